@@ -1,0 +1,3 @@
+//! The `eggplan` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Types, expressions, plans, catalog and statistics of the eggplan optimizer.

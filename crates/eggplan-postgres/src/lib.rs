@@ -1,0 +1,1 @@
+//! PostgreSQL catalog, statistics and execution for the eggplan optimizer.

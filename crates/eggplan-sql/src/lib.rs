@@ -1,0 +1,1 @@
+//! SQL in and out for the eggplan optimizer.

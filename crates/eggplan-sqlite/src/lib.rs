@@ -1,0 +1,1 @@
+//! SQLite catalog, statistics and execution for the eggplan optimizer.

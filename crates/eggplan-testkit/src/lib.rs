@@ -1,0 +1,1 @@
+//! A reference executor and plan checker for the eggplan optimizer.

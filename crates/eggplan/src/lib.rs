@@ -1,0 +1,1 @@
+//! A cost-based SQL optimizer framework whose memo is an e-graph.
