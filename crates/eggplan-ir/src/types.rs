@@ -1,0 +1,143 @@
+//! The types of columns and expressions.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::Name;
+
+/// The type of a column or expression. Whether it may be NULL is a fact about a plan, not a type.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum DataType {
+    /// The type of a bare `NULL` or parameter that nothing has given a type.
+    Unknown,
+    /// `BOOLEAN`.
+    Boolean,
+    /// `SMALLINT`.
+    Int16,
+    /// `INTEGER`.
+    Int32,
+    /// `BIGINT`.
+    Int64,
+    /// An exact number, with its precision and scale where they are declared.
+    Decimal(Option<(u16, u16)>),
+    /// `REAL`.
+    Float32,
+    /// `DOUBLE PRECISION`.
+    Float64,
+    /// Text that compares byte by byte.
+    Text,
+    /// Text that compares by a collation. The optimizer never works out such an order itself.
+    Collated(Arc<Collation>),
+    /// `BYTEA` or `BLOB`.
+    Bytes,
+    /// `DATE`.
+    Date,
+    /// `TIME` without a time zone.
+    Time,
+    /// `TIMESTAMP` without a time zone.
+    Timestamp,
+    /// `INTERVAL`.
+    Interval,
+    /// A type of the engine's own, by its SQL name. Its values are carried through untouched.
+    Other(Arc<Name>),
+}
+
+/// A named way to compare text.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[non_exhaustive]
+pub struct Collation {
+    /// The name that `COLLATE` takes.
+    pub name: Name,
+    /// Whether only identical texts are equal, which is untrue of SQLite's `NOCASE`.
+    pub deterministic: bool,
+}
+
+impl DataType {
+    /// An exact number of any precision and scale.
+    pub const NUMERIC: Self = Self::Decimal(None);
+
+    /// `DECIMAL(precision, scale)`.
+    pub fn decimal(precision: u16, scale: u16) -> Self {
+        Self::Decimal(Some((precision, scale)))
+    }
+
+    /// Text under the named collation. See [`Collation::deterministic`].
+    pub fn collated(name: impl Into<Name>, deterministic: bool) -> Self {
+        Self::Collated(Arc::new(Collation { name: name.into(), deterministic }))
+    }
+
+    /// A type of the engine's own.
+    pub fn other(name: impl Into<Name>) -> Self {
+        Self::Other(Arc::new(name.into()))
+    }
+
+    /// Whether this is an integer of any width.
+    pub fn is_integer(&self) -> bool {
+        matches!(self, Self::Int16 | Self::Int32 | Self::Int64)
+    }
+
+    /// Whether this is an integer or a decimal.
+    pub fn is_exact_number(&self) -> bool {
+        self.is_integer() || matches!(self, Self::Decimal(_))
+    }
+
+    /// Whether this is a floating-point number.
+    pub fn is_float(&self) -> bool {
+        matches!(self, Self::Float32 | Self::Float64)
+    }
+
+    /// Whether this is a number of any kind.
+    pub fn is_number(&self) -> bool {
+        self.is_exact_number() || self.is_float()
+    }
+
+    /// Whether this is text, under any collation.
+    pub fn is_text(&self) -> bool {
+        matches!(self, Self::Text | Self::Collated(_))
+    }
+
+    /// Whether [`Value::compare`](crate::Value::compare) orders this type as the engine does.
+    pub fn has_known_order(&self) -> bool {
+        !matches!(self, Self::Collated(_) | Self::Other(_))
+    }
+
+    /// Whether no expression can tell two equal values apart, so that one may stand for the other.
+    ///
+    /// Not so for `0.0` and `-0.0`, `1.0` and `1.00`, `'1 month'` and `'30 days'`, or `'a'` and
+    /// `'A'` under a collation that ignores case.
+    pub fn equal_means_identical(&self) -> bool {
+        match self {
+            Self::Collated(collation) => collation.deterministic,
+            Self::Decimal(declared) => declared.is_some(),
+            Self::Float32 | Self::Float64 | Self::Interval | Self::Other(_) => false,
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Display for DataType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Unknown => "unknown",
+            Self::Boolean => "boolean",
+            Self::Int16 => "smallint",
+            Self::Int32 => "integer",
+            Self::Int64 => "bigint",
+            Self::Decimal(None) => "numeric",
+            Self::Decimal(Some((precision, scale))) => {
+                return write!(f, "numeric({precision}, {scale})");
+            }
+            Self::Float32 => "real",
+            Self::Float64 => "double precision",
+            Self::Text => "text",
+            Self::Collated(collation) => return write!(f, "text collate {}", collation.name),
+            Self::Bytes => "bytea",
+            Self::Date => "date",
+            Self::Time => "time",
+            Self::Timestamp => "timestamp",
+            Self::Interval => "interval",
+            Self::Other(name) => name,
+        })
+    }
+}
