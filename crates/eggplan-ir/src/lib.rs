@@ -1,1 +1,33 @@
-//! Types, expressions, plans, catalog and statistics of the eggplan optimizer.
+//! The vocabulary of the eggplan optimizer: types, expressions, logical and physical plans, the
+//! catalog and statistics. The `eggplan` crate re-exports all of it as `eggplan::ir`.
+
+mod catalog;
+mod column_set;
+mod columns;
+mod eval;
+mod expr;
+mod function;
+mod logical;
+mod order;
+mod physical;
+mod stack;
+mod statistics;
+mod types;
+mod value;
+
+pub use catalog::*;
+pub use column_set::ColumnSet;
+pub use columns::{ColumnId, ColumnInfo, Columns, Origin};
+pub use eval::EvalError;
+pub use expr::*;
+pub use function::*;
+pub use logical::*;
+pub use order::{Direction, SortKey};
+pub use physical::*;
+pub use stack::with_stack;
+pub use statistics::*;
+pub use types::{Collation, DataType};
+pub use value::{Interval, Value};
+
+/// The name of a table, column or function. It is cheap to clone.
+pub type Name = smol_str::SmolStr;

@@ -83,7 +83,9 @@ impl<'a> Shown<'a> {
             Compare(op, a, b) => write!(f, "{} {} {}", tight(a), op.symbol(), tight(b)),
             IsNull(value) => write!(f, "{} IS NULL", tight(value)),
             IsTrue(value) => write!(f, "{} IS TRUE", tight(value)),
-            InList(value, items) => write!(f, "{} IN ({})", tight(value), self.list(items, ", ", 0)),
+            InList(value, items) => {
+                write!(f, "{} IN ({})", tight(value), self.list(items, ", ", 0))
+            }
             Arithmetic(op, a, b) => write!(f, "{} {} {}", self.part(a, own), op.symbol(), tight(b)),
             Negate(value) => write!(f, "-{}", tight(value)),
             Case(branches, otherwise) => {

@@ -1,0 +1,45 @@
+//! What the optimizer is told about tables and views. All of it is trusted as fact.
+
+mod index;
+mod memory;
+mod table;
+mod view;
+
+use std::sync::Arc;
+
+pub use index::{Index, IndexKey, IndexOrigin};
+pub use memory::MemoryCatalog;
+pub use table::{
+    Column, ForeignKey, Key, Partition, PartitionBound, Partitioning, Table, TableName,
+};
+pub use view::{MaterializedView, View};
+
+use crate::Functions;
+
+/// Looks up what a query names. Names are compared exactly: folding case is the binder's job.
+pub trait Catalog: Send + Sync {
+    /// The table of this name. Without a schema, the catalog applies its own search path.
+    ///
+    /// The stored rows of a materialized view are a table too.
+    fn table(&self, name: &TableName) -> Option<Arc<Table>>;
+
+    /// The plain view of this name.
+    fn view(&self, _name: &TableName) -> Option<Arc<View>> {
+        None
+    }
+
+    /// Every table's and view's name, to suggest the nearest in an error.
+    fn names(&self) -> Vec<TableName> {
+        Vec::new()
+    }
+
+    /// The materialized views, each after any that it reads. Asked once, not for each query.
+    fn materialized_views(&self) -> Vec<Arc<MaterializedView>> {
+        Vec::new()
+    }
+
+    /// The functions that queries may call.
+    fn functions(&self) -> &Functions {
+        Functions::builtin()
+    }
+}

@@ -1,0 +1,48 @@
+//! Functions, each described by what an optimizer must know about it.
+
+mod aggregate;
+mod builtin;
+mod registry;
+mod scalar;
+
+pub use aggregate::{AggregateCall, AggregateFunction, BuiltinAggregate};
+pub use registry::Functions;
+pub use scalar::{NullBehavior, ScalarFunction, Volatility};
+
+/// Makes functions equal, and ordered, by name and by whether they are built in.
+macro_rules! identified_by_name {
+    ($function:ty) => {
+        impl PartialEq for $function {
+            fn eq(&self, other: &Self) -> bool {
+                self.cmp(other).is_eq()
+            }
+        }
+
+        impl Eq for $function {}
+
+        impl PartialOrd for $function {
+            fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+                Some(self.cmp(other))
+            }
+        }
+
+        impl Ord for $function {
+            fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+                (self.name(), &self.0.builtin).cmp(&(other.name(), &other.0.builtin))
+            }
+        }
+
+        impl std::hash::Hash for $function {
+            fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+                self.name().hash(state);
+            }
+        }
+
+        impl std::fmt::Debug for $function {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.write_str(self.name())
+            }
+        }
+    };
+}
+use identified_by_name;

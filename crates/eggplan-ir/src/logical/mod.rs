@@ -1,0 +1,27 @@
+//! Logical plans: what a query computes, not how.
+
+mod aggregate;
+mod copy;
+mod cte;
+mod extension;
+mod facts;
+mod join;
+mod op;
+mod query;
+mod rel;
+mod scan;
+mod window;
+
+pub use aggregate::Aggregate;
+pub use copy::Renaming;
+pub use cte::{CteId, CteScan, Recursive, Sharing, With};
+pub use extension::{Extension, Operator};
+pub use facts::Facts;
+pub use join::{Join, JoinKind};
+pub use op::{Limit, Op, Project, SetKind, SetOp, Values};
+pub use query::{Output, Query};
+pub use rel::Rel;
+pub use scan::Scan;
+pub use window::{
+    Frame, FrameBound, FrameExclusion, FrameUnit, Window, WindowCall, WindowFunction,
+};

@@ -1,0 +1,252 @@
+//! Trees of logical operators.
+
+use std::fmt;
+use std::hash::{BuildHasher, Hash, Hasher};
+use std::sync::{Arc, OnceLock};
+
+use smallvec::SmallVec;
+
+use super::{Aggregate, Facts, Join, JoinKind, Limit, Op, Project, Scan, Values};
+use crate::{ColumnId, ColumnSet, Expr, Volatility, with_stack};
+
+/// A logical plan: an operator over its inputs. It is immutable, and a clone shares the tree.
+///
+/// Within one tree, each column is defined once. Equality is structural.
+#[derive(Clone)]
+pub struct Rel(Arc<Node>);
+
+struct Node {
+    op: Op,
+    inputs: SmallVec<[Rel; 2]>,
+    columns: ColumnSet,
+    outer: ColumnSet,
+    op_hash: u64,
+    hash: u64,
+    size: u32,
+    depth: u32,
+    volatility: Volatility,
+    reads_cte: bool,
+    facts: OnceLock<Box<Facts>>,
+}
+
+impl Rel {
+    /// `op` over `inputs`, exactly as given.
+    pub fn new(op: Op, inputs: impl IntoIterator<Item = Rel>) -> Self {
+        let inputs: SmallVec<[Rel; 2]> = inputs.into_iter().collect();
+        let hasher = foldhash::fast::FixedState::default();
+        let op_hash = hasher.hash_one(&op);
+        let mut node = Node {
+            columns: op.columns(&inputs),
+            outer: outer_columns(&op, &inputs),
+            op_hash,
+            hash: hasher.hash_one((op_hash, &inputs)),
+            size: 1,
+            depth: 1,
+            volatility: own_volatility(&op),
+            reads_cte: matches!(op, Op::CteScan(_)),
+            facts: OnceLock::new(),
+            op,
+            inputs,
+        };
+        for Rel(input) in &node.inputs {
+            node.size = node.size.saturating_add(input.size);
+            node.depth = node.depth.max(input.depth + 1);
+            node.volatility = node.volatility.max(input.volatility);
+            node.reads_cte |= input.reads_cte;
+        }
+        Self(Arc::new(node))
+    }
+
+    /// Reads a table.
+    pub fn scan(scan: Scan) -> Self {
+        Self::new(Op::Scan(scan), [])
+    }
+
+    /// One row of no columns.
+    pub fn unit() -> Self {
+        Self::new(Op::Values(Values::new(vec![], vec![vec![]])), [])
+    }
+
+    /// No rows.
+    pub fn empty(columns: &ColumnSet) -> Self {
+        Self::new(Op::Values(Values::new(columns.iter().collect(), vec![])), [])
+    }
+
+    /// The rows for which all the conjuncts are true. With none, it is `self`.
+    pub fn filter(self, conjuncts: Vec<Expr>) -> Self {
+        if conjuncts.is_empty() { self } else { Self::new(Op::Filter(conjuncts), [self]) }
+    }
+
+    /// Keeps some columns and computes others. If that changes nothing, it is `self`.
+    pub fn project(self, keep: ColumnSet, computed: Vec<(ColumnId, Expr)>) -> Self {
+        if computed.is_empty() && keep == *self.columns() {
+            return self;
+        }
+        Self::new(Op::Project(Project::new(keep, computed)), [self])
+    }
+
+    /// Keeps every column and computes more.
+    pub fn extend(self, computed: Vec<(ColumnId, Expr)>) -> Self {
+        let keep = self.columns().clone();
+        self.project(keep, computed)
+    }
+
+    /// Joins `right` to this.
+    pub fn join(self, kind: JoinKind, right: Rel, on: Vec<Expr>) -> Self {
+        Self::new(Op::Join(Join::new(kind, on)), [self, right])
+    }
+
+    /// Joins `right`, which may read this plan's columns, to each of its rows.
+    pub fn apply(self, kind: JoinKind, right: Rel, on: Vec<Expr>) -> Self {
+        Self::new(Op::Apply(Join::new(kind, on)), [self, right])
+    }
+
+    /// Groups the rows.
+    pub fn aggregate(self, aggregate: Aggregate) -> Self {
+        Self::new(Op::Aggregate(aggregate), [self])
+    }
+
+    /// Takes the first rows.
+    pub fn limit(self, limit: Limit) -> Self {
+        Self::new(Op::Limit(limit), [self])
+    }
+
+    /// The top operator.
+    pub fn op(&self) -> &Op {
+        &self.0.op
+    }
+
+    /// Its inputs.
+    pub fn inputs(&self) -> &[Rel] {
+        &self.0.inputs
+    }
+
+    /// The operator with its inputs, for matching both at once.
+    pub fn parts(&self) -> (&Op, &[Rel]) {
+        (self.op(), self.inputs())
+    }
+
+    /// The columns that it gives.
+    pub fn columns(&self) -> &ColumnSet {
+        &self.0.columns
+    }
+
+    /// The columns that it reads from the left side of an enclosing Apply.
+    pub fn outer_columns(&self) -> &ColumnSet {
+        &self.0.outer
+    }
+
+    /// What is proved about its rows. It is worked out on first use.
+    pub fn facts(&self) -> &Facts {
+        self.0.facts.get_or_init(|| with_stack(|| Box::new(Facts::derive(self))))
+    }
+
+    /// The number of operators.
+    pub fn size(&self) -> usize {
+        self.0.size as usize
+    }
+
+    /// The number of operators on the longest path down.
+    pub fn depth(&self) -> usize {
+        self.0.depth as usize
+    }
+
+    /// The volatility of its most volatile expression or operator.
+    pub fn volatility(&self) -> Volatility {
+        self.0.volatility
+    }
+
+    /// Whether anything in it is volatile.
+    pub fn is_volatile(&self) -> bool {
+        self.0.volatility == Volatility::Volatile
+    }
+
+    /// Whether it holds a [`CteScan`](crate::CteScan).
+    pub fn reads_cte(&self) -> bool {
+        self.0.reads_cte
+    }
+
+    /// A hash of the top operator alone.
+    pub fn op_hash(&self) -> u64 {
+        self.0.op_hash
+    }
+
+    /// Whether the two are clones of one plan: a quick test that a rewrite changed nothing.
+    pub fn ptr_eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The same operator over other inputs.
+    pub fn with_inputs(&self, inputs: impl IntoIterator<Item = Rel>) -> Self {
+        let inputs: SmallVec<[Rel; 2]> = inputs.into_iter().collect();
+        let same = inputs.len() == self.inputs().len()
+            && inputs.iter().zip(self.inputs()).all(|(new, old)| new.ptr_eq(old));
+        if same { self.clone() } else { Self::new(self.op().clone(), inputs) }
+    }
+
+    /// The same operator over mapped inputs. It is safe to recurse through this.
+    pub fn map_inputs(&self, map: impl FnMut(&Rel) -> Rel) -> Self {
+        with_stack(|| self.with_inputs(self.inputs().iter().map(map)))
+    }
+
+    /// Every subplan, each before its inputs, from left to right.
+    pub fn walk(&self) -> impl Iterator<Item = &Rel> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.inputs().iter().rev());
+            Some(next)
+        })
+    }
+}
+
+fn outer_columns(op: &Op, inputs: &[Rel]) -> ColumnSet {
+    let mut outer = op.reads();
+    for input in inputs {
+        outer = &outer - input.columns();
+    }
+    match (op, inputs) {
+        (Op::Apply(_), [left, right]) => {
+            outer |= left.outer_columns();
+            outer |= &(right.outer_columns() - left.columns());
+        }
+        _ => inputs.iter().for_each(|input| outer |= input.outer_columns()),
+    }
+    outer
+}
+
+fn own_volatility(op: &Op) -> Volatility {
+    let mut volatility = match op {
+        Op::Extension(extension) if extension.operator.is_volatile() => Volatility::Volatile,
+        _ => Volatility::Immutable,
+    };
+    op.for_each_expr(|expr| volatility = volatility.max(expr.volatility()));
+    volatility
+}
+
+impl PartialEq for Rel {
+    fn eq(&self, other: &Self) -> bool {
+        self.ptr_eq(other)
+            || (self.0.hash == other.0.hash && with_stack(|| self.parts() == other.parts()))
+    }
+}
+
+impl Eq for Rel {}
+
+impl Hash for Rel {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.0.hash);
+    }
+}
+
+/// One operator to a line, with columns by id.
+impl fmt::Debug for Rel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut pending = vec![(self, 0)];
+        while let Some((rel, depth)) = pending.pop() {
+            writeln!(f, "{}{:?}", "  ".repeat(depth), rel.op())?;
+            pending.extend(rel.inputs().iter().rev().map(|input| (input, depth + 1)));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,72 @@
+//! Reading a table.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use crate::{ColumnId, ColumnSet, Expr, Name, Table};
+
+/// One use of a table, made by [`Columns::add_scan`](crate::Columns::add_scan).
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Scan {
+    /// The table.
+    pub table: Arc<Table>,
+    /// What the query calls it. It need not be unique.
+    pub alias: Name,
+    /// The id of the table's first column. The others follow it, read or not.
+    pub first: ColumnId,
+    /// The columns that are read.
+    pub columns: ColumnSet,
+    /// The index to read it by, if that is settled.
+    pub index: Option<Name>,
+}
+
+impl Scan {
+    /// The id of the table's column at `position`.
+    pub fn id(&self, position: usize) -> ColumnId {
+        ColumnId::new(self.first.index() + position)
+    }
+
+    /// The position of `column` in the table, if it belongs to this use of it.
+    pub fn position(&self, column: ColumnId) -> Option<usize> {
+        let position = column.index().checked_sub(self.first.index())?;
+        (position < self.table.columns.len()).then_some(position)
+    }
+
+    /// The table's column at `position`, as an expression.
+    pub fn expr(&self, position: usize) -> Option<Expr> {
+        Some(Expr::column(self.id(position), self.table.columns.get(position)?.data_type.clone()))
+    }
+
+    /// One of the table's own expressions, such as a check or an index key, for this use of it.
+    pub fn localize(&self, expr: &Expr) -> Expr {
+        expr.rename(|position| self.id(position.index()))
+    }
+
+    /// The same use of the table, reading other columns.
+    pub fn reading(&self, columns: ColumnSet) -> Self {
+        Self { columns, ..self.clone() }
+    }
+}
+
+impl PartialEq for Scan {
+    fn eq(&self, other: &Self) -> bool {
+        (self.first, &self.columns, &self.index, &self.table.name)
+            == (other.first, &other.columns, &other.index, &other.table.name)
+    }
+}
+
+impl Eq for Scan {}
+
+impl Hash for Scan {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.first, &self.columns).hash(state);
+    }
+}
+
+impl fmt::Debug for Scan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} from {:?} {:?}", self.table.name, self.first, self.columns)
+    }
+}

@@ -1,0 +1,113 @@
+//! Ways to read a table.
+
+use std::sync::Arc;
+
+use crate::{Aggregate, Expr, Index, Scan};
+
+/// Reads a whole table, in its own order if it declares one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TableScan {
+    /// The table, and the columns to give.
+    pub scan: Scan,
+    /// Whether to read from the end.
+    pub backward: bool,
+    /// For a partitioned table, the positions of the partitions to read, one after the other.
+    pub partitions: Option<Vec<usize>>,
+}
+
+impl TableScan {
+    /// A forward scan of all of the table.
+    pub fn new(scan: Scan) -> Self {
+        Self { scan, backward: false, partitions: None }
+    }
+}
+
+/// Reads the rows that `seek` finds in an index, in the index's order or its reverse.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct IndexScan {
+    /// The table, and the columns to give.
+    pub scan: Scan,
+    /// The index.
+    pub index: Arc<Index>,
+    /// The part of the index to read.
+    pub seek: Seek,
+    /// Whether to read it from the end.
+    pub backward: bool,
+    /// Whether the index has every column to give, so that the table is not visited.
+    pub covering: bool,
+    /// For a partitioned table, the positions of the partitions to read, one after the other.
+    pub partitions: Option<Vec<usize>>,
+    /// The query's conjuncts that the seek and the index's predicate make true. They need no
+    /// further test, and may read columns that the scan does not give.
+    pub enforced: Vec<Expr>,
+}
+
+impl IndexScan {
+    /// A forward scan of all of the index.
+    pub fn new(scan: Scan, index: Arc<Index>) -> Self {
+        Self {
+            scan,
+            index,
+            seek: Seek::default(),
+            backward: false,
+            covering: false,
+            partitions: None,
+            enforced: Vec::new(),
+        }
+    }
+}
+
+/// A part of an index. Its expressions read nothing but parameters and outer columns.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Seek {
+    /// What each of the leading keys must be.
+    pub prefix: Vec<KeyMatch>,
+    /// The least value of the next key, whichever way the index sorts.
+    pub lower: Option<KeyBound>,
+    /// The greatest value of the next key.
+    pub upper: Option<KeyBound>,
+    /// Whether the next key must not be NULL. Either bound implies it.
+    pub not_null: bool,
+}
+
+/// What one key of an index must be.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum KeyMatch {
+    /// Equal to one of these, which may repeat and come in any order. NULL equals nothing.
+    OneOf(Vec<Expr>),
+    /// NULL.
+    Null,
+}
+
+/// One end of a range. If its value is NULL, the range is empty.
+#[derive(Clone, Debug, PartialEq)]
+pub struct KeyBound {
+    /// The value.
+    pub value: Expr,
+    /// Whether the value itself is in the range.
+    pub inclusive: bool,
+}
+
+/// Computes a grouped `MIN` or `MAX` by jumping from group to group in an index.
+///
+/// The grouping columns are the index's keys right after the seek's prefix, and every call is a
+/// plain `MIN` or `MAX` of the key after them.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct SkipScan {
+    /// The rows to group.
+    pub rows: IndexScan,
+    /// The groups and calls.
+    pub aggregate: Aggregate,
+}
+
+impl SkipScan {
+    /// Computes `aggregate` over `rows`.
+    pub fn new(rows: IndexScan, aggregate: Aggregate) -> Self {
+        Self { rows, aggregate }
+    }
+}

@@ -1,0 +1,11 @@
+//! Physical plans: how a query is computed.
+
+mod access;
+mod distribution;
+mod node;
+mod op;
+
+pub use access::{IndexScan, KeyBound, KeyMatch, Seek, SkipScan, TableScan};
+pub use distribution::Distribution;
+pub use node::{PhysicalPlan, PlanNode};
+pub use op::{EquiJoin, Exchange, JoinKey, PhysicalOp, Side};

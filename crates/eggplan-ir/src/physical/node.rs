@@ -1,0 +1,68 @@
+//! Trees of physical operators.
+
+use super::{Distribution, PhysicalOp};
+use crate::{ColumnSet, Columns, Output, SortKey};
+
+/// A plan that an engine can run.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PhysicalPlan {
+    /// The top operator. It gives the rows in `order`, on one worker.
+    pub root: PlanNode,
+    /// The result's columns.
+    pub outputs: Vec<Output>,
+    /// The order that the query asked for.
+    pub order: Vec<SortKey>,
+    /// What each id stands for.
+    pub columns: Columns,
+}
+
+impl PhysicalPlan {
+    /// A plan from its parts.
+    pub fn new(
+        root: PlanNode,
+        outputs: Vec<Output>,
+        order: Vec<SortKey>,
+        columns: Columns,
+    ) -> Self {
+        Self { root, outputs, order, columns }
+    }
+}
+
+/// A physical operator over its inputs.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct PlanNode {
+    /// The operator.
+    pub op: PhysicalOp,
+    /// Its inputs.
+    pub inputs: Vec<PlanNode>,
+    /// The columns that it gives.
+    pub columns: ColumnSet,
+    /// The estimated rows of one run, if it is read to the end.
+    pub rows: f64,
+    /// The estimated cost of one run, with its inputs, for as many rows as its parent reads.
+    pub cost: f64,
+    /// The order, on each worker, that its parent relies on.
+    pub order: Vec<SortKey>,
+    /// Where its rows are.
+    pub distribution: Distribution,
+}
+
+impl PlanNode {
+    /// An operator without estimates, on one worker, in no order.
+    pub fn new(op: PhysicalOp, inputs: Vec<PlanNode>, columns: ColumnSet) -> Self {
+        let distribution = Distribution::Single;
+        Self { op, inputs, columns, rows: 0.0, cost: 0.0, order: Vec::new(), distribution }
+    }
+
+    /// Every node, each before its inputs, from left to right.
+    pub fn walk(&self) -> impl Iterator<Item = &PlanNode> {
+        let mut pending = vec![self];
+        std::iter::from_fn(move || {
+            let next = pending.pop()?;
+            pending.extend(next.inputs.iter().rev());
+            Some(next)
+        })
+    }
+}

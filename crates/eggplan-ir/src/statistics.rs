@@ -1,0 +1,92 @@
+//! Estimates about the data. They steer the choice of a plan, and never its result.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::{Name, Rel, Table, TableName, Value};
+
+/// The source of estimates. It is asked lazily, and only about what a query touches.
+pub trait Statistics: Send + Sync {
+    /// The number of rows in a table.
+    fn rows(&self, table: &Table) -> Option<f64>;
+
+    /// What is known of the column at `position`.
+    fn column(&self, _table: &Table, _position: usize) -> Option<Arc<ColumnStatistics>> {
+        None
+    }
+
+    /// The number of rows of any subplan, in place of the optimizer's own estimate.
+    fn subplan_rows(&self, _subplan: &Rel) -> Option<f64> {
+        None
+    }
+}
+
+/// What is known of one column. Values have the column's type.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ColumnStatistics {
+    /// The number of different values, without NULL.
+    pub distinct: Option<f64>,
+    /// The number of rows that hold NULL.
+    pub nulls: Option<f64>,
+    /// The least value.
+    pub min: Option<Value>,
+    /// The greatest value.
+    pub max: Option<Value>,
+    /// The mean size of a value, in bytes.
+    pub width: Option<f64>,
+    /// The most common values, each with its number of rows.
+    pub most_common: Vec<(Value, f64)>,
+    /// Ascending bounds that split the rows not in `most_common` into buckets of equal size.
+    pub histogram: Vec<Value>,
+}
+
+/// What is known of one table.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct TableStatistics {
+    /// The number of rows.
+    pub rows: Option<f64>,
+    /// The columns, by name.
+    pub columns: BTreeMap<Name, Arc<ColumnStatistics>>,
+}
+
+/// [`Statistics`] held in memory.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct MemoryStatistics {
+    /// The tables, each under exactly its [`Table::name`].
+    pub tables: BTreeMap<TableName, TableStatistics>,
+}
+
+impl MemoryStatistics {
+    /// No statistics yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets a table's number of rows.
+    pub fn set_rows(&mut self, table: impl Into<TableName>, rows: f64) {
+        self.tables.entry(table.into()).or_default().rows = Some(rows);
+    }
+
+    /// A column's statistics, to fill in.
+    pub fn column_mut(
+        &mut self,
+        table: impl Into<TableName>,
+        column: impl Into<Name>,
+    ) -> &mut ColumnStatistics {
+        let table = self.tables.entry(table.into()).or_default();
+        Arc::make_mut(table.columns.entry(column.into()).or_default())
+    }
+}
+
+impl Statistics for MemoryStatistics {
+    fn rows(&self, table: &Table) -> Option<f64> {
+        self.tables.get(&table.name)?.rows
+    }
+
+    fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
+        self.tables.get(&table.name)?.columns.get(&table.columns.get(position)?.name).cloned()
+    }
+}
