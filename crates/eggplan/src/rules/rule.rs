@@ -1,0 +1,82 @@
+//! What a rule is.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::RuleContext;
+use crate::ir::{Name, Op, Rel};
+
+type Rewrite = dyn Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync;
+
+/// A rewrite that adds alternatives to the memo. It never removes one or picks a winner.
+///
+/// It is called once for each operator of its kind that enters the memo, and
+/// [offers](RuleContext::offer) plans that give the same rows and columns.
+#[derive(Clone)]
+pub struct Rule {
+    name: Name,
+    pub(crate) triggers: Vec<Trigger>,
+    pub(crate) rewrite: Arc<Rewrite>,
+}
+
+impl Rule {
+    /// A rule that looks at the operators of the given kinds.
+    pub fn new(
+        name: impl Into<Name>,
+        triggers: impl Into<Vec<Trigger>>,
+        rewrite: impl Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), triggers: triggers.into(), rewrite: Arc::new(rewrite) }
+    }
+
+    /// A rule that offers at most one alternative: the one that `rewrite` returns.
+    pub fn on(
+        trigger: Trigger,
+        name: impl Into<Name>,
+        rewrite: impl Fn(&Rel, &mut RuleContext<'_, '_>) -> Option<Rel> + Send + Sync + 'static,
+    ) -> Self {
+        Self::new(name, [trigger], move |rel, context| {
+            if let Some(alternative) = rewrite(rel, context) {
+                context.offer(alternative);
+            }
+        })
+    }
+
+    /// The name by which it is reported and disabled.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+}
+
+impl fmt::Debug for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)
+    }
+}
+
+macro_rules! triggers {
+    ($($kind:ident)*) => {
+        /// The kind of operator that a [`Rule`] looks at.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[non_exhaustive]
+        pub enum Trigger {
+            $(#[doc = concat!("[`Op::", stringify!($kind), "`].")] $kind,)*
+        }
+
+        impl Trigger {
+            pub(crate) const ALL: &[Self] = &[$(Self::$kind),*];
+
+            /// The kind of `op`.
+            pub fn of(op: &Op) -> Self {
+                match op {
+                    $(Op::$kind(_) => Self::$kind,)*
+                    _ => Self::Extension,
+                }
+            }
+        }
+    };
+}
+
+triggers! {
+    Scan Values Filter Project Join Apply Aggregate Window Limit SetOp With CteScan Recursive Extension
+}
