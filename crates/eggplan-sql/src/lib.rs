@@ -1,7 +1,13 @@
 //! SQL in and out for the eggplan optimizer.
 
+mod binder;
 mod dialect;
+mod error;
 mod print;
+mod schema;
 
+pub use binder::{Binder, Statement, bind};
 pub use dialect::Dialect;
+pub use error::{SqlError, SqlErrorKind, Warning};
 pub use print::{PrintError, print};
+pub use schema::{SchemaReader, load_schema};
