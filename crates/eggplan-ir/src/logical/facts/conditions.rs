@@ -1,0 +1,62 @@
+//! What a condition proves about the rows that satisfy it.
+
+use super::Facts;
+use crate::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind};
+
+/// The most expression nodes to visit in search of the NULLs that one conjunct rejects.
+const MAX_NULL_SEARCH: usize = 1 << 16;
+
+impl Facts {
+    /// Adds what follows about `own` columns from the conjuncts being true.
+    pub(super) fn assume(&mut self, conjuncts: &[Expr], own: &ColumnSet) {
+        for conjunct in conjuncts {
+            self.assume_not_null(conjunct, own);
+            if let Some((column, _)) = fixed_column(conjunct, own) {
+                self.constant.insert(column);
+            } else if let ExprKind::Compare(CompareOp::Eq | CompareOp::NotDistinct, a, b) =
+                conjunct.kind()
+                && let (Some(a), Some(b)) = (a.as_column(), b.as_column())
+                && conjunct.columns().is_subset(own)
+            {
+                self.dependencies.add_equality(a, b);
+            }
+        }
+    }
+
+    pub(super) fn assume_not_null(&mut self, conjunct: &Expr, own: &ColumnSet) {
+        let affordable = MAX_NULL_SEARCH / conjunct.size() + 1;
+        for column in conjunct.columns().iter().take(affordable) {
+            if own.contains(column)
+                && !self.not_null.contains(column)
+                && conjunct.rejects_nulls(&ColumnSet::of(column))
+            {
+                self.not_null.insert(column);
+            }
+        }
+    }
+}
+
+/// The one of `own` columns to which the conjunct leaves one value, given all columns from
+/// elsewhere, and whether that value is sure not to be NULL.
+pub(super) fn fixed_column(conjunct: &Expr, own: &ColumnSet) -> Option<(ColumnId, bool)> {
+    let column = |expr: &Expr| expr.as_column().filter(|column| own.contains(*column));
+    let fixed_by = |expr: &Expr, value: &Expr| {
+        column(expr).filter(|_| !value.is_volatile() && !value.columns().intersects(own))
+    };
+    match conjunct.kind() {
+        ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) => {
+            Some((fixed_by(a, b).or_else(|| fixed_by(b, a))?, op.is_strict()))
+        }
+        ExprKind::IsNull(operand) => Some((column(operand)?, false)),
+        ExprKind::Not(operand) => Some((column(operand)?, true)),
+        _ => Some((column(conjunct)?, true)),
+    }
+}
+
+/// Whether the expression agrees in rows that agree in its columns. Text made from `1.0` and from
+/// `1.00` does not.
+pub(super) fn follows_from_its_columns(expr: &Expr) -> bool {
+    let mut tells_apart =
+        |part: &Expr| part.as_column().is_some() && !part.data_type().equal_means_identical();
+    !expr.is_volatile() && (expr.as_column_equality().is_some() || !expr.contains(&mut tells_apart))
+}
