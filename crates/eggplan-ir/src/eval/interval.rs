@@ -105,7 +105,8 @@ fn clock(text: &str) -> Option<Interval> {
     let (hours, rest) = digits.split_once(':')?;
     let (minutes, seconds) = rest.split_once(':').unwrap_or((rest, "0"));
     let (hours, minutes) = (hours.parse::<u16>().ok()?, minutes.parse::<u8>().ok()?);
-    let seconds = seconds.parse().ok().filter(|s| minutes < 60 && (0.0..60.0).contains(s))?;
+    let seconds =
+        seconds.parse::<f64>().ok().filter(|s| minutes < 60 && (0.0..60.0).contains(s))?;
     let rest = f64::round_ties_even(seconds * 1e6) as i64;
     Some(span(
         0,
