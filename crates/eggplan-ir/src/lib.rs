@@ -13,6 +13,7 @@ mod physical;
 mod stack;
 mod statistics;
 mod types;
+mod validate;
 mod value;
 
 pub use catalog::*;
@@ -27,6 +28,7 @@ pub use physical::*;
 pub use stack::with_stack;
 pub use statistics::*;
 pub use types::{Collation, DataType};
+pub use validate::{Defect, Invalid};
 pub use value::{Interval, Value};
 
 /// The name of a table, column or function. It is cheap to clone.
