@@ -1,45 +1,211 @@
 //! Estimates of row counts.
+//!
+//! Rows are worked out bottom-up, once for each subplan. What is known of a column (its
+//! [`Spread`]) is pulled on demand from the operator that defines it, so statistics are fetched
+//! only for the columns that a condition or a grouping reads.
 
-use crate::ir::{Catalog, ColumnSet, Columns, Expr, Op, Rel, Statistics};
+mod columns;
+mod conditions;
+mod equijoin;
+mod groups;
+mod joins;
+mod operators;
+mod spread;
+mod stored;
+
+use foldhash::HashMap;
+use smallvec::SmallVec;
+
+pub(crate) use equijoin::Equality;
+pub(crate) use spread::Spread;
+
+use crate::ir::{
+    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, Op, Rel, Statistics, with_stack,
+};
+use spread::{Class, ClassId};
+
+/// The rows of a table that has no statistics.
+const DEFAULT_ROWS: f64 = 1000.0;
+/// No estimate is higher, so that sums and products of a few stay finite.
+pub(crate) const MAX_ROWS: f64 = 1e100;
 
 /// The estimates for one query. Each subplan is estimated once.
 pub(crate) struct Estimator<'a> {
     statistics: &'a dyn Statistics,
+    catalog: &'a dyn Catalog,
+    nodes: Vec<Node>,
+    ids: HashMap<Rel, NodeId>,
+    /// Row counts that were given, and so need not be derived.
+    settled: HashMap<Rel, f64>,
+    /// The rows of each use of a table, by its first column.
+    table_rows: HashMap<ColumnId, f64>,
+    stored: HashMap<ColumnId, Spread>,
+    classes: Vec<Class>,
+    /// Each common table expression's definition, or the whole of a recursive one.
+    ctes: HashMap<CteId, Rel>,
+    /// By column id. Zero is not yet known.
+    widths: Vec<f32>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct NodeId(u32);
+
+/// One estimated subplan.
+struct Node {
+    rel: Rel,
+    rows: f64,
+    inputs: SmallVec<[NodeId; 2]>,
+    effect: Effect,
+    /// The columns that it makes, as far as they have been asked for.
+    defined: Vec<(ColumnId, Spread)>,
+}
+
+/// What an operator does to the rows and columns of its inputs.
+#[derive(Default)]
+struct Effect {
+    /// The rows that it gives, which may be a fraction of one.
+    rows: f64,
+    /// The share of the first and second input's rows that it drops.
+    dropped: [f64; 2],
+    /// The share of its rows in which the first and second input's columns are padding.
+    padded: [f64; 2],
+    /// The new spread of each class of columns that its conditions restrict.
+    narrowed: Vec<(ClassId, Spread)>,
+    /// For a mark join, the share of rows that have a match.
+    marked: f64,
+}
+
+impl Effect {
+    fn giving(rows: f64) -> Self {
+        Self { rows, ..Self::default() }
+    }
 }
 
 impl<'a> Estimator<'a> {
-    pub(crate) fn new(statistics: &'a dyn Statistics, _catalog: &'a dyn Catalog) -> Self {
-        Self { statistics }
-    }
-
-    /// Tells the estimator of a subplan as it enters the memo, parents before their inputs, so
-    /// that it knows the CTE or the outer columns that a subplan reads.
-    pub(crate) fn observe(&mut self, _rel: &Rel) {}
-
-    /// The rows of `rel`: finite, and at least 1 unless it is proved empty.
-    pub(crate) fn rows(&mut self, rel: &Rel) -> f64 {
-        match rel.op() {
-            Op::Scan(scan) => self.statistics.rows(&scan.table).unwrap_or(1000.0),
-            _ => rel.inputs().iter().map(|input| self.rows(input)).fold(1.0, f64::max),
+    pub(crate) fn new(statistics: &'a dyn Statistics, catalog: &'a dyn Catalog) -> Self {
+        Self {
+            statistics,
+            catalog,
+            nodes: Vec::new(),
+            ids: HashMap::default(),
+            settled: HashMap::default(),
+            table_rows: HashMap::default(),
+            stored: HashMap::default(),
+            classes: Vec::new(),
+            ctes: HashMap::default(),
+            widths: Vec::new(),
         }
     }
 
+    /// Tells the estimator of a subplan as it enters the memo, parents before their inputs, so
+    /// that it knows the CTE that a subplan reads.
+    pub(crate) fn observe(&mut self, rel: &Rel) {
+        let (cte, definition) = match rel.parts() {
+            (Op::With(with), [definition, _]) => (with.cte, definition),
+            (Op::Recursive(recursive), _) => (recursive.cte, rel),
+            _ => return,
+        };
+        self.ctes.entry(cte).or_insert_with(|| definition.clone());
+    }
+
+    /// The rows of `rel`: finite, and at least 1 unless it is proved empty.
+    pub(crate) fn rows(&mut self, rel: &Rel) -> f64 {
+        if let Some(&rows) = self.settled.get(rel) {
+            return rows;
+        }
+        let id = self.estimate(rel);
+        self.node(id).rows
+    }
+
     /// Settles the rows of `rel`, as for a materialized view without statistics of its own.
-    pub(crate) fn set_rows(&mut self, _rel: &Rel, _rows: f64) {}
+    /// The embedder's own figure for it still comes first.
+    pub(crate) fn set_rows(&mut self, rel: &Rel, rows: f64) {
+        let rows = self.overridden_rows(rel).unwrap_or(bounded(rows));
+        if let Op::Scan(scan) = rel.op() {
+            self.table_rows.insert(scan.first, rows);
+        }
+        if let Some(&id) = self.ids.get(rel) {
+            self.nodes[id.0 as usize].rows = rows;
+        }
+        self.settled.insert(rel.clone(), rows);
+    }
+
+    /// The embedder's own figure for the rows of `rel`.
+    pub(crate) fn overridden_rows(&self, rel: &Rel) -> Option<f64> {
+        count(self.statistics.subplan_rows(rel)).map(bounded)
+    }
 
     /// The share of `input`'s rows that satisfy all the conjuncts. A column from elsewhere counts
     /// as a constant of unknown value.
-    pub(crate) fn selectivity(&mut self, _input: &Rel, conjuncts: &[Expr]) -> f64 {
-        0.1f64.powi(conjuncts.len() as i32)
+    pub(crate) fn selectivity(&mut self, input: &Rel, conjuncts: &[Expr]) -> f64 {
+        if conjuncts.is_empty() {
+            return 1.0;
+        }
+        let input = self.estimate(input);
+        self.filter(input, conjuncts, &mut Vec::new())
+    }
+
+    /// The share of all combinations of the inputs' rows that satisfy a condition.
+    pub(crate) fn cross_selectivity(&mut self, inputs: &[&Rel], condition: &Expr) -> f64 {
+        let scope: SmallVec<[NodeId; 4]> = inputs.iter().map(|rel| self.estimate(rel)).collect();
+        self.share(&scope, condition)
     }
 
     /// The number of groups that `columns` split the rows of `rel` into.
-    pub(crate) fn groups(&mut self, rel: &Rel, _columns: &ColumnSet) -> f64 {
-        self.rows(rel)
+    pub(crate) fn groups(&mut self, rel: &Rel, columns: &ColumnSet) -> f64 {
+        let id = self.estimate(rel);
+        self.count_groups(id, columns)
+    }
+
+    /// What is known of the values that `expr` takes over the rows of `rel`.
+    pub(crate) fn spread(&mut self, rel: &Rel, expr: &Expr) -> Spread {
+        let id = self.estimate(rel);
+        self.expr_spread(&[id], expr).unwrap_or_else(|| self.constant(id))
     }
 
     /// The bytes of a row of these columns.
-    pub(crate) fn width(&mut self, columns: &ColumnSet, _table: &Columns) -> f64 {
-        8.0 * columns.len() as f64
+    pub(crate) fn width(&mut self, columns: &ColumnSet, table: &Columns) -> f64 {
+        let mut total = 0.0;
+        for column in columns.iter() {
+            if self.widths.len() <= column.index() {
+                self.widths.resize(table.len().max(column.index() + 1), 0.0);
+            }
+            let width = &mut self.widths[column.index()];
+            if *width == 0.0 {
+                *width = stored::width(table.get(column), self.statistics) as f32;
+            }
+            total += *width;
+        }
+        total.into()
     }
+
+    fn node(&self, id: NodeId) -> &Node {
+        &self.nodes[id.0 as usize]
+    }
+
+    fn estimate(&mut self, rel: &Rel) -> NodeId {
+        if let Some(&id) = self.ids.get(rel) {
+            return id;
+        }
+        self.observe(rel);
+        let inputs: SmallVec<[NodeId; 2]> =
+            with_stack(|| rel.inputs().iter().map(|input| self.estimate(input)).collect());
+        let effect = self.effect(rel, &inputs);
+        let given = self.settled.get(rel).copied().or_else(|| self.overridden_rows(rel));
+        let is_empty = matches!(rel.op(), Op::Values(values) if values.rows.is_empty());
+        let rows = given.unwrap_or(if is_empty { 0.0 } else { bounded(effect.rows) });
+        let id = NodeId(self.nodes.len() as u32);
+        self.nodes.push(Node { rel: rel.clone(), rows, inputs, effect, defined: Vec::new() });
+        self.ids.insert(rel.clone(), id);
+        id
+    }
+}
+
+/// A figure from the embedder, unless it makes no sense as a count.
+fn count(figure: Option<f64>) -> Option<f64> {
+    figure.filter(|figure| *figure >= 0.0).map(|figure| figure.min(MAX_ROWS))
+}
+
+fn bounded(rows: f64) -> f64 {
+    if rows >= 1.0 { rows.min(MAX_ROWS) } else { 1.0 }
 }
