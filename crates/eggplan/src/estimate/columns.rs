@@ -131,7 +131,8 @@ impl Estimator<'_> {
         }
         let mut rows = self.node(first).rows;
         for (&input, columns) in branches {
-            let (next, more) = (self.column_spread(input, *columns.get(at)?), self.node(input).rows);
+            let (next, more) =
+                (self.column_spread(input, *columns.get(at)?), self.node(input).rows);
             // Branches draw on one set of values, unless each is a constant or their ranges differ.
             let ranges = all.range.zip(next.range);
             let apart = next.domain == 1.0 || ranges.is_some_and(|(a, b)| a.intersect(b).is_none());
@@ -197,7 +198,12 @@ impl Estimator<'_> {
                 let mut results = branches.iter().map(|(_, then)| then).chain([otherwise]);
                 results.all(|result| result.as_literal().is_some()).then_some(())?;
                 let domain = branches.len() as f64 + 1.0;
-                Some(Spread { domain, guessed: false, nulls: 0.0, ..self.mixed_spread(scope, expr)? })
+                Some(Spread {
+                    domain,
+                    guessed: false,
+                    nulls: 0.0,
+                    ..self.mixed_spread(scope, expr)?
+                })
             }
             ExprKind::Call(function, arguments) => {
                 let [unit, moment] = &arguments[..] else { return None };
@@ -207,7 +213,8 @@ impl Estimator<'_> {
                 match name {
                     "date_part" => spread.date_part(unit),
                     "date_trunc" => {
-                        let domain = spread.domain.min((spread.range?.width() / days).floor() + 1.0);
+                        let domain =
+                            spread.domain.min((spread.range?.width() / days).floor() + 1.0);
                         Some(Spread { domain, ..spread })
                     }
                     _ => None,

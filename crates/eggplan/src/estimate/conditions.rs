@@ -113,7 +113,14 @@ impl Estimator<'_> {
         if known.is_none() {
             let spread = self.expr_spread(scope, subject)?;
             let (bounds, unplaced) = (Range::ALL, [false; 2]);
-            restrictions.push(Restriction { subject, spread, bounds, unplaced, share: 1.0, values: None });
+            restrictions.push(Restriction {
+                subject,
+                spread,
+                bounds,
+                unplaced,
+                share: 1.0,
+                values: None,
+            });
         }
         let restriction = restrictions.iter_mut().nth_back(known.unwrap_or(0))?;
         let spread = restriction.spread;
@@ -122,14 +129,18 @@ impl Estimator<'_> {
                 let (op, other) = if a.ptr_eq(subject) { (*op, b) } else { (op.flipped(), a) };
                 match op {
                     CompareOp::Eq => restriction.allow(1, self.equal_share(&spread, other)),
-                    CompareOp::NotEq => restriction.share *= unequal(self.equal_share(&spread, other)),
+                    CompareOp::NotEq => {
+                        restriction.share *= unequal(self.equal_share(&spread, other))
+                    }
                     _ => restriction.bound(op, other.as_literal().and_then(position)),
                 }
                 if let (CompareOp::Eq, Some(at)) = (op, other.as_literal().and_then(position)) {
                     restriction.bounds = Range { low: at, high: at };
                 }
             }
-            ExprKind::InList(_, items) => restriction.allow(items.len(), self.list_share(&spread, items)),
+            ExprKind::InList(_, items) => {
+                restriction.allow(items.len(), self.list_share(&spread, items))
+            }
             ExprKind::Like(options, _, pattern) => {
                 restriction.share *= self.like_share(&spread, *options, pattern);
             }
@@ -173,7 +184,10 @@ impl Estimator<'_> {
         let Some(range) = spread.range.filter(|_| bounds != Range::ALL) else { return 1.0 };
         let Some(part) = range.intersect(bounds) else { return 0.0 };
         let measured = self.frequencies(spread).map(|all| all.within(part) / all.within(range));
-        measured.filter(|share| share.is_finite()).unwrap_or_else(|| spread.even_share(part)).min(1.0)
+        measured
+            .filter(|share| share.is_finite())
+            .unwrap_or_else(|| spread.even_share(part))
+            .min(1.0)
     }
 
     fn equal_share(&self, spread: &Spread, other: &Expr) -> f64 {
@@ -196,7 +210,9 @@ impl Estimator<'_> {
     }
 
     fn like_share(&self, spread: &Spread, options: LikeOptions, pattern: &Expr) -> f64 {
-        let Some(text) = pattern.as_literal().and_then(Value::as_str) else { return UNKNOWN_BETWEEN };
+        let Some(text) = pattern.as_literal().and_then(Value::as_str) else {
+            return UNKNOWN_BETWEEN;
+        };
         let is_wild = |c: char| c == '%' || c == '_';
         let Some((prefix, rest)) = text.split_once(is_wild) else {
             return self.equal_share(spread, pattern);
@@ -235,23 +251,28 @@ impl Estimator<'_> {
             }
             ExprKind::Not(inner) => unequal(self.share(scope, inner)),
             ExprKind::IsTrue(inner) => self.share(scope, inner),
-            ExprKind::IsNull(operand) => self.expr_spread(scope, operand).map_or(UNKNOWN, |s| s.nulls),
+            ExprKind::IsNull(operand) => {
+                self.expr_spread(scope, operand).map_or(UNKNOWN, |s| s.nulls)
+            }
             ExprKind::Column(_) => {
                 self.expr_spread(scope, condition).map_or(0.5, |flag| flag.truth * flag.present())
             }
             ExprKind::Compare(op, a, b) => self.comparison_share(scope, *op, a, b),
-            ExprKind::Call(function, _) => {
-                function.selectivity().filter(|share| (0.0..=1.0).contains(share)).unwrap_or(UNKNOWN)
-            }
+            ExprKind::Call(function, _) => function
+                .selectivity()
+                .filter(|share| (0.0..=1.0).contains(share))
+                .unwrap_or(UNKNOWN),
             _ => UNKNOWN,
         }
     }
 
     fn comparison_share(&mut self, scope: &[NodeId], op: CompareOp, a: &Expr, b: &Expr) -> f64 {
         use CompareOp::*;
-        let (equal, less, present) = match (self.expr_spread(scope, a), self.expr_spread(scope, b)) {
+        let (equal, less, present) = match (self.expr_spread(scope, a), self.expr_spread(scope, b))
+        {
             (Some(a), Some(b)) => {
-                let equal = if a.class == b.class { 1.0 } else { 1.0 / Equality::new(a, b).domain() };
+                let equal =
+                    if a.class == b.class { 1.0 } else { 1.0 / Equality::new(a, b).domain() };
                 (equal, less_share(&a, &b), a.present() * b.present())
             }
             (Some(one), None) => (self.equal_share(&one, b), None, one.present()),

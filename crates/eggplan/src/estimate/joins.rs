@@ -60,7 +60,10 @@ impl Estimator<'_> {
             };
             // An earlier equality may have merged either side, or both, which makes this one idle.
             let [left, right] = sides.map(|side| {
-                narrowed.iter().find(|(class, _)| *class == side.class).map_or(side, |(_, now)| *now)
+                narrowed
+                    .iter()
+                    .find(|(class, _)| *class == side.class)
+                    .map_or(side, |(_, now)| *now)
             });
             if left.class == right.class {
                 continue;
@@ -82,13 +85,15 @@ impl Estimator<'_> {
 
         let mut matched = [0, 1].map(|side| {
             let other = 1 - side;
-            let mut keys: SmallVec<[Spread; 2]> = equalities.iter().map(|e| e.sides[other]).collect();
+            let mut keys: SmallVec<[Spread; 2]> =
+                equalities.iter().map(|e| e.sides[other]).collect();
             let keys = match &mut keys[..] {
                 [key] => key.distinct,
                 keys => combinations(keys, rows[other]),
             };
             let candidates = (rows[other] / keys).max(1.0);
-            let passing = if residual < 1.0 { 1.0 - (1.0 - residual).powf(candidates) } else { 1.0 };
+            let passing =
+                if residual < 1.0 { 1.0 - (1.0 - residual).powf(candidates) } else { 1.0 };
             ((equal * keys).min(1.0) * passing).min(pairs / rows[side].max(1.0))
         });
         let [left, right] = inputs.map(|input| self.node(input));
@@ -101,7 +106,8 @@ impl Estimator<'_> {
 
     /// The left and the right operand, if `conjunct` equates something of each input.
     fn equated(&mut self, conjunct: &Expr, inputs: [NodeId; 2]) -> Option<[Spread; 2]> {
-        let ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) = conjunct.kind()
+        let ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) =
+            conjunct.kind()
         else {
             return None;
         };

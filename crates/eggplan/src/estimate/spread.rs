@@ -83,7 +83,9 @@ impl Spread {
     /// The distance between neighbouring values, if they are evenly spaced.
     pub(super) fn step(&self) -> f64 {
         match self.range {
-            Some(range) if !self.guessed && self.domain > 1.0 => range.width() / (self.domain - 1.0),
+            Some(range) if !self.guessed && self.domain > 1.0 => {
+                range.width() / (self.domain - 1.0)
+            }
             _ => self.discrete.into(),
         }
     }
@@ -120,7 +122,12 @@ impl Estimator<'_> {
     }
 
     /// A column that `source` makes, of which only the number of values is known.
-    pub(super) fn fresh(&mut self, source: NodeId, column: Option<ColumnId>, domain: f64) -> Spread {
+    pub(super) fn fresh(
+        &mut self,
+        source: NodeId,
+        column: Option<ColumnId>,
+        domain: f64,
+    ) -> Spread {
         let domain = super::bounded(domain);
         let source_rows = self.node(source).rows.max(1.0);
         Spread {

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use super::spread::{Class, Range, position};
 use super::{DEFAULT_ROWS, Estimator, NodeId, Spread, count};
-use crate::ir::{
-    ColumnId, ColumnInfo, ColumnStatistics, DataType, Scan, Statistics, Table, Value,
-};
+use crate::ir::{ColumnId, ColumnInfo, ColumnStatistics, DataType, Scan, Statistics, Table, Value};
 
 /// The share of NULLs in a nullable column that has no statistics.
 const DEFAULT_NULLS: f64 = 0.01;
@@ -48,7 +46,8 @@ impl Estimator<'_> {
         };
         (spread.nulls, spread.range, spread.discrete) = (nulls, range, discrete);
 
-        if let Some(frequencies) = statistics.and_then(|known| Frequencies::new(known, &spread, rows))
+        if let Some(frequencies) =
+            statistics.and_then(|known| Frequencies::new(known, &spread, rows))
         {
             if declared.data_type == DataType::Boolean {
                 spread.truth = frequencies.of_value(&Value::Boolean(true));
