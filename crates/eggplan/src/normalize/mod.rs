@@ -1,6 +1,27 @@
 //! Rewrites that are always better, and so are applied before a plan enters the memo.
+//!
+//! One recursion does them all. On the way down it carries the conjuncts to apply and the columns
+//! that are needed. On the way up it looks at each operator over its normal inputs, and if that
+//! allows a simpler plan, normalizes that one instead. Normal subplans are remembered, so a second
+//! visit costs one lookup.
 
-use crate::ir::{Catalog, ColumnSet, Columns, Rel};
+mod aggregate;
+mod correlation;
+mod cte;
+mod definitions;
+mod filter;
+mod inference;
+mod join;
+mod leaves;
+mod ordered;
+mod project;
+mod scalar;
+mod set_op;
+
+use hashbrown::HashMap;
+pub(crate) use scalar::{simplify, simplify_conjuncts};
+
+use crate::ir::{Catalog, ColumnSet, Columns, Expr, Op, Rel, with_stack};
 
 /// The normal form of `rel`, giving exactly the columns in `needed`.
 ///
@@ -8,8 +29,121 @@ use crate::ir::{Catalog, ColumnSet, Columns, Rel};
 pub(crate) fn normalize(
     rel: &Rel,
     needed: &ColumnSet,
-    _columns: &mut Columns,
+    columns: &mut Columns,
     _catalog: &dyn Catalog,
 ) -> Rel {
-    rel.clone().project(needed.clone(), Vec::new())
+    Normalizer::default().normalize(rel, needed, columns)
+}
+
+/// Normalizes the plans of one query, and spends no time on subplans that it has made itself.
+#[derive(Default)]
+pub(crate) struct Normalizer {
+    /// Each normal plan, with the columns that must be needed for it to stay so.
+    settled: HashMap<Rel, ColumnSet>,
+    /// The columns that some filter compares with constants. No others are worth an inference.
+    restricted: ColumnSet,
+    /// The columns that some outer join pads with NULLs.
+    padded: ColumnSet,
+}
+
+impl Normalizer {
+    /// As [`normalize`].
+    pub(crate) fn normalize(
+        &mut self,
+        rel: &Rel,
+        needed: &ColumnSet,
+        columns: &mut Columns,
+    ) -> Rel {
+        self.settled.reserve(rel.size().min(64));
+        Pass { seen: self, columns }.exactly(rel, Vec::new(), &(needed & rel.columns()))
+    }
+}
+
+struct Pass<'a> {
+    seen: &'a mut Normalizer,
+    columns: &'a mut Columns,
+}
+
+impl Pass<'_> {
+    /// The normal form of `rel` under a filter, giving at least `needed`, which `rel` must give.
+    ///
+    /// The conjuncts are in normal form, and none is volatile.
+    fn rewrite(&mut self, rel: &Rel, conjuncts: Vec<Expr>, needed: &ColumnSet) -> Rel {
+        if conjuncts.is_empty()
+            && self.seen.settled.get(rel).is_some_and(|settled| settled.is_subset(needed))
+        {
+            return rel.clone();
+        }
+        if scalar::is_contradiction(&conjuncts) {
+            return Rel::empty(needed);
+        }
+        let normal = with_stack(|| self.dispatch(rel, conjuncts, needed));
+        let normal = if normal == *rel { rel.clone() } else { normal };
+        if is_empty(&normal) && normal.columns() != needed {
+            return Rel::empty(needed);
+        }
+        self.seen.settled.insert(normal.clone(), needed.clone());
+        normal
+    }
+
+    /// As [`rewrite`](Self::rewrite), giving no other columns.
+    fn exactly(&mut self, rel: &Rel, conjuncts: Vec<Expr>, needed: &ColumnSet) -> Rel {
+        let normal = self.rewrite(rel, conjuncts, needed);
+        project::trim(normal, needed, rel)
+    }
+
+    fn dispatch(&mut self, rel: &Rel, conjuncts: Vec<Expr>, needed: &ColumnSet) -> Rel {
+        match rel.parts() {
+            (Op::Scan(scan), _) => self.scan(rel, scan, conjuncts, needed),
+            (Op::Values(values), _) => self.values(values, conjuncts, needed),
+            (Op::CteScan(scan), _) => self.cte_scan(scan, conjuncts, needed),
+            (Op::Filter(own), [input]) => self.filter(own, input, conjuncts, needed),
+            (Op::Project(project), [input]) => self.project(project, input, conjuncts, needed),
+            (Op::Join(join) | Op::Apply(join), [left, right]) => {
+                self.join(join, [left, right], conjuncts, needed)
+            }
+            (Op::Aggregate(aggregate), [input]) => {
+                self.aggregate(aggregate, input, conjuncts, needed)
+            }
+            (Op::Window(window), [input]) => self.window(window, input, conjuncts, needed),
+            (Op::Limit(limit), [input]) => self.limit(limit, input, conjuncts, needed),
+            (Op::SetOp(set), inputs) => self.set_operation(set, inputs, conjuncts, needed),
+            (Op::With(with), [definition, body]) => {
+                self.with(with, [definition, body], conjuncts, needed)
+            }
+            _ => self.opaque(rel, conjuncts),
+        }
+    }
+
+    /// A recursive union or an extension: its inputs are normalized, and it keeps all its columns.
+    fn opaque(&mut self, rel: &Rel, conjuncts: Vec<Expr>) -> Rel {
+        let (mut below, above) = filter::split(conjuncts, |conjunct| match rel.parts() {
+            (Op::Extension(extension), [_]) => {
+                extension.operator.commutes_with_filters()
+                    && !conjunct.can_fail()
+                    && conjunct.columns().is_subset(&extension.passed)
+            }
+            _ => false,
+        });
+        let read = rel.op().reads();
+        let normal = rel.map_inputs(|input| {
+            self.exactly(input, std::mem::take(&mut below), &(&read & input.columns()))
+        });
+        self.hold(normal, above)
+    }
+}
+
+/// Whether the plan is the normal form of no rows.
+fn is_empty(rel: &Rel) -> bool {
+    matches!(rel.op(), Op::Values(values) if values.rows.is_empty())
+}
+
+/// `columns` and those that the expressions read.
+fn with_columns_of<'a>(
+    columns: &ColumnSet,
+    exprs: impl IntoIterator<Item = &'a Expr>,
+) -> ColumnSet {
+    let mut all = columns.clone();
+    exprs.into_iter().for_each(|expr| all |= expr.columns());
+    all
 }

@@ -1,0 +1,118 @@
+//! A common table expression with one reader moves there. A shared one computes only the columns
+//! and rows that some reader wants.
+
+use super::inference::implied_by_or;
+use super::scalar::is_delicate;
+use super::{Pass, filter, is_empty, project};
+use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, Op, Rel, Sharing, With};
+
+impl Pass<'_> {
+    pub(super) fn with(
+        &mut self,
+        with: &With,
+        [definition, body]: [&Rel; 2],
+        conjuncts: Vec<Expr>,
+        needed: &ColumnSet,
+    ) -> Rel {
+        if belongs_inline(with, definition, &readers(body, with.cte)) {
+            let inlined = inline(with.cte, definition, body, self.columns);
+            return self.rewrite(&inlined, conjuncts, needed);
+        }
+        let body = self.exactly(body, conjuncts, needed);
+        let readers = readers(&body, with.cte);
+        if !belongs_inline(with, definition, &readers) {
+            let read = readers.iter().flat_map(|reader| &reader.scan.columns);
+            let read = read.map(|(_, source)| *source).collect();
+            let definition = self.exactly(definition, wanted_rows(&readers), &read);
+            if !is_empty(&definition) {
+                return Rel::new(Op::With(with.clone()), [definition, body]);
+            }
+            let inlined = inline(with.cte, &definition, &body, self.columns);
+            return self.rewrite(&inlined, Vec::new(), needed);
+        }
+        let inlined = inline(with.cte, definition, &body, self.columns);
+        self.rewrite(&inlined, Vec::new(), needed)
+    }
+}
+
+/// One place that reads a common table expression.
+pub(crate) struct Reader<'a> {
+    scan: &'a CteScan,
+    /// The filter right above it.
+    conjuncts: &'a [Expr],
+    /// Whether it runs many times, under an Apply or in a recursion.
+    repeats: bool,
+}
+
+/// The readers of `cte` in `body`.
+pub(crate) fn readers(body: &Rel, cte: CteId) -> Vec<Reader<'_>> {
+    let (mut found, mut pending) = (Vec::new(), vec![(body, &[][..], false)]);
+    while let Some((rel, conjuncts, repeats)) = pending.pop() {
+        match rel.parts() {
+            (Op::CteScan(scan), _) if scan.cte == cte => {
+                found.push(Reader { scan, conjuncts, repeats });
+            }
+            (Op::Filter(conjuncts), [input]) => pending.push((input, conjuncts, repeats)),
+            (op, inputs) => {
+                let loops = matches!(op, Op::Apply(_) | Op::Recursive(_));
+                let reading = inputs.iter().enumerate().filter(|(_, input)| input.reads_cte());
+                pending.extend(
+                    reading.map(|(i, input)| (input, &[][..], repeats || (loops && i > 0))),
+                );
+            }
+        }
+    }
+    found
+}
+
+fn belongs_inline(with: &With, definition: &Rel, readers: &[Reader<'_>]) -> bool {
+    match readers {
+        [] => true,
+        [only] => with.sharing != Sharing::Shared && !only.repeats && !definition.is_volatile(),
+        _ => false,
+    }
+}
+
+/// `body` with `definition` in the place of each reader. All but the first get new ids.
+pub(crate) fn inline(cte: CteId, definition: &Rel, body: &Rel, columns: &mut Columns) -> Rel {
+    fn replace(rel: &Rel, cte: CteId, source: &mut impl FnMut(&CteScan) -> Rel) -> Rel {
+        match rel.op() {
+            Op::CteScan(scan) if scan.cte == cte => source(scan),
+            _ if rel.reads_cte() => rel.map_inputs(|input| replace(input, cte, source)),
+            _ => rel.clone(),
+        }
+    }
+    let mut original = Some(definition.clone());
+    replace(body, cte, &mut |scan| {
+        let (copy, renaming) = match original.take() {
+            Some(original) => (original, Default::default()),
+            None => definition.duplicate(columns),
+        };
+        let pairs = scan.columns.iter().map(|&(own, source)| (own, renaming.column(source)));
+        project::rename(copy, pairs, columns)
+    })
+}
+
+/// Conjuncts over the definition that every row satisfies which passes some reader's filter.
+fn wanted_rows(readers: &[Reader<'_>]) -> Vec<Expr> {
+    if readers.iter().any(|reader| reader.conjuncts.is_empty()) {
+        return Vec::new();
+    }
+    let either = Expr::any(readers.iter().map(|reader| {
+        let own: ColumnSet = reader.scan.columns.iter().map(|(own, _)| *own).collect();
+        let source = |column| {
+            let pair = reader.scan.columns.iter().find(|(own, _)| *own == column);
+            pair.map_or(column, |(_, source)| *source)
+        };
+        let portable = |part: &&Expr| !is_delicate(part) && part.columns().is_subset(&own);
+        Expr::all(reader.conjuncts.iter().filter(portable).map(|part| part.rename(source)))
+    }));
+    // A condition on one column sinks further, and folds into a reader's own if that is inlined.
+    let on_column = |column| {
+        let only = ColumnSet::of(column);
+        implied_by_or(&either, &|part: &Expr| part.columns().is_subset(&only))
+    };
+    let by_column: Vec<_> = either.columns().iter().filter_map(on_column).collect();
+    let by_column = filter::merge(&by_column, Vec::new());
+    if by_column.is_empty() { filter::merge(&[either], Vec::new()) } else { by_column }
+}
