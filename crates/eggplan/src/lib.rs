@@ -6,6 +6,7 @@ mod memo;
 mod normalize;
 mod prove;
 mod rules;
+pub mod statistics_file;
 mod views;
 
 pub use eggplan_ir as ir;
