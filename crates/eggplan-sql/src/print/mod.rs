@@ -1,13 +1,154 @@
 //! Turns a logical plan into one SQL statement.
+//!
+//! Operators are printed from the leaves up into a [`Select`], which takes one clause after
+//! another and becomes a derived table only when SQL's order of clauses leaves no room for the
+//! next. Each column is bound to the text that reads it there, so a projection costs no nesting.
 
+mod aggregate;
+mod cast;
+mod cte;
+mod datetime;
 mod error;
+mod expr;
+mod function;
+mod join;
+mod like;
+mod literal;
+mod lower;
+mod names;
+mod order;
+mod rel;
+mod select;
+mod set;
+mod sql;
+mod subquery;
+mod window;
 
-use eggplan_ir::Query;
+use eggplan_ir::{ColumnId, Columns, Expr, Op, Query, with_stack};
 pub use error::PrintError;
+use hashbrown::HashMap;
 
+use self::cte::Ctes;
+use self::names::Names;
+use self::select::{Item, Select};
+use self::sql::Sql;
 use crate::Dialect;
 
+type Result<T, E = PrintError> = std::result::Result<T, E>;
+
+/// The most nodes in one expression when written out. Shared parts can make it exponential.
+const MAX_EXPR_SIZE: usize = 10_000_000;
+
 /// Writes `query` as one statement that gives, on the dialect's engine, what the plan means.
+///
+/// Joins are written in the plan's order: the left input drives or probes, and the right one is
+/// looked up or built. What the engine cannot do is refused by name.
 pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
-    Err(PrintError::Unsupported { what: query.root.op().name().to_owned(), dialect })
+    let mut printer = Printer {
+        dialect,
+        columns: query.columns.clone(),
+        bindings: HashMap::new(),
+        uses: vec![0; query.columns.len()],
+        names: Names::avoiding_tables_of(&query.root),
+        ctes: Ctes::default(),
+    };
+    printer.count_uses(query)?;
+    printer.statement(query).map(|text| sql::lay_out(&text))
+}
+
+struct Printer {
+    dialect: Dialect,
+    /// The query's columns, and those that translations add.
+    columns: Columns,
+    /// How to read each column in the `SELECT` that holds it now.
+    bindings: HashMap<ColumnId, Sql>,
+    /// How often each of the query's own columns is read.
+    uses: Vec<u8>,
+    names: Names,
+    ctes: Ctes,
+}
+
+impl Printer {
+    fn statement(&mut self, query: &Query) -> Result<String> {
+        let mut select = self.rel(&query.root, &query.needed_columns())?;
+        let outputs: Vec<_> = query.outputs.iter().map(|output| output.column).collect();
+        if outputs.is_empty() && self.dialect != Dialect::Postgres {
+            return self.refuse("a result without columns");
+        }
+        select = self.ready_to_list(select, &outputs)?;
+        select = self.order_result(select, query)?;
+        let mut items = Vec::new();
+        for output in &query.outputs {
+            items.push(self.item(&select, output.column, Some(names::quote(&output.name)?))?);
+        }
+        let body = self.render(select, &items);
+        Ok(self.ctes.prefix(body))
+    }
+
+    fn count_uses(&mut self, query: &Query) -> Result<()> {
+        let mut read: Vec<ColumnId> = query.outputs.iter().map(|output| output.column).collect();
+        let mut largest = 0;
+        for rel in query.root.walk() {
+            rel.op().for_each_expr(|expr| {
+                largest = largest.max(expr.size());
+                if largest <= MAX_EXPR_SIZE {
+                    collect_columns(expr, &mut read);
+                }
+            });
+            match rel.op() {
+                Op::Aggregate(aggregate) => read.extend(aggregate.group.iter()),
+                Op::Window(_) | Op::Limit(_) => read.extend(rel.op().reads().iter()),
+                Op::SetOp(set) => read.extend(set.inputs.iter().flatten()),
+                _ => {}
+            }
+        }
+        if largest > MAX_EXPR_SIZE {
+            return self.refuse(format!("an expression of more than {MAX_EXPR_SIZE} parts"));
+        }
+        for column in read {
+            if let Some(uses) = self.uses.get_mut(column.index()) {
+                *uses = uses.saturating_add(1);
+            }
+        }
+        Ok(())
+    }
+
+    fn column(&self, column: ColumnId) -> Result<Sql> {
+        let missing = || format!("nothing gives the column {}", self.columns.get(column));
+        self.bindings.get(&column).cloned().ok_or_else(|| PrintError::Invalid(missing()))
+    }
+
+    /// Binds a column that `select` computes. One that must not be written out twice is pinned.
+    fn define(&mut self, select: &mut Select, column: ColumnId, sql: Sql) {
+        let read_again = self.uses.get(column.index()).is_none_or(|uses| *uses > 1);
+        if sql.has(sql::VOLATILE) || (read_again && !sql.is_cheap()) {
+            select.pinned.insert(column);
+        }
+        select.holds |= sql.holds;
+        select.stored.remove(column);
+        self.bindings.insert(column, sql);
+    }
+
+    fn item(&self, select: &Select, column: ColumnId, name: Option<String>) -> Result<Item> {
+        let sql = match select.first_operand(column) {
+            Some(sql) => sql.clone(),
+            None => self.column(column)?,
+        };
+        Ok(Item { column: Some(column), sql, name })
+    }
+
+    fn is_sqlite(&self) -> bool {
+        self.dialect == Dialect::Sqlite
+    }
+
+    fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
+        Err(PrintError::Unsupported { what: what.into(), dialect: self.dialect })
+    }
+}
+
+fn collect_columns(expr: &Expr, read: &mut Vec<ColumnId>) {
+    read.extend(expr.as_column());
+    if !expr.columns().is_empty() {
+        with_stack(|| expr.children().for_each(|child| collect_columns(child, read)));
+    }
 }

@@ -1,0 +1,143 @@
+//! Casts and collations.
+
+use eggplan_ir::{DataType, Expr};
+
+use super::sql::{COLLATE, Precedence, Sql, VOLATILE};
+use super::{Printer, Result, names};
+use crate::Dialect;
+
+/// Rounds to the nearest whole number and a tie to the even one, as PostgreSQL does with floats.
+pub(super) const ROUND_TO_EVEN: &str =
+    "CASE WHEN abs({0} - round({0})) = 0.5 THEN 2 * round({0} / 2) ELSE round({0}) END";
+
+const SQLITE_TEXT_TO_BOOLEAN: &str = "CASE \
+    WHEN lower(trim({0})) IN ('t', 'tr', 'tru', 'true', 'y', 'ye', 'yes', 'on', '1') THEN TRUE \
+    WHEN lower(trim({0})) IN ('f', 'fa', 'fal', 'fals', 'false', 'n', 'no', 'of', 'off', '0') \
+    THEN FALSE END";
+
+impl Printer {
+    pub(super) fn cast(&mut self, operand: &Expr, target: &DataType) -> Result<Sql> {
+        let source = operand.data_type();
+        let sql = self.expr(operand)?;
+        if source.is_text() && target.is_text() {
+            return Ok(sql);
+        }
+        match self.dialect {
+            Dialect::Postgres => self.plain_cast(&sql, target),
+            Dialect::DuckDb => self.duckdb_cast(sql, source, target),
+            Dialect::Sqlite => self.sqlite_cast(sql, source, target),
+        }
+    }
+
+    fn duckdb_cast(&mut self, sql: Sql, source: &DataType, target: &DataType) -> Result<Sql> {
+        use DataType::*;
+        match (source, target) {
+            (Decimal(_), Decimal(None)) => Ok(sql),
+            (Int16 | Int32 | Int64, Decimal(None)) => self.plain_cast(&sql, &DataType::decimal(38, 0)),
+            // DuckDB computes some decimals as floats, whose ties it would cast to even.
+            (Decimal(None), Int16 | Int32 | Int64) => self.plain_cast(&Sql::call("round", &[sql]), target),
+            (Float32 | Float64, Text | Collated(_)) => {
+                self.template("regexp_replace(CAST({0} AS TEXT), '[.]0$', '')", &[sql])
+            }
+            _ => self.plain_cast(&sql, target),
+        }
+    }
+
+    fn sqlite_cast(&mut self, sql: Sql, source: &DataType, target: &DataType) -> Result<Sql> {
+        use DataType::*;
+        let template = match (source, target) {
+            (_, Other(_)) => return self.plain_cast(&sql, target),
+            (_, Unknown) | (Unknown, Boolean | Date | Time | Timestamp) => return Ok(sql),
+            (Int16 | Int32 | Int64 | Boolean, Int16 | Int32 | Int64)
+            | (Int16 | Int32 | Int64 | Decimal(_) | Float32 | Float64, Decimal(None))
+            | (Float32 | Float64, Float32 | Float64) => return Ok(sql),
+            (Int16 | Int32 | Int64, Decimal(_)) => return Ok(sql),
+            (Decimal(Some((_, from))), Decimal(Some((_, to)))) if from <= to => return Ok(sql),
+            (_, Decimal(Some((_, scale)))) => &format!("round({{0}}, {scale})"),
+            (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
+                &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")
+            }
+            (Decimal(_) | Float32 | Float64, Int16 | Int32 | Int64) => "CAST(round({0}) AS INTEGER)",
+            (Text | Collated(_), Boolean) => SQLITE_TEXT_TO_BOOLEAN,
+            (_, Boolean) => "({0} <> 0)",
+            (Boolean, Text | Collated(_)) => "CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END",
+            (Decimal(Some((_, scale))), Text | Collated(_)) => {
+                &format!("CASE WHEN {{0}} IS NOT NULL THEN printf('%.{scale}f', {{0}}) END")
+            }
+            (Decimal(None) | Float32 | Float64, Text | Collated(_)) => {
+                "CASE WHEN {0} IS NOT NULL THEN printf('%.15g', {0}) END"
+            }
+            (Timestamp, Date) => "substr({0}, 1, 10)",
+            (Timestamp, Time) => "substr({0}, 12)",
+            (Date, Timestamp) => "datetime({0})",
+            (Text | Collated(_) | Other(_), Date) => "date(trim({0}))",
+            (Text | Collated(_) | Other(_), Time) => {
+                "(time({0}) || rtrim(substr(strftime('%f', {0}), 3), '.0'))"
+            }
+            (Text | Collated(_) | Other(_), Timestamp) => {
+                "(datetime({0}) || rtrim(substr(strftime('%f', {0}), 3), '.0'))"
+            }
+            (Interval, _) | (_, Date | Time | Timestamp | Interval) => {
+                return self.refuse(format!("a cast from {source} to {target}"));
+            }
+            _ => return self.plain_cast(&sql, target),
+        };
+        self.template(template, &[sql])
+    }
+
+    /// `CAST(sql AS target)`, with whatever that means on the engine.
+    pub(super) fn plain_cast(&self, sql: &Sql, target: &DataType) -> Result<Sql> {
+        use DataType::*;
+        let name = match (self.dialect, target) {
+            (_, Unknown) => return Ok(sql.clone()),
+            (_, Other(name)) if !is_type_name(name) => return self.refuse(format!("the type {name:?}")),
+            (_, Other(name)) => name.to_string(),
+            (_, Text | Collated(_)) => "TEXT".to_owned(),
+            (Dialect::Sqlite, Int16 | Int32 | Int64 | Boolean) => "INTEGER".to_owned(),
+            (Dialect::Sqlite, Decimal(_) | Float32 | Float64) => "REAL".to_owned(),
+            (Dialect::Sqlite | Dialect::DuckDb, Bytes) => "BLOB".to_owned(),
+            // DuckDB's bare NUMERIC has three places, and none has more than 38 digits.
+            (Dialect::DuckDb, Decimal(None | Some((39.., _))) | Float64) => "DOUBLE".to_owned(),
+            _ => target.to_string().to_uppercase(),
+        };
+        Ok(Sql::new(format!("CAST({sql} AS {name})"), Precedence::Atom, sql.holds))
+    }
+
+    /// Gives a NULL or an integer literal its type, without making exact numbers beside it floats.
+    pub(super) fn null_or_integer_as(&self, sql: &Sql, target: &DataType) -> Result<Sql> {
+        match (self.dialect, target) {
+            (Dialect::DuckDb, DataType::Decimal(None)) => self.plain_cast(sql, &DataType::decimal(1, 0)),
+            _ => self.plain_cast(sql, target),
+        }
+    }
+
+    /// States the collation of computed text. The engines differ in which one they would derive.
+    pub(super) fn collate(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
+        let (name, deterministic) = match data_type {
+            DataType::Collated(collation) => (collation.name.as_str(), collation.deterministic),
+            DataType::Text if sql.has(COLLATE) => ("C", true),
+            _ => return Ok(sql),
+        };
+        let is_one_of = |names: &[&str]| names.iter().any(|each| each.eq_ignore_ascii_case(name));
+        let name = match self.dialect {
+            Dialect::Sqlite if is_one_of(&["C", "POSIX", "binary", "ucs_basic"]) => "BINARY".to_owned(),
+            _ if is_one_of(&["C", "POSIX", "binary"]) => "\"C\"".to_owned(),
+            Dialect::Postgres if !is_one_of(&["nocase", "rtrim"]) => names::quote(name)?,
+            Dialect::Sqlite if !deterministic => names::quote(name)?,
+            _ => return self.refuse(format!("the collation {name}")),
+        };
+        let text = format!("{} COLLATE {name}", sql.at(Precedence::Atom));
+        Ok(Sql::new(text, Precedence::Other, sql.holds | COLLATE))
+    }
+}
+
+/// Whether the name can stand in a `CAST` without ending it.
+fn is_type_name(name: &str) -> bool {
+    let unquoted = || name.split('"').step_by(2).flat_map(str::chars);
+    let depth = unquoted().try_fold(0_usize, |depth, c| match c {
+        '(' => Some(depth + 1),
+        ')' => depth.checked_sub(1),
+        _ => (c.is_alphanumeric() || "_ ,.[]".contains(c)).then_some(depth),
+    });
+    depth == Some(0) && name.matches('"').count().is_multiple_of(2) && !name.contains('\0')
+}

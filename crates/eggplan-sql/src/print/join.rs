@@ -1,0 +1,188 @@
+//! Joins that are written in `FROM`.
+
+use eggplan_ir::{ColumnSet, Expr, Join, JoinKind, Rel};
+
+use super::rel::columns_of;
+use super::select::{Select, Stage};
+use super::sql::{self, LINE, SUBQUERY, VOLATILE};
+use super::{Printer, Result};
+use crate::Dialect;
+
+/// The most tables that SQLite joins in one `SELECT`.
+const SQLITE_MAX_TABLES: usize = 64;
+
+/// A join or an Apply, with what is needed of it.
+#[derive(Clone, Copy)]
+pub(super) struct Joining<'a> {
+    pub join: &'a Join,
+    pub left: &'a Rel,
+    pub right: &'a Rel,
+    pub needed: &'a ColumnSet,
+}
+
+impl Joining<'_> {
+    /// Whether the right input reads the left one.
+    pub(super) fn is_lateral(&self) -> bool {
+        self.right.outer_columns().intersects(self.left.columns())
+    }
+
+    /// The columns that the conditions and the right input read.
+    pub(super) fn reads(&self) -> ColumnSet {
+        &columns_of(self.join.exprs()) | self.right.outer_columns()
+    }
+
+    /// The columns of enclosing queries that `expr` reads.
+    fn outer_columns(&self, expr: &Expr) -> ColumnSet {
+        &(expr.columns() - self.left.columns()) - self.right.columns()
+    }
+}
+
+impl Printer {
+    pub(super) fn join(
+        &mut self,
+        join: &Join,
+        left: &Rel,
+        right: &Rel,
+        needed: &ColumnSet,
+    ) -> Result<Select> {
+        let joining = Joining { join, left, right, needed };
+        let is_lateral = joining.is_lateral();
+        let is_scalar = || {
+            let facts = right.facts();
+            let keeps_left = join.kind != JoinKind::Inner || (facts.min_rows() > 0 && join.on.is_empty());
+            is_lateral && keeps_left && facts.at_most_one_row() && (needed & right.columns()).len() <= 1
+        };
+        match &join.kind {
+            JoinKind::Inner | JoinKind::Left | JoinKind::Single if is_scalar() => {
+                self.scalar_subquery(joining, false)
+            }
+            JoinKind::Inner => self.join_tables(joining, "JOIN"),
+            JoinKind::Left => self.join_tables(joining, "LEFT JOIN"),
+            JoinKind::Full => self.join_tables(joining, "FULL JOIN"),
+            JoinKind::Single if right.facts().matches_at_most_once(&join.on) => {
+                self.join_tables(joining, "LEFT JOIN")
+            }
+            JoinKind::Single => self.single_join(joining),
+            JoinKind::Semi | JoinKind::Anti => {
+                let is_native = self.dialect == Dialect::DuckDb
+                    && !join.on.is_empty()
+                    && right.outer_columns().is_empty()
+                    && join.on.iter().all(|conjunct| joining.outer_columns(conjunct).is_empty());
+                match (&join.kind, is_native) {
+                    (JoinKind::Semi, true) => self.join_tables(joining, "SEMI JOIN"),
+                    (_, true) => self.join_tables(joining, "ANTI JOIN"),
+                    (kind, false) => self.existence_filter(joining, *kind == JoinKind::Semi),
+                }
+            }
+            JoinKind::Mark { column, test } => self.mark_join(joining, *column, test.as_ref()),
+            other => self.refuse(format!("a {} join", other.name())),
+        }
+    }
+
+    /// The left input, ready for the right one to be joined to it or to read it.
+    pub(super) fn left_input(&mut self, joining: Joining<'_>) -> Result<Select> {
+        let reads = joining.reads();
+        let left = self.rel(joining.left, &(joining.needed | &reads))?;
+        self.ready(left, Stage::Rows, &reads)
+    }
+
+    pub(super) fn join_tables(&mut self, joining: Joining<'_>, keyword: &str) -> Result<Select> {
+        let Joining { join, needed, .. } = joining;
+        let (is_inner, is_full) = (join.kind == JoinKind::Inner, join.kind == JoinKind::Full);
+        let mut left = self.left_input(joining)?;
+        if self.is_sqlite() && left.from.tables >= SQLITE_MAX_TABLES {
+            left = self.derive_as(left, true)?;
+        } else if self.must_precede_join(&left) || (is_full && !is_plain_table(&left)) {
+            left = self.derive(left)?;
+        }
+
+        let reads = columns_of(&join.on);
+        let right = self.rel(joining.right, &(needed | &reads))?;
+        let is_lateral = joining.is_lateral();
+        // SQLite loops over a list of tables, so a join to build first must be fenced off.
+        let must_loop = is_inner && (is_lateral || right.from.is_recursive);
+        let loops = must_loop
+            && !right.from.has_full_join
+            && left.from.tables + right.from.tables <= SQLITE_MAX_TABLES;
+        let builds_join = self.is_sqlite() && right.from.tables > 1 && !loops;
+        let merges = right.stage == Stage::Rows
+            && right.with.is_none()
+            && !builds_join
+            && !self.must_precede_join(&right)
+            && !right.pinned.intersects(&reads)
+            && !right.from.outer.intersects(joining.left.columns())
+            // A computed column would not turn NULL in a padded row.
+            && (is_inner || right.columns.is_subset(&right.stored))
+            && (!is_full || is_plain_table(&right))
+            && (is_inner || self.dialect != Dialect::DuckDb || !right.from.is_join() || right.filter.is_empty());
+        let mut right = match (merges, is_lateral) {
+            (true, _) => right,
+            (false, true) if self.is_sqlite() => self.lateral_through_json(right)?,
+            (false, true) => {
+                let mut right = self.derive(right)?;
+                right.from.first.insert_str(0, "LATERAL ");
+                right
+            }
+            (false, false) if builds_join => self.derive_as(right, true)?,
+            (false, false) => self.derive(right)?,
+        };
+
+        let is_flat = self.is_sqlite() && right.from.is_join();
+        let (mut on, mut after) = (Vec::new(), Vec::new());
+        for conjunct in &join.on {
+            let outer = joining.outer_columns(conjunct);
+            if is_inner && (is_flat || !outer.is_empty()) {
+                after.push(conjunct.clone());
+            } else {
+                left.from.outer |= &outer;
+                on.push(conjunct.clone());
+            }
+        }
+        let mut on = self.conjuncts(&on)?;
+        if !is_inner {
+            on.append(&mut right.filter);
+            left.from.outer |= &(&right.outer - joining.left.columns());
+        }
+        let keyword = match is_inner && (self.is_sqlite() || on.is_empty()) {
+            true => "CROSS JOIN",
+            false => keyword,
+        };
+        let mut table = format!("{}{}", right.from.first, right.from.joins);
+        if right.from.is_join() && !is_flat {
+            table = sql::parenthesize(&table);
+        }
+        left.from.joins.extend([LINE, keyword, " ", &table]);
+        if keyword != "CROSS JOIN" || !on.is_empty() {
+            left.from.joins.extend([" ON ", &sql::conjunction(&on)]);
+        }
+        left.holds |= sql::holds(&on);
+        left.from.has_full_join |= is_full;
+        absorb(&mut left, right, joining.left.columns());
+        left.restrict(self.conjuncts(&after)?);
+        Ok(left)
+    }
+
+    /// Whether `select` has a part that would be evaluated after a join added to it, and must not.
+    fn must_precede_join(&self, select: &Select) -> bool {
+        // SQLite runs a subquery in the outermost loop that it can. The others join it last.
+        select.from.is_empty() || select.has(VOLATILE) || (select.has(SUBQUERY) && !self.is_sqlite())
+    }
+}
+
+fn is_plain_table(select: &Select) -> bool {
+    select.filter.is_empty() && !select.from.is_join() && select.columns.is_subset(&select.stored)
+}
+
+/// Adds all of `right` but the text of its `FROM`.
+fn absorb(left: &mut Select, right: Select, left_columns: &ColumnSet) {
+    left.from.tables += right.from.tables;
+    left.from.outer |= &(&right.from.outer - left_columns);
+    left.from.has_full_join |= right.from.has_full_join;
+    left.from.is_recursive |= right.from.is_recursive;
+    left.filter.extend(right.filter);
+    left.stored |= &right.stored;
+    left.pinned |= &right.pinned;
+    left.holds |= right.holds;
+    left.reads_local_cte |= right.reads_local_cte;
+    left.nesting = left.nesting.max(right.nesting);
+}

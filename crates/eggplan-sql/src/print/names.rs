@@ -1,0 +1,111 @@
+//! Quoting names, and making them unique.
+
+use std::sync::LazyLock;
+
+use eggplan_ir::{Op, Rel, TableName};
+use hashbrown::{HashMap, HashSet};
+
+use super::{PrintError, Result};
+
+/// The words that at least one of the engines does not take as a plain name.
+const KEYWORDS: &str = "\
+    abort action add after all alter always analyse analyze and anti any array as asc asof \
+    asymmetric at attach authorization autoincrement before begin between bigint binary bit \
+    boolean both by cascade case cast char character check coalesce collate collation column \
+    columns commit concurrently conflict constraint create cross current current_catalog \
+    current_date current_role current_schema current_time current_timestamp current_user \
+    database dec decimal default deferrable deferred delete desc describe detach distinct do \
+    drop each else end escape except exclude exclusive exists explain extract fail false fetch \
+    filter first float following for foreign freeze from full generated glob grant greatest \
+    group grouping grouping_id groups having if ignore ilike immediate in index indexed \
+    initially inner inout insert instead int integer intersect interval into is isnull join \
+    json json_array json_arrayagg json_exists json_object json_objectagg json_query \
+    json_scalar json_serialize json_table json_value key lambda last lateral leading least \
+    left like limit localtime localtimestamp map match materialized merge_action national \
+    natural nchar no none normalize not nothing notnull null nullif nulls numeric of offset on \
+    only or order others out outer over overlaps overlay partition pivot pivot_longer \
+    pivot_wider placing plan position positional pragma preceding precision primary qualify \
+    query raise range real recursive references regexp reindex release rename replace restrict \
+    returning right rollback row rows savepoint select semi session_user set setof show \
+    similar smallint some struct substring summarize symmetric system_user table tablesample \
+    temp temporary then ties time timestamp to trailing transaction treat trigger trim true \
+    try_cast unbounded union unique unpack unpivot update user using vacuum values varchar \
+    variadic verbose view virtual when where window with within without xmlattributes \
+    xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot xmlserialize \
+    xmltable";
+
+/// PostgreSQL cuts names at 63 bytes, and a suffix must survive that.
+const MAX_STEM: usize = 50;
+
+/// The name, in double quotes if it needs them.
+pub(super) fn quote(name: &str) -> Result<String> {
+    static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
+    if name.contains('\0') {
+        return Err(PrintError::Invalid(format!("the name {name:?} holds a NUL character")));
+    }
+    Ok(if is_word(name) && !RESERVED.contains(name) {
+        name.to_owned()
+    } else {
+        format!("\"{}\"", name.replace('"', "\"\""))
+    })
+}
+
+/// Whether it is a lower-case identifier.
+pub(super) fn is_word(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
+        && name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'_')
+}
+
+pub(super) fn table(name: &TableName) -> Result<String> {
+    Ok(match &name.schema {
+        Some(schema) => format!("{}.{}", quote(schema)?, quote(&name.name)?),
+        None => quote(&name.name)?,
+    })
+}
+
+/// Names that differ even where case is ignored.
+#[derive(Default)]
+pub(super) struct Scope {
+    /// Each name in lower case, with the last suffix tried for it.
+    taken: HashMap<String, usize>,
+}
+
+impl Scope {
+    /// A new name that resembles `wanted`, quoted.
+    pub(super) fn fresh(&mut self, wanted: &str) -> Result<String> {
+        let stem = match wanted {
+            "" | "?column?" => "value",
+            _ => &wanted[..wanted.floor_char_boundary(MAX_STEM)],
+        };
+        let key = stem.to_lowercase();
+        let mut suffix = self.taken.get(&key).copied().unwrap_or(1);
+        let mut name = stem.to_owned();
+        while self.taken.contains_key(&name.to_lowercase()) {
+            suffix += 1;
+            name = format!("{stem}_{suffix}");
+        }
+        self.taken.insert(name.to_lowercase(), 1);
+        self.taken.insert(key, suffix);
+        quote(&name)
+    }
+}
+
+/// The names of one statement. No alias is used twice, so no subquery can capture a reference.
+#[derive(Default)]
+pub(super) struct Names {
+    pub aliases: Scope,
+    /// Common table expressions, which must not hide a table.
+    pub relations: Scope,
+}
+
+impl Names {
+    pub(super) fn avoiding_tables_of(root: &Rel) -> Self {
+        let mut names = Self::default();
+        for rel in root.walk() {
+            if let Op::Scan(scan) = rel.op() {
+                names.relations.taken.insert(scan.table.name.name.to_lowercase(), 1);
+            }
+        }
+        names
+    }
+}

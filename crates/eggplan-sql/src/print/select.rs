@@ -1,0 +1,342 @@
+//! One `SELECT` while its clauses are gathered.
+
+use eggplan_ir::{ColumnId, ColumnSet, SortKey};
+use itertools::Itertools;
+
+use super::names::Scope;
+use super::sql::{self, AGGREGATE, Holds, LINE, Sql, VOLATILE};
+use super::{Printer, Result};
+use crate::Dialect;
+
+/// Derived tables that nest deeper than this move to the `WITH` clause. That reads better, and
+/// SQLite's parser before 3.46 has a small stack.
+const MAX_NESTING: usize = 3;
+
+/// The last clause that a `SELECT` has, in the order in which SQL evaluates them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Stage {
+    #[default]
+    Rows,
+    Grouped,
+    Windowed,
+    Compound,
+    Limited,
+}
+
+/// A `SELECT` without its list, which whatever reads it supplies.
+#[derive(Default)]
+pub(super) struct Select {
+    pub stage: Stage,
+    pub from: From,
+    pub filter: Vec<Sql>,
+    pub grouping: Option<Grouping>,
+    pub having: Vec<Sql>,
+    pub compound: Option<Compound>,
+    pub order: Vec<OrderKey>,
+    pub limit: Option<String>,
+    /// Common table expressions that cannot move to the top of the statement.
+    pub with: Option<String>,
+
+    /// The columns that are still needed.
+    pub columns: ColumnSet,
+    /// The columns that are plain columns of something in `from`.
+    pub stored: ColumnSet,
+    /// The computed columns that only a derived table may hand to other expressions.
+    pub pinned: ColumnSet,
+    /// The columns that it reads from enclosing queries.
+    pub outer: ColumnSet,
+    /// What its own clauses and columns hold.
+    pub holds: Holds,
+    /// Whether it reads a common table expression that is not at the top of the statement.
+    pub reads_local_cte: bool,
+    /// How many levels of queries it holds.
+    pub nesting: usize,
+}
+
+/// A `FROM` clause.
+#[derive(Default)]
+pub(super) struct From {
+    /// The first table. Empty if there is no `FROM`.
+    pub first: String,
+    /// The joins that follow it.
+    pub joins: String,
+    /// How many tables SQLite will see here once it has flattened derived tables.
+    pub tables: usize,
+    /// The columns that it reads from enclosing queries.
+    pub outer: ColumnSet,
+    pub has_full_join: bool,
+    /// Whether it reads the last round of a recursive query.
+    pub is_recursive: bool,
+}
+
+pub(super) enum Grouping {
+    /// One group of all rows.
+    Whole,
+    Keys(Vec<String>),
+    /// Keys without aggregates, which may be spelled `DISTINCT`.
+    Distinct(Vec<String>),
+}
+
+/// A set operation, whose first `SELECT` still lacks the names of its columns.
+pub(super) struct Compound {
+    pub columns: Vec<ColumnId>,
+    pub keyword: &'static str,
+    pub first: Vec<Sql>,
+    pub rest: String,
+}
+
+pub(super) struct OrderKey {
+    pub key: SortKey,
+    /// Unset in a set operation, which is sorted by position.
+    pub sql: Option<Sql>,
+    pub direction: &'static str,
+}
+
+/// An entry of a `SELECT` list.
+pub(super) struct Item {
+    pub column: Option<ColumnId>,
+    pub sql: Sql,
+    /// Its name, quoted, if that matters.
+    pub name: Option<String>,
+}
+
+impl Item {
+    pub(super) fn unnamed(sql: Sql) -> Self {
+        Self { column: None, sql, name: None }
+    }
+
+    fn text(&self) -> String {
+        let is_named = |name: &str| {
+            let qualifier = self.sql.text.strip_suffix(name).and_then(|s| s.strip_suffix('.'));
+            qualifier.is_some_and(super::names::is_word)
+        };
+        match &self.name {
+            Some(name) if !is_named(name) => format!("{} AS {name}", self.sql),
+            _ => self.sql.text.clone(),
+        }
+    }
+}
+
+impl From {
+    pub(super) fn table(text: String) -> Self {
+        Self { first: text, tables: 1, ..Self::default() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.first.is_empty()
+    }
+
+    pub(super) fn is_join(&self) -> bool {
+        !self.joins.is_empty()
+    }
+}
+
+impl Select {
+    /// What the first `SELECT` of a set operation lists for `column`.
+    pub(super) fn first_operand(&self, column: ColumnId) -> Option<&Sql> {
+        let compound = self.compound.as_ref()?;
+        compound.first.get(compound.columns.iter().position(|each| *each == column)?)
+    }
+
+    /// Adds conjuncts to `WHERE`, or to `HAVING` once it is grouped.
+    pub(super) fn restrict(&mut self, conjuncts: Vec<Sql>) {
+        self.holds |= sql::holds(&conjuncts);
+        if self.stage == Stage::Rows { &mut self.filter } else { &mut self.having }
+            .extend(conjuncts);
+    }
+
+    pub(super) fn has(&self, any: Holds) -> bool {
+        self.holds & any != 0
+    }
+
+    /// Whether it means the same at the top of the statement.
+    pub(super) fn is_self_contained(&self) -> bool {
+        self.outer.is_empty() && !self.reads_local_cte
+    }
+
+    /// Takes over what must be known about a query that now stands inside this one.
+    pub(super) fn enclose(&mut self, inner: &Select) {
+        self.nesting = self.nesting.max(inner.nesting + 1);
+        self.reads_local_cte |= inner.reads_local_cte;
+    }
+
+    fn is_distinct(&self, items: &[Item]) -> bool {
+        let Some(Grouping::Distinct(keys)) = &self.grouping else { return false };
+        let listed = || items.iter().map(|item| &item.sql.text);
+        let is_listed = |key: &OrderKey| items.iter().any(|i| i.column == Some(key.key.column));
+        self.having.is_empty()
+            && listed().sorted().dedup().eq(keys.iter().sorted().dedup())
+            && self.order.iter().all(is_listed)
+    }
+
+    fn order_by(&self, items: &[Item]) -> Vec<String> {
+        let spell = |key: &OrderKey| {
+            let listed = items.iter().find_position(|item| item.column == Some(key.key.column));
+            let text = match (&key.sql, listed) {
+                (Some(sql), _) if self.stored.contains(key.key.column) => sql.text.clone(),
+                (_, Some((position, item))) => {
+                    let namesakes = |name: &&String| {
+                        let names = items.iter().filter_map(|other| other.name.as_deref());
+                        let bare = name.trim_matches('"');
+                        names.filter(|n| n.trim_matches('"').eq_ignore_ascii_case(bare)).count()
+                    };
+                    let name = item.name.as_ref().filter(|name| namesakes(name) == 1);
+                    name.filter(|_| key.sql.is_some()).cloned().unwrap_or(format!("{}", position + 1))
+                }
+                (sql, None) => sql.iter().join(""),
+            };
+            text + key.direction
+        };
+        self.order.iter().map(spell).collect()
+    }
+}
+
+impl Printer {
+    /// The whole text.
+    pub(super) fn render(&mut self, mut select: Select, items: &[Item]) -> String {
+        let with = select.with.take().map(|with| with + LINE).unwrap_or_default();
+        let (keyword, rest) = self.clauses(select, items);
+        let mut list = items.iter().map(Item::text).collect_vec();
+        if list.is_empty() {
+            list.push("1".to_owned());
+        }
+        format!("{with}{}{rest}", sql::list(keyword, &list))
+    }
+
+    /// The keyword before the list, and all that comes after it.
+    pub(super) fn clauses(&mut self, select: Select, items: &[Item]) -> (&'static str, String) {
+        let is_distinct = select.is_distinct(items);
+        let mut keyword = if is_distinct { "SELECT DISTINCT" } else { "SELECT" };
+        let order = select.order_by(items);
+        let mut text = String::new();
+        let mut add = |clause: String| text.extend([LINE, &clause]);
+        if !select.from.is_empty() {
+            add(format!("FROM {}{}", select.from.first, select.from.joins));
+        }
+        if !select.filter.is_empty() {
+            add(format!("WHERE {}", sql::conjunction(&select.filter)));
+        }
+        if let Some(Grouping::Keys(keys) | Grouping::Distinct(keys)) = &select.grouping
+            && !is_distinct
+        {
+            add(sql::list("GROUP BY", keys));
+        }
+        if !select.having.is_empty() {
+            add(format!("HAVING {}", sql::conjunction(&select.having)));
+        }
+        let lists_aggregate = items.iter().any(|item| item.sql.has(AGGREGATE));
+        if matches!(select.grouping, Some(Grouping::Whole)) && !lists_aggregate {
+            // Only an aggregate in the list makes one row of all. These items read none of them.
+            let one_row = sql::parenthesize(&format!("SELECT count(*){text}"));
+            text = format!("{LINE}FROM {one_row} AS one_row");
+        }
+        if let Some(compound) = select.compound {
+            (keyword, text) = (compound.keyword, compound.rest);
+        }
+        if !order.is_empty() {
+            text.extend([LINE, &sql::list("ORDER BY", &order)]);
+        }
+        if let Some(limit) = &select.limit {
+            text.extend([LINE, limit]);
+        }
+        (keyword, text)
+    }
+
+    /// `select`, or a derived table of it if it is past `stage` or has pinned any of `reads`.
+    pub(super) fn ready(&mut self, select: Select, stage: Stage, reads: &ColumnSet) -> Result<Select> {
+        // SQLite takes no derived table around the last round of a recursion.
+        let may_repeat = select.from.is_recursive && self.is_sqlite() && !select.has(VOLATILE);
+        let is_pinned = select.pinned.intersects(reads) && !may_repeat;
+        if select.stage > stage || is_pinned || select.compound.is_some() || select.with.is_some() {
+            self.derive(select)
+        } else {
+            Ok(select)
+        }
+    }
+
+    /// `select`, or a derived table of it if it cannot list exactly these columns.
+    pub(super) fn ready_to_list(&mut self, select: Select, listed: &[ColumnId]) -> Result<Select> {
+        let repeats_pinned = listed.iter().filter(|c| select.pinned.contains(**c)).duplicates();
+        let fits = match &select.compound {
+            Some(compound) => compound.columns == listed,
+            None => repeats_pinned.count() == 0,
+        };
+        if fits { Ok(select) } else { self.derive(select) }
+    }
+
+    /// The text of `select` with a name for each needed column, and those names.
+    pub(super) fn with_names(&mut self, select: Select) -> Result<(String, Vec<(ColumnId, String)>)> {
+        let listed = match &select.compound {
+            Some(compound) => compound.columns.clone(),
+            None => select.columns.iter().collect(),
+        };
+        let mut scope = Scope::default();
+        let (mut names, mut items) = (Vec::new(), Vec::new());
+        for (position, column) in listed.into_iter().enumerate() {
+            let name = scope.fresh(self.columns.get(column).name)?;
+            let sql = match select.compound.as_ref().and_then(|set| set.first.get(position)) {
+                Some(sql) => sql.clone(),
+                None => self.column(column)?,
+            };
+            items.push(Item { column: Some(column), sql, name: Some(name.clone()) });
+            names.push((column, name));
+        }
+        Ok((self.render(select, &items), names))
+    }
+
+    /// A new `SELECT` from `select` as a derived table.
+    pub(super) fn derive(&mut self, select: Select) -> Result<Select> {
+        let repeats_if_merged = select.has(VOLATILE) || !select.pinned.is_empty();
+        self.derive_as(select, repeats_if_merged)
+    }
+
+    /// Like [`derive`](Self::derive). A `fenced` table is one that the engine must not merge into
+    /// the query around it.
+    pub(super) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
+        if select.from.is_recursive && self.is_sqlite() {
+            return self.refuse("a recursive query that reads itself inside a subquery");
+        }
+        if fenced && select.stage == Stage::Rows {
+            select.limit = match self.dialect {
+                Dialect::Sqlite => Some("LIMIT -1 OFFSET 0".to_owned()),
+                Dialect::Postgres if select.has(VOLATILE) => Some("OFFSET 0".to_owned()),
+                _ => None,
+            };
+        }
+        let may_merge = select.limit.is_none() && select.grouping.is_none();
+        let tables = if may_merge { select.from.tables.max(1) } else { 1 };
+        let hoists = select.nesting >= MAX_NESTING && select.is_self_contained();
+        let mut derived = Select {
+            columns: select.columns.clone(),
+            outer: select.outer.clone(),
+            ..Select::default()
+        };
+        if !hoists {
+            derived.enclose(&select);
+        }
+        let (text, names) = self.with_names(select)?;
+        let table = if hoists { self.hoist("step", &text, "")? } else { sql::parenthesize(&text) };
+        self.read_table(&mut derived, &table, if hoists { &table } else { "q" }, &names)?;
+        derived.from.tables = tables;
+        derived.from.outer = derived.outer.clone();
+        Ok(derived)
+    }
+
+    /// Makes `table` the `FROM` of `select`, under an alias like `alias`, and binds its columns.
+    pub(super) fn read_table(
+        &mut self,
+        select: &mut Select,
+        table: &str,
+        alias: &str,
+        names: &[(ColumnId, String)],
+    ) -> Result<String> {
+        let alias = self.names.aliases.fresh(alias)?;
+        for (column, name) in names {
+            self.bindings.insert(*column, Sql::column(&alias, name));
+            select.stored.insert(*column);
+        }
+        let text = if alias == table { alias.clone() } else { format!("{table} AS {alias}") };
+        select.from = From::table(text);
+        Ok(alias)
+    }
+}

@@ -1,0 +1,278 @@
+//! Joins that are written as subqueries: `EXISTS`, `IN`, `ANY` and scalar ones.
+
+use eggplan_ir::{
+    BuiltinAggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Join, JoinKind, Op,
+    Rel, Window, WindowCall, WindowFunction,
+};
+use itertools::Itertools;
+
+use super::join::Joining;
+use super::rel::columns_of;
+use super::select::{Item, Select, Stage};
+use super::sql::{self, Precedence, Sql, VOLATILE};
+use super::{Printer, Result};
+use crate::Dialect;
+
+const SECOND_ROW: &str = "'more than one row returned by a subquery used as an expression'";
+
+/// `left op right`, where each operand reads only its own side of a join.
+struct Comparison {
+    left: Expr,
+    op: CompareOp,
+    right: Expr,
+}
+
+impl Comparison {
+    fn of(condition: &Expr, right: &Rel) -> Option<Self> {
+        let ExprKind::Compare(op, a, b) = condition.kind() else { return None };
+        let is_right = |e: &Expr| !e.columns().is_empty() && e.columns().is_subset(right.columns());
+        let is_left = |e: &Expr| !e.columns().intersects(right.columns());
+        [(a, *op, b), (b, op.flipped(), a)]
+            .into_iter()
+            .find(|(left, _, right)| is_left(left) && is_right(right) && !condition.is_volatile())
+            .map(|(left, op, right)| Self { left: left.clone(), op, right: right.clone() })
+    }
+
+    fn all(conditions: &[Expr], right: &Rel, accepts: impl Fn(CompareOp) -> bool) -> Option<Vec<Self>> {
+        conditions.iter().map(|each| Self::of(each, right).filter(|c| accepts(c.op))).collect()
+    }
+}
+
+impl Printer {
+    /// A semi join if the rows are `wanted`, and otherwise an anti join.
+    pub(super) fn existence_filter(&mut self, joining: Joining<'_>, wanted: bool) -> Result<Select> {
+        let mut left = self.left_input(joining)?;
+        let found = match self.keys_to_list(joining) {
+            Some(keys) => {
+                let found = self.quantified(&mut left, joining, &[], &keys)?;
+                if wanted { found } else { found.test("IS NOT TRUE") }
+            }
+            None => {
+                let found = self.exists(&mut left, joining)?;
+                if wanted { found } else { found.not() }
+            }
+        };
+        left.restrict(vec![found]);
+        Ok(left)
+    }
+
+    /// The keys of an `IN` that SQLite would answer from a list that it builds once, where an
+    /// `EXISTS` would have no index to search.
+    fn keys_to_list(&self, joining: Joining<'_>) -> Option<Vec<Comparison>> {
+        let Joining { join, right, .. } = joining;
+        if !self.is_sqlite() || join.on.is_empty() || !right.outer_columns().is_empty() {
+            return None;
+        }
+        let keys = Comparison::all(&join.on, right, |op| op == CompareOp::Eq)?;
+        (!has_index_on(right, &columns_of(&join.on))).then_some(keys)
+    }
+
+    pub(super) fn mark_join(
+        &mut self,
+        joining: Joining<'_>,
+        column: ColumnId,
+        test: Option<&Expr>,
+    ) -> Result<Select> {
+        let mut left = self.left_input(joining)?;
+        let mark = match (test, self.keys_to_list(joining)) {
+            (None, Some(keys)) => self.quantified(&mut left, joining, &[], &keys)?.test("IS TRUE"),
+            (None, None) => self.exists(&mut left, joining)?,
+            (Some(test), _) => {
+                let is_row = test.conjuncts().len() > 1;
+                let accepts = |op: CompareOp| match self.dialect {
+                    // DuckDB's comparison of rows mishandles NULLs.
+                    Dialect::DuckDb if is_row => false,
+                    _ => op == CompareOp::Eq || (op.is_strict() && !is_row && !self.is_sqlite()),
+                };
+                match Comparison::all(test.conjuncts(), joining.right, accepts) {
+                    Some(keys) => self.quantified(&mut left, joining, &joining.join.on, &keys)?,
+                    None => self.three_valued_any(&mut left, joining, test)?,
+                }
+            }
+        };
+        self.define(&mut left, column, mark);
+        Ok(left)
+    }
+
+    /// The right rows that satisfy `on`, in a `SELECT` that can compute something from `reads`.
+    fn matches(&mut self, joining: Joining<'_>, on: &[Expr], reads: &ColumnSet) -> Result<Select> {
+        let Joining { right, .. } = joining;
+        let mut select = self.rel(right, &(reads | &columns_of(on)))?;
+        if on.is_empty() {
+            return Ok(select);
+        }
+        // Unless told to keep it, SQLite would compute the right input again for each left row.
+        let is_costly = select.stage != Stage::Rows || select.from.tables > 1;
+        if select.is_self_contained() && ((self.is_sqlite() && is_costly) || right.is_volatile()) {
+            select = self.materialize(select)?;
+        }
+        self.filter(select, on, Stage::Rows)
+    }
+
+    fn subquery(&mut self, left: &mut Select, right: Select, items: &[Item]) -> Result<Sql> {
+        if right.from.is_recursive && self.is_sqlite() {
+            return self.refuse("a recursive query that reads itself inside a subquery");
+        }
+        left.enclose(&right);
+        let volatile = right.holds & VOLATILE;
+        Ok(Sql::subquery(&self.render(right, items)).with(volatile))
+    }
+
+    fn exists(&mut self, left: &mut Select, joining: Joining<'_>) -> Result<Sql> {
+        let right = self.matches(joining, &joining.join.on, &ColumnSet::new())?;
+        let right = self.ready_to_list(right, &[])?;
+        let query = self.subquery(left, right, &[])?;
+        Ok(Sql { text: format!("EXISTS {query}"), ..query })
+    }
+
+    /// `left IN (SELECT right …)`, or `left op ANY (…)`.
+    fn quantified(
+        &mut self,
+        left: &mut Select,
+        joining: Joining<'_>,
+        on: &[Expr],
+        keys: &[Comparison],
+    ) -> Result<Sql> {
+        let listed = keys.iter().map(|key| &key.right);
+        let reads = columns_of(listed.clone());
+        let mut right = self.matches(joining, on, &reads)?;
+        let items: Vec<_> = match listed.clone().map(Expr::as_column).collect::<Option<Vec<_>>>() {
+            Some(columns) => {
+                right = self.ready_to_list(right, &columns)?;
+                columns.iter().map(|column| self.item(&right, *column, None)).try_collect()?
+            }
+            None => {
+                right = self.ready(right, Stage::Rows, &reads)?;
+                listed.map(|expr| self.expr(expr).map(Item::unnamed)).try_collect()?
+            }
+        };
+        let query = self.subquery(left, right, &items)?;
+        let values: Vec<_> = keys.iter().map(|key| self.expr(&key.left)).try_collect()?;
+        let (value, operator) = match (keys, values.as_slice()) {
+            ([key], [value]) if key.op != CompareOp::Eq => (value.clone(), format!("{} ANY", key.op.symbol())),
+            (_, [value]) => (value.clone(), "IN".to_owned()),
+            _ => (Sql::call("", &values), "IN".to_owned()),
+        };
+        Ok(value.infix(&operator, &query, Precedence::Comparison))
+    }
+
+    /// The `OR` of any test over the matches, as the greatest of false, unknown and true.
+    fn three_valued_any(&mut self, left: &mut Select, joining: Joining<'_>, test: &Expr) -> Result<Sql> {
+        let right = self.matches(joining, &joining.join.on, test.columns())?;
+        let mut right = self.ready(right, Stage::Rows, test.columns())?;
+        let mut outcome = self.expr(test)?;
+        if !test.columns().intersects(&right.stored) {
+            // An aggregate of outer columns alone would belong to the outer query.
+            let column = self.columns.add("outcome", DataType::Boolean);
+            self.define(&mut right, column, outcome);
+            right.columns = ColumnSet::of(column);
+            right.outer |= &(test.columns() - joining.right.columns());
+            right = self.derive(right)?;
+            outcome = self.column(column)?;
+        }
+        let rank = format!("max(CASE {} WHEN TRUE THEN 2 WHEN FALSE THEN 0 ELSE 1 END)", outcome.at(Precedence::Atom));
+        let any = Sql::atom(format!("CASE {rank} WHEN 2 THEN TRUE WHEN 1 THEN NULL ELSE FALSE END"));
+        self.subquery(left, right, &[Item::unnamed(any)])
+    }
+
+    /// A join that needs at most one column of the right input. With `checked`, a second row is
+    /// possible, and an error.
+    pub(super) fn scalar_subquery(&mut self, joining: Joining<'_>, checked: bool) -> Result<Select> {
+        let mut left = self.left_input(joining)?;
+        let wanted = joining.needed & joining.right.columns();
+        let Some(column) = wanted.first() else { return Ok(left) };
+        let right = self.matches(joining, &joining.join.on, &wanted)?;
+        let mut right = self.ready_to_list(right, &[column])?;
+        let item = if checked && self.is_sqlite() {
+            // SQLite would give the first row.
+            if !right.stored.contains(column) || right.stage != Stage::Rows || right.with.is_some() {
+                right = self.derive(right)?;
+            }
+            let (error, value) = (self.second_row_error(), self.column(column)?);
+            Item::unnamed(Sql::atom(format!("CASE WHEN count(*) > 1 THEN {error} ELSE min({value}) END")))
+        } else {
+            self.item(&right, column, None)?
+        };
+        let value = self.subquery(&mut left, right, &[item])?;
+        let value = self.collate(value, &self.columns.get(column).data_type.clone())?;
+        self.define(&mut left, column, value);
+        Ok(left)
+    }
+
+    /// A left join in which a second match is an error.
+    pub(super) fn single_join(&mut self, joining: Joining<'_>) -> Result<Select> {
+        let Joining { join, left, right, needed } = joining;
+        let is_equality = |op| matches!(op, CompareOp::Eq | CompareOp::NotDistinct);
+        let keys = Comparison::all(&join.on, right, is_equality)
+            .and_then(|keys| keys.iter().map(|key| key.right.as_column()).collect::<Option<ColumnSet>>());
+        let is_one_value = (needed & right.columns()).len() == 1;
+        if is_one_value && (joining.is_lateral() || join.on.is_empty() || keys.is_none()) {
+            return self.scalar_subquery(joining, true);
+        }
+        // Each right row is told how many would match along with it.
+        let (right, on, partition) = match keys {
+            Some(keys) => (right.clone(), join.on.clone(), keys),
+            None => (right.clone().filter(join.on.clone()), Vec::new(), ColumnSet::new()),
+        };
+        let count = self.columns.add("matches", DataType::Int64);
+        let call = WindowCall::new(WindowFunction::Aggregate(BuiltinAggregate::Count.function()), vec![]);
+        let right = Rel::new(Op::Window(Window::new(partition, vec![], vec![(count, call)])), [right]);
+        let (join, needed) = (Join::new(JoinKind::Left, on), needed | &ColumnSet::of(count));
+        let mut select = self.join_tables(Joining { join: &join, left, right: &right, needed: &needed }, "LEFT JOIN")?;
+        let (count, error) = (self.column(count)?, self.second_row_error());
+        select.restrict(vec![Sql::atom(format!("CASE WHEN {count} > 1 THEN {error} ELSE TRUE END"))]);
+        // A later join must not be able to drop the row before it is checked, nor to pad it.
+        select.holds |= sql::SUBQUERY;
+        Ok(select)
+    }
+
+    fn second_row_error(&self) -> String {
+        match self.dialect {
+            // The message comes back as an invalid path.
+            Dialect::Sqlite => format!("json_extract('0', {SECOND_ROW})"),
+            Dialect::DuckDb => format!("error({SECOND_ROW})"),
+            Dialect::Postgres => "(SELECT TRUE UNION ALL SELECT TRUE)".to_owned(),
+        }
+    }
+
+    /// SQLite has no `LATERAL`, but the argument of a table function may read the tables before
+    /// it. So the rows are packed into a JSON array, which `json_each` unpacks.
+    pub(super) fn lateral_through_json(&mut self, right: Select) -> Result<Select> {
+        let rows = self.derive(right)?;
+        let mut unpacked = Select { columns: rows.columns.clone(), outer: rows.outer.clone(), ..Select::default() };
+        let mut cells = Vec::new();
+        for column in rows.columns.iter() {
+            let value = self.column(column)?;
+            cells.push(match self.columns.get(column).data_type {
+                DataType::Bytes => return self.refuse("a lateral subquery that gives binary data"),
+                plain if plain.is_text() => value.text,
+                // JSON would keep only 15 digits of a float.
+                _ => format!("CASE typeof({value}) WHEN 'real' THEN json(quote({value})) ELSE {value} END"),
+            });
+        }
+        let packed = Sql::atom(format!("json_group_array(json_array({}))", cells.join(", ")));
+        let query = self.subquery(&mut unpacked, rows, &[Item::unnamed(packed)])?;
+        let alias = self.read_table(&mut unpacked, &format!("json_each({query})"), "each_row", &[])?;
+        unpacked.from.outer = unpacked.outer.clone();
+        for (position, column) in unpacked.columns.clone().iter().enumerate() {
+            let path = Sql::atom(format!("'$[{position}]'"));
+            let cell = Sql::call("json_extract", &[Sql::column(&alias, "value"), path]);
+            let cell = self.collate(cell, &self.columns.get(column).data_type.clone())?;
+            self.define(&mut unpacked, column, cell);
+        }
+        Ok(unpacked)
+    }
+}
+
+/// Whether `rel` reads one table, by an index that starts with one of `keys`.
+fn has_index_on(mut rel: &Rel, keys: &ColumnSet) -> bool {
+    while let (Op::Filter(_) | Op::Project(_), [input]) = rel.parts() {
+        rel = input;
+    }
+    let Op::Scan(scan) = rel.op() else { return false };
+    scan.table.indexes.iter().any(|index| {
+        let is_chosen = scan.index.as_ref() == Some(&index.name);
+        let mut searched = index.keys.iter().take(if is_chosen { usize::MAX } else { 1 });
+        searched.any(|key| scan.localize(&key.expr).columns().intersects(keys))
+    })
+}
