@@ -32,11 +32,13 @@ impl Printer {
         }
         let mut input = input.clone();
         if self.is_sqlite() {
-            let arguments = aggregate.calls.iter_mut().map(|(_, c)| (c.builtin(), &mut c.arguments));
+            let arguments =
+                aggregate.calls.iter_mut().map(|(_, c)| (c.builtin(), &mut c.arguments));
             input = self.shift_variances(input, &aggregate.group, arguments);
         }
 
-        let reads = &aggregate.group | &columns_of(aggregate.calls.iter().flat_map(|(_, c)| c.exprs()));
+        let reads =
+            &aggregate.group | &columns_of(aggregate.calls.iter().flat_map(|(_, c)| c.exprs()));
         let select = self.rel(&input, &reads)?;
         let mut select = self.ready(select, Stage::Rows, &reads)?;
         select.outer |= &(&reads - input.columns());
@@ -59,7 +61,11 @@ impl Printer {
 
     /// SQL hands an aggregate of outer columns alone to the outer query. This gives each such call
     /// columns of `select` to read instead, and says whether there was one.
-    fn localize_arguments(&mut self, select: &mut Select, aggregate: &mut Aggregate) -> Result<bool> {
+    fn localize_arguments(
+        &mut self,
+        select: &mut Select,
+        aggregate: &mut Aggregate,
+    ) -> Result<bool> {
         let mut moved = Vec::new();
         for (_, call) in aggregate.calls.iter_mut().filter(|_| !select.outer.is_empty()) {
             let is_local = columns_of(&call.arguments).intersects(&select.stored);
@@ -84,7 +90,8 @@ impl Printer {
 
     /// Whether the grouping columns can be written out as they are bound.
     fn can_group_by(&self, select: &Select, aggregate: &Aggregate) -> Result<bool> {
-        let keys: Vec<_> = aggregate.group.iter().map(|column| self.column(column)).try_collect()?;
+        let keys: Vec<_> =
+            aggregate.group.iter().map(|column| self.column(column)).try_collect()?;
         if !aggregate.sets.is_empty() && !keys.iter().map(|key| &key.text).all_unique() {
             return Ok(false);
         }
@@ -136,9 +143,15 @@ impl Printer {
         let filter = call.filter.as_ref().map(|filter| self.expr(filter)).transpose()?;
         holds |= sql::holds(filter.as_slice());
         let filter = filter.map(|filter| format!(" FILTER (WHERE {filter})")).unwrap_or_default();
-        let order = if order.is_empty() { String::new() } else { format!(" ORDER BY {}", order.join(", ")) };
+        let order = if order.is_empty() {
+            String::new()
+        } else {
+            format!(" ORDER BY {}", order.join(", "))
+        };
         let distinct = if call.distinct { "DISTINCT " } else { "" };
-        let spell = |name: &str, arguments: &str| format!("{name}({distinct}{arguments}{order}){filter}{over}");
+        let spell = |name: &str, arguments: &str| {
+            format!("{name}({distinct}{arguments}{order}){filter}{over}")
+        };
 
         let argument_type = call.arguments.first().map(Expr::data_type);
         let is_boolean = argument_type == Some(&DataType::Boolean);
@@ -151,7 +164,8 @@ impl Printer {
             (Some(BoolOr), Dialect::Sqlite) => "max",
             (Some(StringAgg), Dialect::Sqlite) => {
                 // With DISTINCT, SQLite takes only its default separator.
-                if call.distinct && arguments.pop().is_some_and(|separator| separator.text != "','") {
+                if call.distinct && arguments.pop().is_some_and(|separator| separator.text != "','")
+                {
                     return self.refuse("string_agg(DISTINCT …) with a separator other than ','");
                 }
                 "group_concat"
@@ -159,7 +173,10 @@ impl Printer {
             (Some(kind @ (VarSamp | VarPop | StddevSamp | StddevPop)), Dialect::Sqlite) => {
                 let x = arguments.iter().map(|x| x.at(Precedence::Atom)).join("");
                 let (count, sum) = (spell("count", &x), spell("sum", &x));
-                let spread = format!("max({} - {sum} * {sum} / {count}, 0.0)", spell("sum", &format!("{x} * {x}")));
+                let spread = format!(
+                    "max({} - {sum} * {sum} / {count}, 0.0)",
+                    spell("sum", &format!("{x} * {x}"))
+                );
                 let variance = match kind {
                     VarSamp | StddevSamp => format!("({spread} / ({count} - 1))"),
                     _ => format!("({spread} / {count})"),
@@ -171,7 +188,10 @@ impl Printer {
             (Some(Max), Dialect::Postgres) if is_boolean => "bool_or",
             // any_value came with PostgreSQL 16.
             (Some(AnyValue), Dialect::Postgres)
-                if !matches!(argument_type, Some(DataType::Bytes | DataType::Other(_))) => "min",
+                if !matches!(argument_type, Some(DataType::Bytes | DataType::Other(_))) =>
+            {
+                "min"
+            }
             (Some(_), _) => call.function.name(),
             (None, _) => &self.function_name(call.function.name())?,
         };

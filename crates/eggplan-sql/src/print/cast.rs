@@ -33,9 +33,13 @@ impl Printer {
         use DataType::*;
         match (source, target) {
             (Decimal(_), Decimal(None)) => Ok(sql),
-            (Int16 | Int32 | Int64, Decimal(None)) => self.plain_cast(&sql, &DataType::decimal(38, 0)),
+            (Int16 | Int32 | Int64, Decimal(None)) => {
+                self.plain_cast(&sql, &DataType::decimal(38, 0))
+            }
             // DuckDB computes some decimals as floats, whose ties it would cast to even.
-            (Decimal(None), Int16 | Int32 | Int64) => self.plain_cast(&Sql::call("round", &[sql]), target),
+            (Decimal(None), Int16 | Int32 | Int64) => {
+                self.plain_cast(&Sql::call("round", &[sql]), target)
+            }
             (Float32 | Float64, Text | Collated(_)) => {
                 self.template("regexp_replace(CAST({0} AS TEXT), '[.]0$', '')", &[sql])
             }
@@ -57,10 +61,14 @@ impl Printer {
             (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
                 &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")
             }
-            (Decimal(_) | Float32 | Float64, Int16 | Int32 | Int64) => "CAST(round({0}) AS INTEGER)",
+            (Decimal(_) | Float32 | Float64, Int16 | Int32 | Int64) => {
+                "CAST(round({0}) AS INTEGER)"
+            }
             (Text | Collated(_), Boolean) => SQLITE_TEXT_TO_BOOLEAN,
             (_, Boolean) => "({0} <> 0)",
-            (Boolean, Text | Collated(_)) => "CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END",
+            (Boolean, Text | Collated(_)) => {
+                "CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END"
+            }
             (Decimal(Some((_, scale))), Text | Collated(_)) => {
                 &format!("CASE WHEN {{0}} IS NOT NULL THEN printf('%.{scale}f', {{0}}) END")
             }
@@ -90,7 +98,9 @@ impl Printer {
         use DataType::*;
         let name = match (self.dialect, target) {
             (_, Unknown) => return Ok(sql.clone()),
-            (_, Other(name)) if !is_type_name(name) => return self.refuse(format!("the type {name:?}")),
+            (_, Other(name)) if !is_type_name(name) => {
+                return self.refuse(format!("the type {name:?}"));
+            }
             (_, Other(name)) => name.to_string(),
             (_, Text | Collated(_)) => "TEXT".to_owned(),
             (Dialect::Sqlite, Int16 | Int32 | Int64 | Boolean) => "INTEGER".to_owned(),
@@ -106,7 +116,9 @@ impl Printer {
     /// Gives a NULL or an integer literal its type, without making exact numbers beside it floats.
     pub(super) fn null_or_integer_as(&self, sql: &Sql, target: &DataType) -> Result<Sql> {
         match (self.dialect, target) {
-            (Dialect::DuckDb, DataType::Decimal(None)) => self.plain_cast(sql, &DataType::decimal(1, 0)),
+            (Dialect::DuckDb, DataType::Decimal(None)) => {
+                self.plain_cast(sql, &DataType::decimal(1, 0))
+            }
             _ => self.plain_cast(sql, target),
         }
     }
@@ -120,7 +132,9 @@ impl Printer {
         };
         let is_one_of = |names: &[&str]| names.iter().any(|each| each.eq_ignore_ascii_case(name));
         let name = match self.dialect {
-            Dialect::Sqlite if is_one_of(&["C", "POSIX", "binary", "ucs_basic"]) => "BINARY".to_owned(),
+            Dialect::Sqlite if is_one_of(&["C", "POSIX", "binary", "ucs_basic"]) => {
+                "BINARY".to_owned()
+            }
             _ if is_one_of(&["C", "POSIX", "binary"]) => "\"C\"".to_owned(),
             Dialect::Postgres if !is_one_of(&["nocase", "rtrim"]) => names::quote(name)?,
             Dialect::Sqlite if !deterministic => names::quote(name)?,

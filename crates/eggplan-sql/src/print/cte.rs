@@ -116,7 +116,12 @@ impl Printer {
         Ok(select)
     }
 
-    pub(super) fn recursive(&mut self, recursive: &Recursive, first: &Rel, step: &Rel) -> Result<Select> {
+    pub(super) fn recursive(
+        &mut self,
+        recursive: &Recursive,
+        first: &Rel,
+        step: &Rel,
+    ) -> Result<Select> {
         let union = &recursive.union;
         let [first_columns, step_columns] = union.inputs.as_slice() else {
             return Err(PrintError::Invalid("a recursive union needs two inputs".to_owned()));

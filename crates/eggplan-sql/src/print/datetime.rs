@@ -30,7 +30,12 @@ impl Shift {
 
 impl Printer {
     /// Arithmetic on dates, times and intervals, unless the plain operator will do.
-    pub(super) fn temporal_arithmetic(&mut self, op: ArithmeticOp, a: &Expr, b: &Expr) -> Result<Option<Sql>> {
+    pub(super) fn temporal_arithmetic(
+        &mut self,
+        op: ArithmeticOp,
+        a: &Expr,
+        b: &Expr,
+    ) -> Result<Option<Sql>> {
         use ArithmeticOp::{Add, Subtract};
         use DataType::*;
         let (a, b) = match (op, b.data_type()) {
@@ -47,8 +52,12 @@ impl Printer {
                 &format!("({{0}} {} CAST({{1}} AS INTEGER))", op.symbol())
             }
             (Dialect::DuckDb, Subtract, Date, Date) => "CAST({0} - {1} AS INTEGER)",
-            (Dialect::DuckDb, Subtract, Time, Time) => "(DATE '2000-01-01' + {0} - (DATE '2000-01-01' + {1}))",
-            (Dialect::Postgres | Dialect::DuckDb, ..) | (_, _, Other(_), _) | (_, _, _, Other(_)) => {
+            (Dialect::DuckDb, Subtract, Time, Time) => {
+                "(DATE '2000-01-01' + {0} - (DATE '2000-01-01' + {1}))"
+            }
+            (Dialect::Postgres | Dialect::DuckDb, ..)
+            | (_, _, Other(_), _)
+            | (_, _, _, Other(_)) => {
                 return Ok(None);
             }
             (_, Add | Subtract, Date | Timestamp | Time, Interval) => {
@@ -67,7 +76,9 @@ impl Printer {
     /// `moment` plus or minus an interval, on SQLite.
     fn shifted(&mut self, moment: &Expr, interval: &Expr, sign: i64) -> Result<Sql> {
         let (constant, factor) = match interval.kind() {
-            ExprKind::Arithmetic(ArithmeticOp::Multiply, a, b) if a.data_type().is_number() => (b, Some(a)),
+            ExprKind::Arithmetic(ArithmeticOp::Multiply, a, b) if a.data_type().is_number() => {
+                (b, Some(a))
+            }
             ExprKind::Arithmetic(ArithmeticOp::Multiply, a, b) => (a, Some(b)),
             _ => (interval, None),
         };
@@ -77,8 +88,14 @@ impl Printer {
         });
         let interval = match constant.as_literal() {
             Some(Value::Null) => return Ok(Sql::atom("NULL")),
-            Some(Value::Interval(interval)) if factor.is_none_or(|n| n.data_type().is_integer()) => *interval,
-            _ => return self.refuse("an interval that is not a constant or a whole multiple of one"),
+            Some(Value::Interval(interval))
+                if factor.is_none_or(|n| n.data_type().is_integer()) =>
+            {
+                *interval
+            }
+            _ => {
+                return self.refuse("an interval that is not a constant or a whole multiple of one");
+            }
         };
         if interval.microseconds % MICROSECONDS != 0 {
             return self.refuse("an interval with a fraction of a second");
@@ -87,11 +104,13 @@ impl Printer {
         let seconds = shift.modifier(interval.microseconds / MICROSECONDS, 0, "seconds");
         let mut sql = self.expr(moment)?;
         if *moment.data_type() == DataType::Time {
-            return self.template("(time(substr({0}, 1, 8), {1}) || substr({0}, 9))", &[sql, seconds]);
+            return self
+                .template("(time(substr({0}, 1, 8), {1}) || substr({0}, 9))", &[sql, seconds]);
         }
         if interval.months != 0 {
             // SQLite carries 31 January over into March, so the month's last day is the limit.
-            let [months, next] = [0, 1].map(|extra| shift.modifier(shift.interval.months.into(), extra, "months"));
+            let [months, next] =
+                [0, 1].map(|extra| shift.modifier(shift.interval.months.into(), extra, "months"));
             let template = "(min(date({0}, {1}), date({0}, 'start of month', {2}, '-1 day')) || substr({0}, 11))";
             sql = self.template(template, &[sql, months, next])?;
         }
@@ -112,14 +131,21 @@ impl Printer {
 
     /// `date_part` or `date_trunc`.
     pub(super) fn by_unit(&mut self, function: &str, unit: &Expr, moment: &Expr) -> Result<Sql> {
-        let known = unit.as_literal().and_then(Value::as_str).filter(|unit| super::names::is_word(unit));
+        let known =
+            unit.as_literal().and_then(Value::as_str).filter(|unit| super::names::is_word(unit));
         let is_part = function == "date_part";
         let data_type = moment.data_type();
         let template = match (self.dialect, known) {
-            (Dialect::Postgres, Some(unit)) if is_part => Some(format!("EXTRACT({unit} FROM {{1}})")),
-            (Dialect::Postgres, None) if is_part => Some("CAST(date_part({0}, {1}) AS NUMERIC)".to_owned()),
+            (Dialect::Postgres, Some(unit)) if is_part => {
+                Some(format!("EXTRACT({unit} FROM {{1}})"))
+            }
+            (Dialect::Postgres, None) if is_part => {
+                Some("CAST(date_part({0}, {1}) AS NUMERIC)".to_owned())
+            }
             (Dialect::Postgres, _) => Some("date_trunc({0}, {1})".to_owned()),
-            (Dialect::DuckDb, Some(unit)) if is_part => Some(duckdb_part(unit, data_type).to_owned()),
+            (Dialect::DuckDb, Some(unit)) if is_part => {
+                Some(duckdb_part(unit, data_type).to_owned())
+            }
             (Dialect::DuckDb, Some("century" | "millennium")) => None,
             (Dialect::DuckDb, Some(_)) if *data_type == DataType::Timestamp => {
                 Some("CAST(date_trunc({0}, {1}) AS TIMESTAMP)".to_owned())
@@ -127,7 +153,9 @@ impl Printer {
             (Dialect::DuckDb, Some(_)) => Some("date_trunc({0}, {1})".to_owned()),
             (Dialect::Sqlite, _) if *data_type == DataType::Interval => None,
             (Dialect::Sqlite, Some(unit)) if is_part => sqlite_part(unit, data_type),
-            (Dialect::Sqlite, Some(unit)) if *data_type != DataType::Time => sqlite_start(unit).map(str::to_owned),
+            (Dialect::Sqlite, Some(unit)) if *data_type != DataType::Time => {
+                sqlite_start(unit).map(str::to_owned)
+            }
             _ => None,
         };
         let Some(template) = template else {
@@ -189,7 +217,9 @@ fn sqlite_start(unit: &str) -> Option<&'static str> {
     Some(match unit {
         "decade" => "(substr({1}, 1, 3) || '0-01-01 00:00:00')",
         "year" => "datetime({1}, 'start of year')",
-        "quarter" => "datetime({1}, 'start of month', ((1 - strftime('%m', {1})) % 3) || ' months')",
+        "quarter" => {
+            "datetime({1}, 'start of month', ((1 - strftime('%m', {1})) % 3) || ' months')"
+        }
         "month" => "datetime({1}, 'start of month')",
         "week" => "datetime({1}, 'start of day', '-6 days', 'weekday 1')",
         "day" => "datetime({1}, 'start of day')",

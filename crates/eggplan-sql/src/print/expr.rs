@@ -33,7 +33,10 @@ impl Printer {
         }
     }
 
-    pub(super) fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Sql>> {
+    pub(super) fn exprs<'a>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<Vec<Sql>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -78,13 +81,18 @@ impl Printer {
                 }
                 a.infix(symbol, &b, Precedence::Comparison)
             }
-            ExprKind::IsNull(_) | ExprKind::IsTrue(_) | ExprKind::InList(..) | ExprKind::Like(..) => {
-                self.predicate(expr, false)?
-            }
+            ExprKind::IsNull(_)
+            | ExprKind::IsTrue(_)
+            | ExprKind::InList(..)
+            | ExprKind::Like(..) => self.predicate(expr, false)?,
             ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, a, b, expr.data_type())?,
             ExprKind::Negate(operand) => {
                 let operand = self.typed_expr(operand)?;
-                Sql::new(format!("-{}", operand.at(Precedence::Atom)), Precedence::Sign, operand.holds)
+                Sql::new(
+                    format!("-{}", operand.at(Precedence::Atom)),
+                    Precedence::Sign,
+                    operand.holds,
+                )
             }
             ExprKind::Case(branches, otherwise) => self.case(branches, otherwise)?,
             ExprKind::Cast(operand) => self.cast(operand, expr.data_type())?,
@@ -138,16 +146,26 @@ impl Printer {
         Ok(Sql::new(text + " END", Precedence::Atom, holds))
     }
 
-    fn arithmetic(&mut self, op: ArithmeticOp, a: &Expr, b: &Expr, result: &DataType) -> Result<Sql> {
+    fn arithmetic(
+        &mut self,
+        op: ArithmeticOp,
+        a: &Expr,
+        b: &Expr,
+        result: &DataType,
+    ) -> Result<Sql> {
         let is_temporal = |e: &Expr| {
-            matches!(e.data_type(), DataType::Date | DataType::Time | DataType::Timestamp | DataType::Interval)
+            matches!(
+                e.data_type(),
+                DataType::Date | DataType::Time | DataType::Timestamp | DataType::Interval
+            )
         };
         if (is_temporal(a) || is_temporal(b))
             && let Some(translated) = self.temporal_arithmetic(op, a, b)?
         {
             return Ok(translated);
         }
-        let is_real = |e: &Expr| matches!(e.as_literal(), Some(Value::Decimal(_) | Value::Float(_)));
+        let is_real =
+            |e: &Expr| matches!(e.as_literal(), Some(Value::Decimal(_) | Value::Float(_)));
         let has_real_literal = is_real(a) || is_real(b);
         // An integer literal needs its width only if it is what sets the result's.
         let sets_type = |e: &Expr| e.as_literal().is_none() && e.data_type() == result;
@@ -201,9 +219,11 @@ impl Printer {
         let mut parts = template.split('{');
         let mut text = parts.next().unwrap_or_default().to_owned();
         for (position, rest) in parts.filter_map(|part| part.split_once('}')) {
-            let stands_alone = (text.ends_with('(') || text.ends_with(", ")) && rest.starts_with([')', ',']);
+            let stands_alone =
+                (text.ends_with('(') || text.ends_with(", ")) && rest.starts_with([')', ',']);
             let needed = if stands_alone { Precedence::Or } else { Precedence::Sign };
-            let argument = position.parse().ok().and_then(|position: usize| arguments.get(position));
+            let argument =
+                position.parse().ok().and_then(|position: usize| arguments.get(position));
             text.extend(argument.map(|argument| argument.at(needed).to_string()));
             text += rest;
         }
@@ -223,9 +243,10 @@ fn is_collated(expr: &Expr) -> bool {
 /// The value and its two bounds, if the conditions are `value >= low` and `value <= high`.
 fn range<'a>(lower: &'a Expr, upper: &'a Expr) -> Option<[&'a Expr; 3]> {
     match (lower.kind(), upper.kind()) {
-        (ExprKind::Compare(CompareOp::GtEq, value, low), ExprKind::Compare(CompareOp::LtEq, same, high)) => {
-            (value == same && !value.is_volatile()).then_some([value, low, high])
-        }
+        (
+            ExprKind::Compare(CompareOp::GtEq, value, low),
+            ExprKind::Compare(CompareOp::LtEq, same, high),
+        ) => (value == same && !value.is_volatile()).then_some([value, low, high]),
         _ => None,
     }
 }

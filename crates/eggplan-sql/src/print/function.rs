@@ -21,7 +21,9 @@ use Spelling::*;
 impl Printer {
     pub(super) fn call(&mut self, function: &ScalarFunction, arguments: &[Expr]) -> Result<Sql> {
         let sql = match (function.builtin_name(), arguments) {
-            (Some(name @ ("date_part" | "date_trunc")), [unit, moment]) => self.by_unit(name, unit, moment)?,
+            (Some(name @ ("date_part" | "date_trunc")), [unit, moment]) => {
+                self.by_unit(name, unit, moment)?
+            }
             (Some(name), _) => self.builtin(name, arguments)?,
             (None, _) => Sql::call(&self.function_name(function.name())?, &self.exprs(arguments)?),
         };
@@ -30,7 +32,8 @@ impl Printer {
 
     /// The name of one of the engine's own functions. A keyword such as `replace` is fine there.
     pub(super) fn function_name(&self, name: &str) -> Result<String> {
-        let part = |part| if names::is_word(part) { Ok(part.to_owned()) } else { names::quote(part) };
+        let part =
+            |part| if names::is_word(part) { Ok(part.to_owned()) } else { names::quote(part) };
         Ok(name.split('.').map(part).collect::<Result<Vec<_>>>()?.join("."))
     }
 
@@ -39,7 +42,20 @@ impl Printer {
         for expr in exprs {
             let mut sql = self.typed_expr(expr)?;
             // Positions and counts are integers, and on DuckDB even `length` gives a bigint.
-            let takes_int = matches!(name, "round" | "trunc" | "lpad" | "rpad" | "chr" | "substring" | "left" | "right" | "repeat" | "split_part" | "make_date");
+            let takes_int = matches!(
+                name,
+                "round"
+                    | "trunc"
+                    | "lpad"
+                    | "rpad"
+                    | "chr"
+                    | "substring"
+                    | "left"
+                    | "right"
+                    | "repeat"
+                    | "split_part"
+                    | "make_date"
+            );
             let may_be_wide = match self.dialect {
                 Dialect::Postgres => *expr.data_type() == DataType::Int64,
                 Dialect::DuckDb => expr.data_type().is_integer() && expr.as_literal().is_none(),
@@ -49,12 +65,15 @@ impl Printer {
                 sql = self.plain_cast(&sql, &DataType::Int32)?;
             }
             if name.starts_with("concat") && *expr.data_type() == DataType::Boolean {
-                sql = self.template("CASE {0} WHEN TRUE THEN 't' WHEN FALSE THEN 'f' END", &[sql])?;
+                sql =
+                    self.template("CASE {0} WHEN TRUE THEN 't' WHEN FALSE THEN 'f' END", &[sql])?;
             }
             arguments.push(sql);
         }
         let spelling = match (name, arguments.as_slice()) {
-            ("||", [a, b]) if self.is_sqlite() && exprs.iter().any(|e| *e.data_type() == DataType::Bytes) => {
+            ("||", [a, b])
+                if self.is_sqlite() && exprs.iter().any(|e| *e.data_type() == DataType::Bytes) =>
+            {
                 return self.plain_cast(&a.infix(name, b, Precedence::Other), &DataType::Bytes);
             }
             ("||", [a, b]) => return Ok(concatenate(a, b)),
@@ -87,17 +106,21 @@ impl Printer {
 
     /// The functions of many arguments that ignore NULLs, on SQLite.
     fn skipping_nulls(&mut self, name: &str, arguments: &[Sql]) -> Result<Sql> {
-        let places = |from: usize| (from..arguments.len()).map(|position| format!("{{{position}}}"));
+        let places =
+            |from: usize| (from..arguments.len()).map(|position| format!("{{{position}}}"));
         let extreme = if name == "greatest" { "max" } else { "min" };
         let template = match name {
-            "concat" => format!("({})", places(0).map(|x| format!("coalesce({x}, '')")).join(" || ")),
+            "concat" => {
+                format!("({})", places(0).map(|x| format!("coalesce({x}, '')")).join(" || "))
+            }
             "concat_ws" => {
                 let parts = places(1).map(|x| format!("coalesce({{0}} || {x}, '')")).join(" || ");
                 format!("substr({parts}, length({{0}}) + 1)")
             }
             _ if arguments.len() <= 3 => {
                 let starting_at = |first| places(first).chain(places(0).take(first)).join(", ");
-                let candidates = (0..arguments.len()).map(|first| format!("coalesce({})", starting_at(first)));
+                let candidates =
+                    (0..arguments.len()).map(|first| format!("coalesce({})", starting_at(first)));
                 format!("{extreme}({})", candidates.format(", "))
             }
             _ => {
@@ -105,9 +128,11 @@ impl Printer {
                 let query = format!("SELECT {extreme}(x) FROM ({})", rows.format(" UNION ALL "));
                 let holds = sql::holds(arguments);
                 if holds & VOLATILE != 0 {
-                    return self.refuse(format!("{name} of more than three values, one of them volatile"));
+                    return self
+                        .refuse(format!("{name} of more than three values, one of them volatile"));
                 }
-                let misplaced = if holds & (sql::AGGREGATE | sql::WINDOW) != 0 { sql::MISPLACED } else { 0 };
+                let misplaced =
+                    if holds & (sql::AGGREGATE | sql::WINDOW) != 0 { sql::MISPLACED } else { 0 };
                 return Ok(Sql::subquery(&query).with(holds | misplaced));
             }
         };
@@ -158,7 +183,9 @@ fn on_duckdb(name: &str, arguments: &[Expr]) -> Spelling {
              WHEN {1} <> '' THEN split_part({0}, {1}, {2}) WHEN abs({2}) = 1 THEN {0} ELSE '' END",
         ),
         ("regexp_like", _) => Named("regexp_matches"),
-        ("initcap" | "to_char" | "to_date" | "clock_timestamp", _) | ("to_timestamp", [_, _]) => Missing,
+        ("initcap" | "to_char" | "to_date" | "clock_timestamp", _) | ("to_timestamp", [_, _]) => {
+            Missing
+        }
         _ => Same,
     }
 }
@@ -186,19 +213,31 @@ fn on_sqlite(name: &str, arguments: &[Expr]) -> Spelling {
         ("ascii", _) => Template("CASE WHEN {0} = '' THEN 0 ELSE unicode({0}) END"),
         ("chr", _) => Template("CASE WHEN {0} > 0 THEN char({0}) END"),
         ("left", [_, n]) if is_at_least(n, 0) => Template("substr({0}, 1, {1})"),
-        ("left", _) => Template("substr({0}, 1, CASE WHEN {1} < 0 THEN max(length({0}) + {1}, 0) ELSE {1} END)"),
+        ("left", _) => Template(
+            "substr({0}, 1, CASE WHEN {1} < 0 THEN max(length({0}) + {1}, 0) ELSE {1} END)",
+        ),
         ("right", [_, n]) if is_at_least(n, 1) => Template("substr({0}, 0 - {1})"),
-        ("right", _) => Template("substr({0}, CASE WHEN {1} < 0 THEN 1 - {1} ELSE max(length({0}) - {1}, 0) + 1 END)"),
-        ("repeat", _) => Template("CASE WHEN {1} IS NOT NULL THEN replace(hex(zeroblob({1})), '00', {0}) || substr({0}, 1, 0) END"),
+        ("right", _) => Template(
+            "substr({0}, CASE WHEN {1} < 0 THEN 1 - {1} ELSE max(length({0}) - {1}, 0) + 1 END)",
+        ),
+        ("repeat", _) => Template(
+            "CASE WHEN {1} IS NOT NULL THEN replace(hex(zeroblob({1})), '00', {0}) || substr({0}, 1, 0) END",
+        ),
         ("lpad", [_, _]) => Template(
             "(substr(replace(hex(zeroblob({1})), '00', ' '), 1, max({1} - length({0}), 0)) || substr({0}, 1, max({1}, 0)))",
         ),
         ("lpad", _) => Template(
             "(substr(replace(hex(zeroblob({1})), '00', {2}), 1, max({1} - length({0}), 0)) || substr({0}, 1, max({1}, 0)))",
         ),
-        ("rpad", [_, _]) => Template("substr({0} || replace(hex(zeroblob({1})), '00', ' '), 1, max({1}, 0))"),
-        ("rpad", _) => Template("substr({0} || replace(hex(zeroblob({1})), '00', {2}), 1, max({1}, 0))"),
-        ("make_date", _) => Template("CASE WHEN {0} + {1} + {2} IS NOT NULL THEN printf('%04d-%02d-%02d', {0}, {1}, {2}) END"),
+        ("rpad", [_, _]) => {
+            Template("substr({0} || replace(hex(zeroblob({1})), '00', ' '), 1, max({1}, 0))")
+        }
+        ("rpad", _) => {
+            Template("substr({0} || replace(hex(zeroblob({1})), '00', {2}), 1, max({1}, 0))")
+        }
+        ("make_date", _) => Template(
+            "CASE WHEN {0} + {1} + {2} IS NOT NULL THEN printf('%04d-%02d-%02d', {0}, {1}, {2}) END",
+        ),
         ("current_date", _) => Template("date('now')"),
         ("localtime", _) => Template("time('now')"),
         ("now" | "localtimestamp" | "clock_timestamp", _) => Template("datetime('now')"),

@@ -49,8 +49,12 @@ impl Printer {
         let is_lateral = joining.is_lateral();
         let is_scalar = || {
             let facts = right.facts();
-            let keeps_left = join.kind != JoinKind::Inner || (facts.min_rows() > 0 && join.on.is_empty());
-            is_lateral && keeps_left && facts.at_most_one_row() && (needed & right.columns()).len() <= 1
+            let keeps_left =
+                join.kind != JoinKind::Inner || (facts.min_rows() > 0 && join.on.is_empty());
+            is_lateral
+                && keeps_left
+                && facts.at_most_one_row()
+                && (needed & right.columns()).len() <= 1
         };
         match &join.kind {
             JoinKind::Inner | JoinKind::Left | JoinKind::Single if is_scalar() => {
@@ -165,7 +169,9 @@ impl Printer {
     /// Whether `select` has a part that would be evaluated after a join added to it, and must not.
     fn must_precede_join(&self, select: &Select) -> bool {
         // SQLite runs a subquery in the outermost loop that it can. The others join it last.
-        select.from.is_empty() || select.has(VOLATILE) || (select.has(SUBQUERY) && !self.is_sqlite())
+        select.from.is_empty()
+            || select.has(VOLATILE)
+            || (select.has(SUBQUERY) && !self.is_sqlite())
     }
 }
 

@@ -7,13 +7,21 @@ use super::sql::{Precedence, Sql};
 use super::{Printer, Result};
 use crate::Dialect;
 
-const LOWER_ASCII: &str = "translate({0}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')";
+const LOWER_ASCII: &str =
+    "translate({0}, 'ABCDEFGHIJKLMNOPQRSTUVWXYZ', 'abcdefghijklmnopqrstuvwxyz')";
 
 impl Printer {
     /// `value LIKE pattern`, with `not` before the operator.
-    pub(super) fn like(&mut self, options: LikeOptions, value: &Expr, pattern: &Expr, not: &str) -> Result<Sql> {
+    pub(super) fn like(
+        &mut self,
+        options: LikeOptions,
+        value: &Expr,
+        pattern: &Expr,
+        not: &str,
+    ) -> Result<Sql> {
         let known = pattern.as_literal().and_then(Value::as_str);
-        let escape = options.escape.filter(|escape| known.is_none_or(|text| text.contains(*escape)));
+        let escape =
+            options.escape.filter(|escape| known.is_none_or(|text| text.contains(*escape)));
         let (mut value, mut pattern) = (self.expr(value)?, self.expr(pattern)?);
         let operator = match (self.dialect, options.case, known) {
             (Dialect::Sqlite, LetterCase::Exact | LetterCase::Ignore, Some(known)) => {
@@ -85,13 +93,19 @@ fn glob(pattern: &str, options: LikeOptions) -> Option<String> {
     while let Some(next) = rest.next() {
         let is_escaped = Some(next) == options.escape;
         let letter = if is_escaped { rest.next()? } else { next };
-        let cases = [letter.to_lowercase().exactly_one().ok(), letter.to_uppercase().exactly_one().ok()];
-        let others = cases.into_iter().flatten().filter(|c| *c != letter && options.case == LetterCase::Ignore);
+        let cases =
+            [letter.to_lowercase().exactly_one().ok(), letter.to_uppercase().exactly_one().ok()];
+        let others = cases
+            .into_iter()
+            .flatten()
+            .filter(|c| *c != letter && options.case == LetterCase::Ignore);
         let others: String = others.collect();
         match letter {
             '%' if !is_escaped => glob.push('*'),
             '_' if !is_escaped => glob.push('?'),
-            _ if "*?[".contains(letter) || !others.is_empty() => glob += &format!("[{letter}{others}]"),
+            _ if "*?[".contains(letter) || !others.is_empty() => {
+                glob += &format!("[{letter}{others}]")
+            }
             _ => glob.push(letter),
         }
     }

@@ -78,7 +78,12 @@ impl Printer {
     }
 
     /// A date, a time or both. SQLite holds them as ISO text, which sorts as they do.
-    fn moment(&self, keyword: &str, date: Option<NaiveDate>, time: Option<NaiveTime>) -> Result<Sql> {
+    fn moment(
+        &self,
+        keyword: &str,
+        date: Option<NaiveDate>,
+        time: Option<NaiveTime>,
+    ) -> Result<Sql> {
         let last_year = if self.is_sqlite() { 9999 } else { i32::MAX };
         if let Some(date) = date.filter(|date| !(1..=last_year).contains(&date.year())) {
             return self.refuse(format!("the date {date}"));
@@ -89,7 +94,11 @@ impl Printer {
             _ => time.to_string().trim_end_matches('0').to_owned(),
         });
         let text = date.into_iter().chain(time).join(" ");
-        Ok(Sql::atom(if self.is_sqlite() { format!("'{text}'") } else { format!("{keyword} '{text}'") }))
+        Ok(Sql::atom(if self.is_sqlite() {
+            format!("'{text}'")
+        } else {
+            format!("{keyword} '{text}'")
+        }))
     }
 }
 

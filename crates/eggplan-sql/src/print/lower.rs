@@ -17,7 +17,8 @@ impl Printer {
         let exprs = aggregate.calls.iter().flat_map(|(_, call)| call.exprs());
         let read = &(&aggregate.group | &columns_of(exprs)) & input.columns();
         let cte = self.columns.add_cte();
-        let rows = Rel::new(Op::CteScan(CteScan::new(cte, read.iter().map(|c| (c, c)).collect())), []);
+        let rows =
+            Rel::new(Op::CteScan(CteScan::new(cte, read.iter().map(|c| (c, c)).collect())), []);
         let (inputs, listed): (Vec<_>, _) =
             aggregate.sets.iter().map(|set| self.one_grouping(aggregate, set, &rows)).unzip();
         let columns = aggregate.group.iter().chain(aggregate.calls.iter().map(|(id, _)| *id));
@@ -26,7 +27,12 @@ impl Printer {
         Rel::new(Op::With(With::new(cte, "ungrouped")), inputs)
     }
 
-    fn one_grouping(&mut self, aggregate: &Aggregate, set: &ColumnSet, rows: &Rel) -> (Rel, Vec<ColumnId>) {
+    fn one_grouping(
+        &mut self,
+        aggregate: &Aggregate,
+        set: &ColumnSet,
+        rows: &Rel,
+    ) -> (Rel, Vec<ColumnId>) {
         let (mut listed, mut constants, mut calls) = (Vec::new(), Vec::new(), Vec::new());
         for column in aggregate.group.iter() {
             if set.contains(column) {
@@ -77,9 +83,11 @@ impl Printer {
         use BuiltinAggregate::*;
         let (mut values, mut least, mut shifted) = (Vec::new(), Vec::new(), Vec::new());
         for (function, arguments) in calls {
-            if let (Some(VarSamp | VarPop | StddevSamp | StddevPop), [x]) = (function, &mut arguments[..]) {
-                let [value, base, offset] =
-                    ["value", "lowest", "excess"].map(|name| self.columns.add(name, DataType::Float64));
+            if let (Some(VarSamp | VarPop | StddevSamp | StddevPop), [x]) =
+                (function, &mut arguments[..])
+            {
+                let [value, base, offset] = ["value", "lowest", "excess"]
+                    .map(|name| self.columns.add(name, DataType::Float64));
                 values.push((value, x.clone().cast(DataType::Float64)));
                 let value = self.columns.expr(value);
                 let min = WindowFunction::Aggregate(Min.function());

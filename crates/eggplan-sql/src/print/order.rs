@@ -8,7 +8,12 @@ use super::{Printer, Result};
 use crate::Dialect;
 
 impl Printer {
-    pub(super) fn limit(&mut self, limit: &Limit, input: &Rel, needed: &ColumnSet) -> Result<Select> {
+    pub(super) fn limit(
+        &mut self,
+        limit: &Limit,
+        input: &Rel,
+        needed: &ColumnSet,
+    ) -> Result<Select> {
         let keys: ColumnSet = limit.order.iter().map(|key| key.column).collect();
         let mut select = self.rel(input, &(needed | &keys))?;
         // SQLite finds no outer column in an ORDER BY.
@@ -106,7 +111,8 @@ impl Printer {
     /// even when there are none.
     fn direction_without_nulls(&self, key: SortKey) -> &'static str {
         let descending = key.direction.descending;
-        let origin = self.columns.get(key.column).origin.filter(|_| self.dialect == Dialect::Postgres);
+        let origin =
+            self.columns.get(key.column).origin.filter(|_| self.dialect == Dialect::Postgres);
         let indexed = origin.and_then(|origin| {
             let keys = origin.table.indexes.iter().flat_map(|index| &index.keys);
             keys.filter(|key| key.expr.as_column().is_some_and(|c| c.index() == origin.position))

@@ -30,7 +30,9 @@ impl Printer {
                 self.filter(select, conjuncts, Stage::Grouped)
             }
             (Op::Project(project), [input]) => self.project(project, input, needed),
-            (Op::Join(join) | Op::Apply(join), [left, right]) => self.join(join, left, right, needed),
+            (Op::Join(join) | Op::Apply(join), [left, right]) => {
+                self.join(join, left, right, needed)
+            }
             (Op::Aggregate(aggregate), [input]) => self.aggregate(aggregate, input, needed),
             (Op::Window(window), [input]) => self.window(window, input, needed),
             (Op::Limit(limit), [input]) => self.limit(limit, input, needed),
@@ -54,7 +56,8 @@ impl Printer {
         }
         let mut select = Select::default();
         self.read_table(&mut select, &names::table(&scan.table.name)?, &scan.alias, &columns)?;
-        let index = scan.table.indexes.iter().find(|index| Some(&index.name) == scan.index.as_ref());
+        let index =
+            scan.table.indexes.iter().find(|index| Some(&index.name) == scan.index.as_ref());
         // SQLite rejects the statement if its own, weaker, prover cannot use a partial index.
         if let Some(index) = index
             && self.is_sqlite()
@@ -71,7 +74,8 @@ impl Printer {
         match values.rows.as_slice() {
             [] => {
                 for &column in &values.columns {
-                    let null = self.expr(&Expr::null(self.columns.get(column).data_type.clone()))?;
+                    let null =
+                        self.expr(&Expr::null(self.columns.get(column).data_type.clone()))?;
                     self.define(&mut select, column, null);
                 }
                 select.restrict(vec![Sql::atom("FALSE")]);
@@ -147,7 +151,8 @@ impl Printer {
             return Ok(select);
         }
         // An engine may work out the list before it applies the limit.
-        let is_harmless = |expr: &Expr| !expr.is_volatile() && (self.is_sqlite() || !expr.can_fail());
+        let is_harmless =
+            |expr: &Expr| !expr.is_volatile() && (self.is_sqlite() || !expr.can_fail());
         let stage = if exprs().all(is_harmless) { Stage::Limited } else { Stage::Windowed };
         select = self.ready(select, stage, &reads)?;
         let mut printed: Vec<_> = exprs().map(|expr| self.typed_expr(expr)).try_collect()?;

@@ -181,7 +181,9 @@ impl Select {
                         names.filter(|n| n.trim_matches('"').eq_ignore_ascii_case(bare)).count()
                     };
                     let name = item.name.as_ref().filter(|name| namesakes(name) == 1);
-                    name.filter(|_| key.sql.is_some()).cloned().unwrap_or(format!("{}", position + 1))
+                    name.filter(|_| key.sql.is_some())
+                        .cloned()
+                        .unwrap_or(format!("{}", position + 1))
                 }
                 (sql, None) => sql.iter().join(""),
             };
@@ -243,7 +245,12 @@ impl Printer {
     }
 
     /// `select`, or a derived table of it if it is past `stage` or has pinned any of `reads`.
-    pub(super) fn ready(&mut self, select: Select, stage: Stage, reads: &ColumnSet) -> Result<Select> {
+    pub(super) fn ready(
+        &mut self,
+        select: Select,
+        stage: Stage,
+        reads: &ColumnSet,
+    ) -> Result<Select> {
         // SQLite takes no derived table around the last round of a recursion.
         let may_repeat = select.from.is_recursive && self.is_sqlite() && !select.has(VOLATILE);
         let is_pinned = select.pinned.intersects(reads) && !may_repeat;
@@ -265,7 +272,10 @@ impl Printer {
     }
 
     /// The text of `select` with a name for each needed column, and those names.
-    pub(super) fn with_names(&mut self, select: Select) -> Result<(String, Vec<(ColumnId, String)>)> {
+    pub(super) fn with_names(
+        &mut self,
+        select: Select,
+    ) -> Result<(String, Vec<(ColumnId, String)>)> {
         let listed = match &select.compound {
             Some(compound) => compound.columns.clone(),
             None => select.columns.iter().collect(),

@@ -32,7 +32,8 @@ impl Printer {
             } else {
                 let (keyword, rest) = self.clauses(operand, &items);
                 let first = items.into_iter().map(|item| item.sql).collect();
-                result.compound = Some(Compound { columns: set.columns.clone(), keyword, first, rest });
+                result.compound =
+                    Some(Compound { columns: set.columns.clone(), keyword, first, rest });
             }
         }
         match result.compound {
@@ -43,7 +44,11 @@ impl Printer {
 
     /// One input as a plain `SELECT`, since the engines rank the operators differently and SQLite
     /// takes no parentheses.
-    pub(super) fn operand(&mut self, input: &Rel, columns: &[ColumnId]) -> Result<(Select, Vec<Item>)> {
+    pub(super) fn operand(
+        &mut self,
+        input: &Rel,
+        columns: &[ColumnId],
+    ) -> Result<(Select, Vec<Item>)> {
         let select = self.rel(input, &columns.iter().copied().collect())?;
         let select = self.ready(select, Stage::Windowed, &ColumnSet::new())?;
         let select = self.ready_to_list(select, columns)?;

@@ -33,14 +33,22 @@ impl Comparison {
             .map(|(left, op, right)| Self { left: left.clone(), op, right: right.clone() })
     }
 
-    fn all(conditions: &[Expr], right: &Rel, accepts: impl Fn(CompareOp) -> bool) -> Option<Vec<Self>> {
+    fn all(
+        conditions: &[Expr],
+        right: &Rel,
+        accepts: impl Fn(CompareOp) -> bool,
+    ) -> Option<Vec<Self>> {
         conditions.iter().map(|each| Self::of(each, right).filter(|c| accepts(c.op))).collect()
     }
 }
 
 impl Printer {
     /// A semi join if the rows are `wanted`, and otherwise an anti join.
-    pub(super) fn existence_filter(&mut self, joining: Joining<'_>, wanted: bool) -> Result<Select> {
+    pub(super) fn existence_filter(
+        &mut self,
+        joining: Joining<'_>,
+        wanted: bool,
+    ) -> Result<Select> {
         let mut left = self.left_input(joining)?;
         let found = match self.keys_to_list(joining) {
             Some(keys) => {
@@ -149,7 +157,9 @@ impl Printer {
         let query = self.subquery(left, right, &items)?;
         let values: Vec<_> = keys.iter().map(|key| self.expr(&key.left)).try_collect()?;
         let (value, operator) = match (keys, values.as_slice()) {
-            ([key], [value]) if key.op != CompareOp::Eq => (value.clone(), format!("{} ANY", key.op.symbol())),
+            ([key], [value]) if key.op != CompareOp::Eq => {
+                (value.clone(), format!("{} ANY", key.op.symbol()))
+            }
             (_, [value]) => (value.clone(), "IN".to_owned()),
             _ => (Sql::call("", &values), "IN".to_owned()),
         };
@@ -157,7 +167,12 @@ impl Printer {
     }
 
     /// The `OR` of any test over the matches, as the greatest of false, unknown and true.
-    fn three_valued_any(&mut self, left: &mut Select, joining: Joining<'_>, test: &Expr) -> Result<Sql> {
+    fn three_valued_any(
+        &mut self,
+        left: &mut Select,
+        joining: Joining<'_>,
+        test: &Expr,
+    ) -> Result<Sql> {
         let right = self.matches(joining, &joining.join.on, test.columns())?;
         let mut right = self.ready(right, Stage::Rows, test.columns())?;
         let mut outcome = self.expr(test)?;
@@ -170,14 +185,22 @@ impl Printer {
             right = self.derive(right)?;
             outcome = self.column(column)?;
         }
-        let rank = format!("max(CASE {} WHEN TRUE THEN 2 WHEN FALSE THEN 0 ELSE 1 END)", outcome.at(Precedence::Atom));
-        let any = Sql::atom(format!("CASE {rank} WHEN 2 THEN TRUE WHEN 1 THEN NULL ELSE FALSE END"));
+        let rank = format!(
+            "max(CASE {} WHEN TRUE THEN 2 WHEN FALSE THEN 0 ELSE 1 END)",
+            outcome.at(Precedence::Atom)
+        );
+        let any =
+            Sql::atom(format!("CASE {rank} WHEN 2 THEN TRUE WHEN 1 THEN NULL ELSE FALSE END"));
         self.subquery(left, right, &[Item::unnamed(any)])
     }
 
     /// A join that needs at most one column of the right input. With `checked`, a second row is
     /// possible, and an error.
-    pub(super) fn scalar_subquery(&mut self, joining: Joining<'_>, checked: bool) -> Result<Select> {
+    pub(super) fn scalar_subquery(
+        &mut self,
+        joining: Joining<'_>,
+        checked: bool,
+    ) -> Result<Select> {
         let mut left = self.left_input(joining)?;
         let wanted = joining.needed & joining.right.columns();
         let Some(column) = wanted.first() else { return Ok(left) };
@@ -185,11 +208,14 @@ impl Printer {
         let mut right = self.ready_to_list(right, &[column])?;
         let item = if checked && self.is_sqlite() {
             // SQLite would give the first row.
-            if !right.stored.contains(column) || right.stage != Stage::Rows || right.with.is_some() {
+            if !right.stored.contains(column) || right.stage != Stage::Rows || right.with.is_some()
+            {
                 right = self.derive(right)?;
             }
             let (error, value) = (self.second_row_error(), self.column(column)?);
-            Item::unnamed(Sql::atom(format!("CASE WHEN count(*) > 1 THEN {error} ELSE min({value}) END")))
+            Item::unnamed(Sql::atom(format!(
+                "CASE WHEN count(*) > 1 THEN {error} ELSE min({value}) END"
+            )))
         } else {
             self.item(&right, column, None)?
         };
@@ -203,8 +229,9 @@ impl Printer {
     pub(super) fn single_join(&mut self, joining: Joining<'_>) -> Result<Select> {
         let Joining { join, left, right, needed } = joining;
         let is_equality = |op| matches!(op, CompareOp::Eq | CompareOp::NotDistinct);
-        let keys = Comparison::all(&join.on, right, is_equality)
-            .and_then(|keys| keys.iter().map(|key| key.right.as_column()).collect::<Option<ColumnSet>>());
+        let keys = Comparison::all(&join.on, right, is_equality).and_then(|keys| {
+            keys.iter().map(|key| key.right.as_column()).collect::<Option<ColumnSet>>()
+        });
         let is_one_value = (needed & right.columns()).len() == 1;
         if is_one_value && (joining.is_lateral() || join.on.is_empty() || keys.is_none()) {
             return self.scalar_subquery(joining, true);
@@ -215,12 +242,18 @@ impl Printer {
             None => (right.clone().filter(join.on.clone()), Vec::new(), ColumnSet::new()),
         };
         let count = self.columns.add("matches", DataType::Int64);
-        let call = WindowCall::new(WindowFunction::Aggregate(BuiltinAggregate::Count.function()), vec![]);
-        let right = Rel::new(Op::Window(Window::new(partition, vec![], vec![(count, call)])), [right]);
+        let call =
+            WindowCall::new(WindowFunction::Aggregate(BuiltinAggregate::Count.function()), vec![]);
+        let right =
+            Rel::new(Op::Window(Window::new(partition, vec![], vec![(count, call)])), [right]);
         let (join, needed) = (Join::new(JoinKind::Left, on), needed | &ColumnSet::of(count));
-        let mut select = self.join_tables(Joining { join: &join, left, right: &right, needed: &needed }, "LEFT JOIN")?;
+        let mut select = self.join_tables(
+            Joining { join: &join, left, right: &right, needed: &needed },
+            "LEFT JOIN",
+        )?;
         let (count, error) = (self.column(count)?, self.second_row_error());
-        select.restrict(vec![Sql::atom(format!("CASE WHEN {count} > 1 THEN {error} ELSE TRUE END"))]);
+        select
+            .restrict(vec![Sql::atom(format!("CASE WHEN {count} > 1 THEN {error} ELSE TRUE END"))]);
         // A later join must not be able to drop the row before it is checked, nor to pad it.
         select.holds |= sql::SUBQUERY;
         Ok(select)
@@ -239,7 +272,11 @@ impl Printer {
     /// it. So the rows are packed into a JSON array, which `json_each` unpacks.
     pub(super) fn lateral_through_json(&mut self, right: Select) -> Result<Select> {
         let rows = self.derive(right)?;
-        let mut unpacked = Select { columns: rows.columns.clone(), outer: rows.outer.clone(), ..Select::default() };
+        let mut unpacked = Select {
+            columns: rows.columns.clone(),
+            outer: rows.outer.clone(),
+            ..Select::default()
+        };
         let mut cells = Vec::new();
         for column in rows.columns.iter() {
             let value = self.column(column)?;
@@ -247,12 +284,15 @@ impl Printer {
                 DataType::Bytes => return self.refuse("a lateral subquery that gives binary data"),
                 plain if plain.is_text() => value.text,
                 // JSON would keep only 15 digits of a float.
-                _ => format!("CASE typeof({value}) WHEN 'real' THEN json(quote({value})) ELSE {value} END"),
+                _ => format!(
+                    "CASE typeof({value}) WHEN 'real' THEN json(quote({value})) ELSE {value} END"
+                ),
             });
         }
         let packed = Sql::atom(format!("json_group_array(json_array({}))", cells.join(", ")));
         let query = self.subquery(&mut unpacked, rows, &[Item::unnamed(packed)])?;
-        let alias = self.read_table(&mut unpacked, &format!("json_each({query})"), "each_row", &[])?;
+        let alias =
+            self.read_table(&mut unpacked, &format!("json_each({query})"), "each_row", &[])?;
         unpacked.from.outer = unpacked.outer.clone();
         for (position, column) in unpacked.columns.clone().iter().enumerate() {
             let path = Sql::atom(format!("'$[{position}]'"));

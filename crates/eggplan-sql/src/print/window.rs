@@ -12,7 +12,12 @@ use super::sql::{self, Holds, MISPLACED, Precedence, Sql, WINDOW};
 use super::{Printer, Result};
 
 impl Printer {
-    pub(super) fn window(&mut self, window: &Window, input: &Rel, needed: &ColumnSet) -> Result<Select> {
+    pub(super) fn window(
+        &mut self,
+        window: &Window,
+        input: &Rel,
+        needed: &ColumnSet,
+    ) -> Result<Select> {
         let mut window = window.clone();
         window.calls.retain(|(column, _)| needed.contains(*column));
         if window.calls.is_empty() {
@@ -27,7 +32,8 @@ impl Printer {
             input = self.shift_variances(input, &window.partition, arguments);
         }
         let mut reads = columns_of(window.calls.iter().flat_map(|(_, call)| call.exprs()));
-        reads |= &window.partition.iter().chain(window.order.iter().map(|key| key.column)).collect();
+        reads |=
+            &window.partition.iter().chain(window.order.iter().map(|key| key.column)).collect();
         let select = self.rel(&input, &(needed | &reads))?;
         let mut select = self.ready(select, Stage::Windowed, &reads)?;
 
