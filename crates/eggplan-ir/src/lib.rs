@@ -2,6 +2,7 @@
 //! catalog and statistics. The `eggplan` crate re-exports all of it as `eggplan::ir`.
 
 mod catalog;
+mod coerce;
 mod column_set;
 mod columns;
 mod eval;
@@ -17,6 +18,7 @@ mod validate;
 mod value;
 
 pub use catalog::*;
+pub use coerce::TypeError;
 pub use column_set::ColumnSet;
 pub use columns::{ColumnId, ColumnInfo, Columns, Origin};
 pub use eval::EvalError;

@@ -173,7 +173,7 @@ fn top_can_fail(kind: &ExprKind, target: &DataType) -> bool {
             let widens = source.is_integer() && target.is_integer() && source <= target;
             (parses && !target.is_text()) || (source.is_number() && bounded && !widens)
         }
-        ExprKind::Call(function, _) => function.can_fail(),
+        ExprKind::Call(function, arguments) => function.can_fail_on(arguments),
         _ => false,
     }
 }

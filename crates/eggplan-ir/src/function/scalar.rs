@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{DataType, EvalError, Expr, ExprKind, Name, Value};
+use crate::{DataType, EvalError, Expr, ExprKind, Name, TypeError, Value};
 
 /// How far a function's result is fixed by its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -32,6 +32,7 @@ pub enum NullBehavior {
 }
 
 type Evaluate = dyn Fn(&[Value]) -> Result<Value, EvalError> + Send + Sync;
+type Coerce = dyn Fn(&mut [Expr]) -> Result<(), TypeError> + Send + Sync;
 type ResultType = dyn Fn(&[Expr]) -> Option<DataType> + Send + Sync;
 
 /// A scalar function. Two with the same name are the same, unless only one is built in.
@@ -43,9 +44,11 @@ struct Definition {
     name: Name,
     builtin: bool,
     result_type: Arc<ResultType>,
+    coerce: Option<Arc<Coerce>>,
     volatility: Volatility,
     nulls: NullBehavior,
     can_fail: bool,
+    fails_only_if: fn(&[Expr]) -> bool,
     selectivity: Option<f64>,
     evaluate: Option<Arc<Evaluate>>,
 }
@@ -68,12 +71,36 @@ impl ScalarFunction {
             name: name.into(),
             builtin: false,
             result_type: Arc::new(result_type),
+            coerce: None,
             volatility: Volatility::Volatile,
             nulls: NullBehavior::Unknown,
             can_fail: true,
+            fails_only_if: |_| true,
             selectivity: None,
             evaluate: None,
         }))
+    }
+
+    /// Declares the types of its parameters, to which [`coerced_call`](Self::coerced_call)
+    /// converts the arguments.
+    pub fn with_parameters(self, parameters: impl Into<Vec<DataType>>) -> Self {
+        let parameters = parameters.into();
+        self.with_coercion(move |arguments| {
+            if arguments.len() != parameters.len() {
+                return Err(TypeError(format!("it takes {}", parameters.len())));
+            }
+            arguments.iter_mut().zip(&parameters).try_for_each(|(argument, parameter)| {
+                *argument = argument.clone().coerce(parameter)?;
+                Ok(())
+            })
+        })
+    }
+
+    pub(super) fn with_coercion(
+        self,
+        coerce: impl Fn(&mut [Expr]) -> Result<(), TypeError> + Send + Sync + 'static,
+    ) -> Self {
+        self.edit(|definition| definition.coerce = Some(Arc::new(coerce)))
     }
 
     /// Declares how far the arguments fix the result.
@@ -89,6 +116,14 @@ impl ScalarFunction {
     /// Declares that no arguments make it raise an error.
     pub fn infallible(self) -> Self {
         self.edit(|definition| definition.can_fail = false)
+    }
+
+    pub(super) fn failing_only_if(self, risky: fn(&[Expr]) -> bool) -> Self {
+        self.edit(|definition| definition.fails_only_if = risky)
+    }
+
+    pub(crate) fn can_fail_on(&self, arguments: &[Expr]) -> bool {
+        self.0.can_fail && (self.0.fails_only_if)(arguments)
     }
 
     /// Declares the share of rows for which this boolean function is true.
@@ -148,6 +183,20 @@ impl ScalarFunction {
     pub fn call(&self, arguments: Vec<Expr>) -> Option<Expr> {
         let data_type = (self.0.result_type)(&arguments)?;
         Some(Expr::new(ExprKind::Call(self.clone(), arguments), data_type))
+    }
+
+    /// A call, with the arguments converted to the types that the function takes.
+    pub fn coerced_call(&self, mut arguments: Vec<Expr>) -> Result<Expr, TypeError> {
+        let coerced = self.0.coerce.as_ref().map_or(Ok(()), |coerce| coerce(&mut arguments));
+        let cause = match coerced.map(|()| (self.0.result_type)(&arguments)) {
+            Ok(Some(result)) => {
+                return Ok(Expr::new(ExprKind::Call(self.clone(), arguments), result));
+            }
+            Ok(None) => String::new(),
+            Err(cause) => format!(": {cause}"),
+        };
+        let types: Vec<_> = arguments.iter().map(|each| each.data_type().to_string()).collect();
+        Err(TypeError(format!("{} does not take ({}){cause}", self.name(), types.join(", "))))
     }
 
     /// Its value for these arguments.

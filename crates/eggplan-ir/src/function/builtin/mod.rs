@@ -1,26 +1,35 @@
-//! The built-in scalar functions.
+//! The built-in scalar functions. Each has PostgreSQL's name and meaning.
 
-use super::{NullBehavior, ScalarFunction, Volatility};
-use crate::{Expr, ExprKind, Value};
+mod choice;
+mod number;
+mod signature;
+mod text;
+mod time;
+
+use super::{Functions, ScalarFunction};
+use crate::{EvalError, Expr, ExprKind, Value};
+
+type Evaluated<T = Value> = Result<T, EvalError>;
 
 pub(super) fn scalars() -> Vec<ScalarFunction> {
-    vec![coalesce()]
-}
-
-fn coalesce() -> ScalarFunction {
-    ScalarFunction::generic("coalesce", |arguments| Some(arguments.first()?.data_type().clone()))
-        .with_volatility(Volatility::Immutable)
-        .with_null_behavior(NullBehavior::NullIfAllNull)
-        .infallible()
-        .with_evaluation(|values| {
-            Ok(values.iter().find(|value| !value.is_null()).cloned().unwrap_or(Value::Null))
-        })
+    [choice::functions(), number::functions(), text::functions(), time::functions()].concat()
 }
 
 impl Expr {
     /// `coalesce(self, otherwise)`, with the type of `self`.
     pub fn or_if_null(self, otherwise: Expr) -> Expr {
+        let coalesce = Functions::builtin().scalar("coalesce").cloned();
+        let coalesce = coalesce.unwrap_or_else(|| choice::coalesce().into_builtin());
         let data_type = self.data_type().clone();
-        Expr::new(ExprKind::Call(coalesce().into_builtin(), vec![self, otherwise]), data_type)
+        Expr::new(ExprKind::Call(coalesce, vec![self, otherwise]), data_type)
     }
+}
+
+/// For arguments whose result only the engine can give.
+fn beyond(arguments: &[Value]) -> EvalError {
+    EvalError::Unsupported(format!("this function of {arguments:?}"))
+}
+
+fn failed(why: &str) -> EvalError {
+    EvalError::Failed(why.into())
 }
