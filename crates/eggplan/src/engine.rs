@@ -1,0 +1,176 @@
+//! What the engine that runs a plan can do.
+
+use crate::cost::Weights;
+use crate::ir::Name;
+
+macro_rules! methods {
+    ($($(#[$doc:meta])* $method:ident,)*) => {
+        /// Something that an engine or a source may be able to do. All can scan a table.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum Method {
+            $($(#[$doc])* $method,)*
+        }
+
+        impl Methods {
+            const ALL: Self = Self(0 $(| 1 << Method::$method as u32)*);
+        }
+    };
+}
+
+methods! {
+    /// Reading an index.
+    IndexScan,
+    /// Reading an index or an ordered table from its end.
+    BackwardScan,
+    /// Jumping from group to group in an index, for a grouped `MIN` or `MAX`.
+    SkipScan,
+    /// Filtering rows.
+    Filter,
+    /// Computing columns.
+    Project,
+    /// A hash join that builds on its right input.
+    HashJoin,
+    /// A left join that builds on its left input.
+    RightHashJoin,
+    /// A semi or anti join that builds on its left input.
+    RightSemiHashJoin,
+    /// A join of two sorted inputs.
+    MergeJoin,
+    /// A join that tests every pair.
+    NestedLoopJoin,
+    /// A nested loop that first indexes its right input, as SQLite's does.
+    AutomaticIndex,
+    /// A join that searches an index for each left row.
+    IndexLookupJoin,
+    /// Running a correlated subplan for each row.
+    Apply,
+    /// Grouping in a hash table.
+    HashAggregate,
+    /// Grouping sorted rows, and aggregating without groups.
+    StreamAggregate,
+    /// Window functions.
+    Window,
+    /// Sorting.
+    Sort,
+    /// Keeping the first rows without sorting them all.
+    TopN,
+    /// Stopping early.
+    Limit,
+    /// `UNION`, `INTERSECT` and `EXCEPT`.
+    SetOp,
+    /// Storing and reading common table expressions, recursive or not.
+    Cte,
+}
+
+/// A set of [`Method`]s.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Methods(u32);
+
+impl Methods {
+    pub(crate) fn has(self, method: Method) -> bool {
+        self.0 & (1 << method as u32) != 0
+    }
+}
+
+impl FromIterator<Method> for Methods {
+    fn from_iter<I: IntoIterator<Item = Method>>(methods: I) -> Self {
+        Self(methods.into_iter().fold(0, |set, method| set | 1 << method as u32))
+    }
+}
+
+/// The engine to plan for. A plan holds only operators that its engine has.
+///
+/// ```
+/// use eggplan::{Engine, Method};
+///
+/// let engine = Engine::default()
+///     .without(Method::MergeJoin)
+///     .with_workers(8)
+///     .with_source("archive", [Method::Filter, Method::Limit]);
+/// assert!(engine.has(Method::HashJoin));
+/// ```
+#[derive(Clone, Debug)]
+pub struct Engine {
+    pub(crate) methods: Methods,
+    pub(crate) workers: u32,
+    pub(crate) sources: Vec<(Name, Methods)>,
+    /// The prices, unless the embedder brings a cost model.
+    pub(crate) weights: Weights,
+}
+
+/// A row store on one worker, with every operator.
+impl Default for Engine {
+    fn default() -> Self {
+        let weights = Weights::row_store();
+        Self { methods: Methods::ALL, workers: 1, sources: Vec::new(), weights }
+            .without(Method::AutomaticIndex)
+    }
+}
+
+impl Engine {
+    /// SQLite, which joins only by nested loops and groups only by sorting.
+    pub fn sqlite() -> Self {
+        use Method::*;
+        [HashJoin, MergeJoin, HashAggregate, SkipScan]
+            .into_iter()
+            .fold(Self::default().with(AutomaticIndex), Self::without)
+    }
+
+    /// DuckDB, which joins by hashing, and whose SQL cannot ask for a right semi join.
+    pub fn duckdb() -> Self {
+        use Method::*;
+        [MergeJoin, IndexLookupJoin, RightSemiHashJoin, SkipScan]
+            .into_iter()
+            .fold(Self { weights: Weights::duckdb(), ..Self::default() }, Self::without)
+    }
+
+    /// PostgreSQL.
+    pub fn postgres() -> Self {
+        Self::default().without(Method::SkipScan).without(Method::RightSemiHashJoin)
+    }
+
+    /// The same engine, able to use `method`.
+    pub fn with(mut self, method: Method) -> Self {
+        self.methods.0 |= 1 << method as u32;
+        self
+    }
+
+    /// The same engine, unable to use `method`.
+    pub fn without(mut self, method: Method) -> Self {
+        self.methods.0 &= !(1 << method as u32);
+        self
+    }
+
+    /// Runs on this many workers. With more than one, each table's distribution counts.
+    pub fn with_workers(self, workers: u32) -> Self {
+        Self { workers: workers.max(1), ..self }
+    }
+
+    /// Says what the named source can do with its own tables. Any other source only scans them.
+    pub fn with_source(
+        mut self,
+        name: impl Into<Name>,
+        methods: impl IntoIterator<Item = Method>,
+    ) -> Self {
+        let name = name.into();
+        self.sources.retain(|(known, _)| *known != name);
+        self.sources.push((name, methods.into_iter().collect()));
+        self
+    }
+
+    /// Whether the engine can use `method`.
+    pub fn has(&self, method: Method) -> bool {
+        self.methods.has(method)
+    }
+
+    /// The number of workers.
+    pub fn workers(&self) -> u32 {
+        self.workers
+    }
+
+    pub(crate) fn methods_of(&self, source: &str) -> Methods {
+        let declared = self.sources.iter().find(|(name, _)| name == source);
+        declared.map(|(_, methods)| *methods).unwrap_or_default()
+    }
+}

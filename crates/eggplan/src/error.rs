@@ -1,0 +1,58 @@
+//! Why there is no plan.
+
+use crate::ir::Name;
+
+/// Why an optimizer could not be built, or a query could not be planned.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The SQL could not be bound.
+    #[cfg(feature = "sql")]
+    #[error(transparent)]
+    Sql(#[from] crate::sql::SqlError),
+    /// A setting names something that the optimizer does not have.
+    #[error("there is no {kind} named \"{name}\"; there are: {}", known.join(", "))]
+    #[non_exhaustive]
+    UnknownName {
+        /// What it should be, such as "rule".
+        kind: &'static str,
+        /// The name given.
+        name: Name,
+        /// The names that would do.
+        known: Vec<Name>,
+    },
+    /// A rule offered a plan that cannot stand for the one that it matched.
+    #[error("the rule {rule} offered a plan that {fault}")]
+    #[non_exhaustive]
+    Rule {
+        /// The rule.
+        rule: Name,
+        /// What is wrong with the plan.
+        fault: String,
+    },
+    /// The cost model gave NaN or a negative number.
+    #[error("the cost model priced {operator} at {cost}, but a cost must be zero or more")]
+    #[non_exhaustive]
+    Cost {
+        /// The operator.
+        operator: Name,
+        /// Its cost.
+        cost: f64,
+    },
+    /// The engine cannot run the query, or not in the way that the options demand.
+    #[error("no plan exists: {0}")]
+    NoPlan(String),
+}
+
+impl Error {
+    /// The position of `name` among `known`, or the error that lists them.
+    pub(crate) fn position<'a>(
+        kind: &'static str,
+        name: &Name,
+        known: impl Iterator<Item = &'a Name> + Clone,
+    ) -> Result<usize, Self> {
+        let unknown =
+            || Self::UnknownName { kind, name: name.clone(), known: known.clone().cloned().collect() };
+        known.clone().position(|other| other == name).ok_or_else(unknown)
+    }
+}

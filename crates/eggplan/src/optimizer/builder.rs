@@ -1,0 +1,130 @@
+//! Putting an optimizer together.
+
+use std::sync::Arc;
+
+use super::Optimizer;
+use crate::cost::CostModel;
+use crate::egraph::Rewrite;
+use crate::ir::{Catalog, MemoryStatistics, Name, Rel, Statistics};
+use crate::rules::{self, RuleSet};
+use crate::search::Implement;
+use crate::{Engine, Error, Implementation, Property, Rule};
+
+type Restriction = Arc<dyn Fn(&Rel) -> bool + Send + Sync>;
+
+/// The parts of an [`Optimizer`]. Only the catalog has no default.
+#[must_use]
+pub struct OptimizerBuilder {
+    catalog: Arc<dyn Catalog>,
+    statistics: Arc<dyn Statistics>,
+    engine: Engine,
+    cost_model: Option<Arc<dyn CostModel>>,
+    rules: Vec<Rule>,
+    rewrites: Vec<Rewrite>,
+    disabled: Vec<Name>,
+    restrictions: Vec<(Name, Restriction)>,
+    implementations: Vec<Implement>,
+    properties: Vec<Property>,
+}
+
+impl OptimizerBuilder {
+    pub(super) fn new(catalog: Arc<dyn Catalog>) -> Self {
+        Self {
+            catalog,
+            statistics: Arc::new(MemoryStatistics::new()),
+            engine: Engine::default(),
+            cost_model: None,
+            rules: rules::builtin(),
+            rewrites: Vec::new(),
+            disabled: Vec::new(),
+            restrictions: Vec::new(),
+            implementations: Vec::new(),
+            properties: Vec::new(),
+        }
+    }
+
+    /// The source of row counts and column statistics.
+    pub fn statistics(self, statistics: impl Statistics + 'static) -> Self {
+        Self { statistics: Arc::new(statistics), ..self }
+    }
+
+    /// What the engine can do.
+    pub fn engine(self, engine: Engine) -> Self {
+        Self { engine, ..self }
+    }
+
+    /// What each operator costs.
+    pub fn cost_model(self, cost_model: impl CostModel + 'static) -> Self {
+        Self { cost_model: Some(Arc::new(cost_model)), ..self }
+    }
+
+    /// Adds a rule.
+    pub fn rule(mut self, rule: Rule) -> Self {
+        self.rules.push(rule);
+        self
+    }
+
+    /// Adds a rule that is written as a plain egg rewrite.
+    pub fn egg_rule(mut self, rewrite: Rewrite) -> Self {
+        self.rewrites.push(rewrite);
+        self
+    }
+
+    /// Switches off the named rule.
+    pub fn disable_rule(mut self, name: impl Into<Name>) -> Self {
+        self.disabled.push(name.into());
+        self
+    }
+
+    /// Shows the named typed rule only the plans that `allow` accepts.
+    pub fn restrict_rule(
+        mut self,
+        name: impl Into<Name>,
+        allow: impl Fn(&Rel) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        self.restrictions.push((name.into(), Arc::new(allow)));
+        self
+    }
+
+    /// Adds a physical operator of the embedder's own. `implement` is asked about every logical
+    /// operator, and says how to run those that it can.
+    pub fn implementation(
+        mut self,
+        implement: impl Fn(&Rel) -> Option<Implementation> + Send + Sync + 'static,
+    ) -> Self {
+        self.implementations.push(Arc::new(implement));
+        self
+    }
+
+    /// Adds a physical property of the embedder's own.
+    pub fn property(mut self, property: Property) -> Self {
+        self.properties.push(property);
+        self
+    }
+
+    /// The optimizer. It fails if a rule that is disabled or restricted does not exist.
+    pub fn build(mut self) -> Result<Optimizer, Error> {
+        let typed: Vec<Name> = self.rules.iter().map(|rule| rule.name().into()).collect();
+        let plain = self.rewrites.iter().map(|rewrite| Name::from(rewrite.name.as_str()));
+        let all: Vec<Name> = typed.iter().cloned().chain(plain).collect();
+        for name in &self.disabled {
+            Error::position("rule", name, all.iter())?;
+        }
+        for (name, allow) in self.restrictions {
+            let rule = &mut self.rules[Error::position("typed rule", &name, typed.iter())?];
+            *rule = rule.clone().only_where(move |rel| allow(rel));
+        }
+        let enabled = |name: &str| !self.disabled.iter().any(|disabled| disabled == name);
+        self.rules.retain(|rule| enabled(rule.name()));
+        self.rewrites.retain(|rewrite| enabled(rewrite.name.as_str()));
+        Ok(Optimizer {
+            catalog: self.catalog,
+            statistics: self.statistics,
+            cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights.clone())),
+            engine: self.engine,
+            rules: RuleSet::new(self.rules, self.rewrites),
+            implementations: self.implementations,
+            properties: self.properties,
+        })
+    }
+}

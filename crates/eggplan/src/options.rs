@@ -1,0 +1,87 @@
+//! What may differ from one query to the next.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Instant;
+
+use crate::ir::Name;
+
+/// How to plan one query.
+///
+/// ```
+/// let options = eggplan::Options::new().keep_join_order(true).forbid_index("sales_customer");
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub(crate) prefer_views: bool,
+    pub(crate) report_views: bool,
+    pub(crate) keep_memo: bool,
+    pub(crate) keep_join_order: bool,
+    pub(crate) forced_indexes: Vec<Name>,
+    pub(crate) forbidden_indexes: Vec<Name>,
+    pub(crate) properties: Vec<Name>,
+    pub(crate) work_budget: Option<u64>,
+    pub(crate) deadline: Option<Instant>,
+    pub(crate) cancel: Option<Arc<AtomicBool>>,
+}
+
+impl Options {
+    /// The defaults: the cheapest plan, within the default work budget.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes a materialized view wherever one can answer, whatever it costs.
+    pub fn prefer_views(self, prefer_views: bool) -> Self {
+        Self { prefer_views, ..self }
+    }
+
+    /// Says in the plan why each materialized view was or was not used.
+    pub fn report_views(self, report_views: bool) -> Self {
+        Self { report_views, ..self }
+    }
+
+    /// Keeps in the plan the alternatives that it beat, and what each rule did.
+    pub fn keep_memo(self, keep_memo: bool) -> Self {
+        Self { keep_memo, ..self }
+    }
+
+    /// Joins the tables in the order written.
+    pub fn keep_join_order(self, keep_join_order: bool) -> Self {
+        Self { keep_join_order, ..self }
+    }
+
+    /// Takes a plan that reads this index, whatever it costs. If there is none, planning fails.
+    pub fn force_index(mut self, index: impl Into<Name>) -> Self {
+        self.forced_indexes.push(index.into());
+        self
+    }
+
+    /// Never reads this index.
+    pub fn forbid_index(mut self, index: impl Into<Name>) -> Self {
+        self.forbidden_indexes.push(index.into());
+        self
+    }
+
+    /// Asks for a result with the named [`Property`](crate::Property).
+    pub fn require(mut self, property: impl Into<Name>) -> Self {
+        self.properties.push(property.into());
+        self
+    }
+
+    /// Stops exploring after this much work, one unit being one operator offered. The default is
+    /// 100,000. Unlike a deadline, it gives the same plan every time.
+    pub fn work_budget(self, work: u64) -> Self {
+        Self { work_budget: Some(work), ..self }
+    }
+
+    /// Stops exploring at this time, and takes the best plan so far.
+    pub fn deadline(self, deadline: Instant) -> Self {
+        Self { deadline: Some(deadline), ..self }
+    }
+
+    /// Stops exploring once any thread sets `flag`, and takes the best plan so far.
+    pub fn cancel_on(self, flag: Arc<AtomicBool>) -> Self {
+        Self { cancel: Some(flag), ..self }
+    }
+}
