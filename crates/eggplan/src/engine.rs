@@ -49,6 +49,8 @@ methods! {
     HashAggregate,
     /// Grouping sorted rows, and aggregating without groups.
     StreamAggregate,
+    /// Grouping sets, which a hash aggregate computes.
+    GroupingSets,
     /// Window functions.
     Window,
     /// Sorting.

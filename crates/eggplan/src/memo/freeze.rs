@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 
 use super::Memo;
 use crate::explain::RuleWork;
-use crate::ir::{Rel, with_stack};
+use crate::ir::{Op, Rel, Table, with_stack};
 
 /// A class of a [`Frozen`] memo.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,6 +79,14 @@ impl Frozen {
     pub(crate) fn size(&self) -> (usize, usize) {
         let used = self.classes.iter().filter(|members| !members.is_empty());
         (used.clone().count(), used.map(SmallVec::len).sum())
+    }
+
+    /// The table of every scan.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.memo.egraph.analysis.members.iter().filter_map(|member| match member.rel.op() {
+            Op::Scan(scan) => Some(&*scan.table),
+            _ => None,
+        })
     }
 
     pub(crate) fn members(&self, class: ClassId) -> &[MemberId] {

@@ -1,0 +1,58 @@
+//! Plans as JSON.
+
+use serde_json::{Value, json};
+
+use super::{MemoReport, Tree};
+use crate::Plan;
+use crate::ir::{Name, with_stack};
+
+fn names(names: &[Name]) -> Value {
+    names.iter().map(Name::as_str).collect()
+}
+
+impl Tree {
+    /// An object with `op`, `detail`, `rows`, `cost` and `inputs`.
+    pub fn to_json(&self) -> Value {
+        let mut node = json!({"op": self.op, "detail": self.detail, "rows": self.rows, "cost": self.cost});
+        node["inputs"] = with_stack(|| self.inputs.iter().map(Self::to_json).collect());
+        node
+    }
+}
+
+impl MemoReport {
+    fn to_json(&self) -> Value {
+        let decisions = self.decisions.iter().map(|decision| {
+            let alternatives = decision.alternatives.iter().map(|it| {
+                json!({"description": it.description, "cost": it.cost, "rules": names(&it.rules)})
+            });
+            json!({"operator": decision.operator, "alternatives": alternatives.collect::<Value>()})
+        });
+        let rules = self.rules.iter().map(|it| {
+            let ms = it.time.as_secs_f64() * 1e3;
+            json!({"rule": it.rule.as_str(), "tries": it.tries, "matches": it.matches, "ms": ms})
+        });
+        json!({
+            "classes": self.classes,
+            "operators": self.operators,
+            "decisions": decisions.collect::<Value>(),
+            "rules": rules.collect::<Value>(),
+        })
+    }
+}
+
+impl Plan {
+    /// An object with the `plan` tree, its `rules`, `views` and `indexes`, and any reports.
+    pub fn to_json(&self) -> Value {
+        let mut all = json!({
+            "rules": names(self.rules()),
+            "views": self.views().iter().map(ToString::to_string).collect::<Value>(),
+            "indexes": names(self.indexes()),
+            "stop_reason": self.stop_reason().to_string(),
+        });
+        all["plan"] = self.tree().to_json();
+        if let Some(memo) = self.memo() {
+            all["memo"] = memo.to_json();
+        }
+        all
+    }
+}

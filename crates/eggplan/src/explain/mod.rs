@@ -1,0 +1,12 @@
+//! Plans for people and tools to read.
+
+mod describe;
+mod dot;
+mod json;
+mod memo;
+mod text;
+mod tree;
+
+pub(crate) use describe::outline;
+pub use memo::{Alternative, Decision, MemoReport, RuleWork};
+pub use tree::Tree;

@@ -1,0 +1,71 @@
+//! A plan, logical or physical, as every format shows it.
+
+use super::describe::Describer;
+use crate::estimate::Estimator;
+use crate::ir::{Columns, PlanNode, Query, Rel, with_stack};
+use crate::{Optimizer, Plan};
+
+/// An operator in words, over its inputs. It displays as an indented tree.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Tree {
+    /// The operator's name.
+    pub op: String,
+    /// What it does.
+    pub detail: String,
+    /// Its estimated rows.
+    pub rows: f64,
+    /// Its estimated cost with its inputs, if it is physical.
+    pub cost: Option<f64>,
+    /// Its inputs.
+    pub inputs: Vec<Tree>,
+}
+
+impl Tree {
+    fn physical(node: &PlanNode, columns: &Columns) -> Self {
+        Self {
+            op: node.op.name().into(),
+            detail: Describer(columns).physical(&node.op),
+            rows: node.rows,
+            cost: Some(node.cost),
+            inputs: with_stack(|| node.inputs.iter().map(|it| Self::physical(it, columns)).collect()),
+        }
+    }
+
+    fn logical(rel: &Rel, columns: &Columns, estimator: &mut Estimator<'_>) -> Self {
+        estimator.observe(rel);
+        let inputs = rel.inputs().iter();
+        Self {
+            inputs: with_stack(|| inputs.map(|it| Self::logical(it, columns, estimator)).collect()),
+            op: rel.op().name().into(),
+            detail: Describer(columns).logical(rel.op()),
+            rows: estimator.rows(rel),
+            cost: None,
+        }
+    }
+
+    /// Every operator with its depth, each before its inputs, from left to right.
+    pub fn walk(&self) -> impl Iterator<Item = (&Self, usize)> {
+        let mut pending = vec![(self, 0)];
+        std::iter::from_fn(move || {
+            let (next, depth) = pending.pop()?;
+            pending.extend(next.inputs.iter().rev().map(|input| (input, depth + 1)));
+            Some((next, depth))
+        })
+    }
+}
+
+impl Plan {
+    /// The operators in words.
+    pub fn tree(&self) -> Tree {
+        Tree::physical(&self.physical().root, &self.physical().columns)
+    }
+}
+
+impl Optimizer {
+    /// The operators of `query` as it is written, in words, with their estimated rows.
+    pub fn describe(&self, query: &Query) -> Tree {
+        let mut estimator = Estimator::new(&*self.statistics, &*self.catalog);
+        Tree::logical(&query.root, &query.columns, &mut estimator)
+    }
+}

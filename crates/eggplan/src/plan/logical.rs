@@ -1,0 +1,98 @@
+//! From a physical plan back to a logical one that keeps its choices.
+
+use crate::ir::{
+    ColumnSet, Expr, IndexScan, Join, Op, PhysicalOp, PlanNode, Rel, Side, with_stack,
+};
+use crate::search::StandIn;
+
+pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
+    Conversion { stand_ins }.convert(node, &mut None)
+}
+
+struct Conversion<'a> {
+    stand_ins: &'a [StandIn],
+}
+
+/// The columns of a lookup join's left input, and the conjuncts of its seek that read them.
+type Lifted<'a> = Option<(&'a ColumnSet, Vec<Expr>)>;
+
+impl Conversion<'_> {
+    fn convert(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
+        let op = match &node.op {
+            PhysicalOp::TableScan(read) => Op::Scan(read.scan.clone()),
+            PhysicalOp::IndexScan(read) => return index_scan(read, lifted),
+            PhysicalOp::SkipScan(skip) => {
+                return index_scan(&skip.rows, &mut None).aggregate(skip.aggregate.clone());
+            }
+            PhysicalOp::IndexLookupJoin(join) => return self.lookup_join(node, join),
+            PhysicalOp::Values(values) => Op::Values(values.clone()),
+            PhysicalOp::Filter(conjuncts) => Op::Filter(conjuncts.clone()),
+            PhysicalOp::Project(project) => Op::Project(project.clone()),
+            PhysicalOp::HashJoin(join, side) => {
+                let mut join = join.to_join();
+                join.builds_left = *side == Side::Left;
+                Op::Join(join)
+            }
+            PhysicalOp::MergeJoin(join) => Op::Join(join.to_join()),
+            PhysicalOp::NestedLoopJoin(join) => Op::Join(join.clone()),
+            PhysicalOp::Apply(join) => Op::Apply(join.clone()),
+            PhysicalOp::HashAggregate(aggregate) | PhysicalOp::StreamAggregate(aggregate) => {
+                Op::Aggregate(aggregate.clone())
+            }
+            PhysicalOp::Window(window) => Op::Window(window.clone()),
+            PhysicalOp::TopN(limit) | PhysicalOp::Limit(limit) => Op::Limit(limit.clone()),
+            PhysicalOp::SetOp(set) => Op::SetOp(set.clone()),
+            PhysicalOp::With(with) => Op::With(with.clone()),
+            PhysicalOp::CteScan(scan) => Op::CteScan(scan.clone()),
+            PhysicalOp::Recursive(recursive) => Op::Recursive(recursive.clone()),
+            PhysicalOp::Extension(own) => match self.stand_ins.iter().find(|(it, _)| it == own) {
+                Some((_, Some(op))) => op.clone(),
+                _ => return self.input(node, lifted),
+            },
+            // An enforcer changes no row.
+            _ => return self.input(node, lifted),
+        };
+        let mut inputs: Vec<Rel> =
+            with_stack(|| node.inputs.iter().map(|input| self.convert(input, lifted)).collect());
+        // What an index enforced and what is left to test are one filter again.
+        if let (Op::Filter(residual), [input]) = (&op, inputs.as_slice())
+            && let (Op::Filter(enforced), [scan]) = input.parts()
+            && matches!(scan.op(), Op::Scan(_))
+        {
+            return scan.clone().filter([enforced.as_slice(), residual].concat());
+        }
+        if let (Op::SetOp(_) | Op::Recursive(_) | Op::With(_) | Op::Extension(_), _) = (&op, &inputs) {
+            let exact = inputs.into_iter().zip(&node.inputs);
+            inputs = exact.map(|(rel, input)| rel.project(input.columns.clone(), vec![])).collect();
+        }
+        Rel::new(op, inputs)
+    }
+
+    fn input(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
+        node.inputs.first().map_or_else(Rel::unit, |input| with_stack(|| self.convert(input, lifted)))
+    }
+
+    fn lookup_join(&self, node: &PlanNode, join: &Join) -> Rel {
+        let left = self.input(node, &mut None);
+        let mut lifted = Some((left.columns(), Vec::new()));
+        let right = node.inputs.get(1).map_or_else(Rel::unit, |it| self.convert(it, &mut lifted));
+        let mut on = lifted.map(|(_, conjuncts)| conjuncts).unwrap_or_default();
+        on.extend_from_slice(&join.on);
+        left.join(join.kind.clone(), right, on)
+    }
+}
+
+/// The scan under the conjuncts that it enforces. It gives their columns too.
+fn index_scan(read: &IndexScan, lifted: &mut Lifted<'_>) -> Rel {
+    let mut scan = read.scan.clone();
+    scan.index = Some(read.index.name.clone());
+    let mut own = Vec::new();
+    for conjunct in &read.enforced {
+        scan.columns.extend(conjunct.columns().iter().filter(|&id| read.scan.position(id).is_some()));
+        match lifted {
+            Some((left, on)) if conjunct.columns().intersects(left) => on.push(conjunct.clone()),
+            _ => own.push(conjunct.clone()),
+        }
+    }
+    Rel::scan(scan).filter(own)
+}

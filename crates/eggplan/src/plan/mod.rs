@@ -1,0 +1,99 @@
+//! The result of planning.
+
+mod logical;
+
+use itertools::Itertools;
+
+use crate::explain::MemoReport;
+use crate::ir::{IndexScan, Name, PhysicalOp, PhysicalPlan, Query, Scan, SkipScan, TableName};
+use crate::search::StandIn;
+use crate::{Optimizer, StopReason};
+
+/// The chosen plan for one query, and where it came from. It displays as an indented tree.
+#[derive(Clone, Debug)]
+pub struct Plan {
+    physical: PhysicalPlan,
+    stop_reason: StopReason,
+    views: Vec<TableName>,
+    indexes: Vec<Name>,
+    pub(crate) rules: Vec<Name>,
+    pub(crate) stand_ins: Vec<StandIn>,
+    pub(crate) memo: Option<MemoReport>,
+}
+
+impl Plan {
+    pub(crate) fn new(physical: PhysicalPlan, stop_reason: StopReason, optimizer: &Optimizer) -> Self {
+        let (mut views, mut indexes) = (Vec::new(), Vec::new());
+        for (scan, index) in physical.root.walk().filter_map(|node| read_by(&node.op)) {
+            views.extend(Some(&scan.table.name).filter(|table| optimizer.is_view(table)));
+            indexes.extend(index);
+        }
+        let views = views.into_iter().sorted().dedup().cloned().collect();
+        let indexes = indexes.into_iter().sorted().dedup().cloned().collect();
+        let (rules, stand_ins, memo) = Default::default();
+        Self { physical, stop_reason, views, indexes, rules, stand_ins, memo }
+    }
+
+    /// The operators to run.
+    pub fn physical(&self) -> &PhysicalPlan {
+        &self.physical
+    }
+
+    /// The estimated cost, in the cost model's unit.
+    pub fn cost(&self) -> f64 {
+        self.physical.root.cost
+    }
+
+    /// The rules that this plan came from, which are seldom all that fired.
+    pub fn rules(&self) -> &[Name] {
+        &self.rules
+    }
+
+    /// The materialized views that it reads.
+    pub fn views(&self) -> &[TableName] {
+        &self.views
+    }
+
+    /// The indexes that it reads.
+    pub fn indexes(&self) -> &[Name] {
+        &self.indexes
+    }
+
+    /// Why the optimizer stopped looking for a better plan.
+    pub fn stop_reason(&self) -> StopReason {
+        self.stop_reason
+    }
+
+    /// The alternatives that it beat, if [`Options::keep_memo`](crate::Options::keep_memo) asked.
+    pub fn memo(&self) -> Option<&MemoReport> {
+        self.memo.as_ref()
+    }
+
+    /// The plan as a logical one, for an engine that picks its own operators.
+    ///
+    /// Each join's left input drives or probes and its right input is looked up or built, unless
+    /// it says that it [builds on the left](crate::ir::Join::builds_left). Scans name their index.
+    pub fn to_query(&self) -> Query {
+        let PhysicalPlan { root, outputs, order, columns, .. } = &self.physical;
+        let root = logical::to_logical(root, &self.stand_ins);
+        Query::new(root, outputs.clone(), columns.clone()).ordered_by(order.clone())
+    }
+
+    /// The plan as one SQL statement that keeps its join order.
+    #[cfg(feature = "sql")]
+    pub fn to_sql(&self, dialect: crate::sql::Dialect) -> Result<String, crate::sql::PrintError> {
+        crate::sql::print(&self.to_query(), dialect)
+    }
+}
+
+/// The table that `op` reads, and the index that it uses.
+pub(crate) fn read_by(op: &PhysicalOp) -> Option<(&Scan, Option<&Name>)> {
+    match op {
+        PhysicalOp::TableScan(read) => Some((&read.scan, None)),
+        PhysicalOp::IndexScan(IndexScan { scan, index, .. })
+        | PhysicalOp::SkipScan(SkipScan { rows: IndexScan { scan, index, .. }, .. }) => {
+            Some((scan, Some(&index.name)))
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,79 @@
+//! Finding each group's `MIN` and `MAX` by jumping through an index.
+
+use std::rc::Rc;
+
+use super::path::is_key;
+use super::{Access, Direction, Path, Read};
+use crate::Method;
+use crate::cost::{IndexRead, Size, TableRead};
+use crate::ir::{Aggregate, BuiltinAggregate, ColumnSet, Distribution, KeyMatch};
+use crate::memo::ClassId;
+use crate::search::Search;
+use crate::search::contest::{Contest, How, Proposal};
+
+impl Search<'_, '_> {
+    pub(in crate::search) fn skip_scan(
+        &mut self,
+        contest: &mut Contest<'_>,
+        aggregate: &Aggregate,
+        input: ClassId,
+    ) {
+        let (goal, memo) = (contest.goal, self.memo);
+        let are_extremes = aggregate.calls.iter().all(|(_, call)| {
+            matches!(call.builtin(), Some(BuiltinAggregate::Min | BuiltinAggregate::Max))
+                && call.filter.is_none()
+        });
+        if !are_extremes
+            || aggregate.group.is_empty()
+            || !aggregate.is_plain()
+            || !goal.order.is_empty()
+            || goal.properties != 0
+            || !self.allows(goal, Method::SkipScan)
+        {
+            return;
+        }
+        for &member in memo.members(input) {
+            let Some(access) = Access::of(memo.rel(member)) else { continue };
+            let is_whole = self.stored_place(&access, &ColumnSet::new()) == Distribution::Single;
+            let computes = access.project.is_some_and(|project| !project.computed.is_empty());
+            if computes || !is_whole || access.scan.table.unbounded || !self.can_run(goal, &access) {
+                continue;
+            }
+            for path in self.paths(&access).iter() {
+                let Some(index) = path.index.as_deref() else { continue };
+                if !serves(&access, path, aggregate) {
+                    continue;
+                }
+                let seeks = contest.size.rows * aggregate.calls.len().max(1) as f64;
+                let size = Size::new(seeks, contest.size.width);
+                let read = TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
+                let cost = self.cost.index_scan(&IndexRead { read, index, seeks, covering: true });
+                let read = Read {
+                    path: path.clone(),
+                    direction: Direction::default(),
+                    columns: &memo.rel(contest.member).op().reads() & &access.scan.columns,
+                    covering: true,
+                    costs: [cost; 3],
+                };
+                let proposal = Proposal::new("SkipScan", How::SkipScan(member, Rc::new(read)), cost);
+                self.consider(contest, proposal.reading(self.reads(&access.scan.table, Some(index))));
+            }
+        }
+    }
+}
+
+/// Whether the keys after the seek's prefix are the grouping columns, then the calls' argument.
+fn serves(access: &Access<'_>, path: &Path, aggregate: &Aggregate) -> bool {
+    let (Some(index), scan) = (&path.index, access.scan) else { return false };
+    let is_one_run = path.partitions.as_ref().is_none_or(|kept| kept.len() == 1)
+        && path.seek.prefix.iter().all(|key| !matches!(key, KeyMatch::OneOf(values) if values.len() > 1));
+    let mut keys = index.keys.iter().skip(path.seek.prefix.len());
+    let grouping = keys.by_ref().take(aggregate.group.len()).filter_map(|key| key.expr.as_column());
+    let grouping: ColumnSet = grouping.map(|position| scan.id(position.index())).collect();
+    let next = keys.next();
+    let mut arguments = aggregate.calls.iter().flat_map(|(_, call)| &call.arguments);
+    is_one_run
+        && path.residual.is_empty()
+        && grouping == aggregate.group
+        && arguments.all(|it| it.as_column().is_some() && next.is_some_and(|key| is_key(scan, key, it)))
+}
