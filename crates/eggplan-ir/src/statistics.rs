@@ -90,3 +90,17 @@ impl Statistics for MemoryStatistics {
         self.tables.get(&table.name)?.columns.get(&table.columns.get(position)?.name).cloned()
     }
 }
+
+impl<T: Statistics + ?Sized> Statistics for Arc<T> {
+    fn rows(&self, table: &Table) -> Option<f64> {
+        T::rows(self, table)
+    }
+
+    fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
+        T::column(self, table, position)
+    }
+
+    fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
+        T::subplan_rows(self, subplan)
+    }
+}

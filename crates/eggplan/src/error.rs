@@ -10,6 +10,9 @@ pub enum Error {
     #[cfg(feature = "sql")]
     #[error(transparent)]
     Sql(#[from] crate::sql::SqlError),
+    /// The query was put together wrongly.
+    #[error(transparent)]
+    Invalid(#[from] crate::ir::Invalid),
     /// A setting names something that the optimizer does not have.
     #[error("there is no {kind} named \"{name}\"; there are: {}", known.join(", "))]
     #[non_exhaustive]
@@ -51,8 +54,11 @@ impl Error {
         name: &Name,
         known: impl Iterator<Item = &'a Name> + Clone,
     ) -> Result<usize, Self> {
-        let unknown =
-            || Self::UnknownName { kind, name: name.clone(), known: known.clone().cloned().collect() };
+        let unknown = || Self::UnknownName {
+            kind,
+            name: name.clone(),
+            known: known.clone().cloned().collect(),
+        };
         known.clone().position(|other| other == name).ok_or_else(unknown)
     }
 }

@@ -32,6 +32,13 @@ pub struct IndexKey {
     pub direction: Direction,
 }
 
+impl IndexKey {
+    /// A key that sorts `expr` in this direction.
+    pub fn new(expr: Expr, direction: Direction) -> Self {
+        Self { expr, direction }
+    }
+}
+
 /// Where an [`Index`] comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -49,7 +56,10 @@ impl Index {
     pub fn new(name: impl Into<Name>, keys: impl IntoIterator<Item = (Expr, Direction)>) -> Self {
         Self {
             name: name.into(),
-            keys: keys.into_iter().map(|(expr, direction)| IndexKey { expr, direction }).collect(),
+            keys: keys
+                .into_iter()
+                .map(|(expr, direction)| IndexKey::new(expr, direction))
+                .collect(),
             included: Vec::new(),
             predicate: None,
             clustered: false,

@@ -43,3 +43,25 @@ pub trait Catalog: Send + Sync {
         Functions::builtin()
     }
 }
+
+impl<T: Catalog + ?Sized> Catalog for Arc<T> {
+    fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        T::table(self, name)
+    }
+
+    fn view(&self, name: &TableName) -> Option<Arc<View>> {
+        T::view(self, name)
+    }
+
+    fn names(&self) -> Vec<TableName> {
+        T::names(self)
+    }
+
+    fn materialized_views(&self) -> Vec<Arc<MaterializedView>> {
+        T::materialized_views(self)
+    }
+
+    fn functions(&self) -> &Functions {
+        T::functions(self)
+    }
+}

@@ -65,12 +65,14 @@ pub struct Join {
     pub kind: JoinKind,
     /// A pair matches if all of these are true. With none, every pair matches.
     pub on: Vec<Expr>,
+    /// In a chosen plan, whether to build the hash table from the left input. It changes no row.
+    pub builds_left: bool,
 }
 
 impl Join {
     /// A join on the given conjuncts.
     pub fn new(kind: JoinKind, on: Vec<Expr>) -> Self {
-        Self { kind, on }
+        Self { kind, on, builds_left: false }
     }
 
     /// The conjuncts, and the test of a mark join.
@@ -91,6 +93,6 @@ impl Join {
             }
             plain => plain.clone(),
         };
-        Self { kind, on }
+        Self { kind, on, ..*self }
     }
 }

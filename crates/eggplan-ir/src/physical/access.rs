@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{Aggregate, Expr, Index, Scan};
+use crate::{Aggregate, Expr, Index, Scan, SortKey};
 
 /// Reads a whole table, in its own order if it declares one.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,12 +14,14 @@ pub struct TableScan {
     pub backward: bool,
     /// For a partitioned table, the positions of the partitions to read, one after the other.
     pub partitions: Option<Vec<usize>>,
+    /// If not empty, each partition is read whole when its turn comes, and sorted by this.
+    pub sort: Vec<SortKey>,
 }
 
 impl TableScan {
     /// A forward scan of all of the table.
     pub fn new(scan: Scan) -> Self {
-        Self { scan, backward: false, partitions: None }
+        Self { scan, backward: false, partitions: None, sort: Vec::new() }
     }
 }
 

@@ -165,7 +165,8 @@ pub trait CostModel: Send + Sync {
     fn exchange(&self, input: Size, to: &Distribution, workers: u32) -> f64 {
         let price = self.weights();
         // The busiest worker sets the pace: it receives its share, or else every row.
-        let share = if matches!(to, Distribution::Hashed(_)) { 2.0 / f64::from(workers) } else { 1.0 };
+        let share =
+            if matches!(to, Distribution::Hashed(_)) { 2.0 / f64::from(workers) } else { 1.0 };
         price.round_trip + share * (input.bytes() * price.send_byte + self.emit(input))
     }
 

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use crate::ir::{
-    Aggregate, AggregateCall, ColumnId, ColumnSet, Columns, Distribution, Expr, Extension, IndexScan,
-    Join, JoinKind, Limit, Op, PhysicalOp, PlanNode, Project, Scan, SetOp, Side, SortKey, Window,
+    Aggregate, AggregateCall, ColumnId, ColumnSet, Columns, Distribution, Expr, Extension,
+    IndexScan, Join, JoinKind, Limit, Op, PhysicalOp, PlanNode, Project, Scan, SetOp, Side,
+    SortKey, Window,
 };
 use crate::plan::read_by;
 
@@ -83,7 +84,8 @@ impl Describer<'_> {
 
     fn project(self, project: &Project) -> String {
         let computed = project.computed.iter();
-        let computed = computed.map(|(id, expr)| format!("{} AS {}", expr.display(self.0), self.0.get(*id)));
+        let computed =
+            computed.map(|(id, expr)| format!("{} AS {}", expr.display(self.0), self.0.get(*id)));
         project.keep.iter().map(|id| self.0.get(id).to_string()).chain(computed).join(", ")
     }
 
@@ -106,7 +108,8 @@ impl Describer<'_> {
     }
 
     fn call(self, call: &AggregateCall) -> String {
-        let arguments = if call.arguments.is_empty() { "*".into() } else { self.list(&call.arguments) };
+        let arguments =
+            if call.arguments.is_empty() { "*".into() } else { self.list(&call.arguments) };
         let arguments = words([when(call.distinct, "DISTINCT"), arguments]);
         let filter = call.filter.as_ref().map(|it| format!(" FILTER ({})", it.display(self.0)));
         format!("{}({arguments}){}", call.function.name(), filter.unwrap_or_default())
@@ -144,7 +147,11 @@ impl Describer<'_> {
         let key = |SortKey { column, direction }: &SortKey| {
             let nulls = if direction.nulls_first { "NULLS FIRST" } else { "NULLS LAST" };
             let is_unusual = direction.nulls_first != direction.descending;
-            words([self.0.get(*column).to_string(), when(direction.descending, "DESC"), when(is_unusual, nulls)])
+            words([
+                self.0.get(*column).to_string(),
+                when(direction.descending, "DESC"),
+                when(is_unusual, nulls),
+            ])
         };
         order.iter().map(key).join(", ")
     }
@@ -167,7 +174,8 @@ impl Describer<'_> {
 
 /// A plan in one line: its top operator, and the tables under each of its inputs.
 pub(crate) fn outline(plan: &PlanNode, columns: &Columns) -> String {
-    let is_trimming = |node: &PlanNode| matches!(node.op, PhysicalOp::Filter(_) | PhysicalOp::Project(_));
+    let is_trimming =
+        |node: &PlanNode| matches!(node.op, PhysicalOp::Filter(_) | PhysicalOp::Project(_));
     let top = plan.walk().find(|node| !is_trimming(node)).unwrap_or(plan);
     let tables = |input: &PlanNode| {
         let reads = input.walk().filter_map(|node| read_by(&node.op));
@@ -189,8 +197,11 @@ fn table(scan: &Scan) -> String {
 }
 
 fn partitions(scan: &Scan, read: Option<&[usize]>) -> String {
-    let Some((split, read)) = scan.table.partitioning.as_ref().zip(read) else { return String::new() };
-    let mut names = read.iter().filter_map(|&position| split.partitions.get(position)).map(|it| &it.name);
+    let Some((split, read)) = scan.table.partitioning.as_ref().zip(read) else {
+        return String::new();
+    };
+    let mut names =
+        read.iter().filter_map(|&position| split.partitions.get(position)).map(|it| &it.name);
     format!("partitions [{}]", names.join(", "))
 }
 

@@ -9,7 +9,8 @@ impl Plan {
         let mut ancestors = Vec::new();
         for (id, (node, depth)) in self.tree().walk().enumerate() {
             let lines = [&node.op, &node.detail, &node.estimates()];
-            let lines: Vec<_> = lines.iter().filter(|it| !it.is_empty()).map(|it| escape(it)).collect();
+            let lines: Vec<_> =
+                lines.iter().filter(|it| !it.is_empty()).map(|it| escape(it)).collect();
             dot += &format!("  n{id} [label=\"{}\"];\n", lines.join("\\n"));
             ancestors.truncate(depth);
             if let Some(parent) = ancestors.last() {

@@ -13,7 +13,8 @@ fn names(names: &[Name]) -> Value {
 impl Tree {
     /// An object with `op`, `detail`, `rows`, `cost` and `inputs`.
     pub fn to_json(&self) -> Value {
-        let mut node = json!({"op": self.op, "detail": self.detail, "rows": self.rows, "cost": self.cost});
+        let mut node =
+            json!({"op": self.op, "detail": self.detail, "rows": self.rows, "cost": self.cost});
         node["inputs"] = with_stack(|| self.inputs.iter().map(Self::to_json).collect());
         node
     }

@@ -75,7 +75,9 @@ const LISTED: usize = 8;
 impl fmt::Display for MemoReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} classes hold {} operators.", self.classes, self.operators)?;
-        for Decision { alternatives, .. } in self.decisions.iter().filter(|it| it.alternatives.len() > 1) {
+        for Decision { alternatives, .. } in
+            self.decisions.iter().filter(|it| it.alternatives.len() > 1)
+        {
             writeln!(f)?;
             for (position, it) in alternatives.iter().take(LISTED).enumerate() {
                 let verdict = if position == 0 { "chose" } else { " beat" };

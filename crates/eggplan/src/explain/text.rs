@@ -10,7 +10,9 @@ use crate::{Plan, StopReason};
 /// An estimate, to as many digits as it deserves.
 pub(crate) fn figure(value: f64) -> String {
     match value {
-        _ if value < 100.0 && value.fract() != 0.0 => format!("{value:.1}").trim_end_matches(".0").into(),
+        _ if value < 100.0 && value.fract() != 0.0 => {
+            format!("{value:.1}").trim_end_matches(".0").into()
+        }
         _ if value < 1e11 => format!("{value:.0}"),
         _ => format!("{value:.2e}"),
     }

@@ -28,7 +28,9 @@ impl Tree {
             detail: Describer(columns).physical(&node.op),
             rows: node.rows,
             cost: Some(node.cost),
-            inputs: with_stack(|| node.inputs.iter().map(|it| Self::physical(it, columns)).collect()),
+            inputs: with_stack(|| {
+                node.inputs.iter().map(|it| Self::physical(it, columns)).collect()
+            }),
         }
     }
 

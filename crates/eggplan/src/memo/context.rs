@@ -7,7 +7,7 @@ use crate::budget::Budget;
 use crate::cost::CostModel;
 use crate::estimate::Estimator;
 use crate::ir::{Catalog, ColumnSet, Columns, Rel};
-use crate::normalize::normalize;
+use crate::normalize::Normalizer;
 use crate::{Engine, Optimizer, Options};
 
 /// A rule's access to the memo, for one matched operator.
@@ -17,6 +17,7 @@ pub struct RuleContext<'r, 'q> {
     pub(crate) catalog: &'q dyn Catalog,
     pub(crate) optimizer: &'q Optimizer,
     pub(crate) options: &'q Options,
+    pub(crate) normalizer: &'r mut Normalizer,
     pub(super) budget: &'r mut Budget<'q>,
     pub(super) memo: &'r mut Memo,
     pub(super) matched: Id,
@@ -39,7 +40,7 @@ impl<'q> RuleContext<'_, 'q> {
             let unbound = alternative.outer_columns() - matched.outer_columns();
             self.fault = Some(format!("reads {}, which no input gives", self.list(&unbound)));
         } else if self.budget.spend(alternative.size() as u64) {
-            let alternative = normalize(&alternative, needed, self.columns, self.catalog);
+            let alternative = self.normalizer.normalize(&alternative, needed, self.columns);
             let member = self.memo.enter(&alternative, self.estimator);
             self.added += u64::from(self.memo.unite(self.matched, member));
             self.memo.schedule(&alternative, None);
@@ -70,7 +71,9 @@ impl<'q> RuleContext<'_, 'q> {
     pub fn alternatives(&self, rel: &Rel) -> Vec<Rel> {
         let Some(&id) = self.memo.known.get(rel) else { return vec![rel.clone()] };
         let members = self.memo.egraph[id].data.members.iter();
-        members.map(|&other| if other == id { rel } else { &self.memo.member(other).rel }.clone()).collect()
+        members
+            .map(|&other| if other == id { rel } else { &self.memo.member(other).rel }.clone())
+            .collect()
     }
 
     /// Whether the named rule had a part in making the matched operator.

@@ -110,13 +110,15 @@ impl Explorer<'_, '_> {
 
 impl<'q> Explorer<'_, 'q> {
     fn context<'r>(&'r mut self, task: &'r Task) -> RuleContext<'r, 'q> {
-        let Session { optimizer, options, columns, estimator, budget, .. } = &mut *self.session;
+        let Session { optimizer, options, columns, estimator, normalizer, budget, .. } =
+            &mut *self.session;
         RuleContext {
             columns,
             estimator,
             catalog: &*optimizer.catalog,
             optimizer,
             options,
+            normalizer,
             budget,
             memo: &mut self.memo,
             matched: task.member,

@@ -95,7 +95,7 @@ impl PartialOrd for Node {
 }
 
 /// Gives each class a [`Class`], and remembers where each node came from.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Analysis {
     /// Each node, under the id that egg gave it.
     pub(super) members: Vec<Member>,

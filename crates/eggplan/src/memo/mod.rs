@@ -3,7 +3,7 @@
 mod context;
 mod explore;
 mod freeze;
-pub(crate) mod language;
+pub mod language;
 
 use std::collections::VecDeque;
 
@@ -19,7 +19,7 @@ use crate::estimate::Estimator;
 use crate::ir::{Op, Rel, with_stack};
 
 /// One e-node, with the tree that it came with.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Member {
     pub(crate) rel: Rel,
     children: SmallVec<[Id; 2]>,

@@ -117,7 +117,17 @@ impl OptimizerBuilder {
         let enabled = |name: &str| !self.disabled.iter().any(|disabled| disabled == name);
         self.rules.retain(|rule| enabled(rule.name()));
         self.rewrites.retain(|rewrite| enabled(rewrite.name.as_str()));
+        let views = self.catalog.materialized_views();
+        let ordered =
+            views.iter().filter(|it| !it.table.indexes.is_empty() || !it.table.order.is_empty());
+        let sources =
+            ordered.flat_map(|view| view.query.root.walk()).filter_map(|rel| match rel.op() {
+                crate::ir::Op::Scan(scan) => Some(scan.table.name.clone()),
+                _ => None,
+            });
         Ok(Optimizer {
+            ordered_view_sources: sources.collect(),
+            view_tables: views.iter().map(|view| view.table.name.clone()).collect(),
             catalog: self.catalog,
             statistics: self.statistics,
             cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights.clone())),

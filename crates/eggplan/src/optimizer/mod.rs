@@ -28,6 +28,8 @@ pub struct Optimizer {
     pub(crate) rules: RuleSet,
     pub(crate) implementations: Vec<Implement>,
     pub(crate) properties: Vec<Property>,
+    view_tables: hashbrown::HashSet<TableName>,
+    ordered_view_sources: hashbrown::HashSet<TableName>,
 }
 
 impl Optimizer {
@@ -86,7 +88,12 @@ impl Optimizer {
 
     /// Whether the table holds the rows of a materialized view.
     pub(crate) fn is_view(&self, table: &TableName) -> bool {
-        self.catalog.materialized_views().iter().any(|view| view.table.name == *table)
+        self.view_tables.contains(table)
+    }
+
+    /// Whether a view that reads this table has an index, or an order of its own.
+    pub(crate) fn has_ordered_view_of(&self, table: &TableName) -> bool {
+        self.ordered_view_sources.contains(table)
     }
 }
 

@@ -5,7 +5,7 @@ use crate::budget::Budget;
 use crate::estimate::Estimator;
 use crate::ir::{Columns, PhysicalPlan, Query, Rel};
 use crate::memo::{Frozen, explore};
-use crate::normalize::normalize;
+use crate::normalize::Normalizer;
 use crate::search::{Preference, search};
 use crate::{Error, Options, Plan};
 
@@ -16,6 +16,7 @@ pub(crate) struct Session<'q> {
     pub(crate) query: &'q Query,
     pub(crate) columns: Columns,
     pub(crate) estimator: Estimator<'q>,
+    pub(crate) normalizer: Normalizer,
     pub(crate) budget: Budget<'q>,
 }
 
@@ -27,6 +28,7 @@ impl<'q> Session<'q> {
             query,
             columns: query.columns.clone(),
             estimator: Estimator::new(&*optimizer.statistics, &*optimizer.catalog),
+            normalizer: Normalizer::default(),
             budget: Budget::new(options),
         }
     }
@@ -34,10 +36,11 @@ impl<'q> Session<'q> {
     pub(crate) fn normalize(&mut self) -> Rel {
         let _span = tracing::debug_span!("normalize").entered();
         let needed = self.query.needed_columns();
-        normalize(&self.query.root, &needed, &mut self.columns, &*self.optimizer.catalog)
+        self.normalizer.normalize(&self.query.root, &needed, &mut self.columns)
     }
 
     pub(crate) fn explore(&mut self) -> Result<Frozen, Error> {
+        self.query.validate()?;
         explore(&self.normalize(), self)
     }
 

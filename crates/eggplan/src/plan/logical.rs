@@ -61,7 +61,9 @@ impl Conversion<'_> {
         {
             return scan.clone().filter([enforced.as_slice(), residual].concat());
         }
-        if let (Op::SetOp(_) | Op::Recursive(_) | Op::With(_) | Op::Extension(_), _) = (&op, &inputs) {
+        if let (Op::SetOp(_) | Op::Recursive(_) | Op::With(_) | Op::Extension(_), _) =
+            (&op, &inputs)
+        {
             let exact = inputs.into_iter().zip(&node.inputs);
             inputs = exact.map(|(rel, input)| rel.project(input.columns.clone(), vec![])).collect();
         }
@@ -69,7 +71,9 @@ impl Conversion<'_> {
     }
 
     fn input(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
-        node.inputs.first().map_or_else(Rel::unit, |input| with_stack(|| self.convert(input, lifted)))
+        node.inputs
+            .first()
+            .map_or_else(Rel::unit, |input| with_stack(|| self.convert(input, lifted)))
     }
 
     fn lookup_join(&self, node: &PlanNode, join: &Join) -> Rel {
@@ -88,7 +92,8 @@ fn index_scan(read: &IndexScan, lifted: &mut Lifted<'_>) -> Rel {
     scan.index = Some(read.index.name.clone());
     let mut own = Vec::new();
     for conjunct in &read.enforced {
-        scan.columns.extend(conjunct.columns().iter().filter(|&id| read.scan.position(id).is_some()));
+        scan.columns
+            .extend(conjunct.columns().iter().filter(|&id| read.scan.position(id).is_some()));
         match lifted {
             Some((left, on)) if conjunct.columns().intersects(left) => on.push(conjunct.clone()),
             _ => own.push(conjunct.clone()),

@@ -22,7 +22,11 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(physical: PhysicalPlan, stop_reason: StopReason, optimizer: &Optimizer) -> Self {
+    pub(crate) fn new(
+        physical: PhysicalPlan,
+        stop_reason: StopReason,
+        optimizer: &Optimizer,
+    ) -> Self {
         let (mut views, mut indexes) = (Vec::new(), Vec::new());
         for (scan, index) in physical.root.walk().filter_map(|node| read_by(&node.op)) {
             views.extend(Some(&scan.table.name).filter(|table| optimizer.is_view(table)));

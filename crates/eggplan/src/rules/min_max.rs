@@ -11,8 +11,8 @@
 //! aggregate, since those need the rows that the limit drops.
 
 use crate::ir::{
-    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Expr, JoinKind, Limit, Op, Rel,
-    SortKey, Table, with_stack,
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Expr, JoinKind, Limit, Op,
+    Rel, SortKey, Table, with_stack,
 };
 use crate::{Rule, RuleContext, Trigger};
 
@@ -69,8 +69,12 @@ fn probe(
     let value = context.columns().expr(key);
     let is_max = call.builtin() == Some(BuiltinAggregate::Max);
     let best_first = if is_max { SortKey::desc(key) } else { SortKey::asc(key) };
-    let first = rows.filter(vec![value.clone().is_not_null()]).limit(Limit::first(1, vec![best_first]));
-    Some(first.aggregate(Aggregate::new(ColumnSet::new(), vec![(column, call.function.call(vec![value]))])))
+    let first =
+        rows.filter(vec![value.clone().is_not_null()]).limit(Limit::first(1, vec![best_first]));
+    Some(first.aggregate(Aggregate::new(
+        ColumnSet::new(),
+        vec![(column, call.function.call(vec![value]))],
+    )))
 }
 
 /// Whether something could give the rows of `rel` in the order of `value` without sorting them.
@@ -109,6 +113,9 @@ fn is_ordered_by(table: &Table, positions: &ColumnSet) -> bool {
     let mut keys = table.indexes.iter().flat_map(|index| &index.keys);
     keys.any(|key| key.expr.columns() == positions)
         || table.order.iter().any(|key| positions.contains(key.column))
-        || table.partitioning.as_ref().is_some_and(|it| positions.contains(ColumnId::new(it.column)))
+        || table
+            .partitioning
+            .as_ref()
+            .is_some_and(|it| positions.contains(ColumnId::new(it.column)))
         || table.source.is_some()
 }

@@ -1,13 +1,17 @@
 //! Rewrites that are sometimes better, so that cost decides.
 
+mod min_max;
 mod rule;
+mod set;
 
 pub use rule::{Rule, Trigger};
+pub(crate) use set::RuleSet;
 
 /// The built-in rules, apart from view matching, in the order in which they see an operator.
 pub(crate) fn builtin() -> Vec<Rule> {
     vec![
         //
-        crate::joins::rule(),
+        crate::joins::rule().ordering_joins(),
+        min_max::rule(),
     ]
 }

@@ -17,6 +17,9 @@ pub struct Rule {
     name: Name,
     pub(crate) triggers: Vec<Trigger>,
     pub(crate) rewrite: Arc<Rewrite>,
+    /// Whether it orders whole trees of joins. It then sees a join again that turns up as the top
+    /// of such a tree, and none if the order is pinned.
+    pub(crate) orders_joins: bool,
 }
 
 impl Rule {
@@ -26,7 +29,12 @@ impl Rule {
         triggers: impl Into<Vec<Trigger>>,
         rewrite: impl Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync + 'static,
     ) -> Self {
-        Self { name: name.into(), triggers: triggers.into(), rewrite: Arc::new(rewrite) }
+        Self {
+            name: name.into(),
+            triggers: triggers.into(),
+            rewrite: Arc::new(rewrite),
+            orders_joins: false,
+        }
     }
 
     /// A rule that offers at most one alternative: the one that `rewrite` returns.
@@ -40,6 +48,21 @@ impl Rule {
                 context.offer(alternative);
             }
         })
+    }
+
+    pub(crate) fn ordering_joins(self) -> Self {
+        Self { orders_joins: true, ..self }
+    }
+
+    /// The same rule, shown only the plans that `allow` accepts.
+    pub(crate) fn only_where(self, allow: impl Fn(&Rel) -> bool + Send + Sync + 'static) -> Self {
+        let inner = self.rewrite;
+        let rewrite = move |rel: &Rel, context: &mut RuleContext<'_, '_>| {
+            if allow(rel) {
+                inner(rel, context);
+            }
+        };
+        Self { rewrite: Arc::new(rewrite), ..self }
     }
 
     /// The name by which it is reported and disabled.

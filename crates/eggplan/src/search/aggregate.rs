@@ -44,9 +44,12 @@ impl Search<'_, '_> {
         if !can_stream || !is_promising {
             return;
         }
-        let order = needed_order(self.memo.first(input), self.arrange(&aggregate.group, &goal.order));
+        let order =
+            needed_order(self.memo.first(input), self.arrange(&aggregate.group, &goal.order));
         // With no key left to change, it has one group, which ends only when its input does.
-        if order.starts_with(&goal.order) && (!order.is_empty() || self.ends("StreamAggregate", input)) {
+        if order.starts_with(&goal.order)
+            && (!order.is_empty() || self.ends("StreamAggregate", input))
+        {
             let (read, rows) = contest.streamed(size);
             let cost = self.cost.stream_aggregate(read, contest.output(), aggregate);
             for place in places {

@@ -18,7 +18,8 @@ pub(super) enum How {
     /// By the one physical operator that there is for it.
     Direct,
     Read(Rc<Read>),
-    SkipScan(Rc<Read>),
+    /// With the table access that it reads.
+    SkipScan(MemberId, Rc<Read>),
     /// The inputs are listed as they are run, so those of an inner join may be swapped.
     HashJoin(Side),
     /// With the left input's key columns in the order of the merge.
@@ -29,7 +30,9 @@ pub(super) enum How {
     StreamAggregate,
     TopN,
     /// A limit, or a top-N, on each worker, under one on their merged rows.
-    ShardedLimit { top_n: bool },
+    ShardedLimit {
+        top_n: bool,
+    },
     Own(Rc<Implementation>),
     Sort,
     Exchange,
@@ -65,7 +68,8 @@ pub(super) struct Reads {
 
 impl Candidate {
     fn beats(&self, other: &Self) -> bool {
-        let rank = |Reads { wishes, tables }| (wishes.count_zeros(), tables * u32::from(wishes != 0));
+        let rank =
+            |Reads { wishes, tables }| (wishes.count_zeros(), tables * u32::from(wishes != 0));
         (rank(self.reads), self.cost) < (rank(other.reads), other.cost)
     }
 }
@@ -154,8 +158,7 @@ impl Search<'_, '_> {
     /// Plans the proposal's inputs, unless it has already lost, and keeps it if it is the best.
     pub(super) fn consider(&mut self, contest: &mut Contest<'_>, proposal: Proposal) {
         let Proposal { name, how, cost: own, inputs, reruns, place, mut reads } = proposal;
-        if own.is_nan() || own < 0.0 {
-            self.error.get_or_insert(Error::Cost { operator: name.into(), cost: own });
+        if !self.is_valid(name, own) {
             return;
         }
         let workers = f64::from(self.session.optimizer.engine.workers);
@@ -183,7 +186,8 @@ impl Search<'_, '_> {
         let is_spread = matches!(place, Distribution::Hashed(_) | Distribution::Scattered);
         cost += if is_spread && !matches!(how, How::Exchange) { own / workers } else { own };
         let cost = self.random.as_mut().map_or(cost.min(f64::MAX), fastrand::Rng::f64);
-        let candidate = Candidate { member: contest.member, how, inputs: solved, cost, place, reads };
+        let candidate =
+            Candidate { member: contest.member, how, inputs: solved, cost, place, reads };
         let loser = match &contest.best {
             Some(best) if !candidate.beats(best) => Some(candidate),
             _ => contest.best.replace(candidate),
@@ -191,6 +195,14 @@ impl Search<'_, '_> {
         if self.session.options.keep_memo {
             contest.beaten.extend(loser);
         }
+    }
+
+    /// Whether the cost model gave a usable cost. If not, the search ends in an error.
+    pub(super) fn is_valid(&mut self, operator: &str, cost: f64) -> bool {
+        if cost.is_nan() || cost < 0.0 {
+            self.error.get_or_insert(Error::Cost { operator: operator.into(), cost });
+        }
+        cost >= 0.0
     }
 
     /// Where an operator's rows are if it moves none: where its first input's were.

@@ -134,7 +134,8 @@ impl<'q> Search<'_, 'q> {
     /// Proposes the embedder's ways to run the member, and tells whether there are any.
     pub(super) fn own_operators(&mut self, contest: &mut Contest<'_>, inputs: &[ClassId]) -> bool {
         let (rel, mut any) = (self.memo.rel(contest.member), false);
-        for implementation in self.session.optimizer.implementations.iter().filter_map(|it| it(rel)) {
+        for implementation in self.session.optimizer.implementations.iter().filter_map(|it| it(rel))
+        {
             any = true;
             self.propose_own(contest, implementation, inputs);
         }
@@ -142,7 +143,12 @@ impl<'q> Search<'_, 'q> {
     }
 
     /// A logical operator of the embedder's own that has no implementation runs as itself.
-    pub(super) fn extension(&mut self, contest: &mut Contest<'_>, own: &Extension, inputs: &[ClassId]) {
+    pub(super) fn extension(
+        &mut self,
+        contest: &mut Contest<'_>,
+        own: &Extension,
+        inputs: &[ClassId],
+    ) {
         self.propose_own(contest, Implementation::new(own.clone()), inputs);
     }
 
@@ -152,14 +158,14 @@ impl<'q> Search<'_, 'q> {
             && gives.order.starts_with(&goal.order)
             && goal.properties & !gives.properties == 0;
         let blocks = own.operator.operator.is_blocking();
-        if !fits || (blocks && !inputs.iter().all(|&input| self.ends("a blocking extension", input))) {
+        if !fits
+            || (blocks && !inputs.iter().all(|&input| self.ends("a blocking extension", input)))
+        {
             return;
         }
         let sizes: Vec<Size> = inputs.iter().map(|&input| self.size(input)).collect();
         let cost = self.cost.extension(&own.operator, &sizes, contest.size);
-        if cost.is_nan() || cost < 0.0 {
-            self.error.get_or_insert(Error::Cost { operator: own.operator.operator.name().into(), cost });
-        }
+        self.is_valid(own.operator.operator.name(), cost);
         let (own, plain) = (Rc::new(own), Needs::new());
         let mut proposal = Proposal::new("Extension", How::Own(own.clone()), cost);
         for (position, &input) in inputs.iter().enumerate() {

@@ -43,7 +43,11 @@ impl Search<'_, '_> {
         rules.map(|&rule| self.session.optimizer.rules.name(rule).clone()).collect()
     }
 
-    pub(super) fn winning_plan(&self, id: SolvedId, provenance: &mut Provenance) -> Option<PlanNode> {
+    pub(super) fn winning_plan(
+        &self,
+        id: SolvedId,
+        provenance: &mut Provenance,
+    ) -> Option<PlanNode> {
         let solved = &self.solved[id.0];
         with_stack(|| self.plan(solved, solved.best.as_ref()?, provenance))
     }
@@ -99,10 +103,13 @@ impl Search<'_, '_> {
                 PhysicalOp::Extension(own.operator.clone())
             }
             (How::Sort, _) => PhysicalOp::Sort(order()),
-            (How::Exchange, _) => PhysicalOp::Exchange(Exchange::new(candidate.place.clone(), order())),
+            (How::Exchange, _) => {
+                PhysicalOp::Exchange(Exchange::new(candidate.place.clone(), order()))
+            }
             (How::Remote(source), _) => PhysicalOp::Remote(self.sources[*source].0.clone()),
             (How::Property(position), _) => {
-                let enforcer = self.session.optimizer.properties[*position].enforcer_over(rel.columns());
+                let enforcer =
+                    self.session.optimizer.properties[*position].enforcer_over(rel.columns());
                 provenance.stand_ins.push((enforcer.clone(), None));
                 PhysicalOp::Extension(enforcer)
             }
@@ -115,7 +122,13 @@ impl Search<'_, '_> {
     }
 
     /// A scan, under whatever is left of its filter and its projection.
-    fn read(&self, member: MemberId, read: &Read, rows: f64, place: &Distribution) -> Option<PlanNode> {
+    fn read(
+        &self,
+        member: MemberId,
+        read: &Read,
+        rows: f64,
+        place: &Distribution,
+    ) -> Option<PlanNode> {
         let (rel, path) = (self.memo.rel(member), &read.path);
         let access = Access::of(rel)?;
         let scan = index_scan(&access, read).map(PhysicalOp::IndexScan).unwrap_or_else(|| {
@@ -146,7 +159,13 @@ impl Search<'_, '_> {
     }
 
     /// The first rows of each worker, merged on one.
-    fn merged_shards(&self, input: PlanNode, limit: &Limit, top_n: bool, cost: f64) -> Option<PlanNode> {
+    fn merged_shards(
+        &self,
+        input: PlanNode,
+        limit: &Limit,
+        top_n: bool,
+        cost: f64,
+    ) -> Option<PlanNode> {
         let (end, order) = (limit.known_end()?, &limit.order);
         let local = Limit::first(end, order.clone());
         let local = if top_n { PhysicalOp::TopN(local) } else { PhysicalOp::Limit(local) };
@@ -154,7 +173,8 @@ impl Search<'_, '_> {
         let over = |op, input: PlanNode, cost, place| {
             let columns = input.columns.clone();
             let mut node = PlanNode::new(op, vec![input], columns);
-            (node.rows, node.cost, node.order, node.distribution) = (rows, cost, order.clone(), place);
+            (node.rows, node.cost, node.order, node.distribution) =
+                (rows, cost, order.clone(), place);
             node
         };
         let (below, place) = (input.cost, input.distribution.clone());
@@ -181,9 +201,8 @@ fn equi_join(join: &Join, inputs: &[PlanNode], order: Option<&[SortKey]>) -> Opt
     let [left, right] = inputs else { return None };
     let (mut keys, mut residual) = (Vec::<JoinKey>::new(), Vec::new());
     for conjunct in &join.on {
-        let key = equi_key(conjunct, &left.columns, &right.columns).map(|(a, b, nulls_match)| {
-            JoinKey { left: a.clone(), right: b.clone(), nulls_match }
-        });
+        let key = equi_key(conjunct, &left.columns, &right.columns)
+            .map(|(a, b, nulls_match)| JoinKey { left: a.clone(), right: b.clone(), nulls_match });
         let can_merge = |key: &JoinKey| {
             key.as_columns().is_some() && keys.iter().all(|earlier| earlier.left != key.left)
         };

@@ -47,7 +47,13 @@ pub(super) struct Oriented<'j> {
 }
 
 impl Search<'_, '_> {
-    pub(super) fn join(&mut self, contest: &mut Contest<'_>, join: &Join, left: ClassId, right: ClassId) {
+    pub(super) fn join(
+        &mut self,
+        contest: &mut Contest<'_>,
+        join: &Join,
+        left: ClassId,
+        right: ClassId,
+    ) {
         let mut oriented = self.orient(contest, join, left, right);
         self.join_as_oriented(contest, &oriented);
         self.merge_join(contest, &oriented);
@@ -102,14 +108,24 @@ impl Search<'_, '_> {
         let can_hash = join.can_hash && self.allows(goal, Method::HashJoin);
         if can_hash && self.ends("HashJoin", join.right) {
             let cost = self.cost.hash_join(&sizes);
-            self.place_join(contest, join, ("HashJoin", How::HashJoin(Side::Right), cost), &streaming);
+            self.place_join(
+                contest,
+                join,
+                ("HashJoin", How::HashJoin(Side::Right), cost),
+                &streaming,
+            );
         }
         if self.allows(goal, Method::NestedLoopJoin) && self.ends("NestedLoopJoin", join.right) {
             let mut cost = self.cost.nested_loop_join(&sizes);
             if join.can_hash && self.allows(goal, Method::AutomaticIndex) {
                 cost = cost.min(self.cost.automatic_index_join(&sizes));
             }
-            self.place_join(contest, join, ("NestedLoopJoin", How::NestedLoopJoin, cost), &streaming);
+            self.place_join(
+                contest,
+                join,
+                ("NestedLoopJoin", How::NestedLoopJoin, cost),
+                &streaming,
+            );
         }
         if join.join.kind != JoinKind::Full && self.allows(goal, Method::IndexLookupJoin) {
             self.lookup_join(contest, join, sizes, &streaming);
@@ -205,7 +221,13 @@ impl Search<'_, '_> {
         }
     }
 
-    pub(super) fn apply(&mut self, contest: &mut Contest<'_>, join: &Join, left: ClassId, right: ClassId) {
+    pub(super) fn apply(
+        &mut self,
+        contest: &mut Contest<'_>,
+        join: &Join,
+        left: ClassId,
+        right: ClassId,
+    ) {
         let goal = contest.goal;
         let columns = self.memo.first(left).columns();
         let fits = goal.order.iter().all(|key| columns.contains(key.column))

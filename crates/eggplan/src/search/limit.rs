@@ -28,15 +28,25 @@ impl Search<'_, '_> {
             && self.ends("TopN", input);
         let (stop, select) = (self.cost.limit(first), self.cost.top_n(size, end));
         if can_select {
-            self.consider(contest, Proposal::new("TopN", How::TopN, select).input(input, all.clone()));
+            self.consider(
+                contest,
+                Proposal::new("TopN", How::TopN, select).input(input, all.clone()),
+            );
         }
         if !can_stop {
             return;
         }
-        self.consider(contest, Proposal::new("Limit", How::Direct, stop).input(input, sorted.clone()));
+        self.consider(
+            contest,
+            Proposal::new("Limit", How::Direct, stop).input(input, sorted.clone()),
+        );
 
         let workers = self.session.optimizer.engine.workers;
-        if workers > 1 && goal.source.is_none() && goal.properties == 0 && limit.known_end().is_some() {
+        if workers > 1
+            && goal.source.is_none()
+            && goal.properties == 0
+            && limit.known_end().is_some()
+        {
             let sent = first.scaled(workers.into());
             let merge = stop + self.cost.exchange(sent, &Distribution::Single, workers);
             let selecting = can_select.then_some((true, select / f64::from(workers), all));

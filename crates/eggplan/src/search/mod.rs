@@ -199,7 +199,8 @@ impl<'s, 'q> Search<'s, 'q> {
 
     fn size(&mut self, class: ClassId) -> Size {
         *self.classes[class.index()].size.get_or_insert_with(|| {
-            let (rel, Session { estimator, columns, .. }) = (self.memo.first(class), &mut *self.session);
+            let (rel, Session { estimator, columns, .. }) =
+                (self.memo.first(class), &mut *self.session);
             Size::new(estimator.rows(rel), estimator.width(rel.columns(), columns))
         })
     }

@@ -18,7 +18,10 @@ impl Search<'_, '_> {
         };
         let in_order = goal.order.is_empty() || rel.facts().at_most_one_row();
         if runs_here && in_order && goal.properties == 0 {
-            self.consider(contest, Proposal::new(name, How::Direct, self.cost.emit(contest.output())));
+            self.consider(
+                contest,
+                Proposal::new(name, How::Direct, self.cost.emit(contest.output())),
+            );
         }
     }
 
@@ -34,17 +37,23 @@ impl Search<'_, '_> {
     pub(super) fn project(&mut self, contest: &mut Contest<'_>, project: &Project, input: ClassId) {
         let goal = contest.goal;
         let below = |column: ColumnId| match project.definition(column) {
-            Some(expr) => expr.as_column().filter(|&id| self.memo.first(input).columns().contains(id)),
+            Some(expr) => {
+                expr.as_column().filter(|&id| self.memo.first(input).columns().contains(id))
+            }
             None => Some(column),
         };
-        let order = goal.order.iter().map(|key| Some(SortKey { column: below(key.column)?, ..*key }));
+        let order =
+            goal.order.iter().map(|key| Some(SortKey { column: below(key.column)?, ..*key }));
         let Some(order) = order.collect::<Option<Order>>() else { return };
         // Any source can leave columns out.
         let only_drops = project.computed.is_empty() && goal.properties == 0;
         if (only_drops || self.allows(goal, Method::Project)) && goal.can_place(&project.keep) {
             let (read, rows) = contest.streamed(self.size(input));
             let proposal = Proposal::new("Project", How::Direct, self.cost.project(read, project));
-            self.consider(contest, proposal.input(input, goal.clone().ordered(order).reading(rows)));
+            self.consider(
+                contest,
+                proposal.input(input, goal.clone().ordered(order).reading(rows)),
+            );
         }
     }
 
@@ -61,7 +70,10 @@ impl Search<'_, '_> {
             let cost = self.cost.window(self.size(input), window);
             for place in self.grouping_places(goal, &window.partition) {
                 let sorted = goal.whole().ordered(order.clone()).placed(place);
-                self.consider(contest, Proposal::new("Window", How::Direct, cost).input(input, sorted));
+                self.consider(
+                    contest,
+                    Proposal::new("Window", How::Direct, cost).input(input, sorted),
+                );
             }
         }
     }
@@ -73,8 +85,10 @@ impl Search<'_, '_> {
         }
         if set.is_union_all() {
             if matches!(goal.place, Distribution::Single | Distribution::Scattered) {
-                let append = Proposal::new("Append", How::Direct, self.cost.append(contest.output()));
-                let proposal = inputs.iter().fold(append, |all, &input| all.input(input, goal.clone()));
+                let append =
+                    Proposal::new("Append", How::Direct, self.cost.append(contest.output()));
+                let proposal =
+                    inputs.iter().fold(append, |all, &input| all.input(input, goal.clone()));
                 self.consider(contest, proposal.delivering(goal.place.clone()));
             }
         } else if inputs.iter().all(|&input| self.ends("HashSetOp", input)) {
@@ -82,7 +96,10 @@ impl Search<'_, '_> {
             let cost = self.cost.hash_set_op(Size::new(rows, contest.size.width), contest.size);
             let single = goal.whole().placed(Distribution::Single);
             let hash = Proposal::new("HashSetOp", How::Direct, cost);
-            self.consider(contest, inputs.iter().fold(hash, |all, &it| all.input(it, single.clone())));
+            self.consider(
+                contest,
+                inputs.iter().fold(hash, |all, &it| all.input(it, single.clone())),
+            );
         }
     }
 
@@ -90,9 +107,10 @@ impl Search<'_, '_> {
     pub(super) fn with(&mut self, contest: &mut Contest<'_>, definition: ClassId, body: ClassId) {
         let goal = contest.goal;
         if self.stores_rows(goal) && self.ends("With", definition) {
-            let proposal = Proposal::new("With", How::Direct, self.cost.emit(self.size(definition)))
-                .input(definition, goal.plain())
-                .input(body, goal.clone().placed(Distribution::Single));
+            let proposal =
+                Proposal::new("With", How::Direct, self.cost.emit(self.size(definition)))
+                    .input(definition, goal.plain())
+                    .input(body, goal.clone().placed(Distribution::Single));
             self.consider(contest, proposal);
         }
     }
@@ -110,6 +128,8 @@ impl Search<'_, '_> {
     }
 
     fn stores_rows(&self, goal: &Goal) -> bool {
-        goal.source.is_none() && goal.accepts(&Distribution::Single) && self.allows(goal, Method::Cte)
+        goal.source.is_none()
+            && goal.accepts(&Distribution::Single)
+            && self.allows(goal, Method::Cte)
     }
 }

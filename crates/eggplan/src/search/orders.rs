@@ -82,7 +82,8 @@ impl Search<'_, '_> {
 
     /// The longest run of `columns` in an index, or in the own order, of the first one's table.
     fn stored_order(&self, columns: &ColumnSet) -> Order {
-        let origin = columns.first().and_then(|id| Some((id, self.session.columns.get(id).origin?)));
+        let origin =
+            columns.first().and_then(|id| Some((id, self.session.columns.get(id).origin?)));
         let Some((id, origin)) = origin else { return Order::new() };
         let run = |keys: &mut dyn Iterator<Item = (ColumnId, Direction)>| -> Order {
             let keys = keys.map(|(position, direction)| {

@@ -17,7 +17,8 @@ impl Search<'_, '_> {
             let alternatives = candidates.filter_map(|it| self.alternative(solved, it)).collect();
             decisions.push(Decision { operator, alternatives });
             // A sharded limit has an exchange and a second limit between itself and its input.
-            let mut next = operator + if matches!(best.how, How::ShardedLimit { .. }) { 3 } else { 1 };
+            let mut next =
+                operator + if matches!(best.how, How::ShardedLimit { .. }) { 3 } else { 1 };
             for &input in &best.inputs {
                 pending.push((input, next));
                 let plan = self.winning_plan(input, &mut Provenance::default());

@@ -44,16 +44,22 @@ impl Search<'_, '_> {
                 let found = JoinSizes { build: Size::new(lookup.rows, sizes.build.width), ..sizes };
                 let each = lookup.read.costs[2] + self.cost.filter(found.build, &lookup.on);
                 let cost = self.cost.index_lookup_join(&found) + sizes.probe.rows * each;
-                let proposal = Proposal::new("IndexLookupJoin", How::IndexLookupJoin(lookup.into()), cost)
-                    .input(join.left, left.clone().placed(place.clone()))
-                    .reading(self.reads(&access.scan.table, Some(index)));
+                let proposal =
+                    Proposal::new("IndexLookupJoin", How::IndexLookupJoin(lookup.into()), cost)
+                        .input(join.left, left.clone().placed(place.clone()))
+                        .reading(self.reads(&access.scan.table, Some(index)));
                 self.consider(contest, proposal);
             }
         }
     }
 
     /// Where the left rows must be for the whole table to be at hand.
-    fn lookup_place(&self, goal: &Goal, join: &Oriented<'_>, access: &Access<'_>) -> Option<Distribution> {
+    fn lookup_place(
+        &self,
+        goal: &Goal,
+        join: &Oriented<'_>,
+        access: &Access<'_>,
+    ) -> Option<Distribution> {
         // The right side is run anew for each row, and must give the same rows each time.
         if access.scan.table.indexes.is_empty()
             || access.scan.table.unbounded
@@ -64,7 +70,9 @@ impl Search<'_, '_> {
             return None;
         }
         match self.stored_place(access, self.memo.first(join.right).columns()) {
-            Distribution::Single => goal.accepts(&Distribution::Single).then_some(Distribution::Single),
+            Distribution::Single => {
+                goal.accepts(&Distribution::Single).then_some(Distribution::Single)
+            }
             Distribution::Broadcast if goal.can_place(self.memo.first(join.left).columns()) => {
                 Some(goal.place.clone())
             }
@@ -99,7 +107,8 @@ impl Search<'_, '_> {
             rows *= self.session.estimator.selectivity(access.table, &path.residual);
         }
         // A semi, anti or mark join stops at its first match.
-        let stops = !join.join.kind.outputs_right() && join.join.exprs().count() == conjuncts.len() - access.conjuncts.len();
+        let stops = !join.join.kind.outputs_right()
+            && join.join.exprs().count() == conjuncts.len() - access.conjuncts.len();
         let share = if stops && Vec::is_empty(&on) { (2.0 / rows).min(1.0) } else { 1.0 };
         let (path, output) = (Rc::new(path), Size::new(rows * share, self.size(join.right).width));
         let read = self.price(access, &path, Direction::default(), path.rows * share, output);
@@ -110,7 +119,8 @@ impl Search<'_, '_> {
 /// A quick test of whether the index's leading keys reach one of the `joined` columns.
 fn may_serve(access: &Access<'_>, index: &Index, joined: &ColumnSet) -> bool {
     for key in &index.keys {
-        let mut columns = key.expr.columns().iter().map(|position| access.scan.id(position.index()));
+        let mut columns =
+            key.expr.columns().iter().map(|position| access.scan.id(position.index()));
         if columns.clone().any(|column| joined.contains(column)) {
             return true;
         }

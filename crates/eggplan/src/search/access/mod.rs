@@ -117,7 +117,7 @@ impl Search<'_, '_> {
     }
 
     /// Where the table's rows are, as far as `visible` columns can say.
-    fn stored_place(&self, access: &Access<'_>, visible: &ColumnSet) -> Distribution {
+    pub(super) fn stored_place(&self, access: &Access<'_>, visible: &ColumnSet) -> Distribution {
         let scan = access.scan;
         if self.session.optimizer.engine.workers == 1 || scan.table.source.is_some() {
             return Distribution::Single;
@@ -125,7 +125,8 @@ impl Search<'_, '_> {
         let Distribution::Hashed(keys) = &scan.table.distribution else {
             return scan.table.distribution.clone();
         };
-        let keys = keys.iter().map(|key| Some(scan.id(key.index())).filter(|&id| visible.contains(id)));
+        let keys =
+            keys.iter().map(|key| Some(scan.id(key.index())).filter(|&id| visible.contains(id)));
         keys.collect::<Option<_>>().map_or(Distribution::Scattered, Distribution::Hashed)
     }
 
@@ -153,7 +154,10 @@ impl Search<'_, '_> {
         let name = if index.is_some() { "IndexScan" } else { "TableScan" };
         let cost = read.costs[2];
         let proposal = Proposal::new(name, How::Read(Rc::new(read)), cost);
-        self.consider(contest, proposal.delivering(place.clone()).reading(self.reads(table, index)));
+        self.consider(
+            contest,
+            proposal.delivering(place.clone()).reading(self.reads(table, index)),
+        );
     }
 
     /// Reads `rows` of the path's rows, of which `output` pass the filter.
@@ -180,12 +184,16 @@ impl Search<'_, '_> {
         let covering = path.covers(access.scan, &columns);
         let scan = sorting
             + match &path.index {
-                Some(index) => {
-                    self.cost.index_scan(&IndexRead { read, index, seeks: path.seeks * reached, covering })
-                }
+                Some(index) => self.cost.index_scan(&IndexRead {
+                    read,
+                    index,
+                    seeks: path.seeks * reached,
+                    covering,
+                }),
                 None => self.cost.table_scan(&read),
             };
-        let filter = if path.residual.is_empty() { 0.0 } else { self.cost.filter(size, &path.residual) };
+        let filter =
+            if path.residual.is_empty() { 0.0 } else { self.cost.filter(size, &path.residual) };
         let project = access.project.map_or(0.0, |project| self.cost.project(output, project));
         for (operator, cost) in [("Filter", filter), ("Project", project)] {
             self.is_valid(operator, cost);

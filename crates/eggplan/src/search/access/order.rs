@@ -14,12 +14,16 @@ pub(super) fn direction(access: &Access<'_>, path: &Path, order: &[SortKey]) -> 
     let mut wanted = SmallVec::<[(Expr, Direction); 2]>::new();
     for key in order {
         let expr = access.definition(key)?;
-        if !access.fixes(|fixed| *fixed == expr) && wanted.iter().all(|(earlier, _)| *earlier != expr) {
+        if !access.fixes(|fixed| *fixed == expr)
+            && wanted.iter().all(|(earlier, _)| *earlier != expr)
+        {
             wanted.push((expr, key.direction));
         }
     }
-    let backward = [false, true].into_iter().find(|&backward| gives(access, path, &wanted, backward));
-    let (Some(kept @ [_, _, ..]), Some(first)) = (path.partitions.as_deref(), wanted.first()) else {
+    let backward =
+        [false, true].into_iter().find(|&backward| gives(access, path, &wanted, backward));
+    let (Some(kept @ [_, _, ..]), Some(first)) = (path.partitions.as_deref(), wanted.first())
+    else {
         return Some(Traversal { backward: backward?, ..Traversal::default() });
     };
     let partitions = Some(partitions::in_order(access, kept, first)?);
@@ -37,13 +41,15 @@ pub(super) fn direction(access: &Access<'_>, path: &Path, order: &[SortKey]) -> 
 
 /// Whether the path's keys, without those that the filter fixes, start with `wanted`.
 fn gives(access: &Access<'_>, path: &Path, wanted: &[(Expr, Direction)], backward: bool) -> bool {
-    let (scan, own);
-    scan = access.scan;
+    let scan = access.scan;
+    let own;
     let keys = match &path.index {
         Some(index) => &index.keys,
         None => {
             let keys = scan.table.order.iter();
-            let key = |key: &SortKey| Some(IndexKey::new(scan.table.expr(key.column.index())?, key.direction));
+            let key = |key: &SortKey| {
+                Some(IndexKey::new(scan.table.expr(key.column.index())?, key.direction))
+            };
             own = keys.map_while(key).collect::<Vec<_>>();
             &own
         }

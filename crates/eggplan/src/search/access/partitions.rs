@@ -9,7 +9,8 @@ pub(super) fn prune(scan: &Scan, conjuncts: &[Expr]) -> Option<Vec<usize>> {
     let split = scan.table.partitioning.as_ref()?;
     let all = 0..split.partitions.len();
     let column = scan.expr(split.column);
-    let is_tested = |column: &Expr| conjuncts.iter().any(|it| it.columns().intersects(column.columns()));
+    let is_tested =
+        |column: &Expr| conjuncts.iter().any(|it| it.columns().intersects(column.columns()));
     let Some(column) = column.filter(is_tested) else { return Some(all.collect()) };
     let mut premises = Premises::new(conjuncts);
     premises.assume_constraints(scan);
@@ -23,7 +24,8 @@ pub(super) fn prune(scan: &Scan, conjuncts: &[Expr]) -> Option<Vec<usize>> {
 
 /// What the rows of a partition satisfy, unless it is the default one.
 fn condition(column: &Expr, bound: &PartitionBound) -> Option<Expr> {
-    let literal = |value: &Value| Expr::new(ExprKind::Literal(value.clone()), column.data_type().clone());
+    let literal =
+        |value: &Value| Expr::new(ExprKind::Literal(value.clone()), column.data_type().clone());
     let compare = |op, value: &Value| column.clone().compare(op, literal(value));
     match bound {
         PartitionBound::Range(None, None) => Some(column.clone().is_not_null()),
@@ -55,7 +57,9 @@ pub(super) fn in_order(
     for &position in kept {
         spans.push(match &split.partitions.get(position)?.bound {
             PartitionBound::Range(from, _) => (from.as_ref(), None, position),
-            PartitionBound::List(values) if !values.contains(&Value::Null) || access.is_never_null(key) => {
+            PartitionBound::List(values)
+                if !values.contains(&Value::Null) || access.is_never_null(key) =>
+            {
                 let values = values.iter().filter(|value| !value.is_null());
                 (values.clone().min_by(compare), values.max_by(compare), position)
             }

@@ -64,7 +64,9 @@ impl<'e> Restriction<'e> {
         };
         let (subject, op, value) = match conjunct.kind() {
             ExprKind::Compare(op, subject, value) if is_known(value) => (subject, *op, value),
-            ExprKind::Compare(op, value, subject) if is_known(value) => (subject, op.flipped(), value),
+            ExprKind::Compare(op, value, subject) if is_known(value) => {
+                (subject, op.flipped(), value)
+            }
             ExprKind::InList(subject, items) if items.iter().all(is_known) => {
                 return Some((subject, Self::OneOf(items)));
             }
@@ -103,7 +105,9 @@ fn seek(scan: &Scan, index: &Index, conjuncts: &[Expr], enforced: &mut [bool]) -
             is_key(scan, key, subject).then_some((position, restriction))
         });
         let listing = on_key.clone().filter(|(_, restriction)| restriction.values().is_some());
-        if let Some((position, fewest)) = listing.min_by_key(|(_, restriction)| restriction.values()) {
+        if let Some((position, fewest)) =
+            listing.min_by_key(|(_, restriction)| restriction.values())
+        {
             enforced[position] = true;
             seek.prefix.push(match fewest {
                 Restriction::OneOf(values) => KeyMatch::OneOf(values.to_vec()),
@@ -112,7 +116,8 @@ fn seek(scan: &Scan, index: &Index, conjuncts: &[Expr], enforced: &mut [bool]) -
             continue;
         }
         for (position, restriction) in on_key {
-            let bound = |value: &Expr, inclusive| Some(KeyBound { value: value.clone(), inclusive });
+            let bound =
+                |value: &Expr, inclusive| Some(KeyBound { value: value.clone(), inclusive });
             match restriction {
                 Restriction::Lower(value, inclusive) if seek.lower.is_none() => {
                     seek.lower = bound(value, inclusive);
@@ -144,7 +149,16 @@ impl Search<'_, '_> {
             rows = (rows * share).max(self.session.estimator.rows(access.filtered));
         }
         let (seek, enforced, residual) = (Seek::default(), Vec::new(), access.conjuncts.to_vec());
-        let scan = Path { index: None, seek, enforced, residual, partitions, rows, table_rows, seeks: 0.0 };
+        let scan = Path {
+            index: None,
+            seek,
+            enforced,
+            residual,
+            partitions,
+            rows,
+            table_rows,
+            seeks: 0.0,
+        };
         let mut paths = vec![Rc::new(scan)];
         for index in &access.scan.table.indexes {
             paths.extend(self.index_path(access, &paths[0], index, access.conjuncts).map(Rc::new));
@@ -186,7 +200,8 @@ impl Search<'_, '_> {
         for (conjunct, is_enforced) in conjuncts.iter().zip(is_enforced) {
             if is_enforced { &mut enforced } else { &mut residual }.push(conjunct.clone());
         }
-        narrowing.retain(|part| !enforced.contains(part) && part.columns().is_subset(&scan.columns));
+        narrowing
+            .retain(|part| !enforced.contains(part) && part.columns().is_subset(&scan.columns));
         narrowing.extend_from_slice(&enforced);
         let mut rows = table_scan.rows;
         if !narrowing.is_empty() {

@@ -36,7 +36,8 @@ impl Search<'_, '_> {
             let Some(access) = Access::of(memo.rel(member)) else { continue };
             let is_whole = self.stored_place(&access, &ColumnSet::new()) == Distribution::Single;
             let computes = access.project.is_some_and(|project| !project.computed.is_empty());
-            if computes || !is_whole || access.scan.table.unbounded || !self.can_run(goal, &access) {
+            if computes || !is_whole || access.scan.table.unbounded || !self.can_run(goal, &access)
+            {
                 continue;
             }
             for path in self.paths(&access).iter() {
@@ -46,7 +47,8 @@ impl Search<'_, '_> {
                 }
                 let seeks = contest.size.rows * aggregate.calls.len().max(1) as f64;
                 let size = Size::new(seeks, contest.size.width);
-                let read = TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
+                let read =
+                    TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
                 let cost = self.cost.index_scan(&IndexRead { read, index, seeks, covering: true });
                 let read = Read {
                     path: path.clone(),
@@ -55,8 +57,12 @@ impl Search<'_, '_> {
                     covering: true,
                     costs: [cost; 3],
                 };
-                let proposal = Proposal::new("SkipScan", How::SkipScan(member, Rc::new(read)), cost);
-                self.consider(contest, proposal.reading(self.reads(&access.scan.table, Some(index))));
+                let proposal =
+                    Proposal::new("SkipScan", How::SkipScan(member, Rc::new(read)), cost);
+                self.consider(
+                    contest,
+                    proposal.reading(self.reads(&access.scan.table, Some(index))),
+                );
             }
         }
     }
@@ -66,7 +72,11 @@ impl Search<'_, '_> {
 fn serves(access: &Access<'_>, path: &Path, aggregate: &Aggregate) -> bool {
     let (Some(index), scan) = (&path.index, access.scan) else { return false };
     let is_one_run = path.partitions.as_ref().is_none_or(|kept| kept.len() == 1)
-        && path.seek.prefix.iter().all(|key| !matches!(key, KeyMatch::OneOf(values) if values.len() > 1));
+        && path
+            .seek
+            .prefix
+            .iter()
+            .all(|key| !matches!(key, KeyMatch::OneOf(values) if values.len() > 1));
     let mut keys = index.keys.iter().skip(path.seek.prefix.len());
     let grouping = keys.by_ref().take(aggregate.group.len()).filter_map(|key| key.expr.as_column());
     let grouping: ColumnSet = grouping.map(|position| scan.id(position.index())).collect();
@@ -75,5 +85,6 @@ fn serves(access: &Access<'_>, path: &Path, aggregate: &Aggregate) -> bool {
     is_one_run
         && path.residual.is_empty()
         && grouping == aggregate.group
-        && arguments.all(|it| it.as_column().is_some() && next.is_some_and(|key| is_key(scan, key, it)))
+        && arguments
+            .all(|it| it.as_column().is_some() && next.is_some_and(|key| is_key(scan, key, it)))
 }
