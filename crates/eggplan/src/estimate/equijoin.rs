@@ -76,9 +76,9 @@ impl Spread {
         (self.distinct / matched.max(kept)).max(1.0)
     }
 
-    /// Orders the columns of a class, with the one that the others are judged against first.
-    pub(crate) fn narrowness(&self) -> (bool, f64) {
-        (self.guessed, self.domain)
+    /// Of several equal columns, the one that the others are judged against.
+    pub(crate) fn narrowest(equal: impl Iterator<Item = Self>) -> Option<Self> {
+        equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))
     }
 }
 

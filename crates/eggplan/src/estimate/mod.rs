@@ -146,9 +146,24 @@ impl<'a> Estimator<'a> {
     }
 
     /// The share of all combinations of the inputs' rows that satisfy a condition.
-    pub(crate) fn cross_selectivity(&mut self, inputs: &[&Rel], condition: &Expr) -> f64 {
+    pub(crate) fn cross_selectivity(&mut self, inputs: &[Rel], condition: &Expr) -> f64 {
         let scope: SmallVec<[NodeId; 4]> = inputs.iter().map(|rel| self.estimate(rel)).collect();
         self.share(&scope, condition)
+    }
+
+    /// The rows that a join gives for each row of its left input.
+    pub(crate) fn fanout(&mut self, join: &Rel) -> f64 {
+        let id = self.estimate(join);
+        let node = self.node(id);
+        let rows = self.overridden_rows(join).unwrap_or(node.effect.rows);
+        node.inputs.first().map_or(1.0, |&left| rows / self.node(left).rows.max(1.0))
+    }
+
+    /// The share of the rows of `rel` that hold any one value in `column`.
+    pub(crate) fn share_per_value(&mut self, rel: &Rel, column: ColumnId) -> f64 {
+        let id = self.estimate(rel);
+        let spread = self.column_spread(id, column);
+        spread.present() / spread.domain
     }
 
     /// The number of groups that `columns` split the rows of `rel` into.

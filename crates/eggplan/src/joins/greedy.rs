@@ -1,0 +1,31 @@
+//! Greedy operator ordering (Fegaras, 1998): always do the join that gives the fewest rows.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use ordered_float::OrderedFloat;
+
+use super::table::{PlanId, Table};
+
+/// Adds one plan for the whole region to the table.
+pub(super) fn join_all<const N: usize>(table: &mut Table<'_, N>) {
+    let mut trees = Vec::<PlanId>::new();
+    let mut candidates = BinaryHeap::new();
+    let mut leaves = table.leaves();
+    loop {
+        let tree = leaves.next().or_else(|| {
+            let (a, b) = std::iter::from_fn(|| candidates.pop())
+                .map(|Reverse((_, a, b))| (a, b))
+                .find(|(a, b)| trees.contains(a) && trees.contains(b))?;
+            trees.retain(|tree| *tree != a && *tree != b);
+            table.join(a, b)
+        });
+        let Some(tree) = tree else { return };
+        for &other in &trees {
+            if let Some(rows) = table.rows_if_joined(other, tree) {
+                candidates.push(Reverse((OrderedFloat(rows), other, tree)));
+            }
+        }
+        trees.push(tree);
+    }
+}
