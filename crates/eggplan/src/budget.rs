@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use crate::Options;
 
-const DEFAULT_WORK: u64 = 100_000;
+pub(crate) const DEFAULT_WORK: u64 = 100_000;
 
 /// Why the optimizer stopped looking. The plan is right in every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

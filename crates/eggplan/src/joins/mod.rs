@@ -50,8 +50,7 @@ const LINEAR_ORDERS: usize = 4;
 const CORRECTIONS: usize = 8;
 
 pub(crate) fn rule() -> Rule {
-    let triggers = [Trigger::Limit, Trigger::Filter, Trigger::Join];
-    Rule { orders_joins: true, ..Rule::new("join-order", triggers, order_joins) }
+    Rule::new("join-order", [Trigger::Limit, Trigger::Filter, Trigger::Join], order_joins)
 }
 
 fn order_joins(matched: &Rel, context: &mut RuleContext<'_, '_>) {

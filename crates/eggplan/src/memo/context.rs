@@ -1,9 +1,11 @@
 //! What a rule can see and do.
 
 use egg::Id;
+use hashbrown::HashMap;
 
 use super::Memo;
-use crate::budget::Budget;
+use crate::budget::{Budget, DEFAULT_WORK};
+use crate::joins::Ordered;
 use crate::cost::CostModel;
 use crate::estimate::Estimator;
 use crate::ir::{Catalog, ColumnSet, Columns, Rel};
@@ -101,6 +103,16 @@ impl<'q> RuleContext<'_, 'q> {
 
     pub(crate) fn estimator(&mut self) -> &mut Estimator<'q> {
         self.estimator
+    }
+
+    /// The work that the query was given in all.
+    pub(crate) fn budget_size(&self) -> u64 {
+        self.options.work_budget.unwrap_or(DEFAULT_WORK)
+    }
+
+    /// The operators that the join enumerator has dealt with.
+    pub(crate) fn ordered_joins(&mut self) -> &mut HashMap<Rel, Ordered> {
+        &mut self.memo.ordered_joins
     }
 
     pub(crate) fn cost_model(&self) -> &'q dyn CostModel {

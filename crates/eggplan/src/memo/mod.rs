@@ -16,6 +16,7 @@ use language::{EGraph, Node};
 use smallvec::SmallVec;
 
 use crate::estimate::Estimator;
+use crate::joins::Ordered;
 use crate::ir::{Op, Rel, with_stack};
 
 /// One e-node, with the tree that it came with.
@@ -73,6 +74,7 @@ pub(crate) struct Memo {
     /// The member for each tree that has been entered.
     known: HashMap<Rel, Id>,
     tasks: VecDeque<Task>,
+    ordered_joins: HashMap<Rel, Ordered>,
     /// Whether a union may have made two nodes congruent.
     needs_rebuild: bool,
 }
