@@ -11,12 +11,15 @@ fn main() -> Result<(), Box<dyn Error>> {
     let exhaustive = Options::new().work_budget(u64::MAX);
     println!("engine   shape   tables  geomean  worst");
     for (name, engine) in [("default", Engine::default()), ("duckdb", Engine::duckdb())] {
-        for (shape, tables) in [(Shape::Chain, 60), (Shape::Star, 15), (Shape::Tree, 20), (Shape::Clique, 12)] {
+        for (shape, tables) in
+            [(Shape::Chain, 60), (Shape::Star, 15), (Shape::Tree, 20), (Shape::Clique, 12)]
+        {
             let (mut logs, mut worst) = (0.0, 0.0f64);
             for seed in 0..QUERIES {
                 let (optimizer, sql) = join_graph(shape, tables, engine.clone(), seed)?;
                 let query = eggplan::sql::bind(&sql, optimizer.catalog())?;
-                let ratio = optimizer.plan(&query)?.cost() / optimizer.plan_with(&query, &exhaustive)?.cost();
+                let ratio = optimizer.plan(&query)?.cost()
+                    / optimizer.plan_with(&query, &exhaustive)?.cost();
                 logs += ratio.ln();
                 worst = worst.max(ratio);
             }

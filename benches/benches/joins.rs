@@ -7,7 +7,8 @@ use eggplan_benches::join_graphs::{Shape, join_graph};
 fn large_joins(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("joins");
     group.sample_size(10);
-    let sizes = [(Shape::Chain, [5, 20, 200]), (Shape::Star, [5, 20, 70]), (Shape::Clique, [5, 10, 30])];
+    let sizes =
+        [(Shape::Chain, [5, 20, 200]), (Shape::Star, [5, 20, 70]), (Shape::Clique, [5, 10, 30])];
     for (shape, sizes) in sizes {
         for tables in sizes {
             let (optimizer, sql) = join_graph(shape, tables, Engine::default(), 1).unwrap();

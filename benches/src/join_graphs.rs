@@ -29,7 +29,8 @@ pub fn join_graph(
     seed: u64,
 ) -> Result<(Optimizer, String), Box<dyn Error>> {
     let mut random = Rng::with_seed(seed);
-    let mut sizes: Vec<f64> = (0..tables).map(|_| 10f64.powf(1.0 + 5.0 * random.f64()).round()).collect();
+    let mut sizes: Vec<f64> =
+        (0..tables).map(|_| 10f64.powf(1.0 + 5.0 * random.f64()).round()).collect();
     if matches!(shape, Shape::Star) {
         sizes[0] = 1e7;
     }
@@ -41,7 +42,9 @@ pub fn join_graph(
             Shape::Tree => Some(random.usize(..table)).map_or(0..0, |other| other..other + 1),
             Shape::Clique => 0..table,
         };
-        let child_first = |other: usize| if sizes[other] > sizes[table] { (other, table) } else { (table, other) };
+        let child_first = |other: usize| {
+            if sizes[other] > sizes[table] { (other, table) } else { (table, other) }
+        };
         links.extend(partners.map(child_first));
     }
 
@@ -56,7 +59,8 @@ pub fn join_graph(
             if random.bool() {
                 indexes += &format!("CREATE INDEX {name}_k{parent} ON {name} (k{parent});");
             }
-            statistics.column_mut(name.as_str(), format!("k{parent}")).distinct = Some(sizes[parent]);
+            statistics.column_mut(name.as_str(), format!("k{parent}")).distinct =
+                Some(sizes[parent]);
             conditions.push(format!("{name}.k{parent} = t{parent}.id"));
         }
         if random.u8(..3) == 0 {
@@ -68,6 +72,7 @@ pub fn join_graph(
     }
     let mut from = (0..tables).map(|table| format!("t{table}")).collect_vec();
     random.shuffle(&mut from);
-    let sql = format!("SELECT count(*) FROM {} WHERE {}", from.join(", "), conditions.join(" AND "));
+    let sql =
+        format!("SELECT count(*) FROM {} WHERE {}", from.join(", "), conditions.join(" AND "));
     Ok((Optimizer::builder(catalog).statistics(statistics).engine(engine).build()?, sql))
 }

@@ -1,1 +1,3 @@
 //! Fixtures that the benchmarks share.
+
+pub mod join_graphs;

@@ -25,7 +25,9 @@ impl<'t, const N: usize> Builder<'t, N> {
     /// The cheapest tree for a plan's leaves. The estimator is told its rows.
     pub(super) fn tree(&mut self, id: PlanId, estimator: &mut Estimator<'_>) -> Rel {
         let plan = self.table.plan(id);
-        let Some(inputs) = plan.inputs else { return self.table.graph.vertices[id.index()].rel.clone() };
+        let Some(inputs) = plan.inputs else {
+            return self.table.graph.vertices[id.index()].rel.clone();
+        };
         if let Some(tree) = &self.trees[id.index()] {
             return tree.clone();
         }
@@ -56,7 +58,8 @@ pub(super) fn join<const N: usize>(
 ) -> Rel {
     let (held, free): (Vec<_>, Vec<_>) =
         graph.tested(left_leaves, right_leaves).partition(|predicate| predicate.held_by.is_some());
-    let mut conjuncts: Vec<Expr> = free.into_iter().map(|predicate| predicate.expr.clone()).collect();
+    let mut conjuncts: Vec<Expr> =
+        free.into_iter().map(|predicate| predicate.expr.clone()).collect();
     let mut held = held.chunk_by(|a, b| a.held_by == b.held_by).peekable();
     let joined = match graph.pending(right_leaves) {
         Some(attached) => {
@@ -70,10 +73,12 @@ pub(super) fn join<const N: usize>(
             // What can fail is tested after the rest, unless they were written in one join.
             let was_here = |at: usize| {
                 let (operator, _) = &region.operators[at];
-                let same = |input: &Rel| [&left, &right].iter().any(|t| t.columns() == input.columns());
+                let same =
+                    |input: &Rel| [&left, &right].iter().any(|t| t.columns() == input.columns());
                 matches!(operator.op(), Op::Join(_)) && operator.inputs().iter().all(same)
             };
-            let first = held.next_if(|group| conjuncts.is_empty() || group[0].held_by.is_some_and(was_here));
+            let first = held
+                .next_if(|group| conjuncts.is_empty() || group[0].held_by.is_some_and(was_here));
             conjuncts.extend(first.into_iter().flatten().map(|predicate| predicate.expr.clone()));
             conjuncts.sort_unstable();
             left.join(JoinKind::Inner, right, conjuncts)
@@ -90,7 +95,8 @@ fn add_equalities<const N: usize>(
     sides: [Set<N>; 2],
     conjuncts: &mut Vec<Expr>,
 ) {
-    let members = |side: Set<N>| class.members.iter().filter(move |member| side.contains(member.leaf));
+    let members =
+        |side: Set<N>| class.members.iter().filter(move |member| side.contains(member.leaf));
     // An engine that passes join keys down to a scan gains most at the largest table.
     let rows = |member: &Member| graph.vertices[member.leaf].rows;
     let largest = |side| members(side).max_by(|a, b| rows(a).total_cmp(&rows(b)));
@@ -102,7 +108,9 @@ fn add_equalities<const N: usize>(
     equate(left, right);
     for (side, own, other) in [(sides[0], left, right), (sides[1], right, left)] {
         if members(side).map(|member| member.leaf).all_equal() {
-            members(side).filter(|member| member.column != own.column).for_each(|m| equate(m, other));
+            members(side)
+                .filter(|member| member.column != own.column)
+                .for_each(|m| equate(m, other));
         }
     }
 }

@@ -59,7 +59,9 @@ pub(super) fn gather<const N: usize>(
         };
         let mut members: SmallVec<[Member; 2]> = set.iter().map(member).collect();
         let narrowest = Spread::narrowest(members.iter().map(|member| member.spread))?;
-        members.iter_mut().for_each(|member| member.domain = member.spread.domain_against(&narrowest));
+        members
+            .iter_mut()
+            .for_each(|member| member.domain = member.spread.domain_against(&narrowest));
         members.sort_by(|a, b| a.domain.total_cmp(&b.domain));
         Some(Class { leaves: members.iter().map(|member| member.leaf).collect(), members })
     };
@@ -84,7 +86,8 @@ pub(super) fn composites<const N: usize>(
     links.sort_unstable();
     let composite = |links: &[(usize, usize, usize)]| {
         let equality = |&(a, b, class): &(usize, usize, usize)| {
-            let spread = |leaf| Some(classes[class].members.iter().find(|m| m.leaf == leaf)?.spread);
+            let spread =
+                |leaf| Some(classes[class].members.iter().find(|m| m.leaf == leaf)?.spread);
             Some(Equality::new(spread(a)?, spread(b)?))
         };
         let equalities: SmallVec<[Equality; 2]> = links.iter().filter_map(equality).collect();
@@ -96,7 +99,8 @@ pub(super) fn composites<const N: usize>(
     };
     let repeated = links.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).filter(|links| links.len() > 1);
     let mut composites: Vec<_> = repeated.map(composite).collect();
-    composites.sort_by(|a, b| b.classes.len().cmp(&a.classes.len()).then(a.domain.total_cmp(&b.domain)));
+    composites
+        .sort_by(|a, b| b.classes.len().cmp(&a.classes.len()).then(a.domain.total_cmp(&b.domain)));
     composites
 }
 

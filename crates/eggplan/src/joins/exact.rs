@@ -22,7 +22,8 @@ pub(super) fn pairs(neighbors: &[u64], limit: usize) -> Option<Vec<[u64; 2]>> {
         Continue(())
     };
     let mut starts = (0..neighbors.len() as u32).rev();
-    let ended = starts.try_for_each(|start| graph.connected_sets(start, up_to(start), &mut complements));
+    let ended =
+        starts.try_for_each(|start| graph.connected_sets(start, up_to(start), &mut complements));
     ended.is_continue().then_some(pairs)
 }
 
@@ -109,7 +110,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..200 {
             let edges: Vec<bool> = (0..64).map(|_| random.u8(..3) == 0).collect();
-            let pairs = pairs(&graph(8, |a, b| edges[a.min(b) * 8 + a.max(b)]), usize::MAX).unwrap();
+            let pairs =
+                pairs(&graph(8, |a, b| edges[a.min(b) * 8 + a.max(b)]), usize::MAX).unwrap();
             let mut used = [false; 256];
             for [left, right] in pairs {
                 assert!(!used[(left | right) as usize]);

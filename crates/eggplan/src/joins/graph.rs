@@ -64,7 +64,13 @@ impl<const N: usize> Graph<N> {
             let (rel, none) = (leaf.rel.clone(), Set::EMPTY);
             let rows = estimator.rows(&rel).max(1.0);
             graph.owners.extend(rel.columns().iter().map(|column| (column, at)));
-            graph.vertices.push(Vertex { rel, rows, neighbors: none, equated: none, attached: None });
+            graph.vertices.push(Vertex {
+                rel,
+                rows,
+                neighbors: none,
+                equated: none,
+                attached: None,
+            });
             match &leaf.attachment {
                 Some(attachment) => graph.attach(at, attachment, estimator),
                 None => graph.inner |= Set::of(at),
@@ -112,7 +118,8 @@ impl<const N: usize> Graph<N> {
     fn attach(&mut self, at: usize, attachment: &Attachment, estimator: &mut Estimator<'_>) {
         let Attachment { join, written, left } = attachment;
         let own = Set::of(at);
-        let reads = join.exprs().fold(Set::EMPTY, |all, expr| all | self.owners(expr.columns())) - own;
+        let reads =
+            join.exprs().fold(Set::EMPTY, |all, expr| all | self.owners(expr.columns())) - own;
         let can_fail = join.exprs().any(Expr::can_fail)
             || (join.kind == JoinKind::Single
                 && !self.vertices[at].rel.facts().matches_at_most_once(&join.on));
@@ -154,7 +161,13 @@ impl<const N: usize> Graph<N> {
         (!a.is_empty() && !b.is_empty() && !a.intersects(b)).then_some([a, b])
     }
 
-    fn add_predicate(&mut self, expr: &Expr, at: usize, region: &Region, estimator: &mut Estimator<'_>) {
+    fn add_predicate(
+        &mut self,
+        expr: &Expr,
+        at: usize,
+        region: &Region,
+        estimator: &mut Estimator<'_>,
+    ) {
         let (operator, below) = &region.operators[at];
         let reads = self.owners(expr.columns());
         let held_by = expr.can_fail().then_some(at);
@@ -162,7 +175,9 @@ impl<const N: usize> Graph<N> {
         if needs.is_empty() {
             needs = Set::of(below.start);
         }
-        if let Some(leaf) = needs.first().filter(|_| needs.len() == 1 && needs.is_subset(self.inner)) {
+        if let Some(leaf) =
+            needs.first().filter(|_| needs.len() == 1 && needs.is_subset(self.inner))
+        {
             let vertex = &mut self.vertices[leaf];
             vertex.rel = vertex.rel.clone().filter(vec![expr.clone()]);
             vertex.rows = estimator.rows(&vertex.rel).max(1.0);
@@ -189,14 +204,16 @@ impl<const N: usize> Graph<N> {
     /// Allows the cross products that cannot be avoided, between the smallest leaves.
     fn connect_components(&mut self) {
         let mut smallest = SmallVec::<[usize; 4]>::new();
-        let by_rows = |a: &usize, b: &usize| self.vertices[*a].rows.total_cmp(&self.vertices[*b].rows);
+        let by_rows =
+            |a: &usize, b: &usize| self.vertices[*a].rows.total_cmp(&self.vertices[*b].rows);
         let mut rest = self.inner;
         while let Some(start) = rest.first() {
             let (mut component, mut frontier) = (Set::EMPTY, Set::of(start));
             while !frontier.is_empty() {
                 component |= frontier;
                 let reached = frontier.iter().map(|leaf| self.vertices[leaf].neighbors);
-                frontier = (reached.fold(Set::EMPTY, |all, next| all | next) & self.inner) - component;
+                frontier =
+                    (reached.fold(Set::EMPTY, |all, next| all | next) & self.inner) - component;
             }
             smallest.extend(component.iter().min_by(by_rows));
             rest = rest - component;
@@ -222,7 +239,11 @@ impl<const N: usize> Graph<N> {
     }
 
     /// The predicates that are tested when these two are joined.
-    pub(super) fn tested(&self, left: Set<N>, right: Set<N>) -> impl Iterator<Item = &Predicate<N>> {
+    pub(super) fn tested(
+        &self,
+        left: Set<N>,
+        right: Set<N>,
+    ) -> impl Iterator<Item = &Predicate<N>> {
         let has = |set: Set<N>, needs: Set<N>| needs.is_subset(set) && set.intersects(self.inner);
         self.predicates.iter().filter(move |Predicate { needs, .. }| {
             has(left | right, *needs) && !has(left, *needs) && !has(right, *needs)

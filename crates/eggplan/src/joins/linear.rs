@@ -42,7 +42,9 @@ pub(super) fn orders<const N: usize>(graph: &Graph<N>) -> Vec<Vec<usize>> {
         order.push(root);
         let (mut rows, mut cost) = (graph.vertices[root].rows, graph.vertices[root].rows);
         for run in runs {
-            order.extend(std::iter::successors(Some(run.first), |&at| (at != run.last).then(|| next[at])));
+            order.extend(std::iter::successors(Some(run.first), |&at| {
+                (at != run.last).then(|| next[at])
+            }));
             cost += rows * run.cost;
             rows *= run.growth;
         }
@@ -115,7 +117,8 @@ fn chain(tree: &Tree, leaf: usize, parent: Option<usize>, runs: &mut Vec<Run>, n
         let growth = growth.max(1e-30);
         let mut head = Run { first: child, last: child, growth, cost: growth };
         let mut end = below;
-        while let Some(run) = runs.get(end).filter(|run| run.rank().total_cmp(&head.rank()).is_le()) {
+        while let Some(run) = runs.get(end).filter(|run| run.rank().total_cmp(&head.rank()).is_le())
+        {
             next[head.last] = run.first;
             head.last = run.last;
             head.cost += head.growth * run.cost;

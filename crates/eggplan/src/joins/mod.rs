@@ -131,13 +131,15 @@ fn order_region<const N: usize>(
         let corrections: Vec<_> = (builder.built().filter(|(leaves, _)| is_news(leaves)))
             .filter_map(|(leaves, tree)| Some((leaves, context.estimator.overridden_rows(tree)?)))
             .collect();
-        if !context.spend((priced / PAIRS_PER_WORK + graph.len()) as u64) || corrections.is_empty() {
+        if !context.spend((priced / PAIRS_PER_WORK + graph.len()) as u64) || corrections.is_empty()
+        {
             break;
         }
         given_rows.extend(corrections);
     }
     for driver in limit.into_iter().flat_map(|limit| drivers(limit, &graph)) {
-        if let Some(tree) = pipeline::driven_by(driver, region, &graph, &prices, context.estimator) {
+        if let Some(tree) = pipeline::driven_by(driver, region, &graph, &prices, context.estimator)
+        {
             equate(root, tree, context);
         }
     }

@@ -23,7 +23,8 @@ pub(super) fn driven_by<const N: usize>(
     for _ in 1..graph.len() {
         let steps = (neighbors - joined).iter().filter_map(|leaf| {
             let (vertex, alone) = (&graph.vertices[leaf], Set::of(leaf));
-            let may_join = vertex.attached.as_ref().is_none_or(|join| graph.may_attach(joined, join));
+            let may_join =
+                vertex.attached.as_ref().is_none_or(|join| graph.may_attach(joined, join));
             let rows = may_join.then(|| graph.rows((joined, rows), (alone, vertex.rows)))?;
             Some((prices.lookup(joined, alone).is_none(), rows, leaf))
         });

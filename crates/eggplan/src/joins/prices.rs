@@ -77,7 +77,8 @@ impl<'q, const N: usize> Prices<'q, N> {
         } else if has(Method::AutomaticIndex) {
             model.automatic_index_join(&sizes).min(model.nested_loop_join(&sizes))
         } else if has(Method::MergeJoin) {
-            let merging = model.sort(probe.size) + model.sort(build.size) + model.merge_join(&sizes);
+            let merging =
+                model.sort(probe.size) + model.sort(build.size) + model.merge_join(&sizes);
             merging.min(model.nested_loop_join(&sizes))
         } else {
             model.nested_loop_join(&sizes)
@@ -95,21 +96,24 @@ impl<'q, const N: usize> Prices<'q, N> {
     pub(super) fn lookup(&self, from: Set<N>, target: Set<N>) -> Option<f64> {
         let leaf = target.first().filter(|&leaf| target == Set::of(leaf))?;
         let lookups = self.leaves[leaf].lookups.iter();
-        let mut usable = lookups.filter(|lookup| lookup.keys.iter().all(|key| key.intersects(from)));
+        let mut usable =
+            lookups.filter(|lookup| lookup.keys.iter().all(|key| key.intersects(from)));
         usable.next().map(|lookup| lookup.cost)
     }
 }
 
 impl<const N: usize> LeafPrice<N> {
     fn new(leaf: usize, graph: &Graph<N>, context: &mut RuleContext<'_, '_>) -> Self {
-        let (vertex, model, engine) = (&graph.vertices[leaf], context.cost_model(), context.engine());
+        let (vertex, model, engine) =
+            (&graph.vertices[leaf], context.cost_model(), context.engine());
         let width = context.estimator.width(vertex.rel.columns(), context.columns);
         let mut price = Self { width, cost: 0.0, lookups: Vec::new() };
         let access = Access::of(&vertex.rel).filter(|_| engine.has(Method::IndexLookupJoin));
         let Some(Access { table, scan, filter }) = access else { return price };
 
         let table_rows = context.estimator.rows(table);
-        let read = |rows| TableRead { table: &scan.table, table_rows, size: Size::new(rows, width) };
+        let read =
+            |rows| TableRead { table: &scan.table, table_rows, size: Size::new(rows, width) };
         let test = |rows| model.filter(Size::new(rows, width), filter);
         price.cost = model.table_scan(&read(table_rows)) + test(table_rows);
         let is_allowed = |index: &Index| {
@@ -118,11 +122,14 @@ impl<const N: usize> LeafPrice<N> {
         for index in scan.table.indexes.iter().filter(|index| is_allowed(index)) {
             let search = |rows: f64| {
                 let covering = covers(index, scan);
-                model.index_scan(&IndexRead { read: read(rows), index, seeks: 1.0, covering }) + test(rows)
+                model.index_scan(&IndexRead { read: read(rows), index, seeks: 1.0, covering })
+                    + test(rows)
             };
             let (mut keys, mut rows) = (SmallVec::new(), table_rows);
             for key in &index.keys {
-                let Some(column) = key.expr.as_column().map(|at| scan.id(at.index())) else { break };
+                let Some(column) = key.expr.as_column().map(|at| scan.id(at.index())) else {
+                    break;
+                };
                 let own = filter.iter().filter(|conjunct| bounds(conjunct, column));
                 let own: SmallVec<[Expr; 2]> = own.cloned().collect();
                 let givers = givers(graph, leaf, column);

@@ -79,7 +79,8 @@ impl Region {
         };
         let operator = self.operators.len();
         self.operators.push((rel.clone(), start..self.leaves.len()));
-        self.conjuncts.extend(conjuncts.iter().map(|expr| Conjunct { expr: expr.clone(), operator }));
+        self.conjuncts
+            .extend(conjuncts.iter().map(|expr| Conjunct { expr: expr.clone(), operator }));
     }
 
     /// `a LEFT JOIN (b LEFT JOIN c)` is taken as `(a LEFT JOIN b) LEFT JOIN c` where that is the

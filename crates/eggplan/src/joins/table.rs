@@ -101,7 +101,11 @@ impl<'g, const N: usize> Table<'g, N> {
 
     pub(super) fn find(&self, leaves: Set<N>) -> Option<PlanId> {
         let first = leaves.first()?;
-        if leaves == Set::of(first) { Some(PlanId::leaf(first)) } else { self.ids.get(&leaves).copied() }
+        if leaves == Set::of(first) {
+            Some(PlanId::leaf(first))
+        } else {
+            self.ids.get(&leaves).copied()
+        }
     }
 
     /// The two plans as left and right input, if they may be joined.
@@ -165,7 +169,8 @@ impl<'g, const N: usize> Table<'g, N> {
 
     fn add(&mut self, inputs: [PlanId; 2]) -> PlanId {
         let [left, right] = inputs.map(|id| self.plan(id));
-        let has_right = self.graph.pending(right.leaves).is_none_or(|a| a.join.kind.outputs_right());
+        let has_right =
+            self.graph.pending(right.leaves).is_none_or(|a| a.join.kind.outputs_right());
         let plan = Plan {
             leaves: left.leaves | right.leaves,
             neighbors: left.neighbors | right.neighbors,

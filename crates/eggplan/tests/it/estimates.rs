@@ -54,8 +54,10 @@ fn statistics() -> MemoryStatistics {
     let buyer = statistics.column_mut("sales", "buyer");
     (buyer.distinct, buyer.nulls) = (Some(6000.0), Some(2e5));
     statistics.column_mut("sales", "status").most_common = vec![(1.into(), 9e5)];
-    statistics.column_mut("sales", "price").histogram = [1, 10, 20, 50, 1000].map(Value::from).into();
-    let date = |year, month, day| chrono::NaiveDate::from_ymd_opt(year, month, day).map(Value::from);
+    statistics.column_mut("sales", "price").histogram =
+        [1, 10, 20, 50, 1000].map(Value::from).into();
+    let date =
+        |year, month, day| chrono::NaiveDate::from_ymd_opt(year, month, day).map(Value::from);
     let paid = statistics.column_mut("sales", "paid");
     (paid.min, paid.max) = (date(2020, 1, 1), date(2024, 12, 31));
     statistics
@@ -69,100 +71,119 @@ fn rows(optimizer: &Optimizer, sql: &str) -> f64 {
 fn assert_near(statistics: impl Statistics + 'static, cases: &[(&str, f64)]) {
     let optimizer = Optimizer::builder(catalog()).statistics(statistics).build().unwrap();
     let estimates = cases.iter().map(|&(sql, truth)| (sql, truth, rows(&optimizer, sql)));
-    let off: Vec<_> = estimates.filter(|(_, truth, rows)| (rows / truth).ln().abs() > 0.25).collect();
+    let off: Vec<_> =
+        estimates.filter(|(_, truth, rows)| (rows / truth).ln().abs() > 0.25).collect();
     assert!(off.is_empty(), "query, truth and estimate: {off:#?}");
 }
 
 #[test]
 fn filters() {
-    assert_near(statistics(), &[
-        ("SELECT * FROM sales WHERE shop = 7", 1e3),
-        ("SELECT * FROM sales WHERE shop = $1", 1e3),
-        ("SELECT * FROM sales WHERE shop = 5000", 1.0),
-        ("SELECT * FROM sales WHERE shop IN (1, 2, 3)", 3e3),
-        ("SELECT * FROM sales WHERE shop > 500 AND shop <= 600", 1e5),
-        ("SELECT * FROM sales WHERE shop < 101 OR shop > 900", 2e5),
-        ("SELECT * FROM sales WHERE shop % 10 = 3", 1e5),
-        ("SELECT * FROM sales WHERE buyer IS NULL", 2e5),
-        ("SELECT * FROM sales WHERE buyer <> 5", 8e5),
-        ("SELECT * FROM sales WHERE paid >= DATE '2024-01-01'", 2e5),
-        ("SELECT * FROM sales WHERE extract(year FROM paid) = 2021", 2e5),
-        ("SELECT * FROM sales WHERE shop < item", 9e5),
-        ("SELECT * FROM stock WHERE shop = 1 AND item = 2", 1.0),
-    ]);
+    assert_near(
+        statistics(),
+        &[
+            ("SELECT * FROM sales WHERE shop = 7", 1e3),
+            ("SELECT * FROM sales WHERE shop = $1", 1e3),
+            ("SELECT * FROM sales WHERE shop = 5000", 1.0),
+            ("SELECT * FROM sales WHERE shop IN (1, 2, 3)", 3e3),
+            ("SELECT * FROM sales WHERE shop > 500 AND shop <= 600", 1e5),
+            ("SELECT * FROM sales WHERE shop < 101 OR shop > 900", 2e5),
+            ("SELECT * FROM sales WHERE shop % 10 = 3", 1e5),
+            ("SELECT * FROM sales WHERE buyer IS NULL", 2e5),
+            ("SELECT * FROM sales WHERE buyer <> 5", 8e5),
+            ("SELECT * FROM sales WHERE paid >= DATE '2024-01-01'", 2e5),
+            ("SELECT * FROM sales WHERE extract(year FROM paid) = 2021", 2e5),
+            ("SELECT * FROM sales WHERE shop < item", 9e5),
+            ("SELECT * FROM stock WHERE shop = 1 AND item = 2", 1.0),
+        ],
+    );
 }
 
 #[test]
 fn skew() {
-    assert_near(statistics(), &[
-        ("SELECT * FROM sales WHERE status = 1", 9e5),
-        ("SELECT * FROM sales WHERE status = 2", 1e4),
-        ("SELECT * FROM sales WHERE status <> 1", 1e5),
-        ("SELECT * FROM sales WHERE status > 6", 5e4),
-        ("SELECT * FROM sales WHERE price <= 20", 5e5),
-        ("SELECT * FROM sales WHERE price > 525", 1.25e5),
-    ]);
+    assert_near(
+        statistics(),
+        &[
+            ("SELECT * FROM sales WHERE status = 1", 9e5),
+            ("SELECT * FROM sales WHERE status = 2", 1e4),
+            ("SELECT * FROM sales WHERE status <> 1", 1e5),
+            ("SELECT * FROM sales WHERE status > 6", 5e4),
+            ("SELECT * FROM sales WHERE price <= 20", 5e5),
+            ("SELECT * FROM sales WHERE price > 525", 1.25e5),
+        ],
+    );
 }
 
 #[test]
 fn inner_joins() {
-    assert_near(statistics(), &[
-        ("SELECT * FROM sales, buyers WHERE buyer = id", 8e5),
-        ("SELECT * FROM sales, buyers WHERE buyer = id AND country = 3", 4e4),
-        ("SELECT * FROM sales JOIN stock USING (shop, item)", 1e6),
-        ("SELECT * FROM sales, days WHERE day = id AND year = 2001", 2e5),
-        ("SELECT * FROM sales, days WHERE day = id AND weekday = 1", 1e6 / 7.0),
-        (
-            "SELECT * FROM buyers a, buyers b, sales
+    assert_near(
+        statistics(),
+        &[
+            ("SELECT * FROM sales, buyers WHERE buyer = id", 8e5),
+            ("SELECT * FROM sales, buyers WHERE buyer = id AND country = 3", 4e4),
+            ("SELECT * FROM sales JOIN stock USING (shop, item)", 1e6),
+            ("SELECT * FROM sales, days WHERE day = id AND year = 2001", 2e5),
+            ("SELECT * FROM sales, days WHERE day = id AND weekday = 1", 1e6 / 7.0),
+            (
+                "SELECT * FROM buyers a, buyers b, sales
              WHERE a.id = b.id AND b.id = buyer AND a.id = buyer",
-            8e5,
-        ),
-    ]);
+                8e5,
+            ),
+        ],
+    );
 }
 
 #[test]
 fn other_joins() {
-    assert_near(statistics(), &[
-        ("SELECT * FROM buyers WHERE id IN (SELECT buyer FROM sales)", 6e3),
-        ("SELECT * FROM buyers WHERE NOT EXISTS (SELECT 1 FROM sales WHERE buyer = id)", 4e3),
-        ("SELECT * FROM sales LEFT JOIN buyers ON buyer = id AND country = 3", 1e6),
-        ("SELECT * FROM buyers LEFT JOIN sales ON buyer = id WHERE price IS NULL", 4e3),
-        ("SELECT * FROM buyers FULL JOIN sales ON buyer = id", 1.004e6),
-    ]);
+    assert_near(
+        statistics(),
+        &[
+            ("SELECT * FROM buyers WHERE id IN (SELECT buyer FROM sales)", 6e3),
+            ("SELECT * FROM buyers WHERE NOT EXISTS (SELECT 1 FROM sales WHERE buyer = id)", 4e3),
+            ("SELECT * FROM sales LEFT JOIN buyers ON buyer = id AND country = 3", 1e6),
+            ("SELECT * FROM buyers LEFT JOIN sales ON buyer = id WHERE price IS NULL", 4e3),
+            ("SELECT * FROM buyers FULL JOIN sales ON buyer = id", 1.004e6),
+        ],
+    );
 }
 
 #[test]
 fn groups_and_limits() {
-    assert_near(statistics(), &[
-        ("SELECT shop, status, count(*) FROM sales GROUP BY shop, status", 1.1e4),
-        ("SELECT DISTINCT shop FROM sales WHERE shop <= 10", 10.0),
-        ("SELECT DISTINCT date_trunc('month', paid) FROM sales", 60.0),
-        ("SELECT DISTINCT name, country, id FROM sales, buyers WHERE buyer = id", 6e3),
-        ("SELECT count(*) FROM days GROUP BY ROLLUP (year, weekday)", 1601.0),
-        ("SELECT * FROM buyers LIMIT 100 OFFSET 9950", 50.0),
-        ("SELECT id FROM buyers UNION ALL SELECT id FROM days", 8.3e4),
-        (
-            "SELECT * FROM (SELECT row_number() OVER (PARTITION BY shop) AS n FROM sales) s
+    assert_near(
+        statistics(),
+        &[
+            ("SELECT shop, status, count(*) FROM sales GROUP BY shop, status", 1.1e4),
+            ("SELECT DISTINCT shop FROM sales WHERE shop <= 10", 10.0),
+            ("SELECT DISTINCT date_trunc('month', paid) FROM sales", 60.0),
+            ("SELECT DISTINCT name, country, id FROM sales, buyers WHERE buyer = id", 6e3),
+            ("SELECT count(*) FROM days GROUP BY ROLLUP (year, weekday)", 1601.0),
+            ("SELECT * FROM buyers LIMIT 100 OFFSET 9950", 50.0),
+            ("SELECT id FROM buyers UNION ALL SELECT id FROM days", 8.3e4),
+            (
+                "SELECT * FROM (SELECT row_number() OVER (PARTITION BY shop) AS n FROM sales) s
              WHERE n <= 3",
-            3e3,
-        ),
-        (
-            "WITH s AS MATERIALIZED (SELECT shop, count(*) FROM sales GROUP BY shop)
+                3e3,
+            ),
+            (
+                "WITH s AS MATERIALIZED (SELECT shop, count(*) FROM sales GROUP BY shop)
              SELECT * FROM s a, s b WHERE a.shop = b.shop AND a.shop <= 100",
-            100.0,
-        ),
-    ]);
+                100.0,
+            ),
+        ],
+    );
 }
 
 #[test]
 fn keys_stand_in_for_column_statistics() {
-    assert_near(row_counts(), &[
-        ("SELECT * FROM sales, buyers WHERE buyer = id", 1e6),
-        ("SELECT * FROM sales, days WHERE day = id", 1e6),
-        ("SELECT * FROM sales JOIN stock USING (shop, item)", 1e6),
-        ("SELECT * FROM sales WHERE buyer = 5", 100.0),
-        ("SELECT * FROM buyers WHERE id IN (1, 2, 3)", 3.0),
-    ]);
+    assert_near(
+        row_counts(),
+        &[
+            ("SELECT * FROM sales, buyers WHERE buyer = id", 1e6),
+            ("SELECT * FROM sales, days WHERE day = id", 1e6),
+            ("SELECT * FROM sales JOIN stock USING (shop, item)", 1e6),
+            ("SELECT * FROM sales WHERE buyer = 5", 100.0),
+            ("SELECT * FROM buyers WHERE id IN (1, 2, 3)", 3.0),
+        ],
+    );
 }
 
 #[test]
@@ -172,7 +193,8 @@ fn absurd_statistics_give_finite_estimates() {
         for table in statistics.tables.values_mut() {
             table.rows = Some(figure);
             for column in table.columns.values_mut().map(Arc::make_mut) {
-                (column.distinct, column.nulls, column.width) = (Some(figure), Some(figure), Some(figure));
+                (column.distinct, column.nulls, column.width) =
+                    (Some(figure), Some(figure), Some(figure));
                 (column.min, column.max) = (Some((-figure).into()), Some(figure.into()));
                 column.most_common.push((1.into(), figure));
                 column.histogram.reverse();
@@ -215,7 +237,9 @@ fn asks_only_about_what_the_query_touches() {
 fn an_own_function_declares_its_selectivity() {
     let mut catalog = catalog();
     let function = ScalarFunction::new("is_odd_deal", DataType::Boolean);
-    catalog.add_function(function.with_volatility(Volatility::Immutable).with_selectivity(0.002));
+    catalog
+        .functions_mut()
+        .add_scalar(function.with_volatility(Volatility::Immutable).with_selectivity(0.002));
     let optimizer = Optimizer::builder(catalog).statistics(statistics()).build().unwrap();
     assert_eq!(rows(&optimizer, "SELECT * FROM sales WHERE is_odd_deal(price)").round(), 2000.0);
 }
@@ -231,8 +255,11 @@ fn an_overridden_count_carries_upward() {
             matches!(subplan.op(), Op::Filter(_)).then_some(5000.0)
         }
     }
-    assert_near(Observed(row_counts()), &[
-        ("SELECT * FROM buyers WHERE name = 'x'", 5e3),
-        ("SELECT * FROM sales, buyers WHERE buyer = id AND name = 'x'", 5e5),
-    ]);
+    assert_near(
+        Observed(row_counts()),
+        &[
+            ("SELECT * FROM buyers WHERE name = 'x'", 5e3),
+            ("SELECT * FROM sales, buyers WHERE buyer = id AND name = 'x'", 5e5),
+        ],
+    );
 }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eggplan::ir::{MemoryCatalog, MemoryStatistics, Op, PhysicalOp, PlanNode, Rel, Statistics, Table};
+use eggplan::ir::{
+    MemoryCatalog, MemoryStatistics, Op, PhysicalOp, PlanNode, Rel, Statistics, Table,
+};
 use eggplan::sql::{Dialect, bind, load_schema};
 use eggplan::{Engine, Optimizer, Options, Plan};
 use fastrand::Rng;
@@ -53,8 +55,10 @@ impl Writer<'_> {
             return (format!("t{table}"), vec![table]);
         }
         let right_size = if self.random.bool() { 1 } else { self.random.usize(1..size) };
-        let ((left, mut tables), (right, more)) = (self.tree(size - right_size), self.tree(right_size));
-        let kind = ["", "", "", "", "LEFT", "LEFT", "LEFT", "RIGHT", "FULL"][self.random.usize(..9)];
+        let ((left, mut tables), (right, more)) =
+            (self.tree(size - right_size), self.tree(right_size));
+        let kind =
+            ["", "", "", "", "LEFT", "LEFT", "LEFT", "RIGHT", "FULL"][self.random.usize(..9)];
         let on = match kind {
             "FULL" => format!("{} = {}", self.column(&tables), self.column(&more)),
             _ => self.condition(&tables, &more),
@@ -98,13 +102,16 @@ fn every_order_gives_the_written_rows() {
     let catalog = catalog(&ddl);
     for seed in 0..300 {
         let mut random = Rng::with_seed(seed);
-        let (database, mut statistics) = (Connection::open_in_memory().unwrap(), MemoryStatistics::new());
+        let (database, mut statistics) =
+            (Connection::open_in_memory().unwrap(), MemoryStatistics::new());
         database.execute_batch(&ddl).unwrap();
         for table in 0..TABLES {
             statistics.set_rows(format!("t{table}").as_str(), 10f64.powi(random.i32(0..7)));
             for id in 1..=[0, 2, 3, 3, 3, 4, 4, 4, 4, 4][random.usize(..10)] {
                 let [a, b] = [(); 2].map(|()| Some(random.i32(0..4)).filter(|value| *value > 0));
-                database.execute(&format!("INSERT INTO t{table} VALUES (?, ?, ?)"), (id, a, b)).unwrap();
+                database
+                    .execute(&format!("INSERT INTO t{table} VALUES (?, ?, ?)"), (id, a, b))
+                    .unwrap();
             }
         }
         let size = random.usize(3..=TABLES - 2);
@@ -134,7 +141,9 @@ const SHOP: &str = "
 
 fn shop_sizes() -> MemoryStatistics {
     let mut statistics = MemoryStatistics::new();
-    for (table, rows) in [("buyers", 1e5), ("towns", 1e3), ("lands", 50.0), ("items", 1e4), ("sales", 1e7)] {
+    for (table, rows) in
+        [("buyers", 1e5), ("towns", 1e3), ("lands", 50.0), ("items", 1e4), ("sales", 1e7)]
+    {
         statistics.set_rows(table, rows);
     }
     statistics
@@ -215,7 +224,8 @@ fn overridden_rows_change_the_order() {
         }
         fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
             let tables = tables_of(subplan);
-            (tables.contains("lands") && tables.contains("towns") && !tables.contains("sales")).then_some(1e12)
+            (tables.contains("lands") && tables.contains("towns") && !tables.contains("sales"))
+                .then_some(1e12)
         }
     }
     let sql = format!("{FIVE_TABLES} AND l.name = 'Peru'");
@@ -226,7 +236,8 @@ fn overridden_rows_change_the_order() {
 #[test]
 fn large_joins_have_no_cross_product() {
     type Linked = fn(usize, usize) -> bool;
-    let shapes: [(usize, Linked); 3] = [(200, |a, b| a + 1 == b), (70, |a, _| a == 0), (30, |_, _| true)];
+    let shapes: [(usize, Linked); 3] =
+        [(200, |a, b| a + 1 == b), (70, |a, _| a == 0), (30, |_, _| true)];
     for (count, linked) in shapes {
         // Neighbours are written far apart.
         let from = (0..count).map(|at| format!("t{}", (at * 13 + 1) % count)).join(", ");
