@@ -3,6 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::Tree;
 use super::text::figure;
 use crate::ir::Name;
 
@@ -10,6 +11,8 @@ use crate::ir::Name;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MemoReport {
+    /// The query as it was written.
+    pub written: Tree,
     /// The number of classes in the memo.
     pub classes: usize,
     /// The number of logical operators in them.

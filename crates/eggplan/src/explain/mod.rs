@@ -2,6 +2,7 @@
 
 mod describe;
 mod dot;
+mod html;
 mod json;
 mod memo;
 mod text;

@@ -27,7 +27,8 @@ impl Search<'_, '_> {
         }
         decisions.sort_by_key(|decision| decision.operator);
         let (classes, operators) = self.memo.size();
-        MemoReport { classes, operators, decisions, rules: self.memo.rule_work.clone() }
+        let written = self.session.optimizer.describe(self.session.query);
+        MemoReport { written, classes, operators, decisions, rules: self.memo.rule_work.clone() }
     }
 
     fn alternative(&self, solved: &Solved, candidate: &Candidate) -> Option<Alternative> {
