@@ -9,5 +9,5 @@ mod schema;
 pub use binder::{Binder, Statement, bind};
 pub use dialect::Dialect;
 pub use error::{SqlError, SqlErrorKind, Warning};
-pub use print::{PrintError, print};
+pub use print::{PrintError, print, print_index};
 pub use schema::{SchemaReader, load_schema};

@@ -1,6 +1,9 @@
 //! A whole query.
 
-use crate::{ColumnId, ColumnSet, Columns, Name, Rel, SortKey};
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crate::{ColumnId, ColumnSet, Columns, Name, Op, Rel, SortKey, Table};
 
 /// A logical plan, with the columns and the order that its user asked for.
 #[derive(Clone, Debug)]
@@ -42,6 +45,16 @@ impl Query {
     /// Asks for an order.
     pub fn ordered_by(self, order: Vec<SortKey>) -> Self {
         Self { order, ..self }
+    }
+
+    /// The tables that it reads, each once.
+    pub fn tables(&self) -> Vec<Arc<Table>> {
+        let mut seen = BTreeSet::new();
+        let tables = self.root.walk().filter_map(|rel| match rel.op() {
+            Op::Scan(scan) if seen.insert(&scan.table.name) => Some(scan.table.clone()),
+            _ => None,
+        });
+        tables.collect()
     }
 
     /// The columns that the root must give.

@@ -11,6 +11,7 @@ mod datetime;
 mod error;
 mod expr;
 mod function;
+mod index;
 mod join;
 mod like;
 mod literal;
@@ -27,6 +28,7 @@ mod window;
 use eggplan_ir::{ColumnId, Columns, Expr, Op, Query, with_stack};
 pub use error::PrintError;
 use hashbrown::HashMap;
+pub use index::print_index;
 
 use self::cte::Ctes;
 use self::names::Names;

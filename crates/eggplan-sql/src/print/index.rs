@@ -1,0 +1,58 @@
+//! `CREATE INDEX`.
+
+use eggplan_ir::{Columns, Index, IndexKey, Table};
+use hashbrown::HashMap;
+
+use super::sql::{self, Sql};
+use super::{Ctes, Names, PrintError, Printer, Result, names};
+use crate::Dialect;
+
+/// Writes the statement that creates `index` on `table`. Only PostgreSQL is told where NULLs go.
+pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<String, PrintError> {
+    let mut columns = Columns::new();
+    let mut bindings = HashMap::new();
+    for column in &table.columns {
+        let id = columns.add(column.name.clone(), column.data_type.clone());
+        bindings.insert(id, Sql::atom(names::quote(&column.name)?));
+    }
+    let (uses, names, ctes) = (Vec::new(), Names::default(), Ctes::default());
+    let mut printer = Printer { dialect, columns, bindings, uses, names, ctes };
+    let keys = index.keys.iter().map(|key| printer.index_key(key));
+    let mut keys = keys.collect::<Result<Vec<_>>>()?;
+    let included = index.included.iter().filter_map(|&position| table.columns.get(position));
+    let mut included = included.map(|c| names::quote(&c.name)).collect::<Result<Vec<_>>>()?;
+    if dialect != Dialect::Postgres {
+        keys.append(&mut included);
+    }
+    let (name, on) = (names::quote(&index.name)?, names::table(&table.name)?);
+    let mut text = match &table.name.schema {
+        Some(schema) if printer.is_sqlite() => {
+            let (schema, on) = (names::quote(schema)?, names::quote(&table.name.name)?);
+            format!("CREATE INDEX {schema}.{name} ON {on} ({})", keys.join(", "))
+        }
+        _ => format!("CREATE INDEX {name} ON {on} ({})", keys.join(", ")),
+    };
+    if !included.is_empty() {
+        text += &format!(" INCLUDE ({})", included.join(", "));
+    }
+    if let Some(predicate) = &index.predicate {
+        if dialect == Dialect::DuckDb {
+            return printer.refuse("a partial index");
+        }
+        text += &format!(" WHERE {}", printer.expr(predicate)?);
+    }
+    Ok(sql::lay_out(&text))
+}
+
+impl Printer {
+    fn index_key(&mut self, key: &IndexKey) -> Result<String> {
+        let sql = self.expr(&key.expr)?;
+        let sql = if key.expr.as_column().is_some() { sql.text } else { format!("({sql})") };
+        let direction = match self.dialect {
+            Dialect::Postgres => self.direction(key.direction),
+            _ if key.direction.descending => " DESC",
+            _ => "",
+        };
+        Ok(sql + direction)
+    }
+}
