@@ -1,5 +1,7 @@
 //! A cost-based SQL optimizer framework whose memo is an e-graph.
 
+#[cfg(feature = "sql")]
+pub mod analysis;
 mod budget;
 pub mod cost;
 mod engine;

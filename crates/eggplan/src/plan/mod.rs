@@ -83,6 +83,12 @@ impl Plan {
         Query::new(root, outputs.clone(), columns.clone()).ordered_by(order.clone())
     }
 
+    /// One of its operators with all below it, as a logical plan.
+    #[cfg(feature = "sql")]
+    pub(crate) fn subplan(&self, node: &crate::ir::PlanNode) -> crate::ir::Rel {
+        logical::to_logical(node, &self.stand_ins)
+    }
+
     /// The plan as one SQL statement that keeps its join order.
     #[cfg(feature = "sql")]
     pub fn to_sql(&self, dialect: crate::sql::Dialect) -> Result<String, crate::sql::PrintError> {
