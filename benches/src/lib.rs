@@ -1,3 +1,4 @@
 //! Fixtures that the benchmarks share.
 
 pub mod join_graphs;
+pub mod tpch;

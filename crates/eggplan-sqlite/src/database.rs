@@ -1,0 +1,234 @@
+//! A SQLite database, as the optimizer sees it.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
+use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, Warning};
+use eggplan::{Engine, Optimizer, Plan};
+use rusqlite::{Connection, OpenFlags};
+
+use crate::error::Result;
+use crate::schema::{self, Findings, Objects, Reader};
+use crate::store::Store;
+use crate::views::{self, Ledger, Refreshed};
+
+/// How to read a [`Database`].
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub(crate) reading: Dialect,
+    pub(crate) trusted: bool,
+    writable: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self { reading: Dialect::Sqlite, trusted: false, writable: false }
+    }
+}
+
+impl Settings {
+    /// Read-only, with SQLite's SQL, and trusting only what SQLite enforces.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whose SQL the queries and declarations are.
+    pub fn reading(self, reading: Dialect) -> Self {
+        Self { reading, ..self }
+    }
+
+    /// Believes column types, foreign keys and hand-filled materialized views without a check.
+    pub fn trust_schema(self, trusted: bool) -> Self {
+        Self { trusted, ..self }
+    }
+
+    /// Has [`Database::open`] allow writes, which [`Database::refresh`] needs.
+    pub fn writable(self, writable: bool) -> Self {
+        Self { writable, ..self }
+    }
+}
+
+/// A connection, and the catalog that was read from it.
+///
+/// SQLite enforces neither column types nor foreign keys, so [`bind`](Self::bind) checks in the
+/// data those that a query could rely on. A plan holds for the data that it was planned on: where
+/// others write to the file, plan and run in one transaction.
+#[derive(Debug)]
+pub struct Database {
+    connection: Connection,
+    settings: Settings,
+    declarations: Vec<String>,
+    findings: Findings,
+    catalog: Arc<MemoryCatalog>,
+    warnings: Vec<String>,
+    /// The state of the file that `findings` and `catalog` describe.
+    stamp: (i64, i64, u64),
+}
+
+impl Database {
+    /// Opens a file, which must exist.
+    pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
+        let flags = match settings.writable {
+            true => OpenFlags::SQLITE_OPEN_READ_WRITE,
+            false => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        };
+        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        Self::new(Connection::open_with_flags(path, flags)?, settings)
+    }
+
+    /// Reads the main database of an open connection.
+    pub fn new(connection: Connection, settings: Settings) -> Result<Self> {
+        let mut database = Self {
+            stamp: stamp(&connection)?,
+            connection,
+            settings,
+            declarations: Vec::new(),
+            findings: Findings::default(),
+            catalog: Arc::default(),
+            warnings: Vec::new(),
+        };
+        database.read_catalog()?;
+        Ok(database)
+    }
+
+    /// Lays DDL over the file's own schema: materialized views, and constraints to trust.
+    pub fn declare(&mut self, ddl: &str) -> Result<Vec<Warning>> {
+        self.declarations.push(ddl.to_owned());
+        self.read_catalog().inspect_err(|_| drop(self.declarations.pop()))
+    }
+
+    /// The connection.
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    /// The rows, to query or to change.
+    pub fn store(&self) -> Store<'_> {
+        Store::new(&self.connection)
+    }
+
+    /// The catalog. Take it after [`bind`](Self::bind), which may correct it.
+    pub fn catalog(&self) -> Arc<MemoryCatalog> {
+        self.catalog.clone()
+    }
+
+    /// The parts of the file's schema that the catalog leaves out, and why.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+
+    /// Binds a query against what the data bears out.
+    pub fn bind(&mut self, sql: &str) -> Result<Statement> {
+        self.catch_up()?;
+        loop {
+            let binder = Binder::new(&*self.catalog).reading(self.settings.reading);
+            let statement = binder.statement(sql)?;
+            let doubts = schema::doubts_of_query(&statement.query, &self.catalog);
+            if !self.settle(&doubts)? {
+                return Ok(statement);
+            }
+        }
+    }
+
+    /// Statistics from a sample of the tables that `query` reads, and of the views over them.
+    pub fn statistics(&self, query: &Query) -> Result<MemoryStatistics> {
+        let mut tables = query.tables();
+        for view in self.catalog.materialized_views() {
+            let read = view.query.tables();
+            let is_near = read.iter().any(|a| tables.iter().any(|b| a.name == b.name));
+            if is_near && view.disabled.is_none() {
+                tables.push(view.table.clone());
+            }
+        }
+        // A declared table need not be in the file.
+        let objects = Objects::read(&self.connection)?;
+        tables.retain(|table| objects.table(&table.name).is_some());
+        self.store().sample(tables)
+    }
+
+    /// Plans a query for SQLite. To plan many, keep an [`Optimizer`] of your own.
+    pub fn plan(&mut self, sql: &str) -> Result<Plan> {
+        let query = self.bind(sql)?.query;
+        let builder = Optimizer::builder(self.catalog()).statistics(self.statistics(&query)?);
+        Ok(builder.engine(Engine::sqlite()).build()?.plan(&query)?)
+    }
+
+    /// Creates or rebuilds every materialized view, all or none. `report` hears of each in turn.
+    pub fn refresh(&mut self, mut report: impl FnMut(Refreshed)) -> Result<()> {
+        self.atomically(|database| {
+            loop {
+                let views = database.catalog.materialized_views();
+                if !database.settle(&schema::doubts_of_views(&views))? {
+                    break;
+                }
+            }
+            let (store, reading) = (database.store(), database.settings.reading);
+            views::refresh(store, &database.catalog, reading, &database.findings, &mut report)
+        })
+    }
+
+    /// Drops a view that [`refresh`](Self::refresh) stored, with the triggers that only it needs.
+    pub fn drop_view(&mut self, name: &str) -> Result<()> {
+        self.atomically(|database| views::drop_view(database.store(), name))
+    }
+
+    fn atomically(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+        let (begin, commit, undo) = match self.connection.is_autocommit() {
+            true => ("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"),
+            false => ("SAVEPOINT e", "RELEASE e", "ROLLBACK TO e; RELEASE e"),
+        };
+        self.connection.execute_batch(begin)?;
+        let done = (self.catch_up().and_then(|()| change(self)))
+            .and_then(|()| Ok(self.connection.execute_batch(commit)?));
+        // After some errors, such as a full disk, SQLite has rolled back already.
+        if done.is_err() && !self.connection.is_autocommit() {
+            self.connection.execute_batch(undo)?;
+        }
+        done.and_then(|()| self.catch_up())
+    }
+
+    /// Forgets what was found in the data, if anything has been written since.
+    fn catch_up(&mut self) -> Result<()> {
+        let now = stamp(&self.connection)?;
+        if now != self.stamp {
+            self.findings = Findings::default();
+            self.read_catalog()?;
+            self.stamp = now;
+        }
+        Ok(())
+    }
+
+    /// Checks doubts in the data, and says whether that changed the catalog.
+    fn settle(&mut self, doubts: &schema::Doubts) -> Result<bool> {
+        let changed = !self.settings.trusted
+            && self.findings.settle(Store::new(&self.connection), doubts, self.settings)?;
+        if changed {
+            self.read_catalog()?;
+        }
+        Ok(changed)
+    }
+
+    /// Reads the catalog anew, and returns the warnings about the last declaration.
+    fn read_catalog(&mut self) -> Result<Vec<Warning>> {
+        let objects = Objects::read(&self.connection)?;
+        let ledger = Ledger::read(self.store(), &objects)?;
+        ledger.recall(&mut self.findings);
+        let mut reader = Reader::new(&self.connection, &objects, self.settings, &self.findings);
+        let mut catalog = reader.catalog(&ledger);
+        let (from_file, mut last) = (catalog.clone(), Vec::new());
+        for ddl in &self.declarations {
+            last = SchemaReader::new().reading(self.settings.reading).load(ddl, &mut catalog)?;
+        }
+        reader.attach_indexes(&mut catalog, &from_file)?;
+        ledger.disable_stale(&mut catalog, &objects, self.settings.trusted);
+        (self.catalog, self.warnings) = (Arc::new(catalog), reader.warnings);
+        Ok(last)
+    }
+}
+
+/// Changes with every write, through this connection or any other.
+fn stamp(connection: &Connection) -> Result<(i64, i64, u64)> {
+    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get(0));
+    Ok((pragma("schema_version")?, pragma("data_version")?, connection.total_changes()))
+}

@@ -1,0 +1,93 @@
+//! Checking declarations in the data.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::doubts::Doubts;
+use super::tables;
+use crate::error::Result;
+use crate::text::{folded, quoted};
+use crate::{Settings, Store};
+
+/// For each table, the claims that have been checked, each known by the condition on a row that
+/// would disprove it.
+#[derive(Debug, Default)]
+pub(crate) struct Findings(BTreeMap<String, BTreeMap<String, Finding>>);
+
+#[derive(Debug)]
+struct Finding {
+    holds: bool,
+    /// The other table that it depends on, if it is a foreign key.
+    parent: Option<String>,
+}
+
+impl Findings {
+    pub(super) fn holds(&self, table: &str, counterexample: &str) -> Option<bool> {
+        Some(self.0.get(&folded(table))?.get(counterexample)?.holds)
+    }
+
+    pub(crate) fn note(&mut self, table: &str, parent: Option<&str>, test: &str, holds: bool) {
+        let finding = Finding { holds, parent: parent.map(folded) };
+        self.0.entry(folded(table)).or_default().insert(test.to_owned(), finding);
+    }
+
+    /// What is known of `table`, in the order of [`Self::note`]'s last three arguments.
+    pub(crate) fn about(&self, table: &str) -> impl Iterator<Item = (Option<&str>, &str, bool)> {
+        let all = self.0.get(&folded(table)).into_iter().flatten();
+        all.map(|(test, finding)| (finding.parent.as_deref(), &**test, finding.holds))
+    }
+
+    /// Checks what has not been, and says whether a type fell or a foreign key was proved.
+    pub(crate) fn settle(
+        &mut self,
+        store: Store<'_>,
+        doubts: &Doubts,
+        settings: Settings,
+    ) -> Result<bool> {
+        let mut changed = false;
+        for (table, doubt) in doubts {
+            let mut open = tables::columns(store.connection, table, settings.reading)?;
+            open.retain(|declared| doubt.columns.contains(&folded(&declared.column.name)));
+            let open = open.into_iter().filter_map(|declared| declared.counterexample);
+            let open: Vec<_> = open.filter(|test| self.holds(table, test).is_none()).collect();
+            // SQLite limits the depth of an expression.
+            for tests in open.chunks(500) {
+                changed |= self.settle_types(store, table, tests.to_vec())?;
+            }
+            for reference in tables::references(store.connection, table)? {
+                let test = reference.counterexample();
+                let matters = doubt.parents.contains(&folded(&reference.parent));
+                if matters && self.holds(table, &test).is_none() {
+                    let sql = format!("SELECT 1 FROM {} AS child WHERE {test}", quoted(table));
+                    let holds = !store.has_rows(&sql)?;
+                    self.note(table, Some(&reference.parent), &test, holds);
+                    changed |= holds;
+                }
+            }
+        }
+        Ok(changed)
+    }
+
+    /// Reads the table once for all the tests, and again only after finding a row that fails some.
+    fn settle_types(
+        &mut self,
+        store: Store<'_>,
+        table: &str,
+        mut tests: Vec<String>,
+    ) -> Result<bool> {
+        let mut any_fell = false;
+        while !tests.is_empty() {
+            let (each, any) = (tests.iter().join(", "), tests.iter().join(" OR "));
+            let sql = format!("SELECT {each} FROM {} WHERE {any} LIMIT 1", quoted(table));
+            let Some(row) = store.rows(&sql)?.pop() else { break };
+            let mut fell = row.iter().map(|value| value.as_f64() == Some(1.0));
+            for test in tests.extract_if(.., |_| fell.next() == Some(true)) {
+                self.note(table, None, &test, false);
+            }
+            any_fell = true;
+        }
+        tests.iter().for_each(|test| self.note(table, None, test, true));
+        Ok(any_fell)
+    }
+}

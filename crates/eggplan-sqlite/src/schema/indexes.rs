@@ -1,0 +1,156 @@
+//! Indexes, and the keys that the unique ones enforce.
+
+use std::sync::Arc;
+
+use eggplan::ir::{Catalog, DataType, Direction, Index, IndexOrigin, Key, MemoryCatalog, Table};
+use eggplan::sql::Dialect;
+use itertools::Itertools;
+
+use super::objects::Kind;
+use super::tables::{self, Declared, position};
+use super::{Reader, load_one};
+use crate::error::Result;
+
+/// A row of `index_list`, with its rows of `index_xinfo`.
+struct Listed {
+    name: String,
+    is_unique: bool,
+    is_primary: bool,
+    is_partial: bool,
+    parts: Vec<Part>,
+}
+
+struct Part {
+    /// Absent for an expression or the rowid.
+    column: Option<String>,
+    is_rowid: bool,
+    is_key: bool,
+    descending: bool,
+    collation: String,
+}
+
+/// SQLite sorts NULL below every value.
+fn direction(descending: bool) -> Direction {
+    Direction { descending, nulls_first: !descending }
+}
+
+impl Reader<'_> {
+    /// Adds the file's indexes and keys, in place of any declared ones of the same name.
+    pub(super) fn add_indexes(&mut self, table: &mut Table) -> Result<()> {
+        let listed = self.list_indexes(&table.name.name)?;
+        let declared = tables::columns(self.connection, &table.name.name, self.settings.reading)?;
+        let is_virtual = self.objects.table(&table.name).is_some_and(|table| table.is_virtual());
+        // A primary key without an index is the rowid under another name.
+        let rowid = (declared.iter().filter(|column| column.is_in_primary_key).exactly_one().ok())
+            .filter(|_| !is_virtual && !listed.iter().any(|index| index.is_primary))
+            .and_then(|key| position(table, &key.column.name));
+        if let Some(rowid) = rowid {
+            add_rowid(table, rowid);
+        }
+        for listed in &listed {
+            if let Some(columns) = key_columns(table, listed, &declared) {
+                add_key(table, columns, listed.is_primary);
+            }
+            match self.index(table, listed) {
+                Ok(index) => add_index(table, described(index, table, listed, rowid)),
+                Err(cause) => self.skip("the index", &listed.name, cause),
+            }
+        }
+        Ok(())
+    }
+
+    fn list_indexes(&self, table: &str) -> Result<Vec<Listed>> {
+        let mut indexes = self.connection.prepare_cached(
+            "SELECT name, \"unique\", origin = 'pk', partial FROM pragma_index_list(?, 'main') \
+             ORDER BY name",
+        )?;
+        let mut parts = self.connection.prepare_cached(
+            "SELECT name, cid = -1, key, \"desc\", lower(coll) FROM pragma_index_xinfo(?, 'main')",
+        )?;
+        let listed = indexes.query_map([table], |row| {
+            let (name, is_unique, is_primary, is_partial) = row.try_into()?;
+            let parts = parts.query_map([&name], |row| {
+                let (column, is_rowid, is_key, descending, collation) = row.try_into()?;
+                Ok(Part { column, is_rowid, is_key, descending, collation })
+            })?;
+            let parts = parts.collect::<Result<_, _>>()?;
+            Ok(Listed { name, is_unique, is_primary, is_partial, parts })
+        })?;
+        Ok(listed.collect::<Result<_, _>>()?)
+    }
+
+    /// The index's keys and predicate. Only its DDL tells of expressions and conditions.
+    fn index(&self, table: &Table, listed: &Listed) -> Result<Index, String> {
+        let keys = || listed.parts.iter().filter(|part| part.is_key);
+        if listed.is_partial || keys().any(|part| part.column.is_none()) {
+            let ddl = self.objects.get(Kind::Index, &listed.name).map_or("", |index| &index.sql);
+            let mut scratch = MemoryCatalog::new();
+            scratch.add_table(Table::new(table.name.clone(), table.columns.iter().cloned()));
+            load_one(ddl, Dialect::Sqlite, &mut scratch)?;
+            let index = scratch.table(&table.name).and_then(|table| table.indexes.last().cloned());
+            return index.map(Arc::unwrap_or_clone).ok_or_else(|| "it has no keys".into());
+        }
+        let keys = keys().map(|part| {
+            let name = part.column.as_deref().unwrap_or_default();
+            let column = position(table, name).and_then(|position| table.expr(position));
+            let column =
+                column.ok_or_else(|| format!("{name} is not among the declared columns"))?;
+            let sorted_as = match &*part.collation {
+                "binary" if !column.data_type().is_text() => column.data_type().clone(),
+                "binary" => DataType::Text,
+                other => DataType::collated(other, false),
+            };
+            let key =
+                if *column.data_type() == sorted_as { column } else { column.cast(sorted_as) };
+            Ok((key, direction(part.descending)))
+        });
+        Ok(Index::new(&listed.name, keys.collect::<Result<Vec<_>, String>>()?))
+    }
+}
+
+/// Fills in how SQLite stores an index.
+fn described(mut index: Index, table: &Table, listed: &Listed, rowid: Option<usize>) -> Index {
+    index.name = listed.name.as_str().into();
+    index.keys.iter_mut().for_each(|key| key.direction = direction(key.direction.descending));
+    index.clustered = listed.is_primary && !listed.parts.iter().any(|part| part.is_rowid);
+    index.origin = if index.clustered { IndexOrigin::Key } else { IndexOrigin::Database };
+    let stored = listed.parts.iter().filter(|part| !part.is_key);
+    let stored =
+        stored.filter_map(|part| part.column.as_ref().map_or(rowid, |c| position(table, c)));
+    index.included = stored.collect();
+    index
+}
+
+/// The columns that an index makes unique under their own collations.
+fn key_columns(table: &Table, listed: &Listed, declared: &[Declared]) -> Option<Vec<usize>> {
+    let columns = listed.parts.iter().filter(|part| part.is_key).map(|part| {
+        let name = part.column.as_ref()?;
+        let own = &declared.iter().find(|declared| declared.column.name == name)?.collation;
+        position(table, name).filter(|_| own == "binary" || *own == part.collation)
+    });
+    (listed.is_unique && !listed.is_partial).then(|| columns.collect())?
+}
+
+fn add_rowid(table: &mut Table, rowid: usize) {
+    table.columns[rowid].nullable = false;
+    add_key(table, vec![rowid], true);
+    let key = table.expr(rowid).map(|key| (key, direction(false)));
+    let mut index = Index::new(format!("{}_pkey", table.name.name), key);
+    (index.clustered, index.origin) = (true, IndexOrigin::Key);
+    add_index(table, index);
+}
+
+fn add_key(table: &mut Table, columns: Vec<usize>, is_primary: bool) {
+    let columns: Vec<_> = columns.into_iter().unique().collect();
+    if table.keys.iter().all(|key| key.columns != columns) {
+        // SQLite lets most primary keys hold NULL, and then they are only unique.
+        let has_nulls = columns.iter().any(|&at| table.columns[at].nullable);
+        let key = if is_primary && !has_nulls { Key::primary } else { Key::unique };
+        table.keys.push(key(columns));
+    }
+}
+
+fn add_index(table: &mut Table, index: Index) {
+    table.indexes.retain(|known| !known.name.eq_ignore_ascii_case(&index.name));
+    table.indexes.push(Arc::new(index));
+}

@@ -1,0 +1,234 @@
+//! Storing and dropping materialized views. The caller holds a transaction.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::{Duration, Instant};
+
+use eggplan::ir::{Catalog, IndexOrigin, MaterializedView, MemoryCatalog, Table};
+use eggplan::sql::{Dialect, print};
+use itertools::Itertools;
+use rusqlite::{OptionalExtension, params};
+
+use super::ledger::{LEDGER_DDL, LEDGER_TABLES, Ledger, MARK, VERSION, is_ours, meaning};
+use super::triggers;
+use crate::error::{Error, Result};
+use crate::schema::{Findings, Kind, Objects};
+use crate::store::{Store, table_ddl};
+use crate::text::{folded, quoted};
+
+/// A materialized view that has been computed.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Refreshed {
+    /// Its name.
+    pub view: String,
+    /// The rows that it holds.
+    pub rows: usize,
+    /// How long it took.
+    pub time: Duration,
+    /// The indexes on its table that do not fit its new columns, and are gone.
+    pub dropped_indexes: Vec<String>,
+}
+
+pub(crate) fn refresh(
+    store: Store<'_>,
+    catalog: &MemoryCatalog,
+    reading: Dialect,
+    findings: &Findings,
+    report: &mut dyn FnMut(Refreshed),
+) -> Result<()> {
+    let views = catalog.materialized_views();
+    if views.is_empty() {
+        return Ok(());
+    }
+    let objects = Objects::read(store.connection)?;
+    open_ledger(store, &objects)?;
+    let mut run = Run { store, catalog, objects, findings, watched: HashSet::new() };
+    for view in &views {
+        let refreshed = run.refresh(view, reading).map_err(|error| match error {
+            Error::View { .. } => error,
+            other => refusal(&view.table.name, format!("cannot be computed: {other}")),
+        });
+        report(refreshed?);
+    }
+    triggers::drop_unneeded(store)
+}
+
+pub(crate) fn drop_view(store: Store<'_>, name: &str) -> Result<()> {
+    let objects = Objects::read(store.connection)?;
+    open_ledger(store, &objects)?;
+    if !forget(store, name)? {
+        return Err(refusal(name, "is not one that eggplan has stored".into()));
+    }
+    if is_ours(&objects, name) {
+        store.connection.execute_batch(&format!("DROP TABLE {}", quoted(name)))?;
+    }
+    triggers::drop_unneeded(store)?;
+    if !store.has_rows("SELECT 1 FROM eggplan_views")? {
+        drop_ledger(store, &Objects::read(store.connection)?)?;
+    }
+    Ok(())
+}
+
+fn refusal(view: impl ToString, reason: String) -> Error {
+    Error::View { view: view.to_string(), reason }
+}
+
+fn open_ledger(store: Store<'_>, objects: &Objects) -> Result<()> {
+    if let Some(version) = Ledger::read(store, objects)?.later_version {
+        return Err(Error::Version(version));
+    }
+    if !LEDGER_TABLES.iter().all(|table| is_ours(objects, table)) {
+        drop_ledger(store, objects)?;
+        store.connection.execute_batch(LEDGER_DDL)?;
+    }
+    Ok(())
+}
+
+fn drop_ledger(store: Store<'_>, objects: &Objects) -> Result<()> {
+    let ours = LEDGER_TABLES.iter().filter(|table| is_ours(objects, table));
+    Ok(store
+        .connection
+        .execute_batch(&ours.map(|table| format!("DROP TABLE {table};")).join(""))?)
+}
+
+/// Removes a view from the ledger, and says whether it was there.
+fn forget(store: Store<'_>, view: &str) -> Result<bool> {
+    let (db, view) = (store.connection, [folded(view)]);
+    for table in ["eggplan_sources", "eggplan_unchanged", "eggplan_findings"] {
+        db.execute(&format!("DELETE FROM {table} WHERE view = ?"), view.clone())?;
+    }
+    Ok(db.execute("DELETE FROM eggplan_views WHERE name = ? COLLATE NOCASE", view)? > 0)
+}
+
+struct Run<'a> {
+    store: Store<'a>,
+    catalog: &'a MemoryCatalog,
+    /// As they were before the run.
+    objects: Objects,
+    findings: &'a Findings,
+    watched: HashSet<String>,
+}
+
+impl Run<'_> {
+    fn refresh(&mut self, view: &MaterializedView, reading: Dialect) -> Result<Refreshed> {
+        let (start, name) = (Instant::now(), &view.table.name);
+        let taken = [Kind::Table, Kind::View, Kind::Index].map(|k| self.objects.get(k, &name.name));
+        if taken.iter().any(Option::is_some) && !is_ours(&self.objects, &name.name) {
+            return Err(refusal(name, "would replace a table that eggplan did not create".into()));
+        }
+        let sources = self.sources(view)?;
+        let indexes = self.empty_table(&view.table)?;
+        let rows = self.store.fill(view)?;
+        let dropped_indexes = self.create_indexes(&view.table, indexes)?;
+        self.record(view, reading, &sources)?;
+        Ok(Refreshed { view: name.to_string(), rows, time: start.elapsed(), dropped_indexes })
+    }
+
+    /// The view's own table, and every table under it.
+    fn sources(&self, view: &MaterializedView) -> Result<BTreeSet<String>> {
+        let name = &view.table.name;
+        if name.schema.as_ref().is_some_and(|schema| !schema.eq_ignore_ascii_case("main")) {
+            return Err(refusal(name, "is in a schema that the file does not have".into()));
+        }
+        let mut sources = BTreeSet::from([folded(&name.name)]);
+        let mut pending = view.query.tables();
+        while let Some(table) = pending.pop() {
+            let is_new = sources.insert(folded(&table.name.name));
+            let fault = match (
+                self.catalog.materialized_view(&table.name),
+                self.objects.table(&table.name),
+            ) {
+                (Some(under), _) if is_new => {
+                    pending.extend(under.query.tables());
+                    continue;
+                }
+                (None, None) => "is not in the file",
+                (None, Some(table)) if table.is_virtual() => {
+                    "is virtual, so changes would go unseen"
+                }
+                _ => continue,
+            };
+            return Err(refusal(name, format!("reads the table {}, which {fault}", table.name)));
+        }
+        Ok(sources)
+    }
+
+    /// Leaves the view's table empty and without indexes. Returns the name and DDL of those it had.
+    fn empty_table(&self, table: &Table) -> Result<Vec<(String, String)>> {
+        let (db, name) = (self.store.connection, &table.name.name);
+        let indexes = self.objects.of_kind(Kind::Index);
+        let indexes = indexes.filter(|i| i.table.eq_ignore_ascii_case(name) && !i.sql.is_empty());
+        let indexes: Vec<_> =
+            indexes.map(|index| (index.name.clone(), index.sql.clone())).collect();
+        // Keys are left to indexes, which the user can drop.
+        let ddl = table_ddl(&Table::new(name.clone(), table.columns.iter().cloned()), MARK);
+        db.execute_batch(&format!("DROP TABLE IF EXISTS {}; {ddl}", quoted(name)))?;
+        Ok(indexes)
+    }
+
+    /// Creates the declared indexes, and the former ones that still fit. Returns those that do not.
+    fn create_indexes(&self, table: &Table, former: Vec<(String, String)>) -> Result<Vec<String>> {
+        let mut dropped = Vec::new();
+        for (name, ddl) in &former {
+            match self.store.connection.execute_batch(ddl) {
+                Err(error) if error.to_string().contains("no such column") => {
+                    dropped.push(name.clone())
+                }
+                other => other?,
+            }
+        }
+        for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared) {
+            dropped.retain(|name| !name.eq_ignore_ascii_case(&index.name));
+            if former.iter().any(|(name, _)| name.eq_ignore_ascii_case(&index.name)) {
+                let drop = format!("DROP INDEX IF EXISTS {}", quoted(&index.name));
+                self.store.connection.execute_batch(&drop)?;
+            }
+            self.store.create_index(table, index)?;
+        }
+        Ok(dropped)
+    }
+
+    fn record(
+        &mut self,
+        view: &MaterializedView,
+        reading: Dialect,
+        sources: &BTreeSet<String>,
+    ) -> Result<()> {
+        let (db, name) = (self.store.connection, &view.table.name.name);
+        let (meaning, key) = (meaning(view)?, folded(name));
+        let sql = "SELECT dialect, ddl FROM eggplan_views WHERE name = ? AND meaning = ?";
+        let kept = db.query_row(sql, [name.as_str(), &meaning], |row| row.try_into()).optional()?;
+        let (dialect, ddl): (String, String) = match kept {
+            Some(declaration) => declaration,
+            None => (reading.to_string(), declaration(view, reading)?),
+        };
+        forget(self.store, name)?;
+        let row = params![name.as_str(), VERSION, dialect, ddl, meaning];
+        db.execute("INSERT INTO eggplan_views VALUES (?, ?, ?, ?, ?)", row)?;
+        for source in sources {
+            let is_first_use = self.watched.insert(source.clone());
+            if *source == key || (is_first_use && !triggers::is_watched(&self.objects, source)) {
+                triggers::watch(self.store, source)?;
+            }
+            let insert = "INSERT INTO eggplan_sources SELECT ?1, ?2, sql FROM main.sqlite_schema \
+                          WHERE type = 'table' AND name = ?2 COLLATE NOCASE";
+            db.execute(insert, [&key, source])?;
+            db.execute("INSERT INTO eggplan_unchanged VALUES (?, ?)", [source, &key])?;
+            for (parent, test, holds) in self.findings.about(source) {
+                if parent.is_none_or(|parent| sources.contains(parent)) {
+                    let row = params![key, source, parent, test, holds];
+                    db.execute("INSERT INTO eggplan_findings VALUES (?, ?, ?, ?, ?)", row)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The statement that declares the view to later readers of the file.
+fn declaration(view: &MaterializedView, reading: Dialect) -> Result<String> {
+    let query = view.sql.clone().map_or_else(|| print(&view.query, reading), Ok)?;
+    let columns = view.table.columns.iter().map(|column| quoted(&column.name)).join(", ");
+    let name = quoted(&view.table.name.name);
+    Ok(format!("CREATE MATERIALIZED VIEW {name} ({columns}) AS {query}"))
+}
