@@ -1,0 +1,50 @@
+//! `eggplan refresh`.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use eggplan::ir::Catalog;
+
+use crate::diagnostic::warn;
+use crate::progress;
+use crate::source::SourceArgs;
+
+#[derive(Args)]
+pub(crate) struct Refresh {
+    /// Drop this stored view, and refresh none
+    #[arg(long, value_name = "VIEW")]
+    drop: Option<String>,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+impl Refresh {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<()> {
+        let mut database = self.source.writable()?;
+        if let Some(view) = &self.drop {
+            database.drop_view(view)?;
+            return Ok(writeln!(out, "dropped {view}")?);
+        }
+        let count = database.catalog().materialized_views().len();
+        ensure!(count > 0, "there are no materialized views: declare them in a file for --schema");
+        let (bar, mut done) = (progress::bar(count as u64, "computing views"), Vec::new());
+        let refreshed = database.refresh(|view| {
+            bar.inc(1);
+            done.push(view);
+        });
+        drop(bar);
+        refreshed.context("nothing was changed")?;
+        for view in done {
+            writeln!(out, "refreshed {}: {} rows in {:.1?}", view.view, view.rows, view.time)?;
+            for index in view.dropped_indexes {
+                warn(format_args!(
+                    "dropped the index {index}, whose columns {} has lost",
+                    view.view
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,34 @@
+//! `eggplan run`.
+
+use std::io::Write;
+
+use anyhow::{Context, Result};
+use clap::Args;
+use eggplan::sql::Dialect;
+
+use super::explain::Display;
+use crate::planning::PlanArgs;
+use crate::rows::{Format, Rows};
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// How to show the rows
+    #[arg(long, default_value = "table")]
+    format: Format,
+
+    #[command(flatten)]
+    plan: PlanArgs,
+}
+
+impl Run {
+    pub(super) fn run(&self, out: &mut dyn Write) -> Result<()> {
+        let planner = self.plan.planner(None)?;
+        if planner.statement.explain || planner.statement.analyze {
+            return Display::plain(matches!(self.format, Format::Json)).write(&planner, out);
+        }
+        let store = planner.source.store()?;
+        let sql = planner.plan(&planner.options)?.to_sql(Dialect::Sqlite)?;
+        let rows = Rows::new(store, &sql, &planner.statement.query, planner.source.reading);
+        rows.write(self.format, out).context("cannot run the query")
+    }
+}

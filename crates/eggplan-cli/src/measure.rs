@@ -1,0 +1,33 @@
+//! `EXPLAIN ANALYZE`.
+
+use anyhow::Result;
+use eggplan::Plan;
+use eggplan::analysis::{Analysis, Error, Executor};
+use eggplan::sql::print;
+
+use crate::diagnostic::warn;
+use crate::planning::Planner;
+
+pub(crate) fn analyze(planner: &Planner, plan: &Plan) -> Result<Analysis> {
+    measure(&mut planner.source.store()?, planner, plan)
+}
+
+/// The baseline is the user's own text, or its plain translation if the engine cannot read that.
+fn measure<X>(engine: &mut X, planner: &Planner, plan: &Plan) -> Result<Analysis>
+where
+    X: Executor<Error: Send + Sync + 'static>,
+{
+    let dialect = engine.dialect();
+    if planner.source.reading == dialect {
+        let written = &planner.sql.content;
+        match Analysis::measure(engine, written, plan) {
+            Err(Error::Before(cause)) => {
+                warn(format_args!(
+                    "{dialect} cannot run the query as written ({cause}), so it is translated"
+                ));
+            }
+            measured => return Ok(measured?),
+        }
+    }
+    Ok(Analysis::measure(engine, &print(&planner.statement.query, dialect)?, plan)?)
+}

@@ -1,0 +1,142 @@
+//! The flags that `explain`, `rewrite` and `run` share, and the planning that they ask for.
+
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::Args;
+use eggplan::sql::{Binder, Dialect, Statement};
+use eggplan::{Engine, Optimizer, Options, Plan};
+
+use crate::source::{Source, SourceArgs};
+use crate::text::Text;
+
+#[derive(Args)]
+pub(crate) struct PlanArgs {
+    #[command(flatten)]
+    query: QueryArgs,
+
+    #[command(flatten)]
+    choices: ChoiceArgs,
+
+    #[command(flatten)]
+    source: SourceArgs,
+}
+
+#[derive(Args)]
+#[group(required = true, multiple = false)]
+struct QueryArgs {
+    /// The query
+    sql: Option<String>,
+
+    /// Read the query from a file, or from standard input for `-`
+    #[arg(long, short, value_name = "FILE")]
+    file: Option<PathBuf>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Planning")]
+struct ChoiceArgs {
+    /// Take a materialized view wherever one can answer, whatever it costs
+    #[arg(long)]
+    prefer_views: bool,
+
+    /// Join the tables in the order written
+    #[arg(long)]
+    keep_join_order: bool,
+
+    /// Read this index, whatever it costs (may repeat)
+    #[arg(long, value_name = "INDEX")]
+    force_index: Vec<String>,
+
+    /// Never read this index (may repeat)
+    #[arg(long, value_name = "INDEX")]
+    forbid_index: Vec<String>,
+
+    /// Switch a rule off (may repeat)
+    #[arg(long, value_name = "RULE")]
+    disable_rule: Vec<String>,
+
+    /// Stop exploring after this much work, and take the best plan so far
+    #[arg(long, value_name = "N")]
+    work_budget: Option<u64>,
+}
+
+/// A query that binds, and an optimizer that is ready to plan it.
+pub(crate) struct Planner {
+    pub(crate) source: Source,
+    pub(crate) sql: Text,
+    pub(crate) statement: Statement,
+    pub(crate) options: Options,
+    pub(crate) optimizer: Optimizer,
+}
+
+impl PlanArgs {
+    /// Loads the catalog and the query. Without a `dialect` it plans for the engine that holds the
+    /// data, or else for one that has every operator.
+    pub(crate) fn planner(&self, dialect: Option<Dialect>) -> Result<Planner> {
+        let sql = self.query.text()?;
+        let mut source = self.source.load()?;
+        let statement = source.bind(&sql)?;
+        let mut builder = Optimizer::builder(source.catalog())
+            .statistics(source.statistics(&statement.query)?)
+            .engine(engine(dialect.or(source.dialect())));
+        for rule in &self.choices.disable_rule {
+            builder = builder.disable_rule(rule);
+        }
+        let (optimizer, options) = (builder.build()?, self.choices.options());
+        Ok(Planner { source, sql, statement, options, optimizer })
+    }
+}
+
+impl QueryArgs {
+    fn text(&self) -> Result<Text> {
+        match &self.file {
+            Some(path) => Text::read(path),
+            None => {
+                Ok(Text { name: "query".into(), content: self.sql.clone().unwrap_or_default() })
+            }
+        }
+    }
+}
+
+impl ChoiceArgs {
+    fn options(&self) -> Options {
+        let mut options =
+            Options::new().prefer_views(self.prefer_views).keep_join_order(self.keep_join_order);
+        options = self.force_index.iter().fold(options, Options::force_index);
+        options = self.forbid_index.iter().fold(options, Options::forbid_index);
+        if let Some(budget) = self.work_budget {
+            options = options.work_budget(budget);
+        }
+        options
+    }
+}
+
+fn engine(dialect: Option<Dialect>) -> Engine {
+    match dialect {
+        Some(Dialect::Sqlite) => Engine::sqlite(),
+        Some(Dialect::DuckDb) => Engine::duckdb(),
+        Some(Dialect::Postgres) => Engine::postgres(),
+        _ => Engine::default(),
+    }
+}
+
+impl Planner {
+    pub(crate) fn plan(&self, options: &Options) -> Result<Plan> {
+        Ok(self.optimizer.plan_with(&self.statement.query, options)?)
+    }
+
+    /// The least time, in `repeat` tries, from the query's text to its plan.
+    pub(crate) fn time(&self, repeat: u32) -> Result<Duration> {
+        let binder = Binder::new(self.optimizer.catalog()).reading(self.source.reading);
+        let mut least = Duration::MAX;
+        for _ in 0..repeat {
+            let start = Instant::now();
+            let query = binder.bind(&self.sql.content)?;
+            let _plan = self.optimizer.plan_with(&query, &self.options)?;
+            least = least.min(start.elapsed());
+        }
+        Ok(least)
+    }
+}
