@@ -44,7 +44,8 @@ impl Row {
     }
 
     pub(crate) fn compare(&self, other: &Row, order: &[SortKey]) -> Ordering {
-        let by = |key: &SortKey| sort(self.value(key.column), other.value(key.column), key.direction);
+        let by =
+            |key: &SortKey| sort(self.value(key.column), other.value(key.column), key.direction);
         order.iter().map(by).find(|ordering| ordering.is_ne()).unwrap_or(Ordering::Equal)
     }
 }

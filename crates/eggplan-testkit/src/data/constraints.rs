@@ -26,7 +26,11 @@ pub(crate) fn partition_of(partitioning: &Partitioning, value: &Value) -> Option
 }
 
 /// Whether `row` may join `others` in the table, foreign keys apart.
-pub(super) fn admits(table: &Table, others: &[Vec<Value>], row: &[Value]) -> Result<bool, RunError> {
+pub(super) fn admits(
+    table: &Table,
+    others: &[Vec<Value>],
+    row: &[Value],
+) -> Result<bool, RunError> {
     let present = table.columns.iter().zip(row).all(|(c, value)| c.nullable || !value.is_null());
     let housed = table.partitioning.iter().all(|by| partition_of(by, &row[by.column]).is_some());
     let unique = table.keys.iter().all(|key| !is_among(row, &key.columns, others, &key.columns));
@@ -43,7 +47,8 @@ pub(super) fn admits(table: &Table, others: &[Vec<Value>], row: &[Value]) -> Res
     }
     // An engine refuses a row for which an index's key cannot be computed.
     let mut keys = table.indexes.iter().flat_map(|index| &index.keys);
-    Ok(!keys.any(|key| matches!(value(&key.expr).map_err(RunError::from), Err(RunError::Failed(_)))))
+    Ok(!keys
+        .any(|key| matches!(value(&key.expr).map_err(RunError::from), Err(RunError::Failed(_)))))
 }
 
 /// Deletes rows that refer to no row, and then those that referred to them.

@@ -100,7 +100,8 @@ impl<'a> DataGenerator<'a> {
                 _ => random.usize(self.max_rows.div_ceil(2)..=self.max_rows),
             };
             let null_shares = [0.0, 0.0, 0.15, 0.15, 0.15, 0.15, 0.15, 0.4, 0.4, 1.0];
-            let nulls: Vec<_> = table.columns.iter().filter_map(|_| random.choice(null_shares)).collect();
+            let nulls: Vec<_> =
+                table.columns.iter().filter_map(|_| random.choice(null_shares)).collect();
             let variety = random.i32(2..6);
             for _ in 0..wanted {
                 // Each attempt draws from more values, since a key soon uses up a few.

@@ -39,7 +39,10 @@ impl Database {
 
     /// Each table that has rows, by name.
     pub fn tables(&self) -> impl Iterator<Item = (&TableName, &[Vec<Value>])> {
-        self.tables.iter().map(|(name, rows)| (name, &rows[..])).filter(|(_, rows)| !rows.is_empty())
+        self.tables
+            .iter()
+            .map(|(name, rows)| (name, &rows[..]))
+            .filter(|(_, rows)| !rows.is_empty())
     }
 
     pub(crate) fn rows_mut(&mut self, table: &TableName) -> &mut Vec<Vec<Value>> {
@@ -63,12 +66,15 @@ pub(crate) struct Listed<'a>(pub(crate) &'a [Vec<Value>]);
 impl fmt::Display for Listed<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let spelled = |value: &Value| match value {
-            Value::Null | Value::Boolean(_) | Value::Integer(_) | Value::Decimal(_) | Value::Float(_) => {
-                value.to_string()
-            }
+            Value::Null
+            | Value::Boolean(_)
+            | Value::Integer(_)
+            | Value::Decimal(_)
+            | Value::Float(_) => value.to_string(),
             _ => format!("'{}'", value.to_string().replace('\'', "''")),
         };
-        let row = |row: &Vec<Value>| format!("({})", Vec::from_iter(row.iter().map(spelled)).join(", "));
+        let row =
+            |row: &Vec<Value>| format!("({})", Vec::from_iter(row.iter().map(spelled)).join(", "));
         match self.0 {
             [] => f.write_str("no rows"),
             rows => f.write_str(&Vec::from_iter(rows.iter().map(row)).join(", ")),

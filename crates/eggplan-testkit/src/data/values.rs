@@ -19,7 +19,8 @@ pub(super) struct Constants {
 
 impl Constants {
     pub(super) fn add_query(&mut self, query: &Query) {
-        let place = |id| query.columns.get(id).origin.map(|at| (at.table.name.clone(), at.position));
+        let place =
+            |id| query.columns.get(id).origin.map(|at| (at.table.name.clone(), at.position));
         query.root.walk().for_each(|rel| rel.op().for_each_expr(|expr| self.add(expr, &place)));
     }
 
@@ -41,9 +42,15 @@ impl Constants {
 
     fn add(&mut self, expr: &Expr, place: &dyn Fn(ColumnId) -> Option<Place>) {
         expr.contains(&mut |part| {
-            if matches!(part.kind(), ExprKind::Compare(..) | ExprKind::InList(..) | ExprKind::Like(..)) {
-                let mut values: Vec<_> = part.children().filter_map(|c| c.evaluate(&|_| None).ok()).collect();
-                if let (ExprKind::Like(..), Some(Value::Text(pattern))) = (part.kind(), values.last()) {
+            if matches!(
+                part.kind(),
+                ExprKind::Compare(..) | ExprKind::InList(..) | ExprKind::Like(..)
+            ) {
+                let mut values: Vec<_> =
+                    part.children().filter_map(|c| c.evaluate(&|_| None).ok()).collect();
+                if let (ExprKind::Like(..), Some(Value::Text(pattern))) =
+                    (part.kind(), values.last())
+                {
                     values.push(pattern.replace('%', "").replace('_', "a").into());
                 }
                 for place in part.columns().iter().filter_map(place) {
@@ -98,7 +105,13 @@ fn plain(data_type: &DataType, nth: i32) -> Value {
         DataType::Int16 | DataType::Int32 | DataType::Int64 => return number.into(),
         _ if data_type.is_number() => (f64::from(number) / 2.0).to_string(),
         DataType::Date | DataType::Timestamp => {
-            format!("{}-{:02}-{:02} {}:00", 2020 + nth / 6, 1 + nth / 2 % 3, 1 + nth % 2 * 27, nth % 3)
+            format!(
+                "{}-{:02}-{:02} {}:00",
+                2020 + nth / 6,
+                1 + nth / 2 % 3,
+                1 + nth % 2 * 27,
+                nth % 3
+            )
         }
         DataType::Time => format!("{}:{:02}", nth % 24, nth / 24 % 60),
         DataType::Interval => return hours(nth * 12).into(),

@@ -73,7 +73,8 @@ impl Run<'_> {
             if self.holds(&call.filter, &[row])? {
                 let arguments = self.values(&call.arguments, row)?;
                 if !call.distinct || seen.insert(Tuple(arguments.clone())) {
-                    inputs.push((self.values(call.order.iter().map(|key| &key.0), row)?, arguments));
+                    inputs
+                        .push((self.values(call.order.iter().map(|key| &key.0), row)?, arguments));
                 }
             }
         }
@@ -117,16 +118,22 @@ fn fold(builtin: BuiltinAggregate, rows: &[Vec<Value>], result: &DataType) -> Ra
             let numbers: Vec<f64> = values().filter_map(Value::as_f64).collect();
             let mean = numbers.iter().sum::<f64>() / numbers.len() as f64;
             let squares: f64 = numbers.iter().map(|number| (number - mean).powi(2)).sum();
-            let variance = match numbers.len() - usize::from(matches!(builtin, VarSamp | StddevSamp)) {
-                0 => return Ok(Value::Null),
-                divisor => squares / divisor as f64,
-            };
-            let value = if matches!(builtin, VarSamp | VarPop) { variance } else { variance.sqrt() };
+            let variance =
+                match numbers.len() - usize::from(matches!(builtin, VarSamp | StddevSamp)) {
+                    0 => return Ok(Value::Null),
+                    divisor => squares / divisor as f64,
+                };
+            let value =
+                if matches!(builtin, VarSamp | VarPop) { variance } else { variance.sqrt() };
             Ok(Value::from(value).cast(result)?)
         }
         StringAgg => {
             let pieces = rows.iter().flat_map(|row| [row.get(1), row.first()]).skip(1).flatten();
-            Ok(pieces.filter(|piece| !piece.is_null()).map(Value::to_string).collect::<String>().into())
+            Ok(pieces
+                .filter(|piece| !piece.is_null())
+                .map(Value::to_string)
+                .collect::<String>()
+                .into())
         }
         other => Err(RunError::Unsupported(format!("{} here", other.function().name()))),
     }

@@ -1,8 +1,6 @@
 //! Joins of every kind and by every algorithm.
 
-use eggplan::ir::{
-    ColumnSet, EquiJoin, Expr, Join, JoinKey, JoinKind, PlanNode, Side, Value,
-};
+use eggplan::ir::{ColumnSet, EquiJoin, Expr, Join, JoinKey, JoinKind, PlanNode, Side, Value};
 
 use super::{Ran, Run, RunError, Spread, require};
 use crate::Row;
@@ -40,7 +38,13 @@ impl Run<'_> {
         self.join(node, &join.to_join(), left, right)
     }
 
-    pub(super) fn join(&mut self, node: &PlanNode, join: &Join, left: &[Row], right: &[Row]) -> Ran {
+    pub(super) fn join(
+        &mut self,
+        node: &PlanNode,
+        join: &Join,
+        left: &[Row],
+        right: &[Row],
+    ) -> Ran {
         let mut rows = Vec::new();
         for row in left {
             rows.extend(self.join_one(join, row, right, &node.inputs[1].columns)?);

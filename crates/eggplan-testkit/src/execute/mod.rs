@@ -18,8 +18,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use eggplan::ir::{
-    ColumnId, ColumnSet, CteId, EvalError, Expr, ExprKind, Extension, Operator, PhysicalPlan, Query,
-    SortKey, Value,
+    ColumnId, ColumnSet, CteId, EvalError, Expr, ExprKind, Extension, Operator, PhysicalPlan,
+    Query, SortKey, Value,
 };
 
 use crate::{Database, Row};
@@ -96,7 +96,8 @@ impl Executor {
         mut self,
         run: impl Fn(&T, &Extension, &[Vec<Row>]) -> Result<Vec<Row>, RunError> + Send + Sync + 'static,
     ) -> Self {
-        self.operators.push(Arc::new(move |used, inputs| Some(run(used.downcast()?, used, inputs))));
+        self.operators
+            .push(Arc::new(move |used, inputs| Some(run(used.downcast()?, used, inputs))));
         self
     }
 
@@ -198,7 +199,8 @@ impl<'a> Run<'a> {
 
     fn value(&self, expr: &Expr, rows: &[&Row]) -> Ran<Value> {
         expr.evaluate(&|leaf| self.leaf(leaf, rows)).map_err(|error| {
-            let mut absent = |part: &Expr| part.as_column().is_some() && self.leaf(part, rows).is_none();
+            let mut absent =
+                |part: &Expr| part.as_column().is_some() && self.leaf(part, rows).is_none();
             if expr.contains(&mut absent) {
                 return RunError::Broken(format!("{expr:?} reads a column that no input gives"));
             }

@@ -1,8 +1,8 @@
 //! Runs one node of a plan, and checks what it promised.
 
 use eggplan::ir::{
-    ColumnSet, Distribution, Expr, ExprKind, Extension, Limit, PhysicalOp, PlanNode, Project, Value,
-    Values, with_stack,
+    ColumnSet, Distribution, Expr, ExprKind, Extension, Limit, PhysicalOp, PlanNode, Project,
+    Value, Values, with_stack,
 };
 
 use super::{Ran, Run, RunError, Spread, require, require_columns, require_order, workers};
@@ -56,7 +56,8 @@ impl Run<'_> {
             }
             inputs.iter_mut().zip(spread).for_each(|(local, rows)| local.push(rows));
         }
-        let mut spread = inputs.iter().map(|local| self.local(node, local)).collect::<Ran<Spread>>()?;
+        let mut spread =
+            inputs.iter().map(|local| self.local(node, local)).collect::<Ran<Spread>>()?;
         spread.resize(self.workers, Vec::new());
         Ok(spread)
     }
@@ -70,7 +71,9 @@ impl Run<'_> {
         match (&node.op, inputs) {
             (Filter(conjuncts), [rows]) => self.filter(conjuncts, rows),
             (Project(project), [rows]) => rows.iter().map(|r| self.project(project, r)).collect(),
-            (HashJoin(join, build), [left, right]) => self.hash_join(node, join, *build, left, right),
+            (HashJoin(join, build), [left, right]) => {
+                self.hash_join(node, join, *build, left, right)
+            }
             (MergeJoin(join), [left, right]) => self.merge_join(node, join, left, right),
             (NestedLoopJoin(join), [left, right]) => self.join(node, join, left, right),
             (HashAggregate(aggregate), [rows]) => self.hash_aggregate(node, aggregate, rows),

@@ -112,7 +112,10 @@ impl Run<'_> {
         let stored = self.data.rows(&table.name);
         let fits = stored.iter().all(|values| values.len() == table.columns.len());
         if !fits {
-            return Err(RunError::Unsupported(format!("{} with rows of another width", table.name)));
+            return Err(RunError::Unsupported(format!(
+                "{} with rows of another width",
+                table.name
+            )));
         }
         let distribution = match &table.distribution {
             Distribution::Hashed(by) => {

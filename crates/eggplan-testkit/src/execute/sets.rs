@@ -30,7 +30,8 @@ impl Run<'_> {
     }
 
     pub(super) fn cte_scan(&mut self, scan: &CteScan) -> Ran<Spread> {
-        let missing = || RunError::Broken(format!("CteScan reads {:?} outside its scope", scan.cte));
+        let missing =
+            || RunError::Broken(format!("CteScan reads {:?} outside its scope", scan.cte));
         let stored = self.ctes.get(&scan.cte).ok_or_else(missing)?;
         // A column that was not stored stays absent, which the check of the node reports.
         let renamed = |row: &Row| {

@@ -25,8 +25,10 @@ impl Run<'_> {
             require_order("a partition of Window", rows, order)?;
             let peers: Vec<_> = rows.chunk_by(|a, b| a.compare(b, order).is_eq()).collect();
             let differ = peers.iter().any(|peers| peers.iter().any(|row| *row != peers[0]));
-            self.choices += usize::from(differ && window.calls.iter().any(|c| tells_peers_apart(&c.1)));
-            let groups = peers.iter().enumerate().flat_map(|(at, all)| vec![at; all.len()]).collect();
+            self.choices +=
+                usize::from(differ && window.calls.iter().any(|c| tells_peers_apart(&c.1)));
+            let groups =
+                peers.iter().enumerate().flat_map(|(at, all)| vec![at; all.len()]).collect();
             let partition = Partition { rows, order, groups };
             for (position, row) in rows.iter().enumerate() {
                 let mut row = row.clone();
