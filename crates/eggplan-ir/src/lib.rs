@@ -1,6 +1,7 @@
 //! The vocabulary of the eggplan optimizer: types, expressions, logical and physical plans, the
 //! catalog and statistics. The `eggplan` crate re-exports all of it as `eggplan::ir`.
 
+pub mod build;
 mod catalog;
 mod coerce;
 mod column_set;
