@@ -1,0 +1,3 @@
+//! Tests of the testkit, and of the optimizer by means of it.
+
+mod random;

@@ -1,0 +1,125 @@
+//! Random schemas, data and queries, judged by SQLite and by the checker.
+//!
+//! `EGGPLAN_QUERIES` sets the number of queries, and `EGGPLAN_SEED` the seed of the first.
+//! A failure prints its seed, so `EGGPLAN_SEED=n EGGPLAN_QUERIES=1` repeats it.
+
+mod blocks;
+mod dice;
+mod queries;
+mod scalars;
+mod schema;
+mod sqlite;
+mod world;
+
+use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use dice::Dice;
+use eggplan::sql::{self, Dialect};
+use eggplan::{Engine, Options};
+use eggplan_testkit::{CheckError, Checker, Executor, RunError};
+use world::{Case, World};
+
+/// How many queries in a row share a schema and its data.
+const QUERIES_PER_WORLD: u64 = 20;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// How often each thing was seen, which shows what a run covered.
+#[derive(Default)]
+struct Tally(BTreeMap<String, u64>);
+
+impl Tally {
+    fn add(&mut self, what: impl ToString) {
+        *self.0.entry(what.to_string()).or_default() += 1;
+    }
+}
+
+/// Runs `test` on each case, and then demands that a full run met everything in `expected`.
+fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &mut Tally) -> Outcome) {
+    let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
+    let (first, count) = (setting("EGGPLAN_SEED", 0), setting("EGGPLAN_QUERIES", usual));
+    let (mut tally, mut failures) = (Tally::default(), Vec::new());
+    let mut world = World::new(first / QUERIES_PER_WORLD);
+    for seed in first..first + count {
+        if seed > first && seed % QUERIES_PER_WORLD == 0 {
+            world = World::new(seed / QUERIES_PER_WORLD);
+        }
+        let case = world.case(seed);
+        let outcome = catch_unwind(AssertUnwindSafe(|| test(&world, &case, &mut tally)));
+        if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
+            println!("=== seed {seed}\n{}\n{error}", case.sql);
+            failures.push(seed);
+        }
+    }
+    if count == 1 {
+        println!("=== schema\n{}", world.ddl);
+    }
+    tally.0.iter().for_each(|(what, times)| println!("{times:>8} {what}"));
+    println!("{count} queries, {} failures", failures.len());
+    assert!(failures.is_empty(), "these seeds failed: {failures:?}");
+    for what in expected.iter().filter(|_| count >= usual) {
+        assert!(tally.0.contains_key(*what), "no query reached {what}");
+    }
+}
+
+/// The reference executor is judged too, since it stands in where SQLite cannot run the original.
+#[test]
+fn optimized_sql_gives_the_original_rows_on_sqlite() {
+    run(600, &["compared with SQLite", "compared with the executor"], |world, case, tally| {
+        let optimizer = world.optimizer(case, [Engine::sqlite(), Engine::duckdb(), Engine::postgres()]);
+        let query = sql::bind(&case.sql, optimizer.catalog())?;
+        query.validate()?;
+        let options = Options::new().prefer_views(case.seed % 2 == 0);
+        let mut plans = optimizer.sample_plans(&query, &options, 1, case.seed)?;
+        plans.insert(0, optimizer.plan_with(&query, &options)?);
+        let mut rewrites = Vec::new();
+        for plan in &plans {
+            plan.to_query().validate()?;
+            match plan.to_sql(Dialect::Sqlite) {
+                Ok(sql) => rewrites.push(sql),
+                Err(refusal) => tally.add(format_args!("refused: {refusal}")),
+            }
+        }
+        for sqlite in world.databases() {
+            let original = case.is_portable.then(|| sqlite.rows(&case.sql)).transpose()?;
+            let reference = match Executor::new().run_query(&query, &sqlite.data) {
+                Err(RunError::TooLarge) => None,
+                rows => Some(sqlite::as_stored(rows?)),
+            };
+            if let (Some(original), Some(reference)) = (&original, &reference) {
+                sqlite.compare("the reference executor", original, reference, case.is_ordered)?;
+            }
+            let Some(expected) = original.or(reference) else { continue };
+            for sql in &rewrites {
+                sqlite.compare(sql, &expected, &sqlite.rows(sql)?, case.is_ordered)?;
+                tally.add(["compared with the executor", "compared with SQLite"][usize::from(case.is_portable)]);
+                tally.add(["  with rows", "  without rows"][usize::from(expected.is_empty())]);
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn sampled_plans_give_the_original_rows() {
+    let operators = [
+        "Append", "Apply", "CteScan", "Exchange", "HashAggregate", "HashJoin", "HashSetOp",
+        "IndexLookupJoin", "IndexScan", "Limit", "MergeJoin", "NestedLoopJoin", "Recursive",
+        "Sort", "StreamAggregate", "TopN", "Window",
+    ];
+    run(300, &operators, |world, case, tally| {
+        let engines = [Engine::default(), Engine::default().with_workers(3), Engine::default().with_workers(2), Engine::postgres()];
+        let optimizer = world.optimizer(case, engines);
+        let checker = Checker::new(&optimizer).plans(6).databases(4).max_rows(6).seed(case.seed);
+        match checker.check_sql(&case.sql) {
+            Ok(report) => {
+                report.operators.iter().chain(&report.rules).for_each(|name| tally.add(name));
+                (0..report.plans).for_each(|_| tally.add("(plans)"));
+            }
+            Err(CheckError::NothingCompared(_)) => tally.add("(nothing compared)"),
+            Err(error) => return Err(error.into()),
+        }
+        Ok(())
+    });
+}
