@@ -31,6 +31,7 @@ impl fmt::Debug for ColumnId {
 
 /// Hands out the ids of one query, and remembers each column's name and type.
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Columns {
     /// Each run with its first id. A use of a table is one run, however wide the table.
     runs: Vec<(ColumnId, Run)>,
@@ -39,6 +40,7 @@ pub struct Columns {
 }
 
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Run {
     Table(Arc<Table>, Name),
     Computed(Name, DataType),

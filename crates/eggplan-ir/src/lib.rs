@@ -12,6 +12,8 @@ mod function;
 mod logical;
 mod order;
 mod physical;
+#[cfg(feature = "serde")]
+mod serialize;
 mod stack;
 mod statistics;
 mod types;

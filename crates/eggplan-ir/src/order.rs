@@ -4,6 +4,7 @@ use crate::ColumnId;
 
 /// Which way a key sorts, and where its NULLs go.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Direction {
     /// Whether the greatest value comes first.
     pub descending: bool,
@@ -25,6 +26,7 @@ impl Direction {
 
 /// One key of a sort order. To sort by an expression, project it first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SortKey {
     /// The column, which compares as its type says.
     pub column: ColumnId,

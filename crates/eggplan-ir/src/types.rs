@@ -7,6 +7,7 @@ use crate::Name;
 
 /// The type of a column or expression. Whether it may be NULL is a fact about a plan, not a type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum DataType {
     /// The type of a bare `NULL` or parameter that nothing has given a type.
@@ -45,6 +46,7 @@ pub enum DataType {
 
 /// A named way to compare text.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Collation {
     /// The name that `COLLATE` takes.

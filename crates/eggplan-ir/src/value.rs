@@ -16,6 +16,7 @@ use crate::DataType;
 ///
 /// `==` and `Ord` are structural, for use in sets and maps. SQL's comparison is [`Value::compare`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Value {
     /// `NULL`, of any type.
@@ -25,8 +26,10 @@ pub enum Value {
     /// An integer of any width.
     Integer(i64),
     /// An exact number of up to 28 digits.
+    #[cfg_attr(feature = "serde", serde(with = "crate::serialize::as_text"))]
     Decimal(Decimal),
     /// A floating-point number. As in PostgreSQL, NaN equals itself and sorts above all others.
+    #[cfg_attr(feature = "serde", serde(with = "crate::serialize::as_text"))]
     Float(OrderedFloat<f64>),
     /// Text.
     Text(SmolStr),
@@ -44,6 +47,7 @@ pub enum Value {
 
 /// A span of time, in PostgreSQL's three parts, since months and days vary in length.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Interval {
     /// Whole months.
     pub months: i32,

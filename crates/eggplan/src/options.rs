@@ -17,6 +17,7 @@ pub struct Options {
     pub(crate) report_views: bool,
     pub(crate) keep_memo: bool,
     pub(crate) keep_join_order: bool,
+    pub(crate) disabled_rules: Vec<Name>,
     pub(crate) forced_indexes: Vec<Name>,
     pub(crate) forbidden_indexes: Vec<Name>,
     pub(crate) properties: Vec<Name>,
@@ -49,6 +50,12 @@ impl Options {
     /// Joins the tables in the order written.
     pub fn keep_join_order(self, keep_join_order: bool) -> Self {
         Self { keep_join_order, ..self }
+    }
+
+    /// Switches off the named rule. If the optimizer has no such rule, planning fails.
+    pub fn disable_rule(mut self, rule: impl Into<Name>) -> Self {
+        self.disabled_rules.push(rule.into());
+        self
     }
 
     /// Takes a plan that reads this index, whatever it costs. If there is none, planning fails.

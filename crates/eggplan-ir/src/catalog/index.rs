@@ -6,6 +6,7 @@ use crate::{Direction, Expr, Name};
 ///
 /// In its expressions a column's id is its position in the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Index {
     /// Its name.
@@ -24,6 +25,7 @@ pub struct Index {
 
 /// One key of an [`Index`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct IndexKey {
     /// A column or an expression. A key with a collation of its own is a cast to that collation.
@@ -41,6 +43,7 @@ impl IndexKey {
 
 /// Where an [`Index`] comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum IndexOrigin {
     /// It was declared, and the engine may know it by another name.

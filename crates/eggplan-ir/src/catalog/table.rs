@@ -7,6 +7,7 @@ use crate::{ColumnId, DataType, Distribution, Expr, Index, Name, SortKey, Value}
 
 /// The name of a table or view.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct TableName {
     /// The schema, if there is one.
@@ -45,6 +46,7 @@ impl fmt::Display for TableName {
 
 /// A stored table. In its expressions and orders, a [`ColumnId`] is a position in `columns`.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Table {
     /// Its name, which identifies it.
@@ -73,6 +75,7 @@ pub struct Table {
 
 /// A column of a [`Table`].
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Column {
     /// Its name.
@@ -97,6 +100,7 @@ impl Column {
 
 /// Columns in which no two rows agree, unless one of them is NULL.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Key {
     /// The columns' positions.
@@ -119,6 +123,7 @@ impl Key {
 
 /// Columns whose values, unless one is NULL, are found in a row of another table.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct ForeignKey {
     /// The positions of the referring columns.
@@ -143,6 +148,7 @@ impl ForeignKey {
 
 /// A table's split into partitions, by the value of one column. Each has the table's indexes.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Partitioning {
     /// The position of the column.
@@ -160,6 +166,7 @@ impl Partitioning {
 
 /// One part of a partitioned table.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Partition {
     /// Its name.
@@ -177,6 +184,7 @@ impl Partition {
 
 /// The values that a [`Partition`] holds.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum PartitionBound {
     /// From the first value up to but without the second. `None` is open. It holds no NULL.

@@ -9,6 +9,7 @@ use crate::{ColumnId, Expr, ScalarFunction, Value};
 /// Integers and decimals may meet in one comparison, list or sum. Any other mix of types has an
 /// explicit [`Cast`](Self::Cast), apart from arithmetic on dates, times and intervals.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum ExprKind {
     /// A column of an input, or of the left side of an enclosing Apply.
@@ -47,6 +48,7 @@ pub enum ExprKind {
 
 /// How a `LIKE` reads its pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct LikeOptions {
     /// The character that makes the next one literal.
     pub escape: Option<char>,
@@ -63,6 +65,7 @@ impl Default for LikeOptions {
 
 /// Which letters match their other case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum LetterCase {
     /// None, as in PostgreSQL's `LIKE`.
@@ -75,6 +78,7 @@ pub enum LetterCase {
 
 /// A comparison operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum CompareOp {
     /// `=`
     Eq,
@@ -154,6 +158,7 @@ impl CompareOp {
 
 /// An arithmetic operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum ArithmeticOp {
     /// `+`
     Add,

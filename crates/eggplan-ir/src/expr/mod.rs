@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 pub use kind::{ArithmeticOp, CompareOp, ExprKind, LetterCase, LikeOptions};
 
+use crate::stack::SHALLOW;
 use crate::{ColumnId, ColumnSet, DataType, Value, Volatility, with_stack};
 
 /// A scalar expression. It holds no subquery: those are Apply operators.
@@ -175,6 +176,15 @@ fn top_can_fail(kind: &ExprKind, target: &DataType) -> bool {
         }
         ExprKind::Call(function, arguments) => function.can_fail_on(arguments),
         _ => false,
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if usize::from(self.depth) > SHALLOW {
+            let operands = std::mem::replace(&mut self.kind, ExprKind::Parameter(0));
+            with_stack(|| drop(operands));
+        }
     }
 }
 

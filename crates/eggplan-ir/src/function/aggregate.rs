@@ -197,6 +197,7 @@ impl AggregateFunction {
 
 /// `function([DISTINCT] arguments [ORDER BY order]) [FILTER (WHERE filter)]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct AggregateCall {
     /// The function.

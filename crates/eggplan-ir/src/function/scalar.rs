@@ -6,6 +6,7 @@ use crate::{DataType, EvalError, Expr, ExprKind, Name, TypeError, Value};
 
 /// How far a function's result is fixed by its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Volatility {
     /// Always the same, so it may be folded, indexed and stored in a view.
     Immutable,
@@ -17,6 +18,7 @@ pub enum Volatility {
 
 /// When a function gives NULL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum NullBehavior {
     /// Exactly when some argument is NULL.

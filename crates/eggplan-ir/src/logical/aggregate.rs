@@ -4,6 +4,7 @@ use crate::{AggregateCall, ColumnId, ColumnSet};
 
 /// One row for each group. Without calls it is `DISTINCT`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Aggregate {
     /// The grouping columns, which keep their ids. With none, even no input gives one row.

@@ -4,10 +4,12 @@ use crate::{ColumnId, Name, SetOp};
 
 /// Names one common table expression, uniquely within a query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CteId(pub(crate) u32);
 
 /// Computes its first input once, for the [`CteScan`]s in its second, whose rows it gives.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct With {
     /// What the readers call it.
@@ -27,6 +29,7 @@ impl With {
 
 /// Whether the readers of a common table expression share one result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Sharing {
     /// Whichever is cheaper.
@@ -39,6 +42,7 @@ pub enum Sharing {
 
 /// Reads the rows of an enclosing [`With`], or the last round of an enclosing [`Recursive`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct CteScan {
     /// What it reads.
@@ -57,6 +61,7 @@ impl CteScan {
 /// The rows of its first input, then those of its second, run again and again on the last
 /// round's rows until it adds none.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Recursive {
     /// What the second input calls the last round's rows.

@@ -37,9 +37,11 @@ pub trait Operator: Any + Debug + Send + Sync {
 
 /// A use of an [`Operator`], logical or physical, with any number of inputs.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Extension {
     /// What it does.
+    #[cfg_attr(feature = "serde", serde(with = "crate::serialize::operator"))]
     pub operator: Arc<dyn Operator>,
     /// Everything that it reads from its inputs, apart from `passed`.
     pub arguments: Vec<Expr>,

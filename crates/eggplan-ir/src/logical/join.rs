@@ -4,6 +4,7 @@ use crate::{ColumnId, ColumnSet, Expr};
 
 /// Which rows and columns a join gives. A right join is a left join with its inputs swapped.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum JoinKind {
     /// Each matching pair.
@@ -59,6 +60,7 @@ impl JoinKind {
 
 /// A join of two inputs, left and right.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Join {
     /// Which rows and columns it gives.

@@ -8,6 +8,7 @@ use crate::{ColumnId, ColumnSet, Expr, SortKey, Value};
 /// There is no sort: an order is something that a [`Query`](crate::Query), a [`Limit`] or a
 /// [`Window`] asks for.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Op {
     /// A table. No inputs.
@@ -42,6 +43,7 @@ pub enum Op {
 
 /// Rows written out. One row of no columns is a missing `FROM`, and no rows is an empty result.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Values {
     /// The new columns.
@@ -59,6 +61,7 @@ impl Values {
 
 /// Drops columns and computes new ones.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Project {
     /// The input columns that remain.
@@ -81,6 +84,7 @@ impl Project {
 
 /// `ORDER BY order LIMIT count OFFSET offset`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Limit {
     /// The order that says which rows are first. If it is empty, any will do.
@@ -127,6 +131,7 @@ fn row_count(expr: &Expr) -> Option<u64> {
 
 /// Which set operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum SetKind {
     /// The rows of any input. It takes two or more.
     Union,
@@ -138,6 +143,7 @@ pub enum SetKind {
 
 /// A set operation. NULLs count as equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SetOp {
     /// Which operation.

@@ -21,6 +21,7 @@ pub struct Query {
 
 /// One column of a result.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Output {
     /// Its name in the result.

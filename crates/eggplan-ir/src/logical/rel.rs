@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use smallvec::SmallVec;
 
 use super::{Aggregate, Facts, Join, JoinKind, Limit, Op, Project, Scan, Values};
+use crate::stack::SHALLOW;
 use crate::{ColumnId, ColumnSet, Expr, Volatility, with_stack};
 
 /// A logical plan: an operator over its inputs. It is immutable, and a clone shares the tree.
@@ -222,6 +223,14 @@ fn own_volatility(op: &Op) -> Volatility {
     };
     op.for_each_expr(|expr| volatility = volatility.max(expr.volatility()));
     volatility
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if self.depth as usize > SHALLOW {
+            with_stack(|| self.inputs.clear());
+        }
+    }
 }
 
 impl PartialEq for Rel {

@@ -8,6 +8,7 @@ use crate::{ColumnId, ColumnSet, Expr, Name, Table};
 
 /// One use of a table, made by [`Columns::add_scan`](crate::Columns::add_scan).
 #[derive(Clone)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Scan {
     /// The table.

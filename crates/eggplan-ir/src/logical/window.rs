@@ -4,6 +4,7 @@ use crate::{AggregateFunction, ColumnId, ColumnSet, DataType, Expr, SortKey};
 
 /// Adds columns that are computed over each row's partition.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Window {
     /// `PARTITION BY`.
@@ -27,6 +28,7 @@ impl Window {
 
 /// One call of a [`Window`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct WindowCall {
     /// The function.
@@ -71,6 +73,7 @@ impl WindowCall {
 
 /// A function over a window, as in PostgreSQL.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum WindowFunction {
     /// `row_number()`.
@@ -121,6 +124,7 @@ impl WindowFunction {
 
 /// `unit BETWEEN start AND end EXCLUDE exclusion`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Frame {
     /// What the offsets count.
     pub unit: FrameUnit,
@@ -146,6 +150,7 @@ impl Default for Frame {
 
 /// What a frame's offsets count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum FrameUnit {
     /// Rows.
     Rows,
@@ -157,6 +162,7 @@ pub enum FrameUnit {
 
 /// One end of a frame.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum FrameBound {
     /// That end of the partition.
     Unbounded,
@@ -170,6 +176,7 @@ pub enum FrameBound {
 
 /// The rows that a frame leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum FrameExclusion {
     /// None.
     NoOthers,

@@ -6,6 +6,7 @@ use crate::{Aggregate, Expr, Index, Scan, SortKey};
 
 /// Reads a whole table, in its own order if it declares one.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct TableScan {
     /// The table, and the columns to give.
@@ -27,6 +28,7 @@ impl TableScan {
 
 /// Reads the rows that `seek` finds in an index, in the index's order or its reverse.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct IndexScan {
     /// The table, and the columns to give.
@@ -63,6 +65,7 @@ impl IndexScan {
 
 /// A part of an index. Its expressions read nothing but parameters and outer columns.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Seek {
     /// What each of the leading keys must be.
@@ -77,6 +80,7 @@ pub struct Seek {
 
 /// What one key of an index must be.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum KeyMatch {
     /// Equal to one of these, which may repeat and come in any order. NULL equals nothing.
@@ -87,6 +91,7 @@ pub enum KeyMatch {
 
 /// One end of a range. If its value is NULL, the range is empty.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct KeyBound {
     /// The value.
     pub value: Expr,
@@ -99,6 +104,7 @@ pub struct KeyBound {
 /// The grouping columns are the index's keys right after the seek's prefix, and every call is a
 /// plain `MIN` or `MAX` of the key after them.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct SkipScan {
     /// The rows to group.

@@ -4,6 +4,7 @@ use crate::ColumnId;
 
 /// How rows are spread over the workers of an engine.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Distribution {
     /// All on one worker.

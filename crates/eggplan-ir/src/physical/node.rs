@@ -31,11 +31,13 @@ impl PhysicalPlan {
 
 /// A physical operator over its inputs.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct PlanNode {
     /// The operator.
     pub op: PhysicalOp,
     /// Its inputs.
+    #[cfg_attr(feature = "serde", serde(with = "crate::serialize::deep"))]
     pub inputs: Vec<PlanNode>,
     /// The columns that it gives.
     pub columns: ColumnSet,

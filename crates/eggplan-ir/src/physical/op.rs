@@ -8,6 +8,7 @@ use crate::{
 
 /// A physical operator. A join's inputs are always its left one, then its right one.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum PhysicalOp {
     /// Reads a table.
@@ -67,6 +68,7 @@ pub enum PhysicalOp {
 
 /// One input of a join.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum Side {
     /// The first.
     Left,
@@ -76,6 +78,7 @@ pub enum Side {
 
 /// A join with its equalities drawn out.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct EquiJoin {
     /// Which rows and columns it gives.
@@ -102,6 +105,7 @@ impl EquiJoin {
 
 /// An equality between the two sides of a join.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct JoinKey {
     /// The value from the left row.
     pub left: Expr,
@@ -126,6 +130,7 @@ impl JoinKey {
 
 /// A move of rows between workers.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Exchange {
     /// Where the rows go.

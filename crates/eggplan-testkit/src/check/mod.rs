@@ -102,7 +102,7 @@ impl<'a> Checker<'a> {
     /// Checks the plans of `query`.
     pub fn check(&self, query: &Query) -> Result<Report, CheckError> {
         let plans = self.draw(query, &self.options, self.plans)?;
-        let executor = self.executor.clone().with_workers(self.optimizer.engine().workers());
+        let executor = self.executor.clone().with_workers(self.optimizer.engine().workers() as usize);
         let generator = self.generator(query, &plans);
         let given = self.data.iter().map(|data| generator.completed(data.clone()));
         let seeds = (0..self.databases).map(|nth| nth.wrapping_mul(self.seed.wrapping_mul(1024) | 1));

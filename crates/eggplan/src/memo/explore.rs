@@ -13,6 +13,9 @@ use crate::{Error, Trigger};
 /// Fills a memo with the alternatives to `root`, which is normalized.
 pub(crate) fn explore(root: &Rel, session: &mut Session<'_>) -> Result<Frozen, Error> {
     let _span = tracing::debug_span!("explore").entered();
+    for name in &session.options.disabled_rules {
+        Error::position("rule", name, session.optimizer.rules.names())?;
+    }
     let mut memo = Memo::default();
     let top = memo.enter(root, &mut session.estimator);
     memo.schedule(root, None);
@@ -39,7 +42,7 @@ impl Explorer<'_, '_> {
             let rel = self.memo.member(task.member).rel.clone();
             for (position, rule) in rules.triggered_by(Trigger::of(rel.op())) {
                 let pinned = rule.orders_joins && self.session.options.keep_join_order;
-                if pinned || (task.again && !rule.orders_joins) {
+                if pinned || (task.again && !rule.orders_joins) || self.is_disabled(position) {
                     continue;
                 }
                 if !self.session.budget.spend(0) {
@@ -59,6 +62,9 @@ impl Explorer<'_, '_> {
     fn run_plain_rewrites(&mut self) -> Result<bool, Error> {
         let (first_new, mut changed) = (self.memo.len(), false);
         for (position, rewrite) in self.session.optimizer.rules.plain() {
+            if self.is_disabled(position) {
+                continue;
+            }
             self.memo.egraph.rebuild();
             // The search reads the whole graph.
             if !self.session.budget.spend(self.memo.len() as u64) {
@@ -79,6 +85,10 @@ impl Explorer<'_, '_> {
             self.memo.tasks.push_back(Task { member, parent: None, again: false });
         }
         Ok(changed)
+    }
+
+    fn is_disabled(&self, rule: usize) -> bool {
+        self.session.options.disabled_rules.contains(self.session.optimizer.rules.name(rule))
     }
 
     fn start(&mut self, rule: usize, matched: Option<Id>) -> Option<Instant> {

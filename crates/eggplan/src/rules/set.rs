@@ -35,7 +35,7 @@ impl RuleSet {
         &self.names[position]
     }
 
-    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> {
+    pub(crate) fn names(&self) -> impl Iterator<Item = &Name> + Clone {
         self.names.iter()
     }
 }

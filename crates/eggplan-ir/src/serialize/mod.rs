@@ -1,0 +1,154 @@
+//! The parts of serde's support that cannot be derived.
+
+mod functions;
+pub(crate) mod operator;
+
+use std::borrow::Cow;
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{
+    ColumnId, ColumnSet, Columns, DataType, Expr, ExprKind, Op, Output, PhysicalPlan, PlanNode, Query,
+    Rel, SortKey,
+};
+
+/// The version of the format in which queries and plans are written.
+const VERSION: u32 = 1;
+
+/// A set takes a bit for each id that it spans, so a few bytes must not name any id at all.
+const MAX_COLUMN_ID: usize = 1 << 24;
+
+/// Implements both traits for a type by way of the form in which it is stored.
+macro_rules! stored_as {
+    ($type:ty, $stored:ty, $store:expr, $restore:expr) => {
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                let store: for<'a> fn(&'a $type) -> $stored = $store;
+                $crate::serialize::deep::serialize(&store(self), serializer)
+            }
+        }
+
+        impl<'a> Deserialize<'a> for $type {
+            fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+                let restore: fn($stored) -> Result<$type, String> = $restore;
+                restore($crate::serialize::deep::deserialize(deserializer)?).map_err(D::Error::custom)
+            }
+        }
+    };
+}
+use stored_as;
+
+#[derive(Serialize, Deserialize)]
+struct StoredExpr<'a> {
+    kind: Cow<'a, ExprKind>,
+    data_type: Cow<'a, DataType>,
+}
+
+stored_as!(
+    Expr,
+    StoredExpr<'a>,
+    |expr| StoredExpr { kind: Cow::Borrowed(expr.kind()), data_type: Cow::Borrowed(expr.data_type()) },
+    |stored| Ok(Expr::new(stored.kind.into_owned(), stored.data_type.into_owned()))
+);
+
+#[derive(Serialize, Deserialize)]
+struct StoredRel<'a> {
+    op: Cow<'a, Op>,
+    inputs: Cow<'a, [Rel]>,
+}
+
+stored_as!(
+    Rel,
+    StoredRel<'a>,
+    |rel| StoredRel { op: Cow::Borrowed(rel.op()), inputs: Cow::Borrowed(rel.inputs()) },
+    |stored| Ok(Rel::new(stored.op.into_owned(), stored.inputs.into_owned()))
+);
+
+stored_as!(ColumnSet, Vec<ColumnId>, |set| set.iter().collect(), |ids| Ok(ids.into_iter().collect()));
+
+stored_as!(ColumnId, usize, |id| id.index(), |index| match index {
+    ..=MAX_COLUMN_ID => Ok(ColumnId::new(index)),
+    _ => Err(format!("the column id {index} is over {MAX_COLUMN_ID}")),
+});
+
+/// A whole query or plan.
+#[derive(Serialize, Deserialize)]
+struct Document<'a, Root: Clone> {
+    #[serde(deserialize_with = "known_version")]
+    version: u32,
+    root: Cow<'a, Root>,
+    outputs: Cow<'a, [Output]>,
+    order: Cow<'a, [SortKey]>,
+    columns: Cow<'a, Columns>,
+}
+
+impl<'a, Root: Clone> Document<'a, Root> {
+    fn new(root: &'a Root, outputs: &'a [Output], order: &'a [SortKey], all: &'a Columns) -> Self {
+        let (root, columns) = (Cow::Borrowed(root), Cow::Borrowed(all));
+        Self { version: VERSION, root, outputs: outputs.into(), order: order.into(), columns }
+    }
+}
+
+fn known_version<'a, D: Deserializer<'a>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        VERSION => Ok(VERSION),
+        other => Err(D::Error::custom(format_args!(
+            "the plan has format version {other}, and this eggplan reads version {VERSION}"
+        ))),
+    }
+}
+
+stored_as!(
+    Query,
+    Document<'a, Rel>,
+    |query| Document::new(&query.root, &query.outputs, &query.order, &query.columns),
+    |Document { root, outputs, order, columns, .. }| {
+        let query = Query::new(root.into_owned(), outputs.into(), columns.into_owned());
+        let query = query.ordered_by(order.into());
+        query.validate().map(|()| query).map_err(|invalid| invalid.to_string())
+    }
+);
+
+stored_as!(
+    PhysicalPlan,
+    Document<'a, PlanNode>,
+    |plan| Document::new(&plan.root, &plan.outputs, &plan.order, &plan.columns),
+    |Document { root, outputs, order, columns, .. }| {
+        Ok(PhysicalPlan::new(root.into_owned(), outputs.into(), order.into(), columns.into_owned()))
+    }
+);
+
+/// For a part that may nest as deeply as the user's query.
+pub(crate) mod deep {
+    use super::{Deserialize, Deserializer, Serialize, Serializer};
+    use crate::with_stack;
+
+    pub(crate) fn serialize<S: Serializer>(part: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+        with_stack(|| part.serialize(to))
+    }
+
+    pub(crate) fn deserialize<'a, D: Deserializer<'a>, T: Deserialize<'a>>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        with_stack(|| T::deserialize(from))
+    }
+}
+
+/// For numbers that JSON would round, or cannot spell.
+pub(crate) mod as_text {
+    use std::fmt::Display;
+    use std::str::FromStr;
+
+    use super::{Deserialize, Deserializer, Error, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(number: &impl Display, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_str(number)
+    }
+
+    pub(crate) fn deserialize<'a, D: Deserializer<'a>, T: FromStr<Err: Display>>(
+        from: D,
+    ) -> Result<T, D::Error> {
+        String::deserialize(from)?.parse().map_err(D::Error::custom)
+    }
+}
