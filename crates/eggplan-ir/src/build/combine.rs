@@ -75,7 +75,8 @@ impl Relation<'_> {
         require_width("a recursive step", next.fields.len(), fields.len())?;
         let inputs = vec![self.converted(&fields)?, next.converted(&fields)?];
         let columns = fields.iter().map(|field| field.column).collect();
-        let union = Recursive::new(cte, name.clone(), SetOp::new(SetKind::Union, all, columns, inputs));
+        let union =
+            Recursive::new(cte, name.clone(), SetOp::new(SetKind::Union, all, columns, inputs));
         let rel = Rel::new(Op::Recursive(union), [self.rel, next.rel]);
         Ok(Self::new(builder, rel, fields).alias(name))
     }

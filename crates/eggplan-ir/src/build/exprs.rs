@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use super::Built;
 use crate::{
-    CompareOp, DataType, Direction, Expr, ExprKind, Name, ScalarFunction, Value,
-    with_stack,
+    CompareOp, DataType, Direction, Expr, ExprKind, Name, ScalarFunction, Value, with_stack,
 };
 
 /// A name stands in an expression as a call of this, until a builder replaces it.
-static NAME: LazyLock<ScalarFunction> =
-    LazyLock::new(|| ScalarFunction::new("a column that no builder has looked up", DataType::Unknown));
+static NAME: LazyLock<ScalarFunction> = LazyLock::new(|| {
+    ScalarFunction::new("a column that no builder has looked up", DataType::Unknown)
+});
 
 /// The column `name` or `alias.name`, which the builder that is given it looks up.
 pub fn col(name: &str) -> Expr {
@@ -115,7 +115,9 @@ impl ScalarFunction {
 
 pub(super) fn name_of(expr: &Expr) -> Option<&str> {
     match expr.kind() {
-        ExprKind::Call(function, name) if *function == *NAME => name.first()?.as_literal()?.as_str(),
+        ExprKind::Call(function, name) if *function == *NAME => {
+            name.first()?.as_literal()?.as_str()
+        }
         _ => None,
     }
 }
@@ -158,7 +160,8 @@ pub(super) fn resolve(expr: &Expr, lookup: &dyn Fn(&str) -> Built<Expr>) -> Buil
             let mut results = results.map(part).collect::<Built<Vec<_>>>()?;
             Expr::unify(&mut results)?;
             let otherwise = results.remove(0);
-            let typed = branches.iter().zip(results).map(|((when, _), then)| Ok((condition(when)?, then)));
+            let typed =
+                branches.iter().zip(results).map(|((when, _), then)| Ok((condition(when)?, then)));
             Expr::case(typed.collect::<Built<_>>()?, otherwise)
         }
         Call(function, _) => function.coerced_call(parts()?)?,

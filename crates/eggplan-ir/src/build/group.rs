@@ -73,7 +73,8 @@ impl Relation<'_> {
         let mut typed = WindowCall::new(call.function, self.resolve_all(&call.arguments)?);
         typed.filter = call.filter.map(|filter| self.condition(&filter)).transpose()?;
         typed.frame = call.frame;
-        let partition = self.compute_named(partition.to_vec())?.iter().map(|key| key.column).collect();
+        let partition =
+            self.compute_named(partition.to_vec())?.iter().map(|key| key.column).collect();
         let (name, order) = (name.into(), self.compute_keys(order.to_vec())?);
         let column = self.builder.add_column(name.clone(), typed.data_type.clone());
         self.fields.push(Field::new(name, column));

@@ -126,10 +126,12 @@ impl<'c> QueryBuilder<'c> {
             return Ok(self.scan_table(table));
         }
         let known = || self.catalog.names().into_iter().map(|known| known.to_string());
-        let view = self.catalog.view(&name).ok_or_else(|| unknown("table", &name.to_string(), known()))?;
+        let view =
+            self.catalog.view(&name).ok_or_else(|| unknown("table", &name.to_string(), known()))?;
         let (rel, renaming) = view.query.import_into(&mut self.columns.borrow_mut());
         let outputs = view.query.outputs.iter();
-        let fields = outputs.map(|output| Field::new(output.name.clone(), renaming.column(output.column)));
+        let fields =
+            outputs.map(|output| Field::new(output.name.clone(), renaming.column(output.column)));
         Ok(Relation::new(self, rel, fields.collect()).alias(name.name))
     }
 
@@ -156,7 +158,8 @@ impl<'c> QueryBuilder<'c> {
         let names: Vec<Name> = names.into_iter().map(Into::into).collect();
         let (unit, mut typed) = (self.unit(), Vec::new());
         for row in rows {
-            let row = row.into_iter().map(|value| unit.resolve(&value)).collect::<Built<Vec<_>>>()?;
+            let row =
+                row.into_iter().map(|value| unit.resolve(&value)).collect::<Built<Vec<_>>>()?;
             require_width("a row of values", row.len(), names.len())?;
             typed.push(row);
         }

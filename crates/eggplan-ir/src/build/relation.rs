@@ -2,9 +2,7 @@
 
 use super::exprs::{self, Named, Sorted};
 use super::{BuildError, Built, QueryBuilder, unknown};
-use crate::{
-    ColumnId, DataType, Expr, Extension, Limit, Name, Op, Output, Query, Rel, SortKey,
-};
+use crate::{ColumnId, DataType, Expr, Extension, Limit, Name, Op, Output, Query, Rel, SortKey};
 
 /// A plan so far, with a list of named columns and perhaps an order.
 ///

@@ -5,12 +5,20 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::stored_as;
-use crate::{AggregateFunction, DataType, Functions, Name, NullBehavior, ScalarFunction, Volatility};
+use crate::{
+    AggregateFunction, DataType, Functions, Name, NullBehavior, ScalarFunction, Volatility,
+};
 
 #[derive(Serialize, Deserialize)]
 enum Scalar {
     Builtin(Name),
-    Own { name: Name, volatility: Volatility, nulls: NullBehavior, can_fail: bool, selectivity: Option<f64> },
+    Own {
+        name: Name,
+        volatility: Volatility,
+        nulls: NullBehavior,
+        can_fail: bool,
+        selectivity: Option<f64>,
+    },
 }
 
 stored_as!(

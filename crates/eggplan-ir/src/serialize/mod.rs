@@ -9,8 +9,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    ColumnId, ColumnSet, Columns, DataType, Expr, ExprKind, Op, Output, PhysicalPlan, PlanNode, Query,
-    Rel, SortKey,
+    ColumnId, ColumnSet, Columns, DataType, Expr, ExprKind, Op, Output, PhysicalPlan, PlanNode,
+    Query, Rel, SortKey,
 };
 
 /// The version of the format in which queries and plans are written.
@@ -32,7 +32,8 @@ macro_rules! stored_as {
         impl<'a> Deserialize<'a> for $type {
             fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
                 let restore: fn($stored) -> Result<$type, String> = $restore;
-                restore($crate::serialize::deep::deserialize(deserializer)?).map_err(D::Error::custom)
+                restore($crate::serialize::deep::deserialize(deserializer)?)
+                    .map_err(D::Error::custom)
             }
         }
     };
@@ -48,7 +49,10 @@ struct StoredExpr<'a> {
 stored_as!(
     Expr,
     StoredExpr<'a>,
-    |expr| StoredExpr { kind: Cow::Borrowed(expr.kind()), data_type: Cow::Borrowed(expr.data_type()) },
+    |expr| StoredExpr {
+        kind: Cow::Borrowed(expr.kind()),
+        data_type: Cow::Borrowed(expr.data_type())
+    },
     |stored| Ok(Expr::new(stored.kind.into_owned(), stored.data_type.into_owned()))
 );
 
@@ -65,7 +69,9 @@ stored_as!(
     |stored| Ok(Rel::new(stored.op.into_owned(), stored.inputs.into_owned()))
 );
 
-stored_as!(ColumnSet, Vec<ColumnId>, |set| set.iter().collect(), |ids| Ok(ids.into_iter().collect()));
+stored_as!(ColumnSet, Vec<ColumnId>, |set| set.iter().collect(), |ids| Ok(ids
+    .into_iter()
+    .collect()));
 
 stored_as!(ColumnId, usize, |id| id.index(), |index| match index {
     ..=MAX_COLUMN_ID => Ok(ColumnId::new(index)),
@@ -124,7 +130,10 @@ pub(crate) mod deep {
     use super::{Deserialize, Deserializer, Serialize, Serializer};
     use crate::with_stack;
 
-    pub(crate) fn serialize<S: Serializer>(part: &impl Serialize, to: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(
+        part: &impl Serialize,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
         with_stack(|| part.serialize(to))
     }
 
@@ -142,7 +151,10 @@ pub(crate) mod as_text {
 
     use super::{Deserialize, Deserializer, Error, Serializer};
 
-    pub(crate) fn serialize<S: Serializer>(number: &impl Display, to: S) -> Result<S::Ok, S::Error> {
+    pub(crate) fn serialize<S: Serializer>(
+        number: &impl Display,
+        to: S,
+    ) -> Result<S::Ok, S::Error> {
         to.collect_str(number)
     }
 

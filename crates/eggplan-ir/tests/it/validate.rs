@@ -23,7 +23,8 @@ fn table() -> Table {
 
 fn verdict(build: impl FnOnce(&mut Parts) -> Rel) -> String {
     let mut columns = Columns::new();
-    let [left, right] = ["x", "y"].map(|alias| Rel::scan(columns.add_scan(Arc::new(table()), alias)));
+    let [left, right] =
+        ["x", "y"].map(|alias| Rel::scan(columns.add_scan(Arc::new(table()), alias)));
     let mut parts = Parts { columns, left, right };
     let root = build(&mut parts);
     let outcome = Query::new(root, vec![], parts.columns).validate();
@@ -87,7 +88,12 @@ fn lists_have_the_right_length() {
 }
 
 fn union(parts: &mut Parts, second: Vec<ColumnId>) -> Rel {
-    let set = SetOp::new(SetKind::Union, true, vec![parts.columns.add("u", Int32)], vec![vec![A], second]);
+    let set = SetOp::new(
+        SetKind::Union,
+        true,
+        vec![parts.columns.add("u", Int32)],
+        vec![vec![A], second],
+    );
     Rel::new(Op::SetOp(set), [parts.left.clone(), parts.right.clone()])
 }
 
@@ -140,7 +146,9 @@ fn an_expression_that_doubles_is_refused_at_once() {
 fn deep_plans_are_checked_and_dropped_on_a_small_stack() {
     let deep = |p: &mut Parts| {
         let sum = (0..50_000).fold(p.columns.expr(A), |sum, _| -sum);
-        (0..50_000).fold(p.left.clone().filter(vec![sum.is_null()]), |rel, _| rel.limit(Limit::first(1, vec![])))
+        (0..50_000).fold(p.left.clone().filter(vec![sum.is_null()]), |rel, _| {
+            rel.limit(Limit::first(1, vec![]))
+        })
     };
     assert_eq!(verdict(deep), "valid");
 }

@@ -23,7 +23,11 @@ enum Freedom {
 }
 
 impl Expected {
-    pub(super) fn of(query: &Query, data: &Database, executor: &Executor) -> Result<Self, RunError> {
+    pub(super) fn of(
+        query: &Query,
+        data: &Database,
+        executor: &Executor,
+    ) -> Result<Self, RunError> {
         let answer = executor.reference(query, data)?;
         if answer.choices == 0 {
             return Ok(Self { answer, freedom: Freedom::None });
@@ -51,11 +55,15 @@ impl Expected {
         let found = match executor.answer(plan.physical(), data) {
             Ok(found) => found,
             Err(RunError::Broken(promise)) => return Ok(Some(Fault::Broken(promise))),
-            Err(RunError::Failed(cause)) => return Ok(self.is_settled().then_some(Fault::Failed(cause))),
+            Err(RunError::Failed(cause)) => {
+                return Ok(self.is_settled().then_some(Fault::Failed(cause)));
+            }
             Err(error) => return Err(error),
         };
         let expected = &self.answer;
-        let drawn_from = |all| found.rows.len() == expected.rows.len() && is_sub_bag(&keyed(&found), &keyed(all));
+        let drawn_from = |all| {
+            found.rows.len() == expected.rows.len() && is_sub_bag(&keyed(&found), &keyed(all))
+        };
         // The executor has seen to it that the rows are sorted by their keys.
         let right = match &self.freedom {
             Freedom::None => drawn_from(expected),

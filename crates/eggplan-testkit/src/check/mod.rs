@@ -102,10 +102,12 @@ impl<'a> Checker<'a> {
     /// Checks the plans of `query`.
     pub fn check(&self, query: &Query) -> Result<Report, CheckError> {
         let plans = self.draw(query, &self.options, self.plans)?;
-        let executor = self.executor.clone().with_workers(self.optimizer.engine().workers() as usize);
+        let executor =
+            self.executor.clone().with_workers(self.optimizer.engine().workers() as usize);
         let generator = self.generator(query, &plans);
         let given = self.data.iter().map(|data| generator.completed(data.clone()));
-        let seeds = (0..self.databases).map(|nth| nth.wrapping_mul(self.seed.wrapping_mul(1024) | 1));
+        let seeds =
+            (0..self.databases).map(|nth| nth.wrapping_mul(self.seed.wrapping_mul(1024) | 1));
         let mut report = Report::of(&plans);
         for data in given.chain(seeds.map(|seed| generator.generate(seed))) {
             let prepared = data.and_then(|data| Ok((Expected::of(query, &data, &executor)?, data)));
@@ -121,7 +123,8 @@ impl<'a> Checker<'a> {
                 match expected.judge(plan, &data, &executor) {
                     Ok(None) => report.comparisons += usize::from(expected.is_settled()),
                     Ok(Some(fault)) => {
-                        let found = Counterexample { rules: vec![], plan: plan.clone(), data, fault };
+                        let found =
+                            Counterexample { rules: vec![], plan: plan.clone(), data, fault };
                         return Err(self.explain(found, query, &generator, &executor).into());
                     }
                     Err(RunError::TooLarge) => report.skipped.push(RunError::TooLarge),
@@ -133,7 +136,12 @@ impl<'a> Checker<'a> {
     }
 
     /// The cheapest plan, then the different ones among `count` draws.
-    fn draw(&self, query: &Query, options: &Options, count: usize) -> Result<Vec<Plan>, CheckError> {
+    fn draw(
+        &self,
+        query: &Query,
+        options: &Options,
+        count: usize,
+    ) -> Result<Vec<Plan>, CheckError> {
         let mut plans = vec![self.optimizer.plan_with(query, options)?];
         for plan in self.optimizer.sample_plans(query, options, count, self.seed)? {
             if !plans.iter().any(|known| operators(known).eq(operators(&plan))) {

@@ -16,8 +16,11 @@ impl Run<'_> {
     pub(super) fn table_scan(&mut self, read: &TableScan) -> Ran<Spread> {
         let scan = &read.scan;
         let local = |key: &SortKey| SortKey { column: scan.id(key.column.index()), ..*key };
-        let order: Vec<_> = scan.table.order.iter().map(local).collect();
-        self.read(scan, read.partitions.as_deref(), read.backward, |run, rows| {
+        let (order, backward) = match read.sort.is_empty() {
+            true => (scan.table.order.iter().map(local).collect(), read.backward),
+            false => (read.sort.clone(), false),
+        };
+        self.read(scan, read.partitions.as_deref(), backward, |run, rows| {
             Ok(run.sorted(rows, &order))
         })
         .map(|spread| only(spread, &scan.columns))

@@ -5,8 +5,8 @@ use eggplan::ir::BuiltinAggregate::{Grouping, Max, Sum};
 use eggplan::ir::DataType::{Date, Int32, Text};
 use eggplan::ir::build::{BuildError, QueryBuilder, Relation, col, lit, parameter};
 use eggplan::ir::{
-    AggregateCall, Catalog, CompareOp, DataType, Direction, Expr, Functions, Value, JoinKind, SetKind, Table, WindowCall,
-    WindowFunction,
+    AggregateCall, Catalog, CompareOp, DataType, Direction, Expr, Functions, JoinKind, SetKind,
+    Table, Value, WindowCall, WindowFunction,
 };
 use eggplan::sql::bind;
 use eggplan_testkit::{Checker, DataGenerator, Executor};
@@ -17,7 +17,8 @@ type Built<'b> = Result<Relation<'b>, BuildError>;
 
 #[track_caller]
 fn same_as(sql: &str, build: impl for<'b> Fn(&'b QueryBuilder<'b>) -> Built<'b>) {
-    let catalog = catalog(&format!("{SCHEMA} CREATE VIEW big AS SELECT id FROM orders WHERE total > 1"));
+    let catalog =
+        catalog(&format!("{SCHEMA} CREATE VIEW big AS SELECT id FROM orders WHERE total > 1"));
     let built = build(&QueryBuilder::new(&catalog)).unwrap().build().unwrap();
     let bound = bind(sql, &catalog).unwrap();
     let executor = Executor::new().with_parameters([2.into()]);
@@ -25,7 +26,8 @@ fn same_as(sql: &str, build: impl for<'b> Fn(&'b QueryBuilder<'b>) -> Built<'b>)
     generator.add_query(&bound);
     let mut seen = 0;
     for data in (0..10).map(|seed| generator.generate(seed).unwrap()) {
-        let [mut found, mut expected] = [&built, &bound].map(|q| executor.run_query(q, &data).unwrap());
+        let [mut found, mut expected] =
+            [&built, &bound].map(|q| executor.run_query(q, &data).unwrap());
         if bound.order.is_empty() {
             found.sort();
             expected.sort();
@@ -40,11 +42,16 @@ fn same_as(sql: &str, build: impl for<'b> Fn(&'b QueryBuilder<'b>) -> Built<'b>)
 
 #[test]
 fn joins_groups_and_limits() {
-    let sql = "SELECT name, sum(total) + 1 AS s FROM orders o LEFT JOIN customers c ON customer = c.id
+    let sql =
+        "SELECT name, sum(total) + 1 AS s FROM orders o LEFT JOIN customers c ON customer = c.id
                WHERE placed >= '2020-01-15' GROUP BY name ORDER BY s DESC, name LIMIT $1";
     same_as(sql, |b| {
         (b.scan("orders")?.alias("o"))
-            .join(JoinKind::Left, b.scan("customers")?.alias("c"), col("customer").equals(col("c.id")))?
+            .join(
+                JoinKind::Left,
+                b.scan("customers")?.alias("c"),
+                col("customer").equals(col("c.id")),
+            )?
             .filter(col("placed").at_least(lit("2020-01-15")))?
             .aggregate(["name"], [("sum", Sum.of(col("total")))])?
             .select([("name", col("c.name")), ("s", col("sum") + lit(1))])?
@@ -112,7 +119,9 @@ fn each_step_reports_its_own_mistake() {
     assert_eq!(refusal(b.scan("order")), "there is no table order; did you mean orders?");
     assert_eq!(refusal(orders().select(["totl"])), "there is no column totl; did you mean total?");
     assert_eq!(refusal(orders().filter(col("total"))), "expected boolean, found integer");
-    assert!(refusal(orders().filter(col("placed").equals(lit("soon")))).contains("not a valid date"));
+    assert!(
+        refusal(orders().filter(col("placed").equals(lit("soon")))).contains("not a valid date")
+    );
     let joined = orders().join(JoinKind::Inner, orders(), col("id").is_null());
     assert_eq!(refusal(joined), "more than one column is named id");
     let grouped = orders().aggregate(["customer"], [("n", AggregateCall::count_rows())]).unwrap();
@@ -120,13 +129,17 @@ fn each_step_reports_its_own_mistake() {
     let narrow = b.scan("customers").unwrap();
     assert_eq!(refusal(orders().union_all(narrow)), "a set operation: expected 4 columns, found 3");
     let stranger = orders().column("id").unwrap();
-    assert!(matches!(orders().filter(stranger.is_null()).unwrap().build(), Err(BuildError::Invalid(_))));
+    assert!(matches!(
+        orders().filter(stranger.is_null()).unwrap().build(),
+        Err(BuildError::Invalid(_))
+    ));
 }
 
 #[test]
 fn a_built_table_is_the_one_that_ddl_gives() {
     let catalog = catalog(SCHEMA);
-    let [customers, orders] = ["customers", "orders"].map(|name| catalog.table(&name.into()).unwrap());
+    let [customers, orders] =
+        ["customers", "orders"].map(|name| catalog.table(&name.into()).unwrap());
     let built = Table::builder("orders")
         .column("id", Int32)
         .column("customer", Int32)

@@ -1,3 +1,9 @@
 //! Tests of the testkit, and of the optimizer by means of it.
 
+mod builder;
+mod executor;
+mod fixtures;
+mod own_operators;
 mod random;
+mod serialize;
+mod wrong_rules;

@@ -15,7 +15,12 @@ fn optimizer(trigger: Trigger, rewrite: fn(&Rel) -> Option<Rel>) -> Optimizer {
 
 /// Checks that the rule is named, and that the data has shrunk to `rows` rows.
 #[track_caller]
-fn caught(sql: &str, rows: usize, trigger: Trigger, rewrite: fn(&Rel) -> Option<Rel>) -> Counterexample {
+fn caught(
+    sql: &str,
+    rows: usize,
+    trigger: Trigger,
+    rewrite: fn(&Rel) -> Option<Rel>,
+) -> Counterexample {
     let found = match Checker::new(&optimizer(trigger, rewrite)).check_sql(sql) {
         Err(CheckError::Wrong(found)) => *found,
         other => panic!("{other:?}"),
@@ -34,7 +39,9 @@ fn as_inner_join(rel: &Rel) -> Option<Rel> {
 fn a_left_join_is_not_an_inner_join() {
     let sql = "SELECT c.id, total FROM customers c LEFT JOIN orders o ON customer = c.id";
     let found = caught(sql, 1, Trigger::Join, as_inner_join);
-    assert!(matches!(&found.fault, Fault::Rows { expected, found } if expected.len() == 1 && found.is_empty()));
+    assert!(
+        matches!(&found.fault, Fault::Rows { expected, found } if expected.len() == 1 && found.is_empty())
+    );
     assert!(found.to_string().starts_with("the rule suspect gives a wrong plan\nexpected: ("));
 }
 
@@ -48,7 +55,8 @@ fn max_from_first_row(rel: &Rel, skips_nulls: bool) -> Option<Rel> {
     let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
     let [(_, call)] = &aggregate.calls[..] else { return None };
     let value = call.arguments.first().filter(|_| call.builtin() == Some(BuiltinAggregate::Max))?;
-    let present = input.clone().filter(Vec::from_iter(skips_nulls.then(|| value.clone().is_not_null())));
+    let present =
+        input.clone().filter(Vec::from_iter(skips_nulls.then(|| value.clone().is_not_null())));
     let first = present.limit(Limit::first(1, vec![SortKey::desc(value.as_column()?)]));
     Some(first.aggregate(aggregate.clone()))
 }
@@ -57,10 +65,12 @@ fn max_from_first_row(rel: &Rel, skips_nulls: bool) -> Option<Rel> {
 fn max_must_skip_nulls() {
     let sql = "SELECT max(total) FROM orders";
     caught(sql, 2, Trigger::Aggregate, |rel| max_from_first_row(rel, false));
-    let right = optimizer(Trigger::Aggregate, |rel| max_from_first_row(rel, true).map(|rel| {
-        // Unlike the built-in rule's plan, so that it is this rule's own.
-        rel.limit(Limit::first(1, vec![]))
-    }));
+    let right = optimizer(Trigger::Aggregate, |rel| {
+        max_from_first_row(rel, true).map(|rel| {
+            // Unlike the built-in rule's plan, so that it is this rule's own.
+            rel.limit(Limit::first(1, vec![]))
+        })
+    });
     assert!(Checker::new(&right).check_sql(sql).unwrap().comparisons > 0);
 }
 

@@ -43,6 +43,11 @@ impl Optimizer {
         &*self.catalog
     }
 
+    /// The engine that it plans for.
+    pub fn engine(&self) -> &Engine {
+        &self.engine
+    }
+
     /// The names of the rules that are on.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
         self.rules.names().map(|name| name.as_str())

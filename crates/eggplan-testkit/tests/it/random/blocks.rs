@@ -94,6 +94,15 @@ fn restriction(generator: &Generator<'_>, fields: &[Field]) -> String {
 }
 
 fn aggregate(generator: &Generator<'_>, argument: &str) -> String {
-    let calls = ["count(*)", "count($)", "sum($)", "min($)", "max($)", "max($)", "avg($)", "count(DISTINCT $)"];
+    let calls = [
+        "count(*)",
+        "count($)",
+        "sum($)",
+        "min($)",
+        "max($)",
+        "max($)",
+        "avg($)",
+        "count(DISTINCT $)",
+    ];
     generator.dice.pick(&calls).replace('$', argument)
 }

@@ -26,7 +26,11 @@ impl Dice {
         if self.chance(percent) { text() } else { String::new() }
     }
 
-    pub(super) fn several<T>(&self, count: RangeInclusive<usize>, item: impl FnMut() -> T) -> Vec<T> {
+    pub(super) fn several<T>(
+        &self,
+        count: RangeInclusive<usize>,
+        item: impl FnMut() -> T,
+    ) -> Vec<T> {
         let count = count.start() + self.below(count.end() - count.start() + 1);
         std::iter::repeat_with(item).take(count).collect()
     }

@@ -67,7 +67,8 @@ fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &mut Tally) -
 #[test]
 fn optimized_sql_gives_the_original_rows_on_sqlite() {
     run(600, &["compared with SQLite", "compared with the executor"], |world, case, tally| {
-        let optimizer = world.optimizer(case, [Engine::sqlite(), Engine::duckdb(), Engine::postgres()]);
+        let optimizer =
+            world.optimizer(case, [Engine::sqlite(), Engine::duckdb(), Engine::postgres()]);
         let query = sql::bind(&case.sql, optimizer.catalog())?;
         query.validate()?;
         let options = Options::new().prefer_views(case.seed % 2 == 0);
@@ -93,7 +94,10 @@ fn optimized_sql_gives_the_original_rows_on_sqlite() {
             let Some(expected) = original.or(reference) else { continue };
             for sql in &rewrites {
                 sqlite.compare(sql, &expected, &sqlite.rows(sql)?, case.is_ordered)?;
-                tally.add(["compared with the executor", "compared with SQLite"][usize::from(case.is_portable)]);
+                tally.add(
+                    ["compared with the executor", "compared with SQLite"]
+                        [usize::from(case.is_portable)],
+                );
                 tally.add(["  with rows", "  without rows"][usize::from(expected.is_empty())]);
             }
         }
@@ -102,14 +106,43 @@ fn optimized_sql_gives_the_original_rows_on_sqlite() {
 }
 
 #[test]
+fn queries_and_plans_survive_serde() {
+    run(100, &[], |world, case, _| {
+        let optimizer = world.optimizer(case, [Engine::default().with_workers(2)]);
+        let query = sql::bind(&case.sql, optimizer.catalog())?;
+        crate::serialize::assert_round_trip(&query, optimizer.plan(&query)?.physical());
+        Ok(())
+    });
+}
+
+#[test]
 fn sampled_plans_give_the_original_rows() {
     let operators = [
-        "Append", "Apply", "CteScan", "Exchange", "HashAggregate", "HashJoin", "HashSetOp",
-        "IndexLookupJoin", "IndexScan", "Limit", "MergeJoin", "NestedLoopJoin", "Recursive",
-        "Sort", "StreamAggregate", "TopN", "Window",
+        "Append",
+        "Apply",
+        "CteScan",
+        "Exchange",
+        "HashAggregate",
+        "HashJoin",
+        "HashSetOp",
+        "IndexLookupJoin",
+        "IndexScan",
+        "Limit",
+        "MergeJoin",
+        "NestedLoopJoin",
+        "Recursive",
+        "Sort",
+        "StreamAggregate",
+        "TopN",
+        "Window",
     ];
     run(300, &operators, |world, case, tally| {
-        let engines = [Engine::default(), Engine::default().with_workers(3), Engine::default().with_workers(2), Engine::postgres()];
+        let engines = [
+            Engine::default(),
+            Engine::default().with_workers(3),
+            Engine::default().with_workers(2),
+            Engine::postgres(),
+        ];
         let optimizer = world.optimizer(case, engines);
         let checker = Checker::new(&optimizer).plans(6).databases(4).max_rows(6).seed(case.seed);
         match checker.check_sql(&case.sql) {

@@ -150,7 +150,11 @@ impl<'d> Generator<'d> {
     pub(super) fn scalar_subquery(&self, scope: &Scope, kind: Type) -> String {
         let outer = scope.visible();
         if self.dice.chance(30) {
-            return format!("({}{} LIMIT 1)", self.unordered(&outer, &[kind]), self.order(1, false));
+            return format!(
+                "({}{} LIMIT 1)",
+                self.unordered(&outer, &[kind]),
+                self.order(1, false)
+            );
         }
         let (rows, scope) = self.rows(&outer);
         format!("(SELECT {}{rows})", self.aggregate(&scope.own, kind, false))
@@ -191,12 +195,15 @@ impl<'d> Generator<'d> {
         let mut sql = match visible.len() {
             0 => String::new(),
             _ if dice.chance(30) && self.leaves_sqlite() => {
-                visible.push(Field { sql: format!("GROUPING({})", visible[0].sql), kind: Type::Int });
+                visible
+                    .push(Field { sql: format!("GROUPING({})", visible[0].sql), kind: Type::Int });
                 format!(" GROUP BY {} ({keys})", dice.pick(&["ROLLUP", "CUBE"]))
             }
             _ => format!(" GROUP BY {keys}"),
         };
-        visible.extend(kinds.iter().map(|&kind| Field { sql: self.aggregate(fields, kind, false), kind }));
+        visible.extend(
+            kinds.iter().map(|&kind| Field { sql: self.aggregate(fields, kind, false), kind }),
+        );
         sql += &dice.maybe(30, || format!(" HAVING {}", self.condition(&Scope::flat(&visible), 1)));
         (sql, visible)
     }
@@ -204,7 +211,8 @@ impl<'d> Generator<'d> {
     /// `FROM` and `WHERE`.
     fn rows(&self, outer: &[Field]) -> (String, Scope) {
         let dice = self.dice;
-        let sizes: &[usize] = if self.aliases.get() < 3 { &[1, 1, 1, 2, 2, 2, 3, 3, 4, 5] } else { &[1, 1, 2] };
+        let sizes: &[usize] =
+            if self.aliases.get() < 3 { &[1, 1, 1, 2, 2, 2, 3, 3, 4, 5] } else { &[1, 1, 2] };
         let (from, fields) = self.joined(outer, dice.pick(sizes));
         let scope = Scope::new(fields, outer);
         let mut conjuncts = dice.several(0..=1 + dice.below(2), || self.condition(&scope, 2));
@@ -251,14 +259,16 @@ impl<'d> Generator<'d> {
         let mut on = dice.several(1..=1 + dice.below(4) / 3, || self.link(&fields, &added));
         fields.extend(added);
         if dice.chance(35) {
-            let scope = Scope { allows_subqueries: dice.chance(30), ..Scope::new(fields.clone(), outer) };
+            let scope =
+                Scope { allows_subqueries: dice.chance(30), ..Scope::new(fields.clone(), outer) };
             on.truncate(if dice.chance(15) { 0 } else { 2 });
             on.push(self.condition(&scope, 1));
         }
-        let sql = match dice.pick(&["", "", "", "", "", "LEFT ", "LEFT ", "LEFT ", "RIGHT ", "FULL "]) {
-            "" if dice.chance(8) => format!("{left} CROSS JOIN {right}"),
-            kind => format!("{left} {kind}JOIN {right} ON {}", on.join(" AND ")),
-        };
+        let sql =
+            match dice.pick(&["", "", "", "", "", "LEFT ", "LEFT ", "LEFT ", "RIGHT ", "FULL "]) {
+                "" if dice.chance(8) => format!("{left} CROSS JOIN {right}"),
+                kind => format!("{left} {kind}JOIN {right} ON {}", on.join(" AND ")),
+            };
         (sql, fields)
     }
 

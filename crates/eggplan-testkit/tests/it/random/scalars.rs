@@ -50,13 +50,17 @@ impl Generator<'_> {
             }
             (4..=6, _) if self.may_nest(scope) => self.scalar_subquery(scope, kind),
             (7, Int | Text) => self.literal(kind),
-            (8, Int) => format!("({} {} {})", same(), dice.pick(&["/", "%"]), dice.pick(&["2", "(-2)"])),
+            (8, Int) => {
+                format!("({} {} {})", same(), dice.pick(&["/", "%"]), dice.pick(&["2", "(-2)"]))
+            }
             (9, Int) if dice.chance(50) => format!("({} / NULLIF({}, 0))", same(), same()),
             (9, Int) => {
                 let divisor = self.leaf(scope, Int);
                 format!("CASE WHEN {divisor} <> 0 THEN 6 / NULLIF({divisor}, 0) ELSE 0 END")
             }
-            (10, Int) if dice.chance(30) => format!("length({})", self.scalar(scope, Text, depth - 1)),
+            (10, Int) if dice.chance(30) => {
+                format!("length({})", self.scalar(scope, Text, depth - 1))
+            }
             (10, Int) => format!("{}({})", dice.pick(&["abs", "- ", "+ "]), same()),
             (11, Int) if dice.chance(20) => "CAST(NULL AS INT)".into(),
             (_, Int) => format!("({} {} {})", same(), dice.pick(&["+", "+", "-", "*"]), operand()),
@@ -79,7 +83,10 @@ impl Generator<'_> {
             0 => format!("{column} IS {}NULL", dice.pick(&["", "NOT "])),
             1 | 2 => {
                 let null = dice.maybe(15, || ", NULL".into());
-                format!("{column} {not}IN ({}{null})", dice.list(1..=3, ", ", || self.literal(kind)))
+                format!(
+                    "{column} {not}IN ({}{null})",
+                    dice.list(1..=3, ", ", || self.literal(kind))
+                )
             }
             3 => format!("{column} {not}BETWEEN {} AND {}", self.literal(kind), self.literal(kind)),
             // SQLite's LIKE ignores case, and no value holds an `A`.
@@ -129,7 +136,12 @@ impl Generator<'_> {
                 let quantifier = dice.pick(&["ANY", "ALL"]);
                 format!("{} {} {quantifier} ({})", value(kind), self.comparison(), rows(&[kind]))
             }
-            7 => format!("{} {} {}", value(kind), self.comparison(), self.scalar_subquery(scope, kind)),
+            7 => format!(
+                "{} {} {}",
+                value(kind),
+                self.comparison(),
+                self.scalar_subquery(scope, kind)
+            ),
             _ => format!("{} {not}IN ({})", value(kind), rows(&[kind])),
         }
     }
@@ -142,11 +154,20 @@ impl Generator<'_> {
             (0 | 1, Int) => "count(*)".into(),
             (2, Int) => format!("count({distinct}{})", self.scalar(&scope, self.any_type(), 1)),
             (3..=5, Int | Real) => format!("sum({distinct}{})", self.scalar(&scope, kind, 1)),
-            _ => format!("{}({distinct}{})", dice.pick(&["min", "max"]), self.scalar(&scope, kind, 1)),
+            _ => format!(
+                "{}({distinct}{})",
+                dice.pick(&["min", "max"]),
+                self.scalar(&scope, kind, 1)
+            ),
         };
-        let call = call + &dice.maybe(12, || format!(" FILTER (WHERE {})", self.condition(&scope, 0)));
+        let call =
+            call + &dice.maybe(12, || format!(" FILTER (WHERE {})", self.condition(&scope, 0)));
         // A sum of sums would be a decimal, which SQLite divides as an integer.
-        if kind == Int && call.starts_with("sum") && !windowed { format!("CAST({call} AS INT)") } else { call }
+        if kind == Int && call.starts_with("sum") && !windowed {
+            format!("CAST({call} AS INT)")
+        } else {
+            call
+        }
     }
 
     pub(super) fn direction(&self) -> String {
@@ -170,7 +191,9 @@ impl Generator<'_> {
         };
         let aggregate = self.aggregate(fields, kind, true);
         let (call, order) = match (dice.below(9), kind) {
-            (0 | 1, Int) => (dice.pick(&["row_number()", "row_number()", "ntile(3)"]).into(), total()),
+            (0 | 1, Int) => {
+                (dice.pick(&["row_number()", "row_number()", "ntile(3)"]).into(), total())
+            }
             (2, Int) => (dice.pick(&["rank()", "dense_rank()"]).into(), key(&some)),
             (3, _) => (format!("{}({value})", dice.pick(&["lag", "lead"])), total()),
             (4, _) => {
@@ -178,7 +201,9 @@ impl Generator<'_> {
                 (format!("{function}({value})"), total() + &frame("ROWS"))
             }
             (5, _) => (aggregate, total() + &frame("ROWS")),
-            (6, _) if some.kind == Int => (aggregate, key(&some) + &frame(dice.pick(&["RANGE", "GROUPS"]))),
+            (6, _) if some.kind == Int => {
+                (aggregate, key(&some) + &frame(dice.pick(&["RANGE", "GROUPS"])))
+            }
             (7, _) => (aggregate, key(&some)),
             _ => (aggregate, String::new()),
         };

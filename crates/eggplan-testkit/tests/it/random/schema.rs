@@ -70,7 +70,10 @@ pub(super) fn indexes(dice: &Dice) -> String {
     let index = |number| {
         let keys = dice.list(1..=3, ", ", || {
             let key = dice.pick(&["id", "a", "a", "a", "b", "b", "c", "s", "d", "r", "(a + b)"]);
-            format!("{key}{}", dice.pick(&["", "", "", " DESC", " NULLS FIRST", " DESC NULLS LAST"]))
+            format!(
+                "{key}{}",
+                dice.pick(&["", "", "", " DESC", " NULLS FIRST", " DESC NULLS LAST"])
+            )
         });
         let included = dice.maybe(25, || " INCLUDE (c, s)".into());
         let predicates = ["a > 0", "b IS NOT NULL", "s = 'a'", "c IN (0, 1)", "a < 2 AND b >= 1"];
@@ -104,7 +107,8 @@ pub(super) fn lay_out(table: &mut Table, dice: &Dice) {
                 .into(),
         };
         bounds.extend(dice.chance(50).then_some(PartitionBound::Default));
-        let partitions = bounds.into_iter().zip(0..).map(|(b, n)| Partition::new(format!("p{n}"), b));
+        let partitions =
+            bounds.into_iter().zip(0..).map(|(b, n)| Partition::new(format!("p{n}"), b));
         table.partitioning = Some(Partitioning::new(column().index(), partitions.collect()));
     }
 }

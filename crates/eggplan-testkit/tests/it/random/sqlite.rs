@@ -21,18 +21,22 @@ impl Sqlite {
     pub(super) fn load(ddl: &str, views: &[Arc<MaterializedView>], data: Database) -> Self {
         let connection = Connection::open_in_memory().unwrap();
         connection.execute_batch(ddl).unwrap();
-        connection.execute_batch("PRAGMA foreign_keys = ON; BEGIN; PRAGMA defer_foreign_keys = ON").unwrap();
+        connection
+            .execute_batch("PRAGMA foreign_keys = ON; BEGIN; PRAGMA defer_foreign_keys = ON")
+            .unwrap();
         for table in views.iter().map(|view| &view.table) {
             let columns = table.columns.iter().map(|each| {
                 let declared = if each.data_type.is_integer() { "INT" } else { "" };
                 format!("{} {declared}", each.name)
             });
-            let ddl = format!("CREATE TABLE {} ({})", table.name, Vec::from_iter(columns).join(", "));
+            let ddl =
+                format!("CREATE TABLE {} ({})", table.name, Vec::from_iter(columns).join(", "));
             connection.execute_batch(&ddl).unwrap();
         }
         for (table, rows) in data.tables() {
             for row in as_stored(rows.to_vec()) {
-                let sql = format!("INSERT INTO {table} VALUES ({})", vec!["?"; row.len()].join(", "));
+                let sql =
+                    format!("INSERT INTO {table} VALUES ({})", vec!["?"; row.len()].join(", "));
                 connection.execute(&sql, params_from_iter(row)).unwrap();
             }
         }
@@ -48,7 +52,13 @@ impl Sqlite {
         rows.map_err(|error| format!("SQLite refuses: {error}\n{sql}"))
     }
 
-    pub(super) fn compare(&self, who: &str, expected: &Rows, found: &Rows, ordered: bool) -> Outcome {
+    pub(super) fn compare(
+        &self,
+        who: &str,
+        expected: &Rows,
+        found: &Rows,
+        ordered: bool,
+    ) -> Outcome {
         let spelled = |rows: &Rows| {
             let row = |row: &Vec<Stored>| Vec::from_iter(row.iter().map(spell)).join(" ");
             let mut rows: Vec<_> = rows.iter().map(row).collect();
@@ -61,7 +71,11 @@ impl Sqlite {
         if expected == found {
             return Ok(());
         }
-        Err(format!("other rows from\n{who}\nexpected: {expected:?}\nfound:    {found:?}\n{}", self.data).into())
+        Err(format!(
+            "other rows from\n{who}\nexpected: {expected:?}\nfound:    {found:?}\n{}",
+            self.data
+        )
+        .into())
     }
 }
 

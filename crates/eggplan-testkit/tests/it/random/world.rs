@@ -38,7 +38,10 @@ impl World {
         load_schema(&ddl, &mut catalog).expect(&ddl);
         for mut table in catalog.tables().into_iter().map(Arc::unwrap_or_clone) {
             schema::lay_out(&mut table, &dice);
-            ddl += &format!("-- {}: {:?} {:?} {:?}\n", table.name, table.distribution, table.order, table.partitioning);
+            ddl += &format!(
+                "-- {}: {:?} {:?} {:?}\n",
+                table.name, table.distribution, table.order, table.partitioning
+            );
             catalog.add_table(table);
         }
         let views = dice.several(0..=4, || Block::new(&Generator::new(&dice)));
