@@ -1,0 +1,300 @@
+//! A plan flattened into sources, conditions, a grouping and outputs: the form in which queries
+//! and views are compared.
+//!
+//! Outer, semi and anti joins flatten too. `(A LEFT JOIN B) JOIN C` and `(A JOIN C) LEFT JOIN B`
+//! are both the product of `A` and `C`, with `B` linked to it, and then one filter.
+
+use crate::ir::{
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Join, JoinKind, Op, Rel, Scan, with_stack,
+};
+
+/// Inlining projections can double an expression at each level.
+const MAX_EXPRESSION_SIZE: usize = 100_000;
+
+/// Columns, each with the expression that gives it.
+pub(super) type Definitions = Vec<(ColumnId, Expr)>;
+
+/// `SELECT outputs FROM sources WHERE conjuncts GROUP BY grouping`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Block {
+    /// Each comes after any that its link reads.
+    pub(super) sources: Vec<Source>,
+    /// Each comes after any that may guard it against an error.
+    pub(super) conjuncts: Vec<Expr>,
+    pub(super) grouping: Option<Grouping>,
+    /// They read the grouping's keys and calls if there is one, and else the sources.
+    pub(super) outputs: Definitions,
+}
+
+/// A table, or a subplan that does not flatten.
+#[derive(Clone, Debug)]
+pub(super) struct Source {
+    pub(super) rel: Rel,
+    /// How it joins the sources before it, unless it is just a factor of their product.
+    pub(super) link: Option<Join>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Grouping {
+    pub(super) keys: Definitions,
+    pub(super) sets: Vec<ColumnSet>,
+    pub(super) calls: Vec<(ColumnId, AggregateCall)>,
+    /// Conjuncts over the keys and calls.
+    pub(super) having: Vec<Expr>,
+}
+
+impl Source {
+    pub(super) fn factor(rel: Rel) -> Self {
+        Self { rel, link: None }
+    }
+
+    /// The scan, if this is a table in the product.
+    pub(super) fn table(&self) -> Option<&Scan> {
+        match (self.rel.op(), &self.link) {
+            (Op::Scan(scan), None) => Some(scan),
+            _ => None,
+        }
+    }
+
+    /// Its columns, read or not, and any mark that its link adds.
+    pub(super) fn columns(&self) -> ColumnSet {
+        match (self.table(), &self.link) {
+            (Some(scan), _) => (0..scan.table.columns.len()).map(|at| scan.id(at)).collect(),
+            (_, Some(Join { kind: JoinKind::Mark { column, .. }, .. })) => {
+                self.rel.columns() | &ColumnSet::of(*column)
+            }
+            _ => self.rel.columns().clone(),
+        }
+    }
+
+    /// Whether joining it could raise an error for a row that a filter should have dropped first.
+    pub(super) fn link_can_fail(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| {
+            let once = || self.rel.facts().matches_at_most_once(&link.on);
+            let correlated = !self.rel.outer_columns().is_empty();
+            (link.kind == JoinKind::Single && !once())
+                || link.exprs().any(Expr::can_fail)
+                || (correlated && self.rel.walk().any(operator_can_fail))
+        })
+    }
+}
+
+fn operator_can_fail(rel: &Rel) -> bool {
+    let mut can_fail = matches!(rel.op(), Op::Join(j) | Op::Apply(j) if j.kind == JoinKind::Single);
+    rel.op().for_each_expr(|expr| can_fail |= expr.can_fail());
+    can_fail
+}
+
+impl Grouping {
+    /// Whether it gives one row, whatever its input.
+    pub(super) fn is_scalar(&self) -> bool {
+        self.keys.is_empty() && self.sets.is_empty()
+    }
+
+    /// Whether it can give a row for a group without rows.
+    pub(super) fn has_empty_group(&self) -> bool {
+        self.is_scalar() || self.sets.iter().any(ColumnSet::is_empty)
+    }
+
+    pub(super) fn key_columns(&self) -> ColumnSet {
+        self.keys.iter().map(|(key, _)| *key).collect()
+    }
+}
+
+/// `expr` with each defined column replaced by its definition.
+pub(super) fn inline(expr: &Expr, definitions: &[(ColumnId, Expr)]) -> Expr {
+    if definitions.is_empty() {
+        return expr.clone();
+    }
+    expr.substitute(|column| definition(column, definitions).cloned())
+}
+
+pub(super) fn definition(column: ColumnId, definitions: &[(ColumnId, Expr)]) -> Option<&Expr> {
+    definitions.iter().find(|(id, _)| *id == column).map(|(_, expr)| expr)
+}
+
+impl Block {
+    /// Whether `rel` is the top of a block, rather than a part of its parent's.
+    pub(super) fn starts_at(rel: &Rel, parent: Option<&Rel>) -> bool {
+        let Some(parent) = parent.filter(|parent| !parent.is_volatile()) else { return true };
+        match parent.parts() {
+            (Op::Project(_) | Op::Filter(_), _) => false,
+            _ if is_grouped(rel) => true,
+            (Op::Aggregate(aggregate), _) => aggregate.partial,
+            (Op::Join(Join { kind: JoinKind::Inner, .. }), _) => false,
+            (Op::Join(join) | Op::Apply(join), [left, _]) => {
+                join.kind == JoinKind::Full || left != rel
+            }
+            _ => true,
+        }
+    }
+
+    /// The block that `rel` is the top of, unless it is volatile or huge.
+    pub(super) fn of(rel: &Rel, columns: &Columns) -> Option<Self> {
+        if rel.is_volatile() {
+            return None;
+        }
+        let mut flattener = Flattener { columns, block: Block::default(), computed: Vec::new() };
+        flattener.add(rel, is_grouped(rel))?;
+        let output = |id| (id, inline(&columns.expr(id), &flattener.computed));
+        let outputs = rel.columns().iter().map(output).collect();
+        Some(Self { outputs, ..flattener.block })
+    }
+
+    /// The plan. Linked sources keep their order, and a conjunct that can fail comes last.
+    pub(super) fn to_rel(&self) -> Rel {
+        let mut pending: Vec<&Expr> = self.conjuncts.iter().collect();
+        let mut unread = ColumnSet::new();
+        self.sources.iter().for_each(|source| unread |= &source.columns());
+        let mut rel: Option<Rel> = None;
+        for source in self.sources_in_join_order() {
+            let right = source.rel.clone();
+            let joined = match (rel, source.link.clone()) {
+                (None, None) => right,
+                (Some(left), None) => left.join(JoinKind::Inner, right, Vec::new()),
+                (left, Some(Join { kind, on, .. })) => {
+                    let left = left.unwrap_or_else(Rel::unit);
+                    let correlated = right.outer_columns().intersects(left.columns());
+                    if correlated { left.apply(kind, right, on) } else { left.join(kind, right, on) }
+                }
+            };
+            unread = &unread - &source.columns();
+            let ready = |it: &mut &Expr| !it.can_fail() && !it.columns().intersects(&unread);
+            rel = Some(joined.filter(pending.extract_if(.., ready).cloned().collect()));
+        }
+        let mut rel = filter_in_order(rel.unwrap_or_else(Rel::unit), pending);
+        if let Some(grouping) = &self.grouping {
+            let mut aggregate = Aggregate::new(grouping.key_columns(), grouping.calls.clone());
+            aggregate.sets.clone_from(&grouping.sets);
+            let keep = rel.columns().clone();
+            rel = define(rel, keep, &grouping.keys).aggregate(aggregate);
+            rel = filter_in_order(rel, &grouping.having);
+        }
+        define(rel, ColumnSet::new(), &self.outputs)
+    }
+
+    /// The factors, each next to one that a conjunct joins it to where possible, then the links.
+    fn sources_in_join_order(&self) -> Vec<&Source> {
+        let (mut factors, links): (Vec<_>, Vec<_>) =
+            self.sources.iter().partition(|source| source.link.is_none());
+        let (mut ordered, mut reached) = (Vec::new(), ColumnSet::new());
+        while !factors.is_empty() {
+            let joined = factors.iter().position(|next| reached.intersects(next.rel.columns()));
+            let next = factors.remove(joined.unwrap_or(0));
+            let read = self.conjuncts.iter().map(Expr::columns);
+            read.filter(|read| read.intersects(next.rel.columns())).for_each(|read| reached |= read);
+            ordered.push(next);
+        }
+        ordered.extend(links);
+        ordered
+    }
+}
+
+fn filter_in_order<'a>(rel: Rel, conjuncts: impl IntoIterator<Item = &'a Expr>) -> Rel {
+    let (risky, safe): (Vec<_>, Vec<_>) = conjuncts.into_iter().cloned().partition(Expr::can_fail);
+    risky.into_iter().fold(rel.filter(safe), |rel, conjunct| rel.filter(vec![conjunct]))
+}
+
+/// `rel` with the columns in `keep` and the defined ones.
+fn define(rel: Rel, mut keep: ColumnSet, definitions: &[(ColumnId, Expr)]) -> Rel {
+    let (kept, computed): (Vec<_>, Vec<_>) =
+        definitions.iter().cloned().partition(|(id, expr)| expr.as_column() == Some(*id));
+    keep.extend(kept.iter().map(|(id, _)| *id));
+    rel.project(keep, computed)
+}
+
+/// Whether only projections and filters stand above an aggregate.
+fn is_grouped(mut rel: &Rel) -> bool {
+    while let (Op::Project(_) | Op::Filter(_), [input]) = rel.parts() {
+        rel = input;
+    }
+    matches!(rel.op(), Op::Aggregate(_))
+}
+
+struct Flattener<'a> {
+    columns: &'a Columns,
+    block: Block,
+    computed: Definitions,
+}
+
+impl Flattener<'_> {
+    /// Adds `rel`. While `above_grouping`, the walk has yet to reach the block's aggregate.
+    fn add(&mut self, rel: &Rel, above_grouping: bool) -> Option<()> {
+        with_stack(|| self.operator(rel, above_grouping))
+    }
+
+    fn operator(&mut self, rel: &Rel, above_grouping: bool) -> Option<()> {
+        match rel.parts() {
+            (Op::Project(project), [input]) => {
+                self.add(input, above_grouping)?;
+                for (id, expr) in &project.computed {
+                    self.computed.push((*id, self.inline(expr)?));
+                }
+            }
+            (Op::Filter(conjuncts), [input]) => {
+                self.add(input, above_grouping)?;
+                self.filter(conjuncts)?;
+            }
+            (Op::Aggregate(aggregate), [input]) if above_grouping => {
+                (!aggregate.partial).then_some(())?;
+                self.add(input, false)?;
+                self.group(aggregate);
+            }
+            (Op::Join(Join { kind: JoinKind::Inner, on, .. }), [left, right]) => {
+                self.add(left, false)?;
+                self.add(right, false)?;
+                self.filter(on)?;
+            }
+            (Op::Join(join) | Op::Apply(join), [left, right]) if join.kind != JoinKind::Full => {
+                self.add(left, false)?;
+                let link = Some(join.map_exprs(|expr| inline(expr, &self.computed)));
+                let rel = substitute_outer(right, &self.computed)?;
+                self.block.sources.push(Source { rel, link });
+            }
+            _ => self.block.sources.push(Source::factor(rel.clone())),
+        }
+        Some(())
+    }
+
+    fn inline(&self, expr: &Expr) -> Option<Expr> {
+        Some(inline(expr, &self.computed)).filter(|expr| expr.size() <= MAX_EXPRESSION_SIZE)
+    }
+
+    fn filter(&mut self, conjuncts: &[Expr]) -> Option<()> {
+        let inlined: Vec<_> = conjuncts.iter().map(|it| self.inline(it)).collect::<Option<_>>()?;
+        match &mut self.block.grouping {
+            Some(grouping) => grouping.having.extend(inlined),
+            None => self.block.conjuncts.extend(inlined),
+        }
+        Some(())
+    }
+
+    fn group(&mut self, aggregate: &Aggregate) {
+        let computed = std::mem::take(&mut self.computed);
+        let key = |id| (id, inline(&self.columns.expr(id), &computed));
+        let call = |(id, call): &(ColumnId, AggregateCall)| match call.builtin() {
+            // Its arguments name keys, and are not evaluated.
+            Some(BuiltinAggregate::Grouping) => (*id, call.clone()),
+            _ => (*id, call.map_exprs(|expr| inline(expr, &computed))),
+        };
+        self.block.grouping = Some(Grouping {
+            keys: aggregate.group.iter().map(key).collect(),
+            sets: aggregate.sets.clone(),
+            calls: aggregate.calls.iter().map(call).collect(),
+            having: Vec::new(),
+        });
+    }
+}
+
+/// `rel` with definitions in place of the outer columns that it reads, if only expressions do.
+pub(super) fn substitute_outer(rel: &Rel, definitions: &[(ColumnId, Expr)]) -> Option<Rel> {
+    fn rewrite(rel: &Rel, defined: &ColumnSet, definitions: &[(ColumnId, Expr)]) -> Rel {
+        if !rel.outer_columns().intersects(defined) {
+            return rel.clone();
+        }
+        let inputs = rel.map_inputs(|input| rewrite(input, defined, definitions));
+        Rel::new(rel.op().map_exprs(|expr| inline(expr, definitions)), inputs.inputs().to_vec())
+    }
+    let defined = &definitions.iter().map(|(id, _)| *id).collect::<ColumnSet>() & rel.outer_columns();
+    Some(rewrite(rel, &defined, definitions)).filter(|new| !new.outer_columns().intersects(&defined))
+}

@@ -1,0 +1,151 @@
+//! Step 1: pairs each source of the view with one of the query, or leaves it over.
+//!
+//! A self-join pairs in several ways, so the later steps run for each until one succeeds.
+
+use super::subplans::Cover;
+use super::{Mapping, Matcher};
+use crate::ir::{ColumnSet, Columns, Expr, Join, JoinKind, Op, with_stack};
+use crate::views::block::{Block, Source};
+use crate::views::pattern::{Pattern, Shape};
+use crate::views::refusal::{Refusal, Step};
+
+/// One way in which a view's sources stand for some of a query's.
+#[derive(Clone)]
+pub(super) struct Pairing<'a> {
+    pub(super) query: &'a Block,
+    pub(super) view: &'a Pattern,
+    pub(super) mapping: Mapping,
+    /// For each source of the view so far, the position of the query's.
+    pub(super) partners: Vec<Option<usize>>,
+    /// For each source of the view so far, the filter that leaves the rows of the query's.
+    pub(super) filters: Vec<Vec<Expr>>,
+}
+
+type Finish<'f, T> = dyn FnMut(&Pairing<'_>, &mut Columns) -> Step<T> + 'f;
+
+impl<'a> Pairing<'a> {
+    /// The sources of the query that the view does not stand for.
+    pub(super) fn further_sources(&self) -> impl Iterator<Item = &'a Source> {
+        let sources = self.query.sources.iter().enumerate();
+        sources.filter(|(at, _)| !self.partners.contains(&Some(*at))).map(|(_, source)| source)
+    }
+
+    /// Each pair: the view's source, the query's, and the filter between them.
+    pub(super) fn pairs(&self) -> impl Iterator<Item = (&'a Source, &'a Source, &[Expr])> {
+        let all = self.view.block.sources.iter().zip(&self.partners).zip(&self.filters);
+        all.filter_map(|((own, at), filter)| Some((own, &self.query.sources[(*at)?], &filter[..])))
+    }
+
+    /// The query's conjuncts, with any that it has inside the paired sources.
+    pub(super) fn conjuncts(&self) -> Vec<Expr> {
+        let inner = self.pairs().filter(|(own, ..)| own.link.is_none()).flat_map(|(.., it)| it);
+        let outer = self.query.conjuncts.iter().map(|conjunct| self.mapping.translate(conjunct));
+        inner.cloned().chain(outer).collect()
+    }
+
+    /// The columns that a plan over the view can read only through the view's outputs.
+    pub(super) fn hidden_columns(&self) -> ColumnSet {
+        let mut hidden = self.view.inner_columns.clone();
+        self.pairs().for_each(|(_, theirs, _)| hidden |= &self.mapping.shift_all(&theirs.columns()));
+        hidden
+    }
+}
+
+impl Matcher<'_> {
+    /// The first success of `finish` on a pairing, or else the nearest miss.
+    pub(super) fn pair<T>(
+        &self,
+        query: &Block,
+        view: &Pattern,
+        outer: &Mapping,
+        columns: &mut Columns,
+        finish: &mut Finish<'_, T>,
+    ) -> Step<T> {
+        let (mapping, partners, filters) = (outer.clone(), Vec::new(), Vec::new());
+        self.extend(&mut Pairing { query, view, mapping, partners, filters }, columns, finish)
+    }
+
+    fn extend<T>(
+        &self,
+        pairing: &mut Pairing<'_>,
+        columns: &mut Columns,
+        finish: &mut Finish<'_, T>,
+    ) -> Step<T> {
+        let (query, view, position) = (pairing.query, pairing.view, pairing.partners.len());
+        let (Some(own), Some(shape)) = (view.block.sources.get(position), view.shapes.get(position))
+        else {
+            return match (pairing.pairs().any(|(own, ..)| own.link.is_none()), &view.block.sources[..]) {
+                (false, [first, ..]) => Err(Refusal::Source(first.rel.clone())),
+                _ => finish(pairing, columns),
+            };
+        };
+        let candidates = query.sources.iter().enumerate();
+        let candidates = candidates.filter(|(_, theirs)| is_alike(theirs, own)).map(|(at, _)| Some(at));
+        let mut nearest = Refusal::Source(own.rel.clone());
+        for partner in candidates.chain(view.is_optional(position).then_some(None)) {
+            if partner.is_some() && pairing.partners.contains(&partner) {
+                continue;
+            }
+            self.spend()?;
+            let mark = pairing.mapping.columns.len();
+            let cover = partner.map_or(Ok(Cover::default()), |at| {
+                self.cover_source(&query.sources[at], own, shape, &pairing.mapping, columns)
+            });
+            let outcome = cover.and_then(|cover| {
+                pairing.mapping.columns.extend(cover.columns);
+                pairing.partners.push(partner);
+                pairing.filters.push(cover.filter);
+                with_stack(|| self.extend(pairing, columns, finish))
+            });
+            match outcome {
+                Ok(found) => return Ok(found),
+                Err(refusal) => nearest = nearest.or_nearer(refusal),
+            }
+            pairing.mapping.columns.truncate(mark);
+            pairing.partners.truncate(position);
+            pairing.filters.truncate(position);
+        }
+        Err(nearest)
+    }
+
+    fn cover_source(
+        &self,
+        theirs: &Source,
+        own: &Source,
+        shape: &Shape,
+        outer: &Mapping,
+        columns: &mut Columns,
+    ) -> Step<Cover> {
+        let mut cover = match shape {
+            Shape::Table => Cover::of_table(theirs, own),
+            Shape::Block(view) => self.cover_block(&theirs.rel, view, outer, columns)?,
+            Shape::Operator(inputs) => {
+                self.cover_operator(&theirs.rel, &own.rel, inputs, outer, columns)?
+            }
+        };
+        match (kind(theirs), kind(own)) {
+            (Some(JoinKind::Left | JoinKind::Single), _) => cover.allow_for_padding(&own.rel),
+            (Some(JoinKind::Mark { column, .. }), Some(JoinKind::Mark { column: own, .. })) => {
+                cover.columns.push((*column, self.view.columns.expr(*own)));
+            }
+            _ => {}
+        }
+        Ok(cover)
+    }
+}
+
+fn kind(source: &Source) -> Option<&JoinKind> {
+    source.link.as_ref().map(|link: &Join| &link.kind)
+}
+
+/// A quick test that two sources are of one kind, and joined in one way.
+fn is_alike(a: &Source, b: &Source) -> bool {
+    use std::mem::discriminant;
+    match (kind(a), kind(b), a.rel.op(), b.rel.op()) {
+        (None, None, Op::Scan(a), Op::Scan(b)) => {
+            (&a.table.name, a.table.columns.len()) == (&b.table.name, b.table.columns.len())
+        }
+        (None, None, a, b) => discriminant(a) == discriminant(b),
+        (a, b, ..) => a.map(discriminant) == b.map(discriminant),
+    }
+}

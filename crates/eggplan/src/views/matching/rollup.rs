@@ -1,0 +1,243 @@
+//! Derives the query's aggregates from the view's.
+//!
+//! A call's value for the rows behind one view row is its *partial*: a stored call, or a formula of
+//! stored calls and keys. Partials are merged by the function's declared roll-up. An average or a
+//! variance has none, so it is first split into sums and counts.
+
+use super::compensation::Compensator;
+use crate::ir::BuiltinAggregate::{self, Avg, Count, StddevPop, StddevSamp, Sum, VarPop, VarSamp};
+use crate::ir::{
+    AggregateCall, ArithmeticOp, ColumnId, Columns, CompareOp, DataType, Expr, ExprKind, Functions,
+    with_stack,
+};
+use crate::prove::without_exact_casts;
+use crate::views::block::Grouping;
+use crate::views::refusal::{Refusal, Step};
+
+pub(super) struct Rollup<'a> {
+    compensator: &'a Compensator<'a>,
+    /// The view's calls in canonical form, each with its column.
+    stored: Vec<(AggregateCall, Expr)>,
+    /// The merging calls so far, by the query's ids.
+    merges: Vec<(ColumnId, AggregateCall)>,
+}
+
+impl<'a> Rollup<'a> {
+    pub(super) fn new(compensator: &'a Compensator<'a>, view: &Grouping) -> Self {
+        let mut rollup = Self { compensator, stored: Vec::new(), merges: Vec::new() };
+        let stored = view.calls.iter().map(|(id, call)| {
+            (rollup.canonical(call), Expr::column(*id, call.data_type.clone()))
+        });
+        rollup.stored = stored.collect();
+        rollup
+    }
+
+    /// The view's call that is the same as one of the query's, whether it is an output or not.
+    pub(super) fn stored_as(&self, call: &AggregateCall) -> Option<Expr> {
+        let wanted = self.canonical(&self.translate(call));
+        let found = self.stored.iter().find(|(stored, _)| *stored == wanted)?;
+        Some(found.1.clone().cast(call.data_type.clone()))
+    }
+
+    /// The value of one of the query's calls, for a group that is one row of the view.
+    pub(super) fn of_one_row(&self, call: &AggregateCall) -> Step<Expr> {
+        let partial = |part: &AggregateCall| self.partial(&self.canonical(part));
+        let wanted = self.translate(call);
+        let derived = || partial(&wanted).or_else(|| split(&wanted, &mut |part| partial(&part)));
+        let value = self.stored_as(call).or_else(derived).ok_or_else(|| self.refusal(call))?;
+        Ok(value.cast(call.data_type.clone()))
+    }
+
+    /// The new calls over the view's rows that one of the query's needs, and its value from them.
+    pub(super) fn merge(
+        &mut self,
+        id: ColumnId,
+        call: &AggregateCall,
+        grouping: &Grouping,
+        columns: &mut Columns,
+    ) -> Step<(Vec<(ColumnId, AggregateCall)>, Expr)> {
+        let (known, wanted) = (self.merges.len(), self.translate(call));
+        let name = columns.get(id).name.clone();
+        let mut merge = |part: AggregateCall| {
+            let merging = self.merging(&self.canonical(&part))?;
+            let may_be_empty = grouping.has_empty_group() || merging.filter.is_some();
+            let adds_counts = part.builtin() == Some(Count) && merging.builtin() == Some(Sum);
+            let earlier = self.merges.iter().find(|(_, it)| *it == merging).map(|(id, _)| *id);
+            let merged = earlier.unwrap_or_else(|| {
+                let id = columns.add(name.clone(), merging.data_type.clone());
+                self.merges.push((id, merging));
+                id
+            });
+            let value = columns.expr(merged).cast(part.data_type);
+            Some(if adds_counts && may_be_empty { value.or_if_null(big(0)) } else { value })
+        };
+        let value = merge(wanted.clone()).or_else(|| split(&wanted, &mut merge));
+        let value = value.ok_or_else(|| self.refusal(call))?;
+        Ok((self.merges[known..].to_vec(), value.cast(call.data_type.clone())))
+    }
+
+    fn refusal(&self, call: &AggregateCall) -> Refusal {
+        Refusal::Aggregate(call.clone())
+    }
+
+    fn translate(&self, call: &AggregateCall) -> AggregateCall {
+        call.map_exprs(|expr| self.compensator.translate(expr))
+    }
+
+    /// One spelling for the calls that agree on the rows that the query wants, but for their type.
+    fn canonical(&self, call: &AggregateCall) -> AggregateCall {
+        let premises = &self.compensator.wanted.premises;
+        let mut call = call.map_exprs(|expr| premises.classes().canonical(expr));
+        call.filter.take_if(|filter| premises.implies(filter));
+        call.distinct &= !call.function.call(Vec::new()).ignores_duplicates();
+        match (call.builtin(), &mut call.arguments[..]) {
+            (Some(Count), [argument]) if !call.distinct && self.is_never_null(argument) => {
+                call.arguments.clear();
+            }
+            (Some(Sum), [argument]) if argument.data_type().is_exact_number() => {
+                *argument = without_exact_casts(argument).clone();
+                call.data_type = Sum.of(argument.clone()).data_type;
+            }
+            _ => {}
+        }
+        call
+    }
+
+    fn is_never_null(&self, expr: &Expr) -> bool {
+        self.compensator.wanted.premises.implies(&expr.clone().is_not_null())
+    }
+
+    /// Whether a view row, with the rows joined to it, gives `expr`.
+    fn has(&self, expr: &Expr) -> bool {
+        self.compensator.express(expr).is_ok()
+    }
+
+    /// The call over the view's rows that gives a canonical one.
+    fn merging(&self, call: &AggregateCall) -> Option<AggregateCall> {
+        let express = |expr: &Expr| self.compensator.express(expr).ok();
+        if call.ignores_duplicates() && call.exprs().all(|expr| self.has(expr)) {
+            return Some(call.map_exprs(|expr| express(expr).unwrap_or_else(|| expr.clone())));
+        }
+        let function = call.function.rollup().filter(|_| !call.distinct && call.order.is_empty())?;
+        if let Some(partial) = self.partial(call) {
+            return Some(function.call(vec![express(&partial)?]));
+        }
+        let mut unfiltered = call.clone();
+        let filter = express(&unfiltered.filter.take()?)?;
+        let mut merging = function.call(vec![express(&self.partial(&unfiltered)?)?]);
+        merging.filter = Some(filter);
+        Some(merging)
+    }
+
+    /// The value of a canonical call for the rows behind one view row.
+    fn partial(&self, call: &AggregateCall) -> Option<Expr> {
+        let mut outputs = self.stored.iter().filter(|(_, column)| self.has(column));
+        if let Some((_, column)) = self.stored.iter().find(|(it, column)| it == call && self.has(column)) {
+            return Some(column.clone());
+        }
+        let ([argument], None, false) = (&call.arguments[..], &call.filter, call.distinct) else {
+            return None;
+        };
+        match call.builtin()? {
+            Sum => with_stack(|| self.sum(argument)).map(|sum| sum.cast(call.data_type.clone())),
+            Count if self.has(argument) => {
+                Some(Expr::case(vec![(argument.clone().is_null(), big(0))], self.row_count()?))
+            }
+            Count => {
+                let counts_alike = |other: &AggregateCall| match &other.arguments[..] {
+                    [counted] if *other == Count.of(counted.clone()) => {
+                        let [a, b] = [argument, counted].map(|it| it.clone().is_null());
+                        let agree = [Expr::all([a.clone(), b.clone()]), Expr::all([!a, !b])];
+                        self.compensator.wanted.premises.implies(&Expr::any(agree))
+                    }
+                    _ => false,
+                };
+                outputs.find(|(other, _)| counts_alike(other)).map(|(_, column)| column.clone())
+            }
+            _ => (call.ignores_duplicates() && self.has(argument)).then(|| argument.clone()),
+        }
+    }
+
+    fn row_count(&self) -> Option<Expr> {
+        self.partial(&AggregateCall::count_rows())
+    }
+
+    /// The partial of `sum(expr)`, where that is not stored.
+    fn sum(&self, expr: &Expr) -> Option<Expr> {
+        let data_type = Sum.of(expr.clone()).data_type;
+        if self.has(expr) && data_type.is_number() {
+            // The view's row stands for many.
+            let count = self.row_count()?;
+            let count = if data_type.is_float() { count.cast(data_type.clone()) } else { count };
+            return Some(expr.clone().cast(data_type) * count);
+        }
+        let sum = |part: &Expr| {
+            Some(self.partial(&self.canonical(&Sum.of(part.clone())))?.cast(data_type.clone()))
+        };
+        match expr.kind() {
+            ExprKind::Negate(operand) => Some(-sum(operand)?),
+            ExprKind::Case(branches, otherwise) if branches.iter().all(|it| self.has(&it.0)) => {
+                let branches = branches.iter().map(|(when, then)| Some((when.clone(), sum(then)?)));
+                Some(Expr::case(branches.collect::<Option<_>>()?, sum(otherwise)?))
+            }
+            _ if !data_type.is_exact_number() => None,
+            ExprKind::Arithmetic(ArithmeticOp::Multiply, a, b) => {
+                let (factor, summed) = [(a, b), (b, a)].into_iter().find(|it| self.has(it.0))?;
+                Some(sum(summed)? * factor.clone())
+            }
+            // A row with NULL on one side counts on neither.
+            ExprKind::Arithmetic(op @ (ArithmeticOp::Add | ArithmeticOp::Subtract), a, b)
+                if [a, b].iter().all(|it| it.data_type().is_exact_number() && self.is_never_null(it)) =>
+            {
+                Some(sum(a)?.arithmetic(*op, sum(b)?))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn big(number: i64) -> Expr {
+    Expr::new(ExprKind::Literal(number.into()), DataType::Int64)
+}
+
+/// An average, variance or deviation as a formula of sums and a count, whose values `part` gives.
+pub(super) fn split(
+    call: &AggregateCall,
+    part: &mut dyn FnMut(AggregateCall) -> Option<Expr>,
+) -> Option<Expr> {
+    let ([x], false, []) = (&call.arguments[..], call.distinct, &call.order[..]) else { return None };
+    let function = call.builtin()?;
+    // With floats, the variance's subtraction could cancel every correct digit.
+    let splits = match function {
+        Avg => x.data_type().is_exact_number() || *x.data_type() == DataType::Float64,
+        VarPop | VarSamp | StddevPop | StddevSamp => x.data_type().is_exact_number(),
+        _ => false,
+    };
+    splits.then_some(())?;
+    let mut of = |function: BuiltinAggregate, argument: Expr| {
+        let mut summary = function.of(argument);
+        summary.filter.clone_from(&call.filter);
+        Some(part(summary)?.cast(call.data_type.clone()))
+    };
+    let (count, sum) = (of(Count, x.clone())?, of(Sum, x.clone())?);
+    let number = |n: i32| Expr::literal(n).cast(call.data_type.clone());
+    let unless_fewer_than = |rows: i32, value: Expr| {
+        let enough = count.clone().compare(CompareOp::GtEq, number(rows));
+        Expr::case(vec![(enough, value)], Expr::null(call.data_type.clone()))
+    };
+    if function == Avg {
+        return Some(unless_fewer_than(1, sum / count.clone()));
+    }
+    let spread = count.clone() * of(Sum, x.clone() * x.clone())? - sum.clone() * sum;
+    let variance = match function {
+        VarPop | StddevPop => unless_fewer_than(1, spread / (count.clone() * count.clone())),
+        _ => unless_fewer_than(2, spread / (count.clone() * (count.clone() - number(1)))),
+    };
+    match function {
+        // An engine that works out decimals in floats may land just below zero.
+        StddevPop | StddevSamp => ["abs", "sqrt"].into_iter().try_fold(variance, |value, name| {
+            Functions::builtin().scalar(name)?.call(vec![value])
+        }),
+        _ => Some(variance),
+    }
+}
