@@ -1,6 +1,6 @@
 //! Why there is no plan.
 
-use crate::ir::Name;
+use crate::ir::{Name, TableName};
 
 /// Why an optimizer could not be built, or a query could not be planned.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -42,12 +42,25 @@ pub enum Error {
         /// Its cost.
         cost: f64,
     },
+    /// A materialized view cannot be registered, or a setting names one that is not.
+    #[error("the materialized view {view} {fault}")]
+    #[non_exhaustive]
+    View {
+        /// The view.
+        view: TableName,
+        /// What is wrong with it.
+        fault: String,
+    },
     /// The engine cannot run the query, or not in the way that the options demand.
     #[error("no plan exists: {0}")]
     NoPlan(String),
 }
 
 impl Error {
+    pub(crate) fn unknown_view(view: &TableName) -> Self {
+        Self::View { view: view.clone(), fault: "does not exist".into() }
+    }
+
     /// The position of `name` among `known`, or the error that lists them.
     pub(crate) fn position<'a>(
         kind: &'static str,

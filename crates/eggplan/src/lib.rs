@@ -34,3 +34,4 @@ pub use options::Options;
 pub use plan::Plan;
 pub use rules::{Rule, Trigger};
 pub use search::{Implementation, Needs, Property};
+pub use views::{ViewOutcome, ViewReport};

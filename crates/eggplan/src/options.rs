@@ -1,10 +1,11 @@
 //! What may differ from one query to the next.
 
+use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use crate::ir::Name;
+use crate::ir::{MaterializedView, Name, TableName};
 
 /// How to plan one query.
 ///
@@ -15,6 +16,9 @@ use crate::ir::Name;
 pub struct Options {
     pub(crate) prefer_views: bool,
     pub(crate) report_views: bool,
+    pub(crate) forced_views: Vec<TableName>,
+    pub(crate) forbidden_views: Vec<TableName>,
+    vetoes: Vec<Veto>,
     pub(crate) keep_memo: bool,
     pub(crate) keep_join_order: bool,
     pub(crate) disabled_rules: Vec<Name>,
@@ -24,6 +28,17 @@ pub struct Options {
     pub(crate) work_budget: Option<u64>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
+}
+
+type Objection = dyn Fn(&MaterializedView) -> Option<String> + Send + Sync;
+
+#[derive(Clone)]
+struct Veto(Arc<Objection>);
+
+impl fmt::Debug for Veto {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Veto")
+    }
 }
 
 impl Options {
@@ -40,6 +55,36 @@ impl Options {
     /// Says in the plan why each materialized view was or was not used.
     pub fn report_views(self, report_views: bool) -> Self {
         Self { report_views, ..self }
+    }
+
+    /// Takes a plan that reads this view, whatever it costs. If there is none, planning fails.
+    pub fn force_view(mut self, view: impl Into<TableName>) -> Self {
+        self.forced_views.push(view.into());
+        self
+    }
+
+    /// Never reads this view, unless the query names it.
+    pub fn forbid_view(mut self, view: impl Into<TableName>) -> Self {
+        self.forbidden_views.push(view.into());
+        self
+    }
+
+    /// Asks `veto` before using a view. It gives the reason against one that is, say, stale or not
+    /// permitted to this user. It is asked only about promising views, and perhaps more than once.
+    pub fn veto_views(
+        mut self,
+        veto: impl Fn(&MaterializedView) -> Option<String> + Send + Sync + 'static,
+    ) -> Self {
+        self.vetoes.push(Veto(Arc::new(veto)));
+        self
+    }
+
+    /// Why this query must not use the view, if it must not.
+    pub(crate) fn objection_to(&self, view: &MaterializedView) -> Option<String> {
+        if self.forbidden_views.contains(&view.table.name) {
+            return Some("it is forbidden for this query".into());
+        }
+        self.vetoes.iter().find_map(|Veto(veto)| veto(view))
     }
 
     /// Keeps in the plan the alternatives that it beat, and what each rule did.

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{MemoReport, Tree};
-use crate::Plan;
 use crate::ir::{Name, with_stack};
+use crate::{Plan, ViewReport};
 
 fn names(names: &[Name]) -> Value {
     names.iter().map(Name::as_str).collect()
@@ -51,6 +51,13 @@ impl Plan {
             "stop_reason": self.stop_reason().to_string(),
         });
         all["plan"] = self.tree().to_json();
+        if let Some(reports) = &self.view_report {
+            let entry = |ViewReport { view, outcome, reason, cost }: &ViewReport| {
+                let (view, outcome) = (view.to_string(), outcome.to_string());
+                json!({ "view": view, "outcome": outcome, "reason": reason, "cost": cost })
+            };
+            all["view_report"] = reports.iter().map(entry).collect();
+        }
         if let Some(memo) = self.memo() {
             all["memo"] = memo.to_json();
         }

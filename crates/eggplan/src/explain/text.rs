@@ -55,6 +55,9 @@ impl fmt::Display for Plan {
         for (label, list) in self.provenance() {
             write!(f, "\n{label}: {list}")?;
         }
+        for report in self.view_report() {
+            write!(f, "\nview {report}")?;
+        }
         match self.stop_reason() {
             StopReason::Complete => Ok(()),
             early => write!(f, "\nstopped early: {early}"),

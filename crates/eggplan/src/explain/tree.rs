@@ -67,7 +67,7 @@ impl Plan {
 impl Optimizer {
     /// The operators of `query` as it is written, in words, with their estimated rows.
     pub fn describe(&self, query: &Query) -> Tree {
-        let mut estimator = Estimator::new(&*self.statistics, &*self.catalog);
+        let mut estimator = Estimator::new(&self.views, &*self.catalog);
         Tree::logical(&query.root, &query.columns, &mut estimator)
     }
 }

@@ -96,6 +96,12 @@ impl<'q> RuleContext<'_, 'q> {
         self.added += u64::from(self.memo.unite(known, alternative));
     }
 
+    /// How often the named rule had a part in making the matched operator.
+    pub(crate) fn times_made_by(&self, rule: &str) -> usize {
+        let lineage = self.memo.lineage(self.matched);
+        lineage.filter(|(_, made)| self.optimizer.rules.name(*made) == rule).count()
+    }
+
     /// The operator above the matched one, unless that is the top of the query or of an offer.
     pub(crate) fn parent(&self) -> Option<&Rel> {
         self.parent

@@ -8,6 +8,7 @@ use crate::egraph::Rewrite;
 use crate::ir::{Catalog, MemoryStatistics, Name, Rel, Statistics};
 use crate::rules::{self, RuleSet};
 use crate::search::Implement;
+use crate::views::Views;
 use crate::{Engine, Error, Implementation, Property, Rule};
 
 type Restriction = Arc<dyn Fn(&Rel) -> bool + Send + Sync>;
@@ -102,7 +103,8 @@ impl OptimizerBuilder {
         self
     }
 
-    /// The optimizer. It fails if a rule that is disabled or restricted does not exist.
+    /// The optimizer. It fails if a rule that is disabled or restricted does not exist, or if
+    /// one of the catalog's materialized views is malformed.
     pub fn build(mut self) -> Result<Optimizer, Error> {
         let typed: Vec<Name> = self.rules.iter().map(|rule| rule.name().into()).collect();
         let plain = self.rewrites.iter().map(|rewrite| Name::from(rewrite.name.as_str()));
@@ -117,24 +119,18 @@ impl OptimizerBuilder {
         let enabled = |name: &str| !self.disabled.iter().any(|disabled| disabled == name);
         self.rules.retain(|rule| enabled(rule.name()));
         self.rewrites.retain(|rewrite| enabled(rewrite.name.as_str()));
-        let views = self.catalog.materialized_views();
-        let ordered =
-            views.iter().filter(|it| !it.table.indexes.is_empty() || !it.table.order.is_empty());
-        let sources =
-            ordered.flat_map(|view| view.query.root.walk()).filter_map(|rel| match rel.op() {
-                crate::ir::Op::Scan(scan) => Some(scan.table.name.clone()),
-                _ => None,
-            });
-        Ok(Optimizer {
-            ordered_view_sources: sources.collect(),
-            view_tables: views.iter().map(|view| view.table.name.clone()).collect(),
+        let mut optimizer = Optimizer {
             catalog: self.catalog,
-            statistics: self.statistics,
+            views: Views::new(self.statistics),
             cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights.clone())),
             engine: self.engine,
             rules: RuleSet::new(self.rules, self.rewrites),
             implementations: self.implementations,
             properties: self.properties,
-        })
+        };
+        for view in optimizer.catalog.materialized_views() {
+            optimizer.add_view(view)?;
+        }
+        Ok(optimizer)
     }
 }

@@ -10,9 +10,10 @@ pub use builder::OptimizerBuilder;
 pub(crate) use session::Session;
 
 use crate::cost::CostModel;
-use crate::ir::{Catalog, Query, Statistics, TableName};
+use crate::ir::{Catalog, Query, TableName};
 use crate::rules::RuleSet;
 use crate::search::{Implement, Preference};
+use crate::views::{self, Views};
 use crate::{Engine, Error, Options, Plan, Property};
 
 /// Turns queries into their cheapest plans.
@@ -22,14 +23,13 @@ use crate::{Engine, Error, Options, Plan, Property};
 #[derive(Clone)]
 pub struct Optimizer {
     pub(crate) catalog: Arc<dyn Catalog>,
-    pub(crate) statistics: Arc<dyn Statistics>,
+    /// The materialized views, and through them the statistics.
+    pub(crate) views: Views,
     pub(crate) engine: Engine,
     pub(crate) cost_model: Arc<dyn CostModel>,
     pub(crate) rules: RuleSet,
     pub(crate) implementations: Vec<Implement>,
     pub(crate) properties: Vec<Property>,
-    view_tables: hashbrown::HashSet<TableName>,
-    ordered_view_sources: hashbrown::HashSet<TableName>,
 }
 
 impl Optimizer {
@@ -69,7 +69,11 @@ impl Optimizer {
     pub fn plan_with(&self, query: &Query, options: &Options) -> Result<Plan, Error> {
         let mut session = Session::new(self, query, options);
         let memo = session.explore()?;
-        session.choose(&memo, session.preference())
+        let mut plan = session.choose(&memo, session.preference())?;
+        if options.report_views {
+            plan.view_report = Some(views::report(&mut session, &memo, &plan));
+        }
+        Ok(plan)
     }
 
     /// `count` plans drawn at random from all that the memo holds, to test rules with.
@@ -93,12 +97,12 @@ impl Optimizer {
 
     /// Whether the table holds the rows of a materialized view.
     pub(crate) fn is_view(&self, table: &TableName) -> bool {
-        self.view_tables.contains(table)
+        self.views.contains(table)
     }
 
     /// Whether a view that reads this table has an index, or an order of its own.
     pub(crate) fn has_ordered_view_of(&self, table: &TableName) -> bool {
-        self.ordered_view_sources.contains(table)
+        self.views.has_ordered_reader(table)
     }
 }
 

@@ -7,6 +7,7 @@ use crate::ir::{Columns, PhysicalPlan, Query, Rel};
 use crate::memo::{Frozen, explore};
 use crate::normalize::Normalizer;
 use crate::search::{Preference, search};
+use crate::views::why_unused;
 use crate::{Error, Options, Plan};
 
 /// What the phases of planning share.
@@ -27,7 +28,7 @@ impl<'q> Session<'q> {
             options,
             query,
             columns: query.columns.clone(),
-            estimator: Estimator::new(&*optimizer.statistics, &*optimizer.catalog),
+            estimator: Estimator::new(&optimizer.views, &*optimizer.catalog),
             normalizer: Normalizer::default(),
             budget: Budget::new(options),
         }
@@ -48,6 +49,7 @@ impl<'q> Session<'q> {
     pub(crate) fn preference(&self) -> Preference<'q> {
         Preference {
             all_views: self.options.prefer_views,
+            views: &self.options.forced_views,
             indexes: &self.options.forced_indexes,
             ..Preference::default()
         }
@@ -64,6 +66,10 @@ impl<'q> Session<'q> {
         plan.rules = found.rules;
         plan.stand_ins = found.stand_ins;
         plan.memo = found.report;
+        if let Some(view) = by.views.iter().find(|view| !plan.views().contains(view)) {
+            let (views, normal) = (&self.optimizer.views, self.normalize());
+            return Err(why_unused(view, views, self.options, &normal, &mut self.columns));
+        }
         match by.indexes.iter().find(|index| !plan.indexes().contains(index)) {
             Some(index) => Err(Error::NoPlan(format!("nothing can read the forced index {index}"))),
             None => Ok(plan),

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::explain::MemoReport;
 use crate::ir::{IndexScan, Name, PhysicalOp, PhysicalPlan, Query, Scan, SkipScan, TableName};
 use crate::search::StandIn;
-use crate::{Optimizer, StopReason};
+use crate::{Optimizer, StopReason, ViewReport};
 
 /// The chosen plan for one query, and where it came from. It displays as an indented tree.
 #[derive(Clone, Debug)]
@@ -19,6 +19,7 @@ pub struct Plan {
     pub(crate) rules: Vec<Name>,
     pub(crate) stand_ins: Vec<StandIn>,
     pub(crate) memo: Option<MemoReport>,
+    pub(crate) view_report: Option<Vec<ViewReport>>,
 }
 
 impl Plan {
@@ -34,8 +35,8 @@ impl Plan {
         }
         let views = views.into_iter().sorted().dedup().cloned().collect();
         let indexes = indexes.into_iter().sorted().dedup().cloned().collect();
-        let (rules, stand_ins, memo) = Default::default();
-        Self { physical, stop_reason, views, indexes, rules, stand_ins, memo }
+        let (rules, stand_ins, memo, view_report) = Default::default();
+        Self { physical, stop_reason, views, indexes, rules, stand_ins, memo, view_report }
     }
 
     /// The operators to run.
@@ -56,6 +57,12 @@ impl Plan {
     /// The materialized views that it reads.
     pub fn views(&self) -> &[TableName] {
         &self.views
+    }
+
+    /// What became of each view on the query's tables, by name. It is empty unless
+    /// [`Options::report_views`](crate::Options::report_views) asked.
+    pub fn view_report(&self) -> &[ViewReport] {
+        self.view_report.as_deref().unwrap_or_default()
     }
 
     /// The indexes that it reads.

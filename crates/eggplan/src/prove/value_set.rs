@@ -193,6 +193,10 @@ impl ValueSet {
             })
     }
 
+    pub(crate) fn has_null(&self) -> bool {
+        self.null
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         !self.null && self.ranges.is_empty()
     }

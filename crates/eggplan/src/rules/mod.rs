@@ -7,11 +7,12 @@ mod set;
 pub use rule::{Rule, Trigger};
 pub(crate) use set::RuleSet;
 
-/// The built-in rules, apart from view matching, in the order in which they see an operator.
+/// The built-in rules, in the order in which they see an operator.
 pub(crate) fn builtin() -> Vec<Rule> {
     vec![
         //
         crate::joins::rule().ordering_joins(),
         min_max::rule(),
+        crate::views::rule(),
     ]
 }

@@ -5,7 +5,8 @@
 //! are both the product of `A` and `C`, with `B` linked to it, and then one filter.
 
 use crate::ir::{
-    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Join, JoinKind, Op, Rel, Scan, with_stack,
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Join, JoinKind,
+    Op, Rel, Scan, with_stack,
 };
 
 /// Inlining projections can double an expression at each level.
@@ -155,7 +156,11 @@ impl Block {
                 (left, Some(Join { kind, on, .. })) => {
                     let left = left.unwrap_or_else(Rel::unit);
                     let correlated = right.outer_columns().intersects(left.columns());
-                    if correlated { left.apply(kind, right, on) } else { left.join(kind, right, on) }
+                    if correlated {
+                        left.apply(kind, right, on)
+                    } else {
+                        left.join(kind, right, on)
+                    }
                 }
             };
             unread = &unread - &source.columns();
@@ -182,7 +187,8 @@ impl Block {
             let joined = factors.iter().position(|next| reached.intersects(next.rel.columns()));
             let next = factors.remove(joined.unwrap_or(0));
             let read = self.conjuncts.iter().map(Expr::columns);
-            read.filter(|read| read.intersects(next.rel.columns())).for_each(|read| reached |= read);
+            read.filter(|read| read.intersects(next.rel.columns()))
+                .for_each(|read| reached |= read);
             ordered.push(next);
         }
         ordered.extend(links);
@@ -295,6 +301,8 @@ pub(super) fn substitute_outer(rel: &Rel, definitions: &[(ColumnId, Expr)]) -> O
         let inputs = rel.map_inputs(|input| rewrite(input, defined, definitions));
         Rel::new(rel.op().map_exprs(|expr| inline(expr, definitions)), inputs.inputs().to_vec())
     }
-    let defined = &definitions.iter().map(|(id, _)| *id).collect::<ColumnSet>() & rel.outer_columns();
-    Some(rewrite(rel, &defined, definitions)).filter(|new| !new.outer_columns().intersects(&defined))
+    let defined =
+        &definitions.iter().map(|(id, _)| *id).collect::<ColumnSet>() & rel.outer_columns();
+    Some(rewrite(rel, &defined, definitions))
+        .filter(|new| !new.outer_columns().intersects(&defined))
 }

@@ -19,13 +19,15 @@ pub(super) fn set_filter(view: &Pattern, set: &ColumnSet, columns: &Columns) -> 
         let call = grouping.calls.iter().find(|(id, _)| *id == column).map(|(_, call)| call);
         let (keys, test): (Vec<ColumnId>, _) = match (call, definition(column, &grouping.keys)) {
             (Some(call), _) if call.builtin() == Some(BuiltinAggregate::Grouping) => {
-                let keys: Vec<_> = call.arguments.iter().map(Expr::as_column).collect::<Option<_>>()?;
+                let keys: Vec<_> =
+                    call.arguments.iter().map(Expr::as_column).collect::<Option<_>>()?;
                 let bit = |bits: i32, key: &ColumnId| bits << 1 | i32::from(!set.contains(*key));
                 let bits = keys.iter().fold(0, bit);
                 (keys, stored.equals(Expr::literal(bits)))
             }
             (_, Some(key)) if view.premises.implies(&key.clone().is_not_null()) => {
-                let test = if set.contains(column) { stored.is_not_null() } else { stored.is_null() };
+                let test =
+                    if set.contains(column) { stored.is_not_null() } else { stored.is_null() };
                 (vec![column], test)
             }
             _ => continue,

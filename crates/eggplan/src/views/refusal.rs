@@ -42,12 +42,12 @@ pub(super) enum Refusal {
 }
 
 impl Refusal {
-    /// Of two refusals, the one that came nearer to a match, or else `self`.
-    pub(super) fn or_nearer(self, other: Self) -> Self {
-        if other.progress() > self.progress() { other } else { self }
+    /// This refusal, unless an earlier one came as near to a match.
+    pub(super) fn unless_nearer(self, earlier: Option<Self>) -> Self {
+        earlier.filter(|earlier| earlier.progress() >= self.progress()).unwrap_or(self)
     }
 
-    pub(super) fn progress(&self) -> u8 {
+    fn progress(&self) -> u8 {
         match self {
             Self::Source(_) => 0,
             Self::Effort | Self::Operator(_) | Self::Grouped => 1,
@@ -86,7 +86,9 @@ impl Refusal {
             Self::Rows(conjuncts) => {
                 format!("holds only the rows where {}, and the query needs others", all(conjuncts))
             }
-            Self::SingleRow => "has one row in all, and the query needs it split: add a GROUP BY".into(),
+            Self::SingleRow => {
+                "has one row in all, and the query needs it split: add a GROUP BY".into()
+            }
             Self::GroupingSets => "has no grouping set that fits, or none that can be told from \
                                    the others: output GROUPING() of its keys"
                 .into(),
@@ -98,9 +100,12 @@ impl Refusal {
                 };
                 let info = columns.get(column);
                 let table = info.origin.map(|at| format!("{}.", at.table.name)).unwrap_or_default();
-                let grouped = view.variants.first().and_then(|it| it.pattern.block.grouping.as_ref());
+                let grouped =
+                    view.variants.first().and_then(|it| it.pattern.block.grouping.as_ref());
                 let verb = match grouped {
-                    Some(grouping) if info.origin.is_some() && !grouping.key_columns().contains(column) => {
+                    Some(grouping)
+                        if info.origin.is_some() && !grouping.key_columns().contains(column) =>
+                    {
                         "group by"
                     }
                     _ => "output",
@@ -116,7 +121,8 @@ impl Refusal {
                 call_text(call, query)
             ),
             Self::ErrorOrder => {
-                "the query has both conditions and joins that can fail, whose order must stay".into()
+                "the query has both conditions and joins that can fail, whose order must stay"
+                    .into()
             }
         }
     }

@@ -61,6 +61,16 @@ impl View {
         self.definition.query.root.volatility() == Volatility::Immutable
     }
 
+    /// Whether it has an index, or an order of its own.
+    pub(super) fn is_ordered(&self) -> bool {
+        !self.definition.table.indexes.is_empty() || !self.definition.table.order.is_empty()
+    }
+
+    /// The tables that its definition names, once each.
+    pub(super) fn tables(&self) -> impl Iterator<Item = &TableName> {
+        super::tables(&self.definition.query.root).map(|table| &table.name).unique()
+    }
+
     /// The position in the stored table of one of the definition's output columns.
     pub(super) fn position(&self, column: ColumnId) -> Option<usize> {
         self.definition.query.outputs.iter().position(|output| output.column == column)

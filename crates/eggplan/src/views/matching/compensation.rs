@@ -1,8 +1,8 @@
 //! Step 3: writes what is left of the query over the view's outputs.
 
+use super::Pairing;
 use super::rows::Wanted;
 use super::vocabulary::{Vocabulary, tells_apart};
-use super::Pairing;
 use crate::ir::{AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Scan};
 use crate::prove::Premises;
 use crate::views::block::{Block, Definitions, Grouping, Source, inline};
@@ -108,7 +108,12 @@ impl<'a> Compensator<'a> {
         let value = |&position: &usize| {
             let column = scan.expr(position)?;
             self.wanted.premises.implies(&column.clone().is_not_null()).then_some(())?;
-            Some((position, self.all_rows.output(&column).or_else(|| self.pairing.view.premises.constant(&column))?))
+            Some((
+                position,
+                self.all_rows
+                    .output(&column)
+                    .or_else(|| self.pairing.view.premises.constant(&column))?,
+            ))
         };
         let key = scan.table.keys.iter().find_map(|key| key.columns.iter().map(value).collect())?;
         Some(Rejoin { scan, key })
@@ -165,7 +170,8 @@ impl<'a> Compensator<'a> {
         let hidden = self.pairing.hidden_columns();
         for Source { rel, link } in self.pairing.further_sources() {
             // A link decides which rows the filter sees, so it cannot rely on the filter.
-            let express = |expr: &Expr| self.faithful(self.all_rows.express(&self.translate(expr))?);
+            let express =
+                |expr: &Expr| self.faithful(self.all_rows.express(&self.translate(expr))?);
             let exprs = link.iter().flat_map(|link| link.exprs()).map(express);
             let mut exprs = exprs.collect::<Step<Vec<_>>>()?.into_iter();
             let mut next = |old: &Expr| exprs.next().unwrap_or_else(|| old.clone());

@@ -24,7 +24,9 @@ pub(super) fn plan(
     let read = |column: ColumnId| match pairing.mapping.unshift(column) {
         Some(own) => Some(columns.expr(own)),
         None if definition(column, &pairing.view.block.outputs).is_some() => output(column),
-        None => rejoined.iter().zip(&scans).find_map(|(old, new)| new.expr(old.scan.position(column)?)),
+        None => {
+            rejoined.iter().zip(&scans).find_map(|(old, new)| new.expr(old.scan.position(column)?))
+        }
     };
     let export = |expr: &mut Expr| *expr = expr.substitute(read);
     let exported = |expr: &Expr| expr.substitute(read);
@@ -44,7 +46,8 @@ pub(super) fn plan(
     correlations.iter_mut().for_each(|(_, value)| export(value));
     for Source { rel, link } in &mut block.sources {
         *link = link.as_ref().map(|link| link.map_exprs(exported));
-        *rel = substitute_outer(rel, &correlations).ok_or_else(|| Refusal::Operator(rel.clone()))?;
+        *rel =
+            substitute_outer(rel, &correlations).ok_or_else(|| Refusal::Operator(rel.clone()))?;
     }
 
     let mut first = Vec::from_iter(variant.filter.iter().map(|it| it.substitute(output)));

@@ -6,6 +6,7 @@ use super::compensation::Compensator;
 use super::rollup::Rollup;
 use super::vocabulary::{Vocabulary, tells_apart};
 use crate::ir::{BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, JoinKind, Scan};
+use crate::prove::Premises;
 use crate::views::block::{Block, Definitions, Grouping, Source, inline};
 use crate::views::grouping_sets::set_filter;
 use crate::views::pattern::premises;
@@ -27,7 +28,11 @@ impl Compensator<'_> {
         }
         if !own.sets.is_empty() {
             let fits = joined.sources.is_empty() && (untouched || !own.has_empty_group());
-            return if fits { self.same_sets(joined, theirs, own) } else { Err(Refusal::GroupingSets) };
+            return if fits {
+                self.same_sets(joined, theirs, own)
+            } else {
+                Err(Refusal::GroupingSets)
+            };
         }
         let nearest = match self.has_same_groups(theirs, own) {
             true => match self.same_groups(joined.clone(), theirs, own) {
@@ -66,8 +71,10 @@ impl Compensator<'_> {
         let has_fixed_key = |scan: &Scan, first: ColumnId, fixed: &ColumnSet| {
             let is_fixed = |&at: &usize| {
                 let Some(declared) = scan.table.columns.get(at) else { return false };
-                let column = Expr::column(ColumnId::new(first.index() + at), declared.data_type.clone());
-                is_fixed(&column, fixed) && (!declared.nullable || premises.implies(&column.is_not_null()))
+                let column =
+                    Expr::column(ColumnId::new(first.index() + at), declared.data_type.clone());
+                is_fixed(&column, fixed)
+                    && (!declared.nullable || premises.implies(&column.is_not_null()))
             };
             scan.table.keys.iter().any(|key| key.columns.iter().all(is_fixed))
         };
@@ -104,7 +111,8 @@ impl Compensator<'_> {
         for (id, key) in &theirs.keys {
             let key = self.translate(key);
             // Unless the view's row settles the key, its rows belong to several groups.
-            self.express(&key).or_else(|refusal| self.view_key(&key, own).map(|_| key.clone()).ok_or(refusal))?;
+            self.express(&key)
+                .or_else(|refusal| self.view_key(&key, own).map(|_| key.clone()).ok_or(refusal))?;
             meanings.push((*id, key));
         }
         for (id, call) in &theirs.calls {
@@ -117,12 +125,20 @@ impl Compensator<'_> {
         let wanted = theirs.having.iter().map(|conjunct| mapping.translate(conjunct)).collect_vec();
         if !held.is_empty() || !wanted.is_empty() {
             let given = |having: &[Expr]| {
-                let mut premises = self.wanted.premises.clone();
+                // A scalar aggregate has its row even if no row satisfies the premises.
+                let mut premises = if own.is_scalar() {
+                    Premises::default()
+                } else {
+                    self.wanted.premises.clone()
+                };
                 having.iter().for_each(|conjunct| premises.assume(conjunct));
                 premises
             };
             let asked = given(&wanted);
-            held.iter().all(|conjunct| asked.implies(conjunct)).then_some(()).ok_or(Refusal::Having)?;
+            held.iter()
+                .all(|conjunct| asked.implies(conjunct))
+                .then_some(())
+                .ok_or(Refusal::Having)?;
             joined.conjuncts.extend(self.residual(&wanted, &given(&held))?);
         }
         Ok(Block { outputs: self.outputs(|output| Ok(mapping.translate(output)))?, ..joined })
@@ -146,7 +162,8 @@ impl Compensator<'_> {
         mapping.columns.splice(..0, keys.ok_or(Refusal::GroupingSets)?);
         let renamed = |set: &ColumnSet| set.iter().filter_map(|key| mapping.column(key)).collect();
         let sets: Vec<ColumnSet> = theirs.sets.iter().map(renamed).collect();
-        let count = |sets: &[ColumnSet], set: &ColumnSet| sets.iter().filter(|it| *it == set).count();
+        let count =
+            |sets: &[ColumnSet], set: &ColumnSet| sets.iter().filter(|it| *it == set).count();
         if sets.is_empty() || sets.iter().any(|set| count(&sets, set) != count(&own.sets, set)) {
             return Err(Refusal::GroupingSets);
         }
@@ -170,7 +187,11 @@ impl Compensator<'_> {
         let held = premises(&own.having, &[]);
         let wanted = theirs.having.iter().map(|conjunct| mapping.translate(conjunct)).collect_vec();
         let asked = premises(&wanted, &[]);
-        own.having.iter().all(|conjunct| asked.implies(conjunct)).then_some(()).ok_or(Refusal::Having)?;
+        own.having
+            .iter()
+            .all(|conjunct| asked.implies(conjunct))
+            .then_some(())
+            .ok_or(Refusal::Having)?;
         let hidden = &self.pairing.hidden_columns() | &own.key_columns();
         let stored = Vocabulary::new(&view.block.outputs, &held, hidden, columns);
         for conjunct in wanted.iter().filter(|conjunct| !held.implies(conjunct)) {

@@ -33,9 +33,11 @@ impl Mapping {
 
     pub(super) fn translate(&self, expr: &Expr) -> Expr {
         expr.replace(&mut |part| match part.as_column() {
-            Some(column) => Some(definition(column, &self.columns).cloned().unwrap_or_else(|| {
-                Expr::column(self.shift(column), part.data_type().clone())
-            })),
+            Some(column) => Some(
+                definition(column, &self.columns)
+                    .cloned()
+                    .unwrap_or_else(|| Expr::column(self.shift(column), part.data_type().clone())),
+            ),
             None => part.columns().is_empty().then(|| part.clone()),
         })
     }

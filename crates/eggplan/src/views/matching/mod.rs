@@ -18,6 +18,7 @@
 mod compensation;
 mod export;
 mod groups;
+mod limit;
 mod mapping;
 mod pairing;
 mod rollup;
@@ -62,15 +63,18 @@ pub(super) fn rewrite(
     base_tables: BaseTables,
     columns: &mut Columns,
 ) -> Step<Rel> {
+    if let Some(rel) = limit::from_longer(query, (view, variant), columns) {
+        return Ok(rel);
+    }
     let matcher = Matcher { view, effort: Cell::new(EFFORT) };
     let mapping = Mapping::new(view.columns.len());
-    matcher.pair(query, &variant.pattern, &mapping, columns, &mut |pairing, columns| {
-        match matcher.answer(pairing, variant, base_tables, columns) {
-            Err(Refusal::Rows(missing)) if base_tables == BaseTables::ForWhatIsMissing => {
-                union::complete(pairing, &missing, (view, variant), columns)
-            }
-            outcome => outcome,
+    matcher.pair(query, &variant.pattern, &mapping, columns, &mut |pairing, columns| match matcher
+        .answer(pairing, variant, base_tables, columns)
+    {
+        Err(Refusal::Rows(missing)) if base_tables == BaseTables::ForWhatIsMissing => {
+            union::complete(pairing, &missing, (view, variant), columns)
         }
+        outcome => outcome,
     })
 }
 

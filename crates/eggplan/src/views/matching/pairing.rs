@@ -46,7 +46,8 @@ impl<'a> Pairing<'a> {
     /// The columns that a plan over the view can read only through the view's outputs.
     pub(super) fn hidden_columns(&self) -> ColumnSet {
         let mut hidden = self.view.inner_columns.clone();
-        self.pairs().for_each(|(_, theirs, _)| hidden |= &self.mapping.shift_all(&theirs.columns()));
+        self.pairs()
+            .for_each(|(_, theirs, _)| hidden |= &self.mapping.shift_all(&theirs.columns()));
         hidden
     }
 }
@@ -72,16 +73,21 @@ impl Matcher<'_> {
         finish: &mut Finish<'_, T>,
     ) -> Step<T> {
         let (query, view, position) = (pairing.query, pairing.view, pairing.partners.len());
-        let (Some(own), Some(shape)) = (view.block.sources.get(position), view.shapes.get(position))
+        let (Some(own), Some(shape)) =
+            (view.block.sources.get(position), view.shapes.get(position))
         else {
-            return match (pairing.pairs().any(|(own, ..)| own.link.is_none()), &view.block.sources[..]) {
+            return match (
+                pairing.pairs().any(|(own, ..)| own.link.is_none()),
+                &view.block.sources[..],
+            ) {
                 (false, [first, ..]) => Err(Refusal::Source(first.rel.clone())),
                 _ => finish(pairing, columns),
             };
         };
         let candidates = query.sources.iter().enumerate();
-        let candidates = candidates.filter(|(_, theirs)| is_alike(theirs, own)).map(|(at, _)| Some(at));
-        let mut nearest = Refusal::Source(own.rel.clone());
+        let candidates =
+            candidates.filter(|(_, theirs)| is_alike(theirs, own)).map(|(at, _)| Some(at));
+        let mut nearest = None;
         for partner in candidates.chain(view.is_optional(position).then_some(None)) {
             if partner.is_some() && pairing.partners.contains(&partner) {
                 continue;
@@ -99,13 +105,13 @@ impl Matcher<'_> {
             });
             match outcome {
                 Ok(found) => return Ok(found),
-                Err(refusal) => nearest = nearest.or_nearer(refusal),
+                Err(refusal) => nearest = Some(refusal.unless_nearer(nearest)),
             }
             pairing.mapping.columns.truncate(mark);
             pairing.partners.truncate(position);
             pairing.filters.truncate(position);
         }
-        Err(nearest)
+        Err(nearest.unwrap_or_else(|| Refusal::Source(own.rel.clone())))
     }
 
     fn cover_source(

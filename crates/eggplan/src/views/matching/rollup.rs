@@ -18,16 +18,20 @@ pub(super) struct Rollup<'a> {
     compensator: &'a Compensator<'a>,
     /// The view's calls in canonical form, each with its column.
     stored: Vec<(AggregateCall, Expr)>,
+    /// Whether a row of the view may stand for no rows.
+    may_be_empty: bool,
     /// The merging calls so far, by the query's ids.
     merges: Vec<(ColumnId, AggregateCall)>,
 }
 
 impl<'a> Rollup<'a> {
     pub(super) fn new(compensator: &'a Compensator<'a>, view: &Grouping) -> Self {
-        let mut rollup = Self { compensator, stored: Vec::new(), merges: Vec::new() };
-        let stored = view.calls.iter().map(|(id, call)| {
-            (rollup.canonical(call), Expr::column(*id, call.data_type.clone()))
-        });
+        let (stored, may_be_empty, merges) = (Vec::new(), view.has_empty_group(), Vec::new());
+        let mut rollup = Self { compensator, stored, may_be_empty, merges };
+        let stored = view
+            .calls
+            .iter()
+            .map(|(id, call)| (rollup.canonical(call), Expr::column(*id, call.data_type.clone())));
         rollup.stored = stored.collect();
         rollup
     }
@@ -118,7 +122,8 @@ impl<'a> Rollup<'a> {
         if call.ignores_duplicates() && call.exprs().all(|expr| self.has(expr)) {
             return Some(call.map_exprs(|expr| express(expr).unwrap_or_else(|| expr.clone())));
         }
-        let function = call.function.rollup().filter(|_| !call.distinct && call.order.is_empty())?;
+        let function =
+            call.function.rollup().filter(|_| !call.distinct && call.order.is_empty())?;
         if let Some(partial) = self.partial(call) {
             return Some(function.call(vec![express(&partial)?]));
         }
@@ -132,7 +137,9 @@ impl<'a> Rollup<'a> {
     /// The value of a canonical call for the rows behind one view row.
     fn partial(&self, call: &AggregateCall) -> Option<Expr> {
         let mut outputs = self.stored.iter().filter(|(_, column)| self.has(column));
-        if let Some((_, column)) = self.stored.iter().find(|(it, column)| it == call && self.has(column)) {
+        if let Some((_, column)) =
+            self.stored.iter().find(|(it, column)| it == call && self.has(column))
+        {
             return Some(column.clone());
         }
         let ([argument], None, false) = (&call.arguments[..], &call.filter, call.distinct) else {
@@ -154,6 +161,7 @@ impl<'a> Rollup<'a> {
                 };
                 outputs.find(|(other, _)| counts_alike(other)).map(|(_, column)| column.clone())
             }
+            _ if self.may_be_empty => None,
             _ => (call.ignores_duplicates() && self.has(argument)).then(|| argument.clone()),
         }
     }
@@ -165,7 +173,7 @@ impl<'a> Rollup<'a> {
     /// The partial of `sum(expr)`, where that is not stored.
     fn sum(&self, expr: &Expr) -> Option<Expr> {
         let data_type = Sum.of(expr.clone()).data_type;
-        if self.has(expr) && data_type.is_number() {
+        if self.has(expr) && data_type.is_number() && !self.may_be_empty {
             // The view's row stands for many.
             let count = self.row_count()?;
             let count = if data_type.is_float() { count.cast(data_type.clone()) } else { count };
@@ -187,7 +195,9 @@ impl<'a> Rollup<'a> {
             }
             // A row with NULL on one side counts on neither.
             ExprKind::Arithmetic(op @ (ArithmeticOp::Add | ArithmeticOp::Subtract), a, b)
-                if [a, b].iter().all(|it| it.data_type().is_exact_number() && self.is_never_null(it)) =>
+                if [a, b]
+                    .iter()
+                    .all(|it| it.data_type().is_exact_number() && self.is_never_null(it)) =>
             {
                 Some(sum(a)?.arithmetic(*op, sum(b)?))
             }
@@ -205,7 +215,9 @@ pub(super) fn split(
     call: &AggregateCall,
     part: &mut dyn FnMut(AggregateCall) -> Option<Expr>,
 ) -> Option<Expr> {
-    let ([x], false, []) = (&call.arguments[..], call.distinct, &call.order[..]) else { return None };
+    let ([x], false, []) = (&call.arguments[..], call.distinct, &call.order[..]) else {
+        return None;
+    };
     let function = call.builtin()?;
     // With floats, the variance's subtraction could cancel every correct digit.
     let splits = match function {
@@ -235,9 +247,9 @@ pub(super) fn split(
     };
     match function {
         // An engine that works out decimals in floats may land just below zero.
-        StddevPop | StddevSamp => ["abs", "sqrt"].into_iter().try_fold(variance, |value, name| {
-            Functions::builtin().scalar(name)?.call(vec![value])
-        }),
+        StddevPop | StddevSamp => ["abs", "sqrt"]
+            .into_iter()
+            .try_fold(variance, |value, name| Functions::builtin().scalar(name)?.call(vec![value])),
         _ => Some(variance),
     }
 }

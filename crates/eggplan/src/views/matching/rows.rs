@@ -22,8 +22,13 @@ pub(super) fn check(pairing: &Pairing<'_>) -> Step<Wanted> {
     let known = [conjuncts.clone(), lossless_joins(pairing, &conjuncts)?].concat();
     check_links(pairing, &known)?;
     let premises = premises(&known, &view.sources);
-    let missing: Vec<_> = view.conjuncts.iter().filter(|it| !premises.implies(it)).cloned().collect();
-    if missing.is_empty() { Ok(Wanted { conjuncts, premises }) } else { Err(Refusal::Rows(missing)) }
+    let missing: Vec<_> =
+        view.conjuncts.iter().filter(|it| !premises.implies(it)).cloned().collect();
+    if missing.is_empty() {
+        Ok(Wanted { conjuncts, premises })
+    } else {
+        Err(Refusal::Rows(missing))
+    }
 }
 
 /// Joins that the query could add without changing its rows, to have the view's other tables too.
@@ -32,7 +37,8 @@ pub(super) fn check(pairing: &Pairing<'_>) -> Step<Wanted> {
 /// Whether the view also filters such a table is left to the test of its conjuncts.
 fn lossless_joins(pairing: &Pairing<'_>, conjuncts: &[Expr]) -> Step<Vec<Expr>> {
     let view = pairing.view;
-    let present = |(at, partner): (usize, &Option<usize>)| partner.is_some() || view.keeps_every_row(at);
+    let present =
+        |(at, partner): (usize, &Option<usize>)| partner.is_some() || view.keeps_every_row(at);
     let mut present: Vec<bool> = pairing.partners.iter().enumerate().map(present).collect();
     let mut joins = Vec::new();
     let wanted = std::cell::LazyCell::new(|| premises(conjuncts, &view.block.sources));
@@ -63,9 +69,8 @@ fn check_links(pairing: &Pairing<'_>, known: &[Expr]) -> Step<()> {
         // Rows that fail the query's conditions on the product are dropped, however they matched.
         let linked = linked_columns(pairing);
         let context = known.iter().filter(|conjunct| !conjunct.columns().intersects(&linked));
-        let given = |on: &[Expr]| {
-            premises(&context.clone().chain(on).cloned().collect::<Vec<_>>(), &view.sources)
-        };
+        let context: Vec<_> = context.cloned().collect();
+        let given = |on: &[Expr]| premises(&[&context, on].concat(), &view.sources);
         let (ours, wanted) = (given(&own.on), given(&their_on));
         let test = |join: &Join| match &join.kind {
             JoinKind::Mark { test, .. } => test.as_ref().map(|it| ours.classes().canonical(it)),

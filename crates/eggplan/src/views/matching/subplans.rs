@@ -93,7 +93,8 @@ impl Matcher<'_> {
             self.spend()?;
             self.cover_block(theirs, own, outer, columns)
         };
-        let unfiltered = |cover: Cover| cover.filter.is_empty().then_some(cover).ok_or_else(differs);
+        let unfiltered =
+            |cover: Cover| cover.filter.is_empty().then_some(cover).ok_or_else(differs);
         let cover = match (theirs.op(), own.op()) {
             (Op::Limit(a), Op::Limit(b)) => {
                 let cover = unfiltered(input(0, 0, outer)?)?;
@@ -107,7 +108,11 @@ impl Matcher<'_> {
                     // The view may have a window more than the query.
                     (_, [below]) if matches!(below.shapes[..], [Shape::Operator(_)]) => {
                         let cover = self.cover_block(theirs, below, outer, columns)?;
-                        cover.filter.iter().all(|it| it.columns().is_subset(own.columns())).then_some(cover)
+                        cover
+                            .filter
+                            .iter()
+                            .all(|it| it.columns().is_subset(own.columns()))
+                            .then_some(cover)
                     }
                     (cover, _) => cover?,
                 }
@@ -138,10 +143,14 @@ impl Matcher<'_> {
                     let (own, _) = b.columns.iter().find(|it| Some(it.1) == outer.column(*read))?;
                     Some((*id, self.view.columns.expr(*own)))
                 };
-                Some(Cover { filter: Vec::new(), columns: a.columns.iter().filter_map(counterpart).collect() })
+                Some(Cover {
+                    filter: Vec::new(),
+                    columns: a.columns.iter().filter_map(counterpart).collect(),
+                })
             }
             (Op::Recursive(a), Op::Recursive(b)) if a.union.all == b.union.all => {
-                let cover = self.by_position(&a.union.columns, &b.union.columns).ok_or_else(differs)?;
+                let cover =
+                    self.by_position(&a.union.columns, &b.union.columns).ok_or_else(differs)?;
                 let mut inside = cover.within(outer);
                 inside.ctes.push((a.cte, b.cte));
                 for (at, (theirs, own)) in a.union.inputs.iter().zip(&b.union.inputs).enumerate() {
@@ -151,7 +160,9 @@ impl Matcher<'_> {
                 }
                 Some(cover)
             }
-            (Op::Values(a), Op::Values(b)) if theirs.outer_columns().is_empty() && a.rows == b.rows => {
+            (Op::Values(a), Op::Values(b))
+                if theirs.outer_columns().is_empty() && a.rows == b.rows =>
+            {
                 self.by_position(&a.columns, &b.columns)
             }
             (Op::Extension(a), Op::Extension(b)) if inputs.len() == own_inputs.len() => {
@@ -170,19 +181,28 @@ impl Matcher<'_> {
     }
 
     fn by_position(&self, theirs: &[ColumnId], own: &[ColumnId]) -> Option<Cover> {
-        let columns = theirs.iter().zip(own).map(|(a, b)| (*a, self.view.columns.expr(*b))).collect();
+        let columns =
+            theirs.iter().zip(own).map(|(a, b)| (*a, self.view.columns.expr(*b))).collect();
         (theirs.len() == own.len()).then_some(Cover { filter: Vec::new(), columns })
     }
 
     /// Only a filter that keeps or drops whole partitions can move above a window.
-    fn cover_window(&self, a: &Window, b: &Window, mut input: Cover, outer: &Mapping) -> Option<Cover> {
-        let partition: ColumnSet = a.partition.iter().map(|it| input.column(it)).collect::<Option<_>>()?;
+    fn cover_window(
+        &self,
+        a: &Window,
+        b: &Window,
+        mut input: Cover,
+        outer: &Mapping,
+    ) -> Option<Cover> {
+        let partition: ColumnSet =
+            a.partition.iter().map(|it| input.column(it)).collect::<Option<_>>()?;
         let exact = |id: &ColumnId| self.view.columns.get(*id).data_type.equal_means_identical();
         let whole: ColumnSet = partition.iter().filter(exact).collect();
         let fixed = Premises::new(&input.filter);
         let is_fixed = |id| exact(&id) && fixed.constant(&self.view.columns.expr(id)).is_some();
         // The query need not partition by a column that its filter pins.
-        let pinned: ColumnSet = (&b.partition - &partition).iter().filter(|id| is_fixed(*id)).collect();
+        let pinned: ColumnSet =
+            (&b.partition - &partition).iter().filter(|id| is_fixed(*id)).collect();
         let movable = |conjunct: &Expr| conjunct.columns().is_subset(&(&whole | &pinned));
         let same = &partition | &pinned == b.partition && input.sort_keys(&a.order)? == b.order;
         (same && input.filter.iter().all(movable)).then_some(())?;
@@ -253,7 +273,8 @@ impl Branches<'_> {
             whole.columns.push((*id, columns.expr(own.columns[at])));
         }
         // Every column decides which rows are duplicates, so only UNION ALL can lose some.
-        let is_read = |id: &ColumnId| whole.columns.iter().any(|(_, it)| it.as_column() == Some(*id));
+        let is_read =
+            |id: &ColumnId| whole.columns.iter().any(|(_, it)| it.as_column() == Some(*id));
         (own.is_union_all() || own.columns.iter().all(is_read)).then_some(())?;
         whole.filter = self.common_filter(columns)?;
         Some(whole)
@@ -269,7 +290,8 @@ impl Branches<'_> {
         for (branch, cover) in &self.chosen {
             let read = &own.inputs[*branch];
             let comparable = |id| {
-                read.contains(&id) && (own.is_union_all() || columns.get(id).data_type.equal_means_identical())
+                read.contains(&id)
+                    && (own.is_union_all() || columns.get(id).data_type.equal_means_identical())
             };
             for conjunct in &cover.filter {
                 conjunct.columns().iter().all(comparable).then_some(())?;

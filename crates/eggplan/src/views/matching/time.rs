@@ -16,7 +16,18 @@ use crate::prove::without_exact_casts;
 /// Runs of units in which each period lies within one period of every later unit.
 const NESTINGS: [&[&str]; 3] = [
     &["millisecond", "second", "minute", "hour", "day", "month", "quarter", "year", "decade"],
-    &["millisecond", "second", "minute", "hour", "day", "month", "quarter", "year", "century", "millennium"],
+    &[
+        "millisecond",
+        "second",
+        "minute",
+        "hour",
+        "day",
+        "month",
+        "quarter",
+        "year",
+        "century",
+        "millennium",
+    ],
     &["millisecond", "second", "minute", "hour", "day", "week"],
 ];
 
@@ -38,7 +49,9 @@ pub(super) fn from_truncated(expr: &Expr, key: &Expr, stored: &Expr) -> Option<E
 }
 
 fn nests(fine: &str, coarse: &str) -> bool {
-    NESTINGS.iter().any(|run| run.iter().skip_while(|unit| **unit != fine).any(|unit| *unit == coarse))
+    NESTINGS
+        .iter()
+        .any(|run| run.iter().skip_while(|unit| **unit != fine).any(|unit| *unit == coarse))
 }
 
 /// An expression that is the same for all moments within one period.
@@ -53,7 +66,9 @@ struct Period<'a> {
 impl<'a> Period<'a> {
     fn of(expr: &'a Expr) -> Option<Self> {
         let (moment, unit, is_start, is_year) = match expr.kind() {
-            ExprKind::Cast(moment) if *expr.data_type() == DataType::Date => (moment, "day", true, false),
+            ExprKind::Cast(moment) if *expr.data_type() == DataType::Date => {
+                (moment, "day", true, false)
+            }
             ExprKind::Call(function, arguments) => {
                 let [unit, moment] = &arguments[..] else { return None };
                 match (function.builtin_name()?, unit.as_literal()?.as_str()?) {

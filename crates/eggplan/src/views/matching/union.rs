@@ -11,8 +11,8 @@
 use super::rollup::split;
 use super::{BaseTables, Pairing, rewrite};
 use crate::ir::{
-    AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, ExprKind, Op, Rel, SetKind,
-    SetOp, with_stack,
+    AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, ExprKind, Op, Rel,
+    SetKind, SetOp, with_stack,
 };
 use crate::prove::Premises;
 use crate::views::block::{Block, Grouping, Source, inline};
@@ -44,7 +44,8 @@ pub(super) fn complete(
         part
     };
     let inside = rewrite(&restricted(held.conjuncts()), view, BaseTables::Never, columns);
-    let branches = [inside.map_err(|_| refusal())?, restricted(&[not_true(&held, &known)]).to_rel()];
+    let branches =
+        [inside.map_err(|_| refusal())?, restricted(&[not_true(&held, &known)]).to_rel()];
 
     // Each branch gets ids of its own, since the union takes over the part's.
     let ids: Vec<ColumnId> = part.outputs.iter().map(|(id, _)| *id).collect();
@@ -86,8 +87,12 @@ fn not_true(condition: &Expr, known: &Premises) -> Expr {
     match condition.kind() {
         ExprKind::And(parts) => Expr::any(negated(parts)),
         ExprKind::Or(parts) => Expr::all(negated(parts)),
-        _ if known.implies(&Expr::any([condition.clone(), !condition.clone()])) => !condition.clone(),
-        ExprKind::Compare(op, value, bound) if op.is_strict() && bound.is_never_null(&ColumnSet::new()) => {
+        _ if known.implies(&Expr::any([condition.clone(), !condition.clone()])) => {
+            !condition.clone()
+        }
+        ExprKind::Compare(op, value, bound)
+            if op.is_strict() && bound.is_never_null(&ColumnSet::new()) =>
+        {
             Expr::any([!condition.clone(), value.clone().is_null()])
         }
         _ => !condition.clone().is_true(),
@@ -125,7 +130,8 @@ fn split_rows(query: Block, columns: &mut Columns) -> (Block, Block) {
         None => outputs.iter_mut().for_each(|(_, output)| *output = pass(output)),
         Some(Grouping { keys, calls, .. }) => {
             keys.iter_mut().for_each(|(_, key)| *key = pass(key));
-            let evaluated = calls.iter_mut().filter(|it| it.1.builtin() != Some(BuiltinAggregate::Grouping));
+            let evaluated =
+                calls.iter_mut().filter(|it| it.1.builtin() != Some(BuiltinAggregate::Grouping));
             evaluated.for_each(|(_, call)| *call = call.map_exprs(&mut pass));
         }
     }
@@ -173,6 +179,7 @@ fn split_groups(query: Block, columns: &mut Columns) -> Option<(Block, Block)> {
         }),
         ..Block::default()
     };
-    let grouping = Grouping { keys: grouping.keys, sets: Vec::new(), calls: partials, having: Vec::new() };
+    let grouping =
+        Grouping { keys: grouping.keys, sets: Vec::new(), calls: partials, having: Vec::new() };
     Some((Block { sources, conjuncts, grouping: Some(grouping), outputs: passed }, whole))
 }

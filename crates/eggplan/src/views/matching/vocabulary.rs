@@ -21,7 +21,8 @@ impl<'a> Vocabulary<'a> {
         hidden: ColumnSet,
         columns: &Columns,
     ) -> Self {
-        let entry = |(id, expr): &(ColumnId, Expr)| (premises.classes().canonical(expr), columns.expr(*id));
+        let entry =
+            |(id, expr): &(ColumnId, Expr)| (premises.classes().canonical(expr), columns.expr(*id));
         let mut entries: Vec<_> = outputs.iter().map(entry).collect();
         let widened = entries.iter().filter_map(|(expr, stored)| {
             let original = without_exact_casts(expr);
@@ -74,7 +75,10 @@ impl<'a> Vocabulary<'a> {
     fn canonical(&self, expr: &Expr) -> Step<Expr> {
         if !expr.columns().intersects(&self.hidden) {
             // A column from outside may stand for a class, but a stored member needs no join.
-            return Ok(expr.as_column().and_then(|_| self.stored(expr)).unwrap_or_else(|| expr.clone()));
+            return Ok(expr
+                .as_column()
+                .and_then(|_| self.stored(expr))
+                .unwrap_or_else(|| expr.clone()));
         }
         if let Some(stored) = self.stored(expr) {
             return Ok(stored);
@@ -90,7 +94,10 @@ impl<'a> Vocabulary<'a> {
             })
         });
         let Some(refusal) = refused else { return Ok(rebuilt) };
-        self.entries.iter().find_map(|(key, stored)| time::from_truncated(expr, key, stored)).ok_or(refusal)
+        self.entries
+            .iter()
+            .find_map(|(key, stored)| time::from_truncated(expr, key, stored))
+            .ok_or(refusal)
     }
 }
 

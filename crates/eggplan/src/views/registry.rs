@@ -1,0 +1,180 @@
+//! The views that an optimizer knows.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use itertools::Itertools;
+
+use super::estimate::Estimate;
+use super::filter_tree::FilterTree;
+use super::tables;
+use super::view::View;
+use crate::ir::{
+    Catalog, ColumnStatistics, MaterializedView, Rel, Statistics, Table, TableName, with_stack,
+};
+use crate::{Error, Optimizer};
+
+/// The registered views. As [`Statistics`] it gives the embedder's, and fills their gaps for views.
+#[derive(Clone)]
+pub(crate) struct Views {
+    statistics: Arc<dyn Statistics>,
+    by_name: HashMap<TableName, Registered>,
+    /// The views that are switched on.
+    pub(super) tree: FilterTree,
+    readers: HashMap<TableName, Readers>,
+}
+
+#[derive(Clone)]
+pub(super) struct Registered {
+    pub(super) view: Arc<View>,
+    pub(super) disabled: Option<String>,
+    estimate: Arc<Estimate>,
+    /// The rows by which the tree files it.
+    rank: f64,
+}
+
+/// The views that read one table.
+#[derive(Clone, Default)]
+struct Readers {
+    names: BTreeSet<TableName>,
+    /// How many have an index, or an order of their own.
+    ordered: usize,
+}
+
+impl Views {
+    pub(crate) fn new(statistics: Arc<dyn Statistics>) -> Self {
+        let (by_name, tree, readers) = Default::default();
+        Self { statistics, by_name, tree, readers }
+    }
+
+    pub(crate) fn contains(&self, name: &TableName) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    /// Whether a view that reads this table has an index, or an order of its own.
+    pub(crate) fn has_ordered_reader(&self, table: &TableName) -> bool {
+        self.readers.get(table).is_some_and(|readers| readers.ordered > 0)
+    }
+
+    pub(super) fn get(&self, name: &TableName) -> Option<&Registered> {
+        self.by_name.get(name)
+    }
+
+    pub(super) fn readers(&self, table: &TableName) -> impl Iterator<Item = &TableName> {
+        self.readers.get(table).into_iter().flat_map(|readers| &readers.names)
+    }
+
+    fn add(
+        &mut self,
+        definition: Arc<MaterializedView>,
+        catalog: &dyn Catalog,
+    ) -> Result<(), Error> {
+        self.check(&definition)?;
+        self.remove(&definition.table.name);
+        let view = Arc::new(View::analyse(definition, catalog));
+        let estimate = Arc::new(Estimate::of(&view, self, catalog));
+        let rank = self.statistics.rows(&view.definition.table).unwrap_or(estimate.rows);
+        let disabled = view.definition.disabled.clone();
+        if disabled.is_none() {
+            self.tree.insert(&view, rank);
+        }
+        for table in view.tables() {
+            let readers = self.readers.entry(table.clone()).or_default();
+            readers.names.insert(view.name().clone());
+            readers.ordered += usize::from(view.is_ordered());
+        }
+        self.by_name.insert(view.name().clone(), Registered { view, disabled, estimate, rank });
+        Ok(())
+    }
+
+    fn check(&self, MaterializedView { table, query, .. }: &MaterializedView) -> Result<(), Error> {
+        let fail = |fault: String| Err(Error::View { view: table.name.clone(), fault });
+        if let Err(invalid) = query.validate() {
+            return fail(format!("has an invalid definition: {invalid}"));
+        }
+        let (stored, defined) = (table.columns.len(), query.outputs.len());
+        if stored != defined {
+            return fail(format!("stores {stored} columns, but its query gives {defined}"));
+        }
+        let mut read: Vec<_> = tables(&query.root).map(|table| &table.name).unique().collect();
+        let mut seen = BTreeSet::new();
+        while let Some(name) = read.pop() {
+            if *name == table.name {
+                return fail("reads itself, directly or through other views".into());
+            }
+            let below = self.get(name).filter(|_| seen.insert(name));
+            read.extend(below.into_iter().flat_map(|registered| registered.view.tables()));
+        }
+        Ok(())
+    }
+
+    fn remove(&mut self, name: &TableName) -> bool {
+        let Some(Registered { view, rank, .. }) = self.by_name.remove(name) else { return false };
+        self.tree.remove(&view, rank);
+        for table in view.tables() {
+            let Some(readers) = self.readers.get_mut(table) else { continue };
+            readers.names.remove(name);
+            readers.ordered -= usize::from(view.is_ordered());
+            if readers.names.is_empty() {
+                self.readers.remove(table);
+            }
+        }
+        true
+    }
+
+    fn switch(&mut self, name: &TableName, disabled: Option<String>) -> Result<(), Error> {
+        let registered = self.by_name.get_mut(name).ok_or_else(|| Error::unknown_view(name))?;
+        match disabled {
+            Some(_) => self.tree.remove(&registered.view, registered.rank),
+            None => self.tree.insert(&registered.view, registered.rank),
+        }
+        registered.disabled = disabled;
+        Ok(())
+    }
+}
+
+impl Statistics for Views {
+    fn rows(&self, table: &Table) -> Option<f64> {
+        self.statistics.rows(table).or_else(|| Some(self.get(&table.name)?.estimate.rows))
+    }
+
+    fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
+        self.statistics.column(table, position).or_else(|| {
+            let Registered { view, estimate, .. } = self.get(&table.name)?;
+            with_stack(|| estimate.column(view, position, self))
+        })
+    }
+
+    fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
+        self.statistics.subplan_rows(subplan)
+    }
+}
+
+/// The optimizer starts with the catalog's [materialized views](Catalog::materialized_views). These
+/// methods change what it may use, and leave the catalog as it is.
+impl Optimizer {
+    /// Analyses a view and lets it answer queries, in place of any view with its name.
+    pub fn add_view(&mut self, view: impl Into<Arc<MaterializedView>>) -> Result<(), Error> {
+        self.views.add(view.into(), &*self.catalog)
+    }
+
+    /// Forgets a view, and says whether there was one.
+    pub fn drop_view(&mut self, view: impl Into<TableName>) -> bool {
+        self.views.remove(&view.into())
+    }
+
+    /// Keeps a view from answering queries that do not name it. Reports give the reason.
+    pub fn disable_view(
+        &mut self,
+        view: impl Into<TableName>,
+        reason: impl Into<String>,
+    ) -> Result<(), Error> {
+        self.views.switch(&view.into(), Some(reason.into()))
+    }
+
+    /// Lets a disabled view answer queries again.
+    pub fn enable_view(&mut self, view: impl Into<TableName>) -> Result<(), Error> {
+        self.views.switch(&view.into(), None)
+    }
+}
