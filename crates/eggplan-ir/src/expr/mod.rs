@@ -2,6 +2,7 @@
 
 mod build;
 mod display;
+mod errors;
 mod kind;
 mod nulls;
 mod rewrite;
@@ -41,7 +42,7 @@ impl Expr {
             size: 1,
             depth: 1,
             volatility: Volatility::Immutable,
-            can_fail: top_can_fail(&kind, &data_type),
+            can_fail: false,
             kind,
             data_type,
         };
@@ -59,7 +60,8 @@ impl Expr {
                     node.depth = node.depth.max(child.depth.saturating_add(1));
                     node.volatility = node.volatility.max(child.volatility);
                     node.can_fail |= child.can_fail;
-                });
+});
+node.can_fail = errors::can_fail(kind, &node.data_type, node.can_fail);
             }
         }
         Self(Arc::new(node))
@@ -159,23 +161,6 @@ impl Expr {
             ExprKind::Literal(Value::Float(number)) => number.is_sign_negative().into(),
             _ => 0,
         }
-    }
-}
-
-fn top_can_fail(kind: &ExprKind, target: &DataType) -> bool {
-    match kind {
-        ExprKind::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder, _, divisor) => {
-            divisor.as_literal().and_then(Value::as_f64).is_none_or(|divisor| divisor == 0.0)
-        }
-        ExprKind::Cast(operand) => {
-            let source = operand.data_type();
-            let parses = source.is_text() || matches!(source, DataType::Other(_));
-            let bounded = target.is_integer() || matches!(target, DataType::Decimal(Some(_)));
-            let widens = source.is_integer() && target.is_integer() && source <= target;
-            (parses && !target.is_text()) || (source.is_number() && bounded && !widens)
-        }
-        ExprKind::Call(function, arguments) => function.can_fail_on(arguments),
-        _ => false,
     }
 }
 

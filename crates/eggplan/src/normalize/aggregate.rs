@@ -1,7 +1,7 @@
 //! Aggregates lose unread calls and redundant grouping columns, and vanish over a key.
 
 use super::{Pass, filter, is_empty, simplify, with_columns_of};
-use crate::ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, Rel};
+use crate::ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, JoinKind, Op, Rel};
 
 impl Pass<'_> {
     pub(super) fn aggregate(
@@ -40,8 +40,10 @@ impl Pass<'_> {
         if is_empty(&input) && !has_total {
             return input;
         }
-        if !has_total
-            && aggregate.sets.is_empty()
+        if let Some(fewer) = without_repeats(&aggregate, &input, &read) {
+return self.rewrite(&fewer.aggregate(aggregate), above, needed);
+}
+if !has_total && aggregate.sets.is_empty()
             && !has_grouping_call(&aggregate)
             && let Some(simpler) = without_grouping(&aggregate, &input)
                 .or_else(|| with_fewer_keys(&aggregate, &input, &wanted))
@@ -70,6 +72,15 @@ fn simplify_call(written: &AggregateCall) -> AggregateCall {
         call.arguments.clear();
     }
     call
+}
+
+/// The input without an unread left join, which can only repeat rows, if repeats do not count.
+fn without_repeats(aggregate: &Aggregate, input: &Rel, read: &ColumnSet) -> Option<Rel> {
+    let (Op::Join(join), [left, _]) = input.parts() else { return None };
+    (join.kind == JoinKind::Left
+        && read.is_subset(left.columns())
+        && aggregate.calls.iter().all(|(_, call)| call.ignores_duplicates()))
+    .then(|| left.clone())
 }
 
 /// A projection, where each group is one row.

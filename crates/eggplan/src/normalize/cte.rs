@@ -3,8 +3,11 @@
 
 use super::inference::implied_by_or;
 use super::scalar::is_delicate;
-use super::{Pass, filter, is_empty, project};
+use super::{Pass, filter, is_empty, is_repeatable, project};
 use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, Op, Rel, Sharing, With};
+
+/// The most operators that a plan may have after a definition is copied into it.
+const MAX_INLINED_SIZE: usize = 512;
 
 impl Pass<'_> {
     pub(super) fn with(
@@ -14,7 +17,8 @@ impl Pass<'_> {
         conjuncts: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Rel {
-        if belongs_inline(with, definition, &readers(body, with.cte)) {
+        if belongs_inline(with, definition, &readers(body, with.cte))
+|| (with.sharing == Sharing::Inlined && can_copy(with, definition, body)) {
             let inlined = inline(with.cte, definition, body, self.columns);
             return self.rewrite(&inlined, conjuncts, needed);
         }
@@ -36,7 +40,7 @@ impl Pass<'_> {
 }
 
 /// One place that reads a common table expression.
-pub(crate) struct Reader<'a> {
+struct Reader<'a> {
     scan: &'a CteScan,
     /// The filter right above it.
     conjuncts: &'a [Expr],
@@ -45,7 +49,7 @@ pub(crate) struct Reader<'a> {
 }
 
 /// The readers of `cte` in `body`.
-pub(crate) fn readers(body: &Rel, cte: CteId) -> Vec<Reader<'_>> {
+fn readers(body: &Rel, cte: CteId) -> Vec<Reader<'_>> {
     let (mut found, mut pending) = (Vec::new(), vec![(body, &[][..], false)]);
     while let Some((rel, conjuncts, repeats)) = pending.pop() {
         match rel.parts() {
@@ -71,6 +75,15 @@ fn belongs_inline(with: &With, definition: &Rel, readers: &[Reader<'_>]) -> bool
         [only] => with.sharing != Sharing::Shared && !only.repeats && !definition.is_volatile(),
         _ => false,
     }
+}
+
+/// Whether each reader may have a copy of the definition.
+pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel) -> bool {
+    let size = || body.size() + readers(body, with.cte).len() * definition.size();
+    with.sharing != Sharing::Shared
+        && body.size() < MAX_INLINED_SIZE
+        && size() <= MAX_INLINED_SIZE
+        && is_repeatable(definition)
 }
 
 /// `body` with `definition` in the place of each reader. All but the first get new ids.

@@ -15,13 +15,19 @@ mod join;
 mod leaves;
 mod ordered;
 mod project;
+mod repeatable;
 mod scalar;
 mod set_op;
+#[cfg(all(test, feature = "sql"))]
+mod tests;
 
+pub(crate) use correlation::{can_fail, hoist};
+pub(crate) use cte::{can_copy, inline};
 use hashbrown::HashMap;
-pub(crate) use scalar::{simplify, simplify_conjuncts};
+pub(crate) use repeatable::is_repeatable;
+pub(crate) use scalar::{comparable, respects_equality_of, simplify, simplify_conjuncts};
 
-use crate::ir::{Catalog, ColumnSet, Columns, Expr, Op, Rel, with_stack};
+use crate::ir::{Catalog, ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
 
 /// The normal form of `rel`, giving exactly the columns in `needed`.
 ///
@@ -44,6 +50,8 @@ pub(crate) struct Normalizer {
     restricted: ColumnSet,
     /// The columns that some outer join pads with NULLs.
     padded: ColumnSet,
+    /// The recursive unions.
+    recursions: Vec<CteId>,
 }
 
 impl Normalizer {
@@ -56,6 +64,12 @@ impl Normalizer {
     ) -> Rel {
         self.settled.reserve(rel.size().min(64));
         Pass { seen: self, columns }.exactly(rel, Vec::new(), &(needed & rel.columns()))
+    }
+
+    /// Whether a plan that it has seen reads the last round of a recursion, which SQL allows once.
+    pub(crate) fn reads_recursion(&self, rel: &Rel) -> bool {
+        let reads = |part: &Rel| matches!(part.op(), Op::CteScan(scan) if self.recursions.contains(&scan.cte));
+        rel.reads_cte() && rel.walk().any(reads)
     }
 }
 
@@ -125,6 +139,9 @@ impl Pass<'_> {
             }
             _ => false,
         });
+        if let Op::Recursive(recursive) = rel.op() {
+ self.seen.recursions.push(recursive.cte);
+}
         let read = rel.op().reads();
         let normal = rel.map_inputs(|input| {
             self.exactly(input, std::mem::take(&mut below), &(&read & input.columns()))

@@ -1,6 +1,7 @@
 //! Projections lose what nobody reads, let filters through, and merge.
 
 use super::definitions::Definitions;
+use super::scalar::{Simplifier, tests_for_null};
 use super::{Pass, filter, is_empty, simplify, with_columns_of};
 use crate::ir::{ColumnId, ColumnSet, Columns, Expr, Op, Project, Rel};
 
@@ -37,7 +38,16 @@ impl Pass<'_> {
         if let Some(merged) = merge(&keep, &computed, &input) {
             return self.rewrite(&merged, above, needed);
         }
-        for (column, expr) in &computed {
+        let mut changed = false;
+for (_, expr) in computed.iter_mut().filter(|(_, expr)| tests_for_null(expr)) {
+    let simpler = Simplifier { not_null: input.facts().not_null() }.value(expr);
+    changed |= simpler != *expr;
+    *expr = simpler;
+}
+if changed {
+    return self.rewrite(&input.project(keep, computed), above, needed);
+}
+for (column, expr) in &computed {
             if expr.as_column().is_some_and(|source| self.seen.restricted.contains(source)) {
                 self.seen.restricted.insert(*column);
             }

@@ -1,5 +1,7 @@
 //! Rewrites that are sometimes better, so that cost decides.
 
+mod decorrelate;
+mod inline_cte;
 mod min_max;
 mod rule;
 mod set;
@@ -14,5 +16,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         crate::joins::rule().ordering_joins(),
         min_max::rule(),
         crate::views::rule(),
+decorrelate::rule(),
+inline_cte::rule(),
     ]
 }

@@ -2,4 +2,5 @@
 
 mod estimates;
 mod join_order;
+mod rewrites;
 mod statistics_file;

@@ -23,15 +23,12 @@ impl Joining {
             !expr.is_volatile()
                 && (!is_padded || expr.is_null_on(source.columns()))
                 && !(expr.can_fail()
-                    && self
-                        .on
-                        .iter()
-                        .chain(self.test())
+                    && self.conditions()
                         .any(|part| part.columns().contains(*column)))
         });
         if !movable
             || self.right.outer_columns().intersects(&definitions.defined)
-            || !self.on.iter().chain(self.test()).all(|part| definitions.can_expand(part))
+            || !self.conditions().all(|part| definitions.can_expand(part))
         {
             return None;
         }

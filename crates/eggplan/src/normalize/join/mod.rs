@@ -1,6 +1,6 @@
 //! Joins and Applies: what kind each really is, and where its conditions go.
 
-mod foreign_key;
+mod keys;
 mod lift;
 mod outer;
 mod placement;
@@ -25,11 +25,13 @@ impl Joining {
         self.right.outer_columns().intersects(self.left.columns())
     }
 
-    fn test(&self) -> Option<&Expr> {
-        match &self.kind {
+    /// The conjuncts, and the test of a mark join.
+    fn conditions(&self) -> impl Iterator<Item = &Expr> {
+        let test = match &self.kind {
             JoinKind::Mark { test, .. } => test.as_ref(),
             _ => None,
-        }
+        };
+        self.on.iter().chain(test)
     }
 
     /// Whether something above the join reads one of `columns`.
@@ -41,7 +43,7 @@ impl Joining {
     /// Every column that is read of the inputs.
     fn reads(&self, needed: &ColumnSet) -> ColumnSet {
         let mut read =
-            with_columns_of(needed, self.above.iter().chain(&self.on).chain(self.test()));
+            with_columns_of(needed, self.above.iter().chain(self.conditions()));
         read |= self.right.outer_columns();
         read
     }
@@ -111,7 +113,7 @@ impl Pass<'_> {
             let changed = join.weaken_by_facts(needed)
                 || join.uncorrelate()
                 || join.use_not_null()
-                || join.drop_right_distinct()
+                || join.drop_idle_top()
                 || join.drop_padding_below(&self.seen.padded)
                 || !(&read & join.left.columns()).is_subset(&join.reads(needed));
             if !changed {

@@ -1,6 +1,6 @@
 //! Turns a join into a plainer kind, or into one of its inputs.
 
-use super::Joining;
+use super::{Joining, keys};
 use crate::ir::{ColumnId, ColumnSet, Expr, ExprKind, JoinKind, Op, Rel};
 use crate::normalize::scalar::respects_equality;
 use crate::normalize::{Pass, is_empty};
@@ -55,22 +55,26 @@ impl Joining {
     }
 
     /// Takes from the top of the right input what cannot change whether a row has a match.
-    pub(super) fn drop_right_distinct(&mut self) -> bool {
-        let is_idle = !self.kind.outputs_right()
-            && match self.right.op() {
-                Op::Aggregate(aggregate) => {
-                    aggregate.calls.is_empty()
-                        && aggregate.is_plain()
-                        && !aggregate.is_scalar()
-                        && self.on.iter().chain(self.test()).all(respects_equality)
-                }
-                _ => false,
-            };
-        match self.right.inputs() {
-            [input] if is_idle => self.right = input.clone(),
-            _ => return false,
+    pub(super) fn drop_idle_top(&mut self) -> bool {
+        let (op, [input]) = self.right.parts() else { return false };
+        let is_idle = match op {
+            _ if self.kind.outputs_right() => false,
+            Op::Aggregate(aggregate) => {
+                aggregate.calls.is_empty()
+                    && aggregate.is_plain()
+                    && self.conditions().all(|part| !part.is_volatile() && respects_equality(part))
+            }
+            Op::Limit(limit) => {
+                limit.offset.is_none()
+                    && limit.known_count().is_some()
+                    && self.conditions().all(|part| !part.is_volatile() && !part.columns().intersects(input.columns()))
+            }
+            _ => false,
+        };
+        if is_idle {
+            self.right = input.clone();
         }
-        true
+        is_idle
     }
 
     /// The position of the one conjunct above that reads `columns`, if nothing else does.
@@ -118,7 +122,7 @@ impl Pass<'_> {
                 !join.is_read(right.columns(), needed)
                     && right.facts().matches_at_most_once(&join.on)
             }
-            JoinKind::Inner | JoinKind::Semi => return self.without_parent(join, needed),
+            JoinKind::Inner | JoinKind::Semi => return keys::without_table(join, needed, self.columns),
             _ => false,
         };
         is_idle.then(|| join.left.clone())

@@ -79,7 +79,8 @@ pub(super) fn combine(operands: &mut Vec<Expr>, connective: Connective, usage: U
         ranges::tighten(operands);
     }
     order(operands);
-    let has_opposite = |operand: &Expr| match operand.kind() {
+if connective == Connective::And { drop_absorbed(operands); }
+ let has_opposite = |operand: &Expr| match operand.kind() {
         ExprKind::Not(inner) if !inner.is_volatile() => {
             let sorted = &operands[..operands.partition_point(|other| !is_delicate(other))];
             (filters || inner.is_never_null(&ColumnSet::new()))
@@ -90,6 +91,19 @@ pub(super) fn combine(operands: &mut Vec<Expr>, connective: Connective, usage: U
     if operands.iter().any(|operand| is_literal(operand, decisive) || has_opposite(operand)) {
         *operands = vec![Expr::literal(decisive)];
     }
+}
+
+/// `a AND (a OR b)` becomes `a`.
+fn drop_absorbed(conjuncts: &mut Vec<Expr>) {
+    if !conjuncts.iter().any(|conjunct| matches!(conjunct.kind(), ExprKind::Or(_))) {
+        return;
+    }
+    let sorted = &conjuncts[..conjuncts.partition_point(|other| !is_delicate(other))];
+    let holds = |branch: &Expr| branch.conjuncts().iter().all(|part| sorted.binary_search(part).is_ok());
+    let is_absorbed = |conjunct: &Expr| matches!(conjunct.kind(), ExprKind::Or(branches) if branches.iter().any(holds));
+    let absorbed: SmallVec<[bool; 16]> = conjuncts.iter().map(is_absorbed).collect();
+    let mut absorbed = absorbed.into_iter();
+    conjuncts.retain(|_| absorbed.next() == Some(false));
 }
 
 /// Sorts and drops repeats. What can fail goes last, as written, behind whatever may guard it.

@@ -5,7 +5,8 @@ mod equality;
 mod logic;
 mod ranges;
 
-pub(crate) use equality::respects_equality;
+pub(super) use equality::respects_equality;
+pub(crate) use equality::respects_equality_of;
 
 use crate::ir::{
     ArithmeticOp, ColumnSet, CompareOp, DataType, Expr, ExprKind, LetterCase, Value, Volatility,

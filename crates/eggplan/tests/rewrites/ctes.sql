@@ -1,0 +1,12 @@
+WITH w AS (SELECT a, b FROM r), unread AS (SELECT * FROM s) SELECT a FROM w WHERE b > 1;
+WITH w AS MATERIALIZED (SELECT a, b, c FROM r) SELECT a FROM w WHERE b > 1;
+WITH w AS NOT MATERIALIZED (SELECT a, b FROM r) SELECT x.a FROM w x, w y WHERE x.a = y.b;
+WITH w AS (SELECT a, b, count(*) n, max(c) m FROM r GROUP BY a, b) SELECT x.n, y.n FROM w x, w y WHERE x.b = y.b AND x.a = 1 AND y.a = 2;
+WITH w AS (SELECT a, b FROM r) SELECT x.b FROM w x, w y WHERE x.a = 1 AND y.b = 2;
+WITH w AS (SELECT a, b FROM r) SELECT x.b FROM w x, w y WHERE x.b = y.b AND x.a = 1;
+WITH w AS (SELECT a FROM r) SELECT a FROM w UNION ALL SELECT a FROM w WHERE 1 = 0;
+WITH w AS (SELECT a FROM r WHERE 1 = 0) SELECT a FROM w UNION ALL SELECT count(*) FROM w;
+WITH v AS (SELECT a, b FROM r), w AS (SELECT x.a, y.b FROM v x, v y WHERE x.b = y.a) SELECT x.a FROM w x, w y WHERE x.b = y.a;
+WITH w AS (SELECT a, b FROM s) SELECT a, (SELECT count(*) FROM w WHERE w.a = r.a) FROM r;
+WITH RECURSIVE n (i, j) AS (SELECT a, b FROM r UNION SELECT i + 1, j FROM n WHERE i < 3) SELECT i FROM n WHERE i > 1;
+WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 3 AND (SELECT count(*) FROM s WHERE s.a > n.i) > 0) SELECT i FROM n;

@@ -1,0 +1,18 @@
+SELECT a + (1 + 2), NULL + b, - - c, coalesce(NULL, a, 1, b) FROM r WHERE 1 < a AND NOT (b >= 3);
+SELECT a FROM r WHERE a = 1 OR a = 2 OR a IN (2, 3);
+SELECT a FROM r WHERE a <> 1 AND a <> 2 AND a > 0 AND a >= 0;
+SELECT a FROM r WHERE a >= 2 AND a <= 2 AND b IN (1, 2, 3) AND b > 1;
+SELECT a FROM r WHERE a = 1 AND a = 2;
+SELECT a FROM r WHERE a IS NULL AND a > 1;
+SELECT a FROM r WHERE a NOT IN (1, NULL);
+SELECT a NOT IN (1, NULL), a = a, a = 1 AND a = 2, a > 1 OR NOT a > 1 FROM r;
+SELECT a FROM r WHERE a = a AND b IN (1, NULL);
+SELECT a FROM r WHERE NOT (a = 1 AND a = 2);
+SELECT a FROM r WHERE (a = 1 AND b = 2) OR (a = 1 AND c = 3);
+SELECT a FROM r WHERE a = 1 OR (a = 1 AND c = 3);
+SELECT a FROM r WHERE (a = 1 OR b = 2) AND a = 1;
+SELECT CASE WHEN 1 = 2 THEN a WHEN b > 1 THEN b WHEN TRUE THEN c ELSE 0 END FROM r;
+SELECT id FROM p WHERE b IS NOT NULL AND a IS NOT DISTINCT FROM b;
+SELECT coalesce(b, 0), b IS NULL FROM p;
+SELECT a FROM t WHERE c > 5;
+SELECT a FROM t WHERE c > 5 OR c IS NULL;

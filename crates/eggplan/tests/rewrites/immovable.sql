@@ -1,0 +1,13 @@
+SELECT r.a FROM r JOIN s ON r.a = s.a WHERE random() < 0.5 AND r.b = 1;
+SELECT x, x + 1 FROM (SELECT random() AS x, a FROM r) d WHERE x < 0.5 AND a = 1;
+SELECT d.x FROM (SELECT random() AS x, a FROM r) d JOIN s ON d.a = s.a;
+SELECT a FROM r WHERE random() < 0.5 AND random() < 0.5 AND random() = random();
+SELECT a FROM r WHERE EXISTS (SELECT * FROM s WHERE s.a = r.a AND random() < 0.5);
+WITH w AS NOT MATERIALIZED (SELECT random() AS x FROM r) SELECT x.x FROM w x, w y;
+SELECT a FROM r WHERE 6 / a > 1 AND a <> 0 AND 1 / 0 > b;
+SELECT a FROM r WHERE EXISTS (SELECT * FROM s WHERE s.a = r.a AND 6 / s.b > 1);
+SELECT a FROM r GROUP BY a HAVING min(b) > 0 AND 6 / a > 1;
+SELECT x FROM (SELECT DISTINCT CAST(a AS double precision) x FROM r) d WHERE CAST(x AS text) = '0' AND x < 3;
+SELECT a, b FROM r GROUP BY a, ROLLUP (b) HAVING a = 1 AND b IS NULL;
+SELECT a, count(*) FROM r WHERE 1 = 0 GROUP BY ROLLUP (a);
+SELECT a FROM r WHERE b = (SELECT s.b FROM s WHERE s.a = r.a AND s.c = 1);

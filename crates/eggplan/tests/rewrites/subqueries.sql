@@ -1,0 +1,13 @@
+SELECT a FROM r WHERE EXISTS (SELECT * FROM s WHERE s.a = r.a AND s.b > 1 AND r.b > 0);
+SELECT a FROM r WHERE NOT EXISTS (SELECT * FROM s WHERE s.a = r.a AND r.b > 0);
+SELECT a FROM r WHERE EXISTS (SELECT DISTINCT b FROM s WHERE s.a = r.a LIMIT 1);
+SELECT a FROM r WHERE b IN (SELECT DISTINCT s.b + 1 FROM s WHERE s.a > r.a);
+SELECT a FROM r WHERE b NOT IN (SELECT b FROM s WHERE s.a = r.a);
+SELECT a FROM p WHERE b NOT IN (SELECT b FROM c);
+SELECT a, b IN (SELECT b FROM s WHERE s.a = r.a) FROM r;
+SELECT a FROM r WHERE b = 1 OR EXISTS (SELECT * FROM s, t WHERE s.a = r.a AND t.b = r.b AND s.c = t.c);
+SELECT a FROM r WHERE EXISTS (SELECT count(*) FROM s WHERE s.a = r.a);
+SELECT a, (SELECT p.a + r.b FROM p WHERE p.id = r.a) FROM r;
+SELECT a, (SELECT r.b + 1) FROM r;
+SELECT a FROM r WHERE b = (SELECT max(b) FROM s);
+SELECT a FROM (SELECT a, (SELECT max(b) FROM s WHERE s.a = r.a) FROM r) d;
