@@ -7,7 +7,9 @@ use crate::{DataType, Value};
 pub(super) fn can_fail(kind: &ExprKind, target: &DataType, operand_can: bool) -> bool {
     match kind {
         ExprKind::Case(branches, otherwise) if operand_can => {
-            let fails = |(when, then): &(Expr, Expr)| when.can_fail() || (then.can_fail() && !guards(when, then));
+            let fails = |(when, then): &(Expr, Expr)| {
+                when.can_fail() || (then.can_fail() && !guards(when, then))
+            };
             otherwise.can_fail() || branches.iter().any(fails)
         }
         _ if operand_can => true,
@@ -48,5 +50,8 @@ fn guards(when: &Expr, then: &Expr) -> bool {
         }
         _ => false,
     };
-    !dividend.can_fail() && !divisor.can_fail() && !divisor.is_volatile() && when.conjuncts().iter().any(excludes_zero)
+    !dividend.can_fail()
+        && !divisor.can_fail()
+        && !divisor.is_volatile()
+        && when.conjuncts().iter().any(excludes_zero)
 }

@@ -60,8 +60,8 @@ impl Expr {
                     node.depth = node.depth.max(child.depth.saturating_add(1));
                     node.volatility = node.volatility.max(child.volatility);
                     node.can_fail |= child.can_fail;
-});
-node.can_fail = errors::can_fail(kind, &node.data_type, node.can_fail);
+                });
+                node.can_fail = errors::can_fail(kind, &node.data_type, node.can_fail);
             }
         }
         Self(Arc::new(node))

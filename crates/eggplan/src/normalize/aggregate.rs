@@ -1,7 +1,9 @@
 //! Aggregates lose unread calls and redundant grouping columns, and vanish over a key.
 
 use super::{Pass, filter, is_empty, simplify, with_columns_of};
-use crate::ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, JoinKind, Op, Rel};
+use crate::ir::{
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, JoinKind, Op, Rel,
+};
 
 impl Pass<'_> {
     pub(super) fn aggregate(
@@ -41,9 +43,10 @@ impl Pass<'_> {
             return input;
         }
         if let Some(fewer) = without_repeats(&aggregate, &input, &read) {
-return self.rewrite(&fewer.aggregate(aggregate), above, needed);
-}
-if !has_total && aggregate.sets.is_empty()
+            return self.rewrite(&fewer.aggregate(aggregate), above, needed);
+        }
+        if !has_total
+            && aggregate.sets.is_empty()
             && !has_grouping_call(&aggregate)
             && let Some(simpler) = without_grouping(&aggregate, &input)
                 .or_else(|| with_fewer_keys(&aggregate, &input, &wanted))

@@ -18,7 +18,8 @@ impl Pass<'_> {
         needed: &ColumnSet,
     ) -> Rel {
         if belongs_inline(with, definition, &readers(body, with.cte))
-|| (with.sharing == Sharing::Inlined && can_copy(with, definition, body)) {
+            || (with.sharing == Sharing::Inlined && can_copy(with, definition, body))
+        {
             let inlined = inline(with.cte, definition, body, self.columns);
             return self.rewrite(&inlined, conjuncts, needed);
         }

@@ -140,8 +140,8 @@ impl Pass<'_> {
             _ => false,
         });
         if let Op::Recursive(recursive) = rel.op() {
- self.seen.recursions.push(recursive.cte);
-}
+            self.seen.recursions.push(recursive.cte);
+        }
         let read = rel.op().reads();
         let normal = rel.map_inputs(|input| {
             self.exactly(input, std::mem::take(&mut below), &(&read & input.columns()))

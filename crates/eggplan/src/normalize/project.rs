@@ -39,15 +39,15 @@ impl Pass<'_> {
             return self.rewrite(&merged, above, needed);
         }
         let mut changed = false;
-for (_, expr) in computed.iter_mut().filter(|(_, expr)| tests_for_null(expr)) {
-    let simpler = Simplifier { not_null: input.facts().not_null() }.value(expr);
-    changed |= simpler != *expr;
-    *expr = simpler;
-}
-if changed {
-    return self.rewrite(&input.project(keep, computed), above, needed);
-}
-for (column, expr) in &computed {
+        for (_, expr) in computed.iter_mut().filter(|(_, expr)| tests_for_null(expr)) {
+            let simpler = Simplifier { not_null: input.facts().not_null() }.value(expr);
+            changed |= simpler != *expr;
+            *expr = simpler;
+        }
+        if changed {
+            return self.rewrite(&input.project(keep, computed), above, needed);
+        }
+        for (column, expr) in &computed {
             if expr.as_column().is_some_and(|source| self.seen.restricted.contains(source)) {
                 self.seen.restricted.insert(*column);
             }

@@ -23,7 +23,10 @@ fn leaves_no_choice(rel: &Rel) -> bool {
         }
         (Op::Aggregate(aggregate), _) => {
             !aggregate.partial
-                && aggregate.calls.iter().all(|(_, call)| ignores_order(&call.function, &call.data_type))
+                && aggregate
+                    .calls
+                    .iter()
+                    .all(|(_, call)| ignores_order(&call.function, &call.data_type))
         }
         _ => true,
     }
@@ -33,7 +36,9 @@ fn treats_peers_alike(call: &WindowCall) -> bool {
     use WindowFunction::*;
     match &call.function {
         Rank | DenseRank | PercentRank | CumeDist => true,
-        Aggregate(function) => call.frame.unit != FrameUnit::Rows && ignores_order(function, &call.data_type),
+        Aggregate(function) => {
+            call.frame.unit != FrameUnit::Rows && ignores_order(function, &call.data_type)
+        }
         _ => false,
     }
 }

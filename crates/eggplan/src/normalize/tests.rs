@@ -66,7 +66,10 @@ fn nested_projections_stay_small() {
 
 #[test]
 fn a_chain_of_ctes_is_not_copied_out() {
-    let link = |i| format!(", w{} AS NOT MATERIALIZED (SELECT x.a FROM w{i} x, w{i} y WHERE x.a < y.a)", i + 1);
-    let sql = format!("WITH w0 AS (SELECT a FROM r){} SELECT a FROM w30", (0..30).map(link).join(""));
+    let link = |i| {
+        format!(", w{} AS NOT MATERIALIZED (SELECT x.a FROM w{i} x, w{i} y WHERE x.a < y.a)", i + 1)
+    };
+    let sql =
+        format!("WITH w0 AS (SELECT a FROM r){} SELECT a FROM w30", (0..30).map(link).join(""));
     assert!(normal_form(&sql).root.size() < 30 * 512);
 }

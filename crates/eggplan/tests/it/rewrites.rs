@@ -24,10 +24,15 @@ fn database(seed: u64) -> Connection {
     let mut random = fastrand::Rng::with_seed(seed);
     for (table, width) in [("p", 4), ("c", 4), ("r", 3), ("s", 3), ("t", 3)] {
         for _ in 0..random.usize(0..4) * 4 {
-            let mut cells = (0..width).map(|_| random.choice(["NULL", "0", "1", "2", "3"]).unwrap());
-            let inserted = database.execute(&format!("INSERT INTO {table} VALUES ({})", cells.join(", ")), []);
+            let mut cells =
+                (0..width).map(|_| random.choice(["NULL", "0", "1", "2", "3"]).unwrap());
+            let inserted =
+                database.execute(&format!("INSERT INTO {table} VALUES ({})", cells.join(", ")), []);
             if let Err(error) = inserted {
-                assert_eq!(error.sqlite_error_code(), Some(rusqlite::ErrorCode::ConstraintViolation));
+                assert_eq!(
+                    error.sqlite_error_code(),
+                    Some(rusqlite::ErrorCode::ConstraintViolation)
+                );
             }
         }
     }
@@ -44,7 +49,9 @@ fn rows(database: &Connection, sql: &str) -> Vec<Vec<Option<f64>>> {
 
 fn plans(optimizer: &Optimizer, sql: &str) -> Vec<Plan> {
     let query = bind(sql, optimizer.catalog()).unwrap();
-    optimizer.sample_plans(&query, &Options::new(), 24, 1).unwrap_or_else(|error| panic!("{sql}: {error}"))
+    optimizer
+        .sample_plans(&query, &Options::new(), 24, 1)
+        .unwrap_or_else(|error| panic!("{sql}: {error}"))
 }
 
 fn has(query: &Query, test: fn(&Op) -> bool) -> bool {
@@ -54,7 +61,9 @@ fn has(query: &Query, test: fn(&Op) -> bool) -> bool {
 fn keeps_rows(queries: &str) {
     let (optimizer, databases) = (optimizer(), (0..16).map(database).collect_vec());
     for sql in queries.lines() {
-        let print = |plan: &Plan| plan.to_sql(Dialect::Sqlite).unwrap_or_else(|error| panic!("{sql}: {error}"));
+        let print = |plan: &Plan| {
+            plan.to_sql(Dialect::Sqlite).unwrap_or_else(|error| panic!("{sql}: {error}"))
+        };
         let rewritten: BTreeSet<_> = plans(&optimizer, sql).iter().map(print).collect();
         for database in &databases {
             let expected = rows(database, sql);

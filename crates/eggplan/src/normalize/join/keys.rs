@@ -13,8 +13,10 @@
 use itertools::Itertools;
 
 use super::Joining;
+use crate::ir::{
+    ColumnId, ColumnSet, Columns, DataType, Expr, ForeignKey, JoinKind, Op, Rel, Scan,
+};
 use crate::normalize::with_columns_of;
-use crate::ir::{ColumnId, ColumnSet, Columns, DataType, Expr, ForeignKey, JoinKind, Op, Rel, Scan};
 
 /// `Filter?(Scan)`.
 struct Access<'a> {
@@ -29,7 +31,9 @@ impl<'a> Access<'a> {
             _ => (&[][..], rel),
         };
         match source.op() {
-            Op::Scan(scan) if !rel.is_volatile() && !scan.table.keys.is_empty() => Some(Self { scan, conjuncts }),
+            Op::Scan(scan) if !rel.is_volatile() && !scan.table.keys.is_empty() => {
+                Some(Self { scan, conjuncts })
+            }
             _ => None,
         }
     }
@@ -44,12 +48,14 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Column
         let table = Access::of(table)?;
         let mut read = join.reads(needed);
         table.conjuncts.iter().for_each(|conjunct| read |= conjunct.columns());
-        let removal = Removal { on: &join.on, read: &read & &table.scan.columns, scan: table.scan, columns };
+        let removal =
+            Removal { on: &join.on, read: &read & &table.scan.columns, scan: table.scan, columns };
         let rows = removal.by_foreign_key(other).or_else(|| removal.by_same_row(other))?;
         Some(rows.filter(table.conjuncts.iter().chain(&join.on).cloned().collect()))
     };
     let commutes = || join.kind == JoinKind::Inner && !join.is_lateral();
-    remove(&join.right, &join.left).or_else(|| commutes().then(|| remove(&join.left, &join.right))?)
+    remove(&join.right, &join.left)
+        .or_else(|| commutes().then(|| remove(&join.left, &join.right))?)
 }
 
 struct Removal<'a> {
@@ -78,7 +84,9 @@ impl Removal<'_> {
         }
         let copies = self.partners(self.read.first()?).find_map(|partner| {
             let origin = self.columns.get(partner).origin?;
-            let refers = |key: &&ForeignKey| key.parent == self.scan.table.name && is_read(&key.parent_columns);
+            let refers = |key: &&ForeignKey| {
+                key.parent == self.scan.table.name && is_read(&key.parent_columns)
+            };
             origin.table.foreign_keys.iter().filter(refers).find_map(|key| {
                 let copy = |(&from, &to): (&usize, &usize)| {
                     let from = ColumnId::new(partner.index() - origin.position + from);
@@ -94,14 +102,16 @@ impl Removal<'_> {
     fn copy(&self, from: ColumnId, to: ColumnId) -> Option<(ColumnId, Expr)> {
         let (source, target) = (self.columns.expr(from), self.columns.get(to).data_type);
         let widens = |from: &DataType| from.is_integer() && target.is_integer() && from < target;
-        let fits = widens(source.data_type()) || (source.data_type() == target && target.equal_means_identical());
+        let fits = widens(source.data_type())
+            || (source.data_type() == target && target.equal_means_identical());
         (fits && self.partners(to).contains(&from)).then(|| (to, source.cast(target.clone())))
     }
 
     /// `other` with this table's columns, if it is the same table and they are joined on a key.
     fn by_same_row(&self, other: &Rel) -> Option<Rel> {
         let Access { scan: kept, conjuncts } = Access::of(other)?;
-        let is_equated = |&position: &usize| self.partners(self.scan.id(position)).contains(&kept.id(position));
+        let is_equated =
+            |&position: &usize| self.partners(self.scan.id(position)).contains(&kept.id(position));
         if kept.table.name != self.scan.table.name
             || !kept.table.keys.iter().any(|key| key.columns.iter().all(is_equated))
         {

@@ -23,8 +23,7 @@ impl Joining {
             !expr.is_volatile()
                 && (!is_padded || expr.is_null_on(source.columns()))
                 && !(expr.can_fail()
-                    && self.conditions()
-                        .any(|part| part.columns().contains(*column)))
+                    && self.conditions().any(|part| part.columns().contains(*column)))
         });
         if !movable
             || self.right.outer_columns().intersects(&definitions.defined)

@@ -42,8 +42,7 @@ impl Joining {
 
     /// Every column that is read of the inputs.
     fn reads(&self, needed: &ColumnSet) -> ColumnSet {
-        let mut read =
-            with_columns_of(needed, self.above.iter().chain(self.conditions()));
+        let mut read = with_columns_of(needed, self.above.iter().chain(self.conditions()));
         read |= self.right.outer_columns();
         read
     }

@@ -67,7 +67,9 @@ impl Joining {
             Op::Limit(limit) => {
                 limit.offset.is_none()
                     && limit.known_count().is_some()
-                    && self.conditions().all(|part| !part.is_volatile() && !part.columns().intersects(input.columns()))
+                    && self.conditions().all(|part| {
+                        !part.is_volatile() && !part.columns().intersects(input.columns())
+                    })
             }
             _ => false,
         };
@@ -122,7 +124,9 @@ impl Pass<'_> {
                 !join.is_read(right.columns(), needed)
                     && right.facts().matches_at_most_once(&join.on)
             }
-            JoinKind::Inner | JoinKind::Semi => return keys::without_table(join, needed, self.columns),
+            JoinKind::Inner | JoinKind::Semi => {
+                return keys::without_table(join, needed, self.columns);
+            }
             _ => false,
         };
         is_idle.then(|| join.left.clone())

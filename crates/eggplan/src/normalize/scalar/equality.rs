@@ -25,7 +25,9 @@ fn stays_equal(expr: &Expr, columns: &ColumnSet) -> bool {
     let is_number = |part: &Expr| part.data_type().is_number();
     match expr.kind() {
         ExprKind::Column(_) => true,
-        ExprKind::Arithmetic(Add | Subtract | Multiply, ..) | ExprKind::Negate(_) | ExprKind::Cast(_)
+        ExprKind::Arithmetic(Add | Subtract | Multiply, ..)
+        | ExprKind::Negate(_)
+        | ExprKind::Cast(_)
             if is_number(expr) && expr.children().all(is_number) =>
         {
             with_stack(|| expr.children().all(|part| stays_equal(part, columns)))

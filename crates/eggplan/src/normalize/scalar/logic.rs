@@ -79,8 +79,10 @@ pub(super) fn combine(operands: &mut Vec<Expr>, connective: Connective, usage: U
         ranges::tighten(operands);
     }
     order(operands);
-if connective == Connective::And { drop_absorbed(operands); }
- let has_opposite = |operand: &Expr| match operand.kind() {
+    if connective == Connective::And {
+        drop_absorbed(operands);
+    }
+    let has_opposite = |operand: &Expr| match operand.kind() {
         ExprKind::Not(inner) if !inner.is_volatile() => {
             let sorted = &operands[..operands.partition_point(|other| !is_delicate(other))];
             (filters || inner.is_never_null(&ColumnSet::new()))
@@ -99,7 +101,8 @@ fn drop_absorbed(conjuncts: &mut Vec<Expr>) {
         return;
     }
     let sorted = &conjuncts[..conjuncts.partition_point(|other| !is_delicate(other))];
-    let holds = |branch: &Expr| branch.conjuncts().iter().all(|part| sorted.binary_search(part).is_ok());
+    let holds =
+        |branch: &Expr| branch.conjuncts().iter().all(|part| sorted.binary_search(part).is_ok());
     let is_absorbed = |conjunct: &Expr| matches!(conjunct.kind(), ExprKind::Or(branches) if branches.iter().any(holds));
     let absorbed: SmallVec<[bool; 16]> = conjuncts.iter().map(is_absorbed).collect();
     let mut absorbed = absorbed.into_iter();

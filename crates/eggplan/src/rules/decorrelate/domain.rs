@@ -20,13 +20,17 @@ impl Domain {
         exact: bool,
         context: &mut RuleContext<'_, '_>,
     ) -> Option<Self> {
-        let sources: Vec<_> = std::iter::successors(Some(left), |rel| supplier(rel, outer, exact)).collect();
+        let sources: Vec<_> =
+            std::iter::successors(Some(left), |rel| supplier(rel, outer, exact)).collect();
         let allowed = applies(sources.last()?).min(MAX_COPIED_APPLIES);
         // Each source holds the next, so those that can be copied come last.
         let first = sources.partition_point(|source| {
-            applies(source) > allowed || !is_repeatable(source) || context.normalizer.reads_recursion(source)
+            applies(source) > allowed
+                || !is_repeatable(source)
+                || context.normalizer.reads_recursion(source)
         });
-        let rated: Vec<_> = sources[first..].iter().map(|&source| (context.rows(source), source)).collect();
+        let rated: Vec<_> =
+            sources[first..].iter().map(|&source| (context.rows(source), source)).collect();
         let fewest = rated.iter().map(|(rows, _)| *rows).reduce(f64::min)?;
         let (_, source) = rated.into_iter().rfind(|(rows, _)| *rows <= fewest * SLACK)?;
         Some(Self(source.clone().aggregate(Aggregate::new(outer.clone(), Vec::new()))))

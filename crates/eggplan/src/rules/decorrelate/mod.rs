@@ -65,7 +65,11 @@ fn offer(
 }
 
 /// Whether one run of the subquery could not serve both `'a'` and `'A'`, or `1.0` and `1.00`.
-fn tells_equal_values_apart(right: &Rel, outer: &ColumnSet, context: &mut RuleContext<'_, '_>) -> bool {
+fn tells_equal_values_apart(
+    right: &Rel,
+    outer: &ColumnSet,
+    context: &mut RuleContext<'_, '_>,
+) -> bool {
     let columns = context.columns();
     let is_loose = |column: &_| !columns.get(*column).data_type.equal_means_identical();
     let loose: ColumnSet = outer.iter().filter(is_loose).collect();

@@ -48,8 +48,12 @@ impl Unnester<'_> {
         total: &Total<'_>,
     ) -> Option<Rel> {
         let input = self.unnest(total.input)?;
-        let mut values: HashMap<_, _> =
-            self.outer.iter().zip(keys).map(|(outer, key)| (outer, self.columns.expr(*key))).collect();
+        let mut values: HashMap<_, _> = self
+            .outer
+            .iter()
+            .zip(keys)
+            .map(|(outer, key)| (outer, self.columns.expr(*key)))
+            .collect();
         let mut calls = Vec::with_capacity(total.calls.len());
         for (column, call) in total.calls {
             let grouped = self.columns.add_like(*column);
@@ -57,7 +61,8 @@ impl Unnester<'_> {
             calls.push((grouped, call.map_exprs(|expr| self.retag(expr, &input.tags))));
         }
         let on = self.same_tags(keys, &input.tags);
-        let groups = input.rel.aggregate(Aggregate::new(input.tags.iter().copied().collect(), calls));
+        let groups =
+            input.rel.aggregate(Aggregate::new(input.tags.iter().copied().collect(), calls));
         let joined = left.join(JoinKind::Left, groups, on);
 
         let expand = |expr: &Expr, values: &HashMap<ColumnId, Expr>| {
@@ -66,15 +71,19 @@ impl Unnester<'_> {
         for (column, expr) in total.computed {
             values.insert(*column, expand(expr, &values));
         }
-        let matches = Expr::all(total.having.iter().chain(&join.on).map(|part| expand(part, &values)));
-        let if_matches = |value: Expr, otherwise| Expr::case(vec![(matches.clone(), value)], otherwise);
-        let outputs = total.rel.columns().iter().filter_map(|id| Some((id, values.get(&id)?.clone())));
+        let matches =
+            Expr::all(total.having.iter().chain(&join.on).map(|part| expand(part, &values)));
+        let if_matches =
+            |value: Expr, otherwise| Expr::case(vec![(matches.clone(), value)], otherwise);
+        let outputs =
+            total.rel.columns().iter().filter_map(|id| Some((id, values.get(&id)?.clone())));
         Some(match &join.kind {
             JoinKind::Inner => joined.filter(vec![matches.clone()]).extend(outputs.collect()),
             JoinKind::Semi => joined.filter(vec![matches]),
             JoinKind::Anti => joined.filter(vec![!matches.is_true()]),
             JoinKind::Left | JoinKind::Single => {
-                let padded = |value: Expr| if_matches(value.clone(), Expr::null(value.data_type().clone()));
+                let padded =
+                    |value: Expr| if_matches(value.clone(), Expr::null(value.data_type().clone()));
                 joined.extend(outputs.map(|(column, value)| (column, padded(value))).collect())
             }
             JoinKind::Mark { column, test } => {

@@ -37,7 +37,13 @@ impl Tagged {
 
 impl Unnester<'_> {
     /// `join` of `left` and the subquery `right`, for which `keys` of `left` are the outer values.
-    pub(super) fn join_back(&mut self, join: &Join, left: Rel, keys: &[ColumnId], right: &Rel) -> Option<Rel> {
+    pub(super) fn join_back(
+        &mut self,
+        join: &Join,
+        left: Rel,
+        keys: &[ColumnId],
+        right: &Rel,
+    ) -> Option<Rel> {
         if let Some(total) = Total::of(right) {
             return self.join_total(join, left, keys, &total);
         }
@@ -64,9 +70,10 @@ impl Unnester<'_> {
             Tags::Equated => {
                 let (mut tags, mut computed) = (Vec::new(), Vec::new());
                 for outer in self.outer.iter() {
-                    let (position, value) = conjuncts.iter().enumerate().find_map(|(position, part)| {
-                        Some((position, self.equated(part, outer, &plain)?.clone()))
-                    })?;
+                    let (position, value) =
+                        conjuncts.iter().enumerate().find_map(|(position, part)| {
+                            Some((position, self.equated(part, outer, &plain)?.clone()))
+                        })?;
                     conjuncts.remove(position);
                     tags.push(value.as_column().unwrap_or_else(|| {
                         let tag = self.columns.add("key", value.data_type().clone());
@@ -89,8 +96,10 @@ impl Unnester<'_> {
             value.data_type() == column.data_type()
                 || (comparable(value.data_type(), column.data_type()) && self.is_read_once(outer))
         };
-        (column.as_column() == Some(outer) && value.columns().is_subset(plain.columns()) && stands_in())
-            .then_some(value)
+        (column.as_column() == Some(outer)
+            && value.columns().is_subset(plain.columns())
+            && stands_in())
+        .then_some(value)
     }
 
     fn is_read_once(&self, outer: ColumnId) -> bool {
@@ -104,7 +113,8 @@ impl Unnester<'_> {
     fn unnest_operator(&mut self, rel: &Rel) -> Option<Tagged> {
         if let Some(total) = Total::of(rel) {
             let Tagged { rel: values, tags } = self.tag(Rel::unit(), Vec::new())?;
-            let rel = self.join_total(&Join::new(JoinKind::Inner, Vec::new()), values, &tags, &total)?;
+            let rel =
+                self.join_total(&Join::new(JoinKind::Inner, Vec::new()), values, &tags, &total)?;
             return Some(Tagged { rel, tags });
         }
         match rel.parts() {
@@ -127,7 +137,8 @@ impl Unnester<'_> {
             }
             (op, [input]) => {
                 let input = self.unnest(input)?;
-                let op = per_tag(op.map_exprs(|expr| self.retag(expr, &input.tags)), &input.tag_set())?;
+                let op =
+                    per_tag(op.map_exprs(|expr| self.retag(expr, &input.tags)), &input.tag_set())?;
                 Some(Tagged { rel: Rel::new(op, [input.rel]), tags: input.tags })
             }
             _ => None,
@@ -174,7 +185,10 @@ impl Unnester<'_> {
         }
         let call = WindowCall::new(WindowFunction::RowNumber, Vec::new());
         let window = Window::new(input.tag_set(), limit.order.clone(), vec![(number, call)]);
-        Some(Tagged { rel: Rel::new(Op::Window(window), [input.rel]).filter(range), tags: input.tags })
+        Some(Tagged {
+            rel: Rel::new(Op::Window(window), [input.rel]).filter(range),
+            tags: input.tags,
+        })
     }
 
     fn set_operation(&mut self, set: &SetOp, inputs: &[Rel]) -> Option<Tagged> {
@@ -197,11 +211,15 @@ impl Unnester<'_> {
     fn values(&mut self, values: &Values) -> Option<Tagged> {
         let (mut sources, mut rows) = (Vec::new(), Vec::new());
         for row in &values.rows {
-            let own: Vec<_> = values.columns.iter().map(|&column| self.columns.add_like(column)).collect();
+            let own: Vec<_> =
+                values.columns.iter().map(|&column| self.columns.add_like(column)).collect();
             rows.push(Rel::unit().extend(own.iter().copied().zip(row.iter().cloned()).collect()));
             sources.push(own);
         }
-        self.set_operation(&SetOp::new(SetKind::Union, true, values.columns.clone(), sources), &rows)
+        self.set_operation(
+            &SetOp::new(SetKind::Union, true, values.columns.clone(), sources),
+            &rows,
+        )
     }
 
     fn is_correlated(&self, rel: &Rel) -> bool {
