@@ -3,8 +3,12 @@
 mod binder;
 mod dialect;
 mod error;
+pub mod limits;
+mod names;
+mod parse;
 mod print;
 mod schema;
+mod types;
 
 pub use binder::{Binder, Statement, bind};
 pub use dialect::Dialect;

@@ -94,7 +94,8 @@ impl Printer {
                 *interval
             }
             _ => {
-                return self.refuse("an interval that is not a constant or a whole multiple of one");
+                return self
+                    .refuse("an interval that is not a constant or a whole multiple of one");
             }
         };
         if interval.microseconds % MICROSECONDS != 0 {

@@ -1,8 +1,22 @@
 //! From DDL to a catalog.
+//!
+//! Statements are read clause by clause, with sqlparser for their names, types, expressions and
+//! queries. That way a clause that says nothing about the rows never stands in the way.
+
+mod alter;
+mod constraint;
+mod index;
+mod loader;
+mod partition;
+mod script;
+mod table;
+mod view;
 
 use eggplan_ir::MemoryCatalog;
 
-use crate::{Dialect, SqlError, Warning};
+use self::loader::Loader;
+use crate::error::Source;
+use crate::{Dialect, SqlError, Warning, limits};
 
 /// Adds the tables, indexes and views of `ddl` to `catalog`, reading it as PostgreSQL does.
 pub fn load_schema(ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
@@ -26,8 +40,22 @@ impl SchemaReader {
         Self { dialect }
     }
 
-    /// Adds the tables, indexes and views of `ddl` to `catalog`.
-    pub fn load(&self, _ddl: &str, _catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
-        Err(SqlError::unsupported("DDL"))
+    /// Adds the tables, indexes and views of `ddl` to `catalog`, which an error leaves unchanged.
+    ///
+    /// A view, index or constraint that eggplan cannot understand is left out with a warning.
+    /// Statements that have no bearing on queries, such as `GRANT`, are passed over.
+    pub fn load(&self, ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
+        limits::check(ddl.len(), limits::SCHEMA_BYTES, "bytes in a schema")?;
+        let source = Source::new(ddl);
+        let (loaded, mut warnings) = script::statements(ddl, self.dialect)
+            .and_then(|statements| {
+                Loader::new(catalog.clone(), self.dialect, &source).run(statements)
+            })
+            .map_err(|error| error.locate(&source))?;
+        warnings
+            .iter_mut()
+            .for_each(|warning| warning.cause = warning.cause.clone().locate(&source));
+        *catalog = loaded;
+        Ok(warnings)
     }
 }

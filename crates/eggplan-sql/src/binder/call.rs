@@ -1,0 +1,269 @@
+//! Calls of functions, and the functions that SQL gives a syntax of their own.
+
+use eggplan_ir::{AggregateFunction, ArithmeticOp, DataType, Expr, Functions, Name, Value};
+use sqlparser::ast::{
+    self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
+    FunctionArguments, TrimWhereField,
+};
+
+use super::context::{Context, refuse};
+use super::window::window_function;
+use crate::error::Result;
+use crate::names::{lower_case, suggest};
+use crate::{SqlError, SqlErrorKind};
+
+/// What stands between a call's brackets.
+#[derive(Default)]
+pub(super) struct Arguments<'a> {
+    pub(super) values: Vec<&'a ast::Expr>,
+    pub(super) star: bool,
+    pub(super) distinct: bool,
+    pub(super) order: &'a [ast::OrderByExpr],
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn call(&mut self, call: &'a ast::Function) -> Result<Expr> {
+        let (name, arguments) = (function_name(call), arguments(call)?);
+        if arguments.star && (name != "count" || arguments.distinct) {
+            return Err(SqlError::invalid(format!("{name} does not take * here")));
+        }
+        if let Some(over) = &call.over {
+            return self.window_call(&name, call, &arguments, over);
+        }
+        if let Some(function) = self.aggregate_named(&name, &arguments) {
+            return self.aggregate(&function, call, &arguments);
+        }
+        if window_function(&name).is_some() {
+            return Err(SqlError::invalid(format!("{name} needs OVER")));
+        }
+        // COALESCE evaluates an argument only if those before it are NULL.
+        let (lazy, outside) =
+            (matches!(name.as_str(), "coalesce" | "ifnull"), self.frame.guards.len());
+        let mut values = Vec::with_capacity(arguments.values.len());
+        for written in &arguments.values {
+            let value = self.expr(written)?;
+            self.frame.guards.extend(lazy.then(|| value.clone().is_null()));
+            values.push(value);
+        }
+        self.frame.guards.truncate(outside);
+        let result = self.scalar(&name, values)?;
+        if arguments.distinct || !arguments.order.is_empty() || call.filter.is_some() {
+            return Err(SqlError::invalid(format!("{name} is not an aggregate")));
+        }
+        Ok(result)
+    }
+
+    pub(super) fn aggregate_named(
+        &self,
+        name: &str,
+        arguments: &Arguments,
+    ) -> Option<AggregateFunction> {
+        let name = match name {
+            "min" | "max" if self.is_sqlite() && arguments.values.len() > 1 => return None,
+            "total" | "group_concat" | "json_group_array" | "json_group_object"
+                if self.is_sqlite() =>
+            {
+                return Some(super::sqlite::own_aggregate(name));
+            }
+            "every" => "bool_and",
+            "stddev" => "stddev_samp",
+            "variance" => "var_samp",
+            name => name,
+        };
+        self.catalog.functions().aggregate(name).cloned()
+    }
+
+    fn scalar(&mut self, name: &str, mut values: Vec<Expr>) -> Result<Expr> {
+        let functions = self.catalog.functions();
+        if let Some(own) =
+            functions.scalar(name).filter(|function| function.builtin_name().is_none())
+        {
+            return Ok(own.coerced_call(values)?);
+        }
+        if self.is_sqlite() {
+            return self.sqlite_function(name, values);
+        }
+        match (name, &mut values[..]) {
+            ("mod", [a, b]) => self.arithmetic(a.clone(), ArithmeticOp::Remainder, b.clone()),
+            ("date", [value]) => Ok(value.clone().convert(&DataType::Date)?),
+            ("date_trunc" | "date_part", [unit, _]) => {
+                if let Some(Value::Text(text)) = unit.as_literal() {
+                    *unit = Expr::literal(time_unit(text)?);
+                }
+                let result = self.builtin(name, values)?;
+                // The built-in function is EXTRACT, which gives a decimal.
+                Ok(if name == "date_part" { result.cast(DataType::Float64) } else { result })
+            }
+            ("year" | "quarter" | "month" | "day", [value]) => {
+                let part = self.builtin("date_part", vec![Expr::literal(name), value.clone()])?;
+                Ok(part.cast(DataType::Int64))
+            }
+            _ => self.builtin(canonical_name(name), values),
+        }
+    }
+
+    pub(super) fn builtin(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
+        let function = Functions::builtin().scalar(name);
+        Ok(function.ok_or_else(|| self.unknown_function(name, "function"))?.coerced_call(values)?)
+    }
+
+    pub(super) fn unknown_function(&self, name: &str, what: &str) -> SqlError {
+        let error =
+            SqlError::new(SqlErrorKind::UnknownName, format!("eggplan knows no {what} {name:?}"));
+        let known = self.catalog.functions().names().map(Name::as_str);
+        suggest(error, name, known.filter(|each| *each != name))
+    }
+
+    /// `EXTRACT`, `SUBSTRING` and their like. Every other form that reaches this is refused.
+    pub(super) fn special_call(&mut self, written: &'a ast::Expr) -> Result<Expr> {
+        use ast::Expr::*;
+        const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
+        let (name, values) = match written {
+            Extract { field, expr, .. } => {
+                let unit = Expr::literal(time_unit(field.to_string().trim_matches(['\'', '"']))?);
+                let value = self.expr(expr)?;
+                return self.builtin("date_part", vec![unit, value]);
+            }
+            Ceil { expr, field } if *field == PLAIN => ("ceil", vec![self.expr(expr)?]),
+            Floor { expr, field } if *field == PLAIN => ("floor", vec![self.expr(expr)?]),
+            Position { expr, r#in } => ("strpos", self.exprs([&**r#in, expr])?),
+            Substring { expr, substring_from, substring_for, .. } => {
+                let mut values = vec![self.expr(expr)?];
+                values.push(
+                    substring_from
+                        .as_ref()
+                        .map_or_else(|| Ok(Expr::literal(1)), |from| self.expr(from))?,
+                );
+                values.extend(self.exprs(substring_for.as_deref())?);
+                refuse(&[(values[1].data_type().is_text(), "SUBSTRING with a pattern")])?;
+                ("substring", values)
+            }
+            Trim { trim_where, trim_what, expr, trim_characters } => {
+                let unwanted =
+                    trim_what.as_deref().into_iter().chain(trim_characters.iter().flatten());
+                (
+                    trim_name(trim_where.as_ref()),
+                    self.exprs(std::iter::once(&**expr).chain(unwanted))?,
+                )
+            }
+            _ => return Err(SqlError::unsupported(form_name(written))),
+        };
+        self.scalar(name, values)
+    }
+}
+
+fn form_name(written: &ast::Expr) -> &'static str {
+    use ast::Expr::*;
+    match written {
+        Array(_) => "an array",
+        Tuple(_) | Struct { .. } => "a row outside a comparison",
+        CompoundFieldAccess { .. } | JsonAccess { .. } => "a subscript or a field of a value",
+        SimilarTo { .. } => "SIMILAR TO",
+        RLike { .. } => "REGEXP",
+        AtTimeZone { .. } => "AT TIME ZONE",
+        Overlay { .. } => "OVERLAY",
+        Cast { .. } | Convert { .. } => "TRY_CAST, CONVERT or a cast with a format",
+        Ceil { .. } | Floor { .. } => "CEIL or FLOOR to a unit",
+        IsJson { .. } => "IS JSON",
+        IsNormalized { .. } => "IS NORMALIZED",
+        GroupingSets(_) | Cube(_) | Rollup(_) => "a grouping set outside GROUP BY",
+        Wildcard(_) | QualifiedWildcard(..) => "* in an expression",
+        _ => "this form of expression",
+    }
+}
+
+fn canonical_name(name: &str) -> &str {
+    match name {
+        "substr" => "substring",
+        "char_length" | "character_length" => "length",
+        "ceiling" => "ceil",
+        "pow" => "power",
+        "log10" => "log",
+        "trim" => "btrim",
+        "ifnull" => "coalesce",
+        "current_timestamp" | "transaction_timestamp" => "now",
+        name => name,
+    }
+}
+
+pub(super) fn trim_name(side: Option<&TrimWhereField>) -> &'static str {
+    match side {
+        None | Some(TrimWhereField::Both) => "btrim",
+        Some(TrimWhereField::Leading) => "ltrim",
+        Some(TrimWhereField::Trailing) => "rtrim",
+    }
+}
+
+/// The one spelling of a unit of time: singular, in lower case.
+pub(super) fn time_unit(written: &str) -> Result<&'static str> {
+    const UNITS: &str = "millennium century decade year isoyear quarter month week day dow isodow \
+        doy hour minute second millisecond microsecond epoch julian timezone";
+    let lower = written.trim().to_ascii_lowercase();
+    let singular = match lower.as_str() {
+        "millennia" => "millennium",
+        "centuries" => "century",
+        "y" | "yr" | "yrs" => "year",
+        "qtr" => "quarter",
+        "mon" | "mons" => "month",
+        "w" => "week",
+        "d" => "day",
+        "dayofweek" => "dow",
+        "dayofyear" => "doy",
+        "h" | "hr" | "hrs" => "hour",
+        "m" | "min" | "mins" => "minute",
+        "s" | "sec" | "secs" => "second",
+        "ms" => "millisecond",
+        "us" => "microsecond",
+        other => other.strip_suffix('s').unwrap_or(other),
+    };
+    UNITS.split(' ').find(|unit| *unit == singular).ok_or_else(|| {
+        let error = SqlError::invalid(format!("{written:?} is not a unit of time"));
+        suggest(error, singular, UNITS.split(' '))
+    })
+}
+
+pub(super) fn function_name(call: &ast::Function) -> Name {
+    let mut parts = call.name.0.iter().filter_map(|part| part.as_ident());
+    match (parts.next(), parts.next(), parts.next()) {
+        (Some(name), None, _) => lower_case(&name.value),
+        (Some(schema), Some(name), None) if schema.value.eq_ignore_ascii_case("pg_catalog") => {
+            lower_case(&name.value)
+        }
+        _ => call.name.to_string().to_ascii_lowercase().into(),
+    }
+}
+
+pub(super) fn arguments(call: &ast::Function) -> Result<Arguments<'_>> {
+    refuse(&[
+        (!call.within_group.is_empty(), "WITHIN GROUP"),
+        (call.null_treatment == Some(ast::NullTreatment::IgnoreNulls), "IGNORE NULLS"),
+        (!matches!(call.parameters, FunctionArguments::None), "a second list of arguments"),
+    ])?;
+    let list = match &call.args {
+        FunctionArguments::None => return Ok(Arguments::default()),
+        FunctionArguments::Subquery(_) => {
+            return Err(SqlError::unsupported("a function of a whole subquery"));
+        }
+        FunctionArguments::List(list) => list,
+    };
+    let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
+    let mut arguments = Arguments { distinct, ..Arguments::default() };
+    for argument in &list.args {
+        match argument {
+            FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => arguments.values.push(value),
+            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if list.args.len() == 1 => {
+                arguments.star = true
+            }
+            FunctionArg::Unnamed(_) => {
+                return Err(SqlError::unsupported("a whole row as an argument"));
+            }
+            _ => return Err(SqlError::unsupported("a named argument")),
+        }
+    }
+    match &list.clauses[..] {
+        [] => {}
+        [FunctionArgumentClause::OrderBy(keys)] => arguments.order = keys,
+        _ => return Err(SqlError::unsupported("a clause other than ORDER BY among the arguments")),
+    }
+    Ok(arguments)
+}

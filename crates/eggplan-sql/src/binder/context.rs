@@ -1,0 +1,278 @@
+//! The binder's state: one frame for each enclosing `SELECT`, and the lookup of columns in them.
+
+use eggplan_ir::{Catalog, ColumnId, Columns, Expr, Name, Output, Query, Rel, SortKey, Table};
+use sqlparser::ast::{self, Ident};
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Span;
+
+use super::aggregate::Aggregates;
+use super::cte::Cte;
+use super::scope::{Scope, Source};
+use super::subquery::Step;
+use super::window::Windows;
+use crate::error::{self, Result};
+use crate::names::Written;
+use crate::{Dialect, SqlError, limits};
+
+pub(crate) struct Context<'a> {
+    pub(super) catalog: &'a dyn Catalog,
+    pub(super) dialect: Dialect,
+    pub(super) columns: Columns,
+    /// The innermost frame, and the enclosing ones from the outside in.
+    pub(super) frame: Frame<'a>,
+    pub(super) outer: Vec<Frame<'a>>,
+    pub(super) ctes: Vec<Cte>,
+    /// The statement's text and tokens, from which SQLite names its results.
+    pub(super) text: Option<(&'a error::Source<'a>, &'a Parser<'a>)>,
+    tables: usize,
+}
+
+/// A bound query. Its plan gives at least the columns of `outputs` and `order`.
+pub(super) struct Bound {
+    pub(super) rel: Rel,
+    pub(super) outputs: Vec<Output>,
+    pub(super) order: Vec<SortKey>,
+}
+
+#[derive(Default)]
+pub(super) struct Frame<'a> {
+    pub(super) scope: Scope,
+    pub(super) clause: Clause,
+    /// What must be added to the plan before the expressions bound so far can be evaluated.
+    pub(super) steps: Vec<Step>,
+    /// The conditions under which the expression being bound is evaluated, outermost first.
+    pub(super) guards: Vec<Expr>,
+    pub(super) aggregates: Aggregates,
+    pub(super) windows: Windows<'a>,
+    /// The select list, whose aliases SQLite lets other clauses use.
+    pub(super) aliases: &'a [ast::SelectItem],
+}
+
+/// Where an expression stands, which decides what it may hold.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Clause {
+    #[default]
+    From,
+    Select,
+    Having,
+    WindowCall,
+    /// Any place that takes neither aggregates nor window functions, by its name.
+    Plain(&'static str),
+}
+
+impl Clause {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::From => "FROM",
+            Self::Select => "SELECT",
+            Self::Having => "HAVING",
+            Self::WindowCall => "a window function",
+            Self::Plain(name) => name,
+        }
+    }
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(catalog: &'a dyn Catalog, dialect: Dialect) -> Self {
+        Self {
+            catalog,
+            dialect,
+            columns: Columns::new(),
+            frame: Frame::default(),
+            outer: Vec::new(),
+            ctes: Vec::new(),
+            text: None,
+            tables: 0,
+        }
+    }
+
+    pub(crate) fn with_text(
+        self,
+        source: Option<&'a error::Source<'a>>,
+        parser: &'a Parser<'a>,
+    ) -> Self {
+        Self { text: source.map(|source| (source, parser)), ..self }
+    }
+
+    pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
+        let Bound { rel, outputs, order } = self.query(query)?;
+        Ok(Query::new(rel, outputs, self.columns).ordered_by(order))
+    }
+
+    /// Binds an expression in which a column's id is its position in `table`.
+    pub(crate) fn table_expr(mut self, table: &Table, expr: &'a ast::Expr) -> Result<Expr> {
+        let ids = table.columns.iter().map(|column| {
+            (column.name.clone(), self.columns.add(column.name.clone(), column.data_type.clone()))
+        });
+        let name = Some(table.name.name.clone());
+        self.frame.scope =
+            Scope::of(Source { name, place: Span::empty(), scan: None, aliased: true }, ids);
+        self.standalone("a table's definition", expr)
+    }
+
+    pub(super) fn is_sqlite(&self) -> bool {
+        self.dialect == Dialect::Sqlite
+    }
+
+    pub(super) fn written(&self, ident: &Ident) -> Written {
+        Written::new(ident, self.dialect)
+    }
+
+    /// Counts further inputs of the plan against the limit.
+    pub(super) fn count_tables(&mut self, more: usize) -> Result<()> {
+        self.tables += more;
+        limits::check(self.tables, limits::TABLES, "tables and subqueries")
+    }
+
+    /// Runs `bind` in a new frame over `scope`, and gives the frame back. An error ends all binding.
+    pub(super) fn within<T>(
+        &mut self,
+        scope: Scope,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Frame<'a>)> {
+        let inner = Frame { scope, clause, ..Frame::default() };
+        self.outer.push(std::mem::replace(&mut self.frame, inner));
+        let bound = bind(self)?;
+        let enclosing = self.outer.pop().unwrap_or_default();
+        Ok((bound, std::mem::replace(&mut self.frame, enclosing)))
+    }
+
+    /// Runs `bind` for a clause that is evaluated apart, and gives the steps that it needs.
+    pub(super) fn apart<T>(
+        &mut self,
+        clause: Clause,
+        bind: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<(T, Vec<Step>)> {
+        let clause = std::mem::replace(&mut self.frame.clause, clause);
+        let guards = std::mem::take(&mut self.frame.guards);
+        let steps = std::mem::take(&mut self.frame.steps);
+        let bound = bind(self)?;
+        (self.frame.clause, self.frame.guards) = (clause, guards);
+        Ok((bound, std::mem::replace(&mut self.frame.steps, steps)))
+    }
+
+    /// Binds an expression that may hold no subquery.
+    pub(super) fn standalone(&mut self, place: &'static str, expr: &'a ast::Expr) -> Result<Expr> {
+        let (bound, steps) = self.apart(Clause::Plain(place), |this| this.expr(expr))?;
+        if steps.is_empty() {
+            return Ok(bound);
+        }
+        Err(SqlError::unsupported(format_args!("a subquery in {place}"))
+            .at(crate::parse::place(expr)))
+    }
+
+    /// The frames from the inside out.
+    pub(super) fn frames(&self) -> impl Iterator<Item = &Frame<'a>> + Clone {
+        std::iter::once(&self.frame).chain(self.outer.iter().rev())
+    }
+
+    /// The column that `parts` names, with its name as its table has it.
+    pub(super) fn find_column(&self, parts: &[Ident]) -> Result<Option<(ColumnId, &Name)>> {
+        let Some((name, qualifier)) = parts.split_last() else { return Ok(None) };
+        let name = self.written(name);
+        let table = self.qualifier(qualifier);
+        for loose in [false, true] {
+            for Frame { scope, .. } in self.frames() {
+                let sources = match &table {
+                    Some((schema, table)) => scope.sources_named(schema.as_ref(), table, loose),
+                    None => Default::default(),
+                };
+                if table.is_some() && sources.is_empty() {
+                    continue;
+                }
+                match scope.find(&sources, &name, loose)?.map(|at| scope.field(at)) {
+                    Some(field) => return Ok(Some((field.id, &field.name))),
+                    // The nearest table of that name hides the others, except in SQLite.
+                    None if table.is_some() && !self.is_sqlite() => break,
+                    None => {}
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub(super) fn qualifier(&self, parts: &[Ident]) -> Option<(Option<Written>, Written)> {
+        let (table, rest) = parts.split_last()?;
+        Some((rest.last().map(|schema| self.written(schema)), self.written(table)))
+    }
+
+    pub(super) fn column(&mut self, parts: &'a [Ident]) -> Result<Expr> {
+        if let [name] = parts
+            && self.is_sqlite()
+            && let Some(aliased) = self.sqlite_alias(name)?
+        {
+            return Ok(aliased);
+        }
+        match self.find_column(parts)? {
+            Some((column, _)) => Ok(self.columns.expr(column)),
+            None if self.is_sqlite() => self.sqlite_name(parts),
+            None => Err(self.unknown_column(parts)),
+        }
+    }
+
+    pub(super) fn unknown_column(&self, parts: &[Ident]) -> SqlError {
+        let Some((name, qualifier)) = parts.split_last() else {
+            return SqlError::invalid("a name is empty");
+        };
+        let name = self.written(name);
+        let Some((schema, table)) = self.qualifier(qualifier) else {
+            let fields = self.frames().flat_map(|frame| frame.scope.visible());
+            return name.unknown("column", fields.map(|field| field.name.as_str()));
+        };
+        for Frame { scope, .. } in self.frames() {
+            if let Some(&source) = scope.sources_named(schema.as_ref(), &table, true).first() {
+                return name
+                    .unknown("column", scope.fields_of(source).map(|field| field.name.as_str()));
+            }
+        }
+        self.unknown_source(&table)
+    }
+
+    pub(super) fn unknown_source(&self, table: &Written) -> SqlError {
+        let sources = self.frames().flat_map(|frame| &frame.scope.sources);
+        let error =
+            table.unknown("table or alias", sources.clone().filter_map(|s| s.name.as_deref()));
+        let mut hiding = sources.filter(|source| {
+            source.scan.as_ref().is_some_and(|scan| table.matches(&scan.table.name.name, true))
+        });
+        match hiding.find_map(|source| source.name.as_ref()) {
+            Some(alias) => error.with_help(format!("here it is called {alias:?}")),
+            None => error,
+        }
+    }
+
+    /// A column of `rel` that holds `expr`. Unless `rel` has it, it is added to `computed`.
+    pub(super) fn column_for(
+        &mut self,
+        expr: Expr,
+        name: &Name,
+        rel: &Rel,
+        computed: &mut Vec<(ColumnId, Expr)>,
+    ) -> ColumnId {
+        expr.as_column().filter(|column| rel.columns().contains(*column)).unwrap_or_else(|| {
+            let column = self.columns.add(name.clone(), expr.data_type().clone());
+            computed.push((column, expr));
+            column
+        })
+    }
+}
+
+/// Refuses a plan that has grown too deep.
+pub(super) fn shallow(rel: Rel) -> Result<Rel> {
+    limits::check(rel.depth(), limits::PLAN_DEPTH, "joins and other operators in a row")?;
+    Ok(rel)
+}
+
+/// Refuses the first of some features that is present.
+pub(super) fn refuse(features: &[(bool, &str)]) -> Result<()> {
+    let present = features.iter().find(|(present, _)| *present);
+    present.map_or(Ok(()), |(_, name)| Err(SqlError::unsupported(name)))
+}
+
+#[doc(hidden)]
+impl From<eggplan_ir::TypeError> for SqlError {
+    fn from(error: eggplan_ir::TypeError) -> Self {
+        Self::mistyped(error.to_string())
+    }
+}

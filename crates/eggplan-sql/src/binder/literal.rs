@@ -1,0 +1,105 @@
+//! Constants and parameters.
+
+use eggplan_ir::{ArithmeticOp, DataType, Expr, ExprKind, Interval, Value};
+use sqlparser::ast;
+
+use super::context::Context;
+use crate::error::Result;
+use crate::{SqlError, limits};
+
+impl<'a> Context<'a> {
+    pub(super) fn literal(&self, value: &ast::Value) -> Result<Expr> {
+        use ast::Value::*;
+        Ok(match value {
+            Number(digits, _) => self.number(digits, false)?,
+            SingleQuotedString(text)
+            | EscapedStringLiteral(text)
+            | UnicodeStringLiteral(text)
+            | NationalStringLiteral(text)
+            | DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => {
+                Expr::literal(text.as_str())
+            }
+            Boolean(holds) => Expr::literal(*holds),
+            Null => Expr::null(DataType::Unknown),
+            Placeholder(name) => parameter(name)?,
+            HexStringLiteral(digits) if self.is_sqlite() => {
+                Expr::literal(format!("\\x{digits}")).convert(&DataType::Bytes)?
+            }
+            _ => return Err(SqlError::unsupported(format_args!("the constant {value}"))),
+        })
+    }
+
+    pub(super) fn number(&self, written: &str, negative: bool) -> Result<Expr> {
+        let signed = || format!("{}{}", if negative { "-" } else { "" }, written.replace('_', ""));
+        let whole = match written.get(..2) {
+            _ if !negative && let Ok(number) = written.parse() => Some(number),
+            Some("0x" | "0X") => {
+                i64::from_str_radix(&signed().replacen(&written[..2], "", 1), 16).ok()
+            }
+            Some("0o" | "0O") => {
+                i64::from_str_radix(&signed().replacen(&written[..2], "", 1), 8).ok()
+            }
+            Some("0b" | "0B") => {
+                i64::from_str_radix(&signed().replacen(&written[..2], "", 1), 2).ok()
+            }
+            _ => signed().parse::<i64>().ok(),
+        };
+        match whole {
+            Some(number) if self.is_sqlite() => Ok(super::sqlite::integer(number)),
+            Some(number) => Ok(Expr::literal(number)),
+            None if self.is_sqlite() => Ok(Expr::literal(signed()).convert(&DataType::Float64)?),
+            None => Ok(Expr::literal(signed()).convert(&DataType::NUMERIC)?),
+        }
+    }
+
+    pub(super) fn interval(&mut self, interval: &'a ast::Interval) -> Result<Expr> {
+        if interval.last_field.is_some() || interval.fractional_seconds_precision.is_some() {
+            return Err(SqlError::unsupported("an interval with a range of fields"));
+        }
+        let value = self.expr(&interval.value)?;
+        let Some(field) = &interval.leading_field else {
+            return Ok(value.coerce(&DataType::Interval)?);
+        };
+        let unit = super::call::time_unit(&field.to_string())?;
+        let text = match value.as_literal() {
+            Some(Value::Text(count)) if count.trim().parse::<f64>().is_ok() => {
+                format!("{count} {unit}")
+            }
+            Some(Value::Text(text)) => text.to_string(),
+            Some(Value::Integer(count)) => format!("{count} {unit}"),
+            _ => {
+                let one = Expr::literal(format!("1 {unit}")).convert(&DataType::Interval)?;
+                return self.arithmetic(value, ArithmeticOp::Multiply, one);
+            }
+        };
+        let span = Expr::literal(text).convert(&DataType::Interval)?;
+        let Some(&Value::Interval(Interval { months, days, microseconds })) = span.as_literal()
+        else {
+            return Ok(span);
+        };
+        // The field is the smallest that the interval keeps.
+        let (months, days, microseconds) = match unit {
+            "year" => (months / 12 * 12, 0, 0),
+            "month" => (months, 0, 0),
+            "day" => (months, days, 0),
+            "hour" => (months, days, microseconds / 3_600_000_000 * 3_600_000_000),
+            "minute" => (months, days, microseconds / 60_000_000 * 60_000_000),
+            _ => (months, days, microseconds),
+        };
+        Ok(Expr::literal(Interval { months, days, microseconds }))
+    }
+}
+
+fn parameter(name: &str) -> Result<Expr> {
+    match name.strip_prefix('$').and_then(|digits| digits.parse::<usize>().ok()) {
+        Some(0) => Err(SqlError::invalid("parameters are numbered from 1")),
+        Some(number) => {
+            limits::check(number, limits::PARAMETERS, "parameters")?;
+            Ok(Expr::new(ExprKind::Parameter(number as u32), DataType::Unknown))
+        }
+        None => {
+            Err(SqlError::unsupported(format_args!("the parameter {name}"))
+                .with_help("write $1 or ?"))
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! From the text of a query to the IR.
+
+mod aggregate;
+mod call;
+mod context;
+mod cte;
+mod expr;
+mod from;
+mod grouping;
+mod join;
+mod literal;
+mod operator;
+mod order;
+mod outputs;
+mod predicate;
+mod query;
+mod scope;
+mod select;
+mod set;
+mod sqlite;
+mod subquery;
+mod window;
+
+use eggplan_ir::{Catalog, Expr, Query, Table};
+
+pub(crate) use self::context::Context;
+pub(crate) use self::order::direction;
+pub(crate) use self::sqlite::make_distinct;
+use crate::error::Source;
+use crate::{Dialect, SqlError, limits, parse};
+
+/// Binds one query, read as PostgreSQL reads it.
+pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
+    Binder::new(catalog).bind(sql)
+}
+
+/// Turns SQL into the IR, looking names up in a catalog.
+#[derive(Clone, Copy)]
+pub struct Binder<'a> {
+    catalog: &'a dyn Catalog,
+    dialect: Dialect,
+}
+
+/// A query, and whether it was written after `EXPLAIN`.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Statement {
+    /// The query.
+    pub query: Query,
+    /// Whether it follows `EXPLAIN`, `EXPLAIN PLAN FOR` or `EXPLAIN QUERY PLAN`.
+    pub explain: bool,
+    /// Whether it follows `EXPLAIN ANALYZE`.
+    pub analyze: bool,
+}
+
+impl<'a> Binder<'a> {
+    /// A binder that reads SQL as PostgreSQL does.
+    pub fn new(catalog: &'a dyn Catalog) -> Self {
+        Self { catalog, dialect: Dialect::Postgres }
+    }
+
+    /// Reads SQL as another engine does.
+    pub fn reading(self, dialect: Dialect) -> Self {
+        Self { dialect, ..self }
+    }
+
+    /// Binds one query. `EXPLAIN` may come before it.
+    pub fn bind(&self, sql: &str) -> Result<Query, SqlError> {
+        Ok(self.statement(sql)?.query)
+    }
+
+    /// Binds one query, and tells whether `EXPLAIN` came before it.
+    pub fn statement(&self, sql: &str) -> Result<Statement, SqlError> {
+        self.parse(sql, |parser| {
+            let (explain, analyze) = parse::explain(parser);
+            let query = parse::only_query(parser)?;
+            let source = (self.dialect == Dialect::Sqlite).then(|| Source::new(sql));
+            let context = Context::new(self.catalog, self.dialect);
+            let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
+            Ok(Statement { query, explain, analyze })
+        })
+    }
+
+    /// Binds an expression over one table's columns, such as a check or an index key.
+    pub fn table_expr(&self, table: &Table, sql: &str) -> Result<Expr, SqlError> {
+        self.parse(sql, |parser| {
+            let expr = parser.parse_expr()?;
+            parse::expect_end(parser)?;
+            Context::new(self.catalog, self.dialect).table_expr(table, &expr)
+        })
+    }
+
+    fn parse<T>(
+        &self,
+        sql: &str,
+        read: impl FnOnce(&mut sqlparser::parser::Parser<'static>) -> Result<T, SqlError>,
+    ) -> Result<T, SqlError> {
+        limits::check(sql.len(), limits::QUERY_BYTES, "bytes in a query")?;
+        parse::tokenize(sql, self.dialect)
+            .and_then(|tokens| parse::with_parser(tokens, self.dialect, read))
+            .map_err(|error| error.locate(&Source::new(sql)))
+    }
+}

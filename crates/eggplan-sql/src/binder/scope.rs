@@ -1,0 +1,181 @@
+//! The tables and columns that names can reach in one `FROM`.
+
+use std::cell::{Cell, OnceCell};
+
+use eggplan_ir::{ColumnId, Name, Output, Scan};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use sqlparser::tokenizer::Span;
+
+use crate::error::Result;
+use crate::names::{Written, lower_case};
+use crate::{SqlError, SqlErrorKind};
+
+#[derive(Default)]
+pub(super) struct Scope {
+    pub(super) sources: Vec<Source>,
+    /// In the order of `*`.
+    fields: Vec<Field>,
+    /// The fields looked at so far, by which a scope learns that an index would pay.
+    searched: Cell<usize>,
+    index: OnceCell<HashMap<Name, SmallVec<[u32; 2]>>>,
+}
+
+/// One item of `FROM`.
+pub(super) struct Source {
+    pub(super) name: Option<Name>,
+    pub(super) place: Span,
+    pub(super) scan: Option<Scan>,
+    /// Whether `name` is an alias, which no schema can qualify.
+    pub(super) aliased: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Field {
+    pub(super) name: Name,
+    pub(super) id: ColumnId,
+    /// Its position among the sources, unless `USING` made it.
+    source: Option<u32>,
+    /// Whether `USING` has merged it, so that only a qualified name reaches it.
+    merged: bool,
+}
+
+impl Source {
+    fn schema(&self) -> Option<&Name> {
+        self.scan.as_ref().filter(|_| !self.aliased)?.table.name.schema.as_ref()
+    }
+}
+
+impl Scope {
+    pub(super) fn of(source: Source, columns: impl Iterator<Item = (Name, ColumnId)>) -> Self {
+        let fields = columns.map(|(name, id)| Field { name, id, source: Some(0), merged: false });
+        Self { sources: vec![source], fields: fields.collect(), ..Self::default() }
+    }
+
+    pub(super) fn of_outputs(name: Option<Name>, place: Span, outputs: &[Output]) -> Self {
+        let source = Source { name, place, scan: None, aliased: true };
+        Self::of(source, outputs.iter().map(|output| (output.name.clone(), output.column)))
+    }
+
+    /// Adds the tables of `other`. SQLite lets two have one name.
+    pub(super) fn append(&mut self, other: Scope, may_repeat: bool) -> Result<()> {
+        let repeats = |new: &&Source| {
+            let same = |old: &Source| {
+                old.name == new.name && (old.schema() == new.schema() || old.aliased || new.aliased)
+            };
+            !may_repeat && new.name.is_some() && self.sources.iter().any(same)
+        };
+        if let Some(Source { name: Some(name), place, .. }) = other.sources.iter().find(repeats) {
+            let message = format!("the table name {name:?} is used twice");
+            let error = SqlError::new(SqlErrorKind::AmbiguousName, message);
+            return Err(error.with_help("give one of them an alias").at(*place));
+        }
+        let shift = self.sources.len() as u32;
+        self.sources.extend(other.sources);
+        let moved = |field: Field| Field { source: field.source.map(|at| at + shift), ..field };
+        self.fields.extend(other.fields.into_iter().map(moved));
+        self.changed();
+        Ok(())
+    }
+
+    /// The columns of `*`.
+    pub(super) fn visible(&self) -> impl Iterator<Item = &Field> + Clone {
+        self.fields.iter().filter(|field| !field.merged)
+    }
+
+    /// The columns of `source.*`.
+    pub(super) fn fields_of(&self, source: usize) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(move |field| field.source == Some(source as u32))
+    }
+
+    pub(super) fn has(&self, column: ColumnId) -> bool {
+        self.fields.iter().any(|field| field.id == column)
+    }
+
+    /// The positions of the sources that `[schema.]table` names.
+    pub(super) fn sources_named(
+        &self,
+        schema: Option<&Written>,
+        table: &Written,
+        loose: bool,
+    ) -> SmallVec<[usize; 2]> {
+        let named = |source: &Source| {
+            source.name.as_ref().is_some_and(|name| table.matches(name, loose))
+                && schema.zip(source.schema()).is_none_or(|(a, b)| a.matches(b, loose))
+        };
+        (0..self.sources.len()).filter(|&at| named(&self.sources[at])).collect()
+    }
+
+    /// The position of the field with this name, among those of `sources` if there are any.
+    pub(super) fn find(
+        &self,
+        sources: &[usize],
+        name: &Written,
+        loose: bool,
+    ) -> Result<Option<usize>> {
+        let matches = |at: &usize| {
+            let field = &self.fields[*at];
+            let reached = match sources {
+                [] => !field.merged,
+                _ => field.source.is_some_and(|source| sources.contains(&(source as usize))),
+            };
+            reached && name.matches(&field.name, loose)
+        };
+        let first_two = |all: &mut dyn Iterator<Item = usize>| (all.next(), all.next());
+        let found = match self.index() {
+            Some(index) => {
+                let candidates = index.get(&lower_case(&name.name)).into_iter().flatten();
+                first_two(&mut candidates.map(|at| *at as usize).filter(matches))
+            }
+            None => first_two(&mut (0..self.fields.len()).filter(matches)),
+        };
+        match found {
+            (Some(a), Some(b)) => Err(self.ambiguity(name, [a, b])),
+            (only, _) => Ok(only),
+        }
+    }
+
+    pub(super) fn field(&self, position: usize) -> &Field {
+        &self.fields[position]
+    }
+
+    /// Leaves the field to qualified names.
+    pub(super) fn merge_away(&mut self, position: usize) {
+        self.fields[position].merged = true;
+    }
+
+    /// Puts a column that `USING` made at this position of `*`.
+    pub(super) fn insert_merged(&mut self, position: usize, name: Name, id: ColumnId) {
+        self.fields.insert(position, Field { name, id, source: None, merged: false });
+        self.changed();
+    }
+
+    fn changed(&mut self) {
+        self.index.take();
+        self.searched.set(0);
+    }
+
+    fn index(&self) -> Option<&HashMap<Name, SmallVec<[u32; 2]>>> {
+        self.searched.set(self.searched.get() + self.fields.len());
+        (self.searched.get() > 32 * self.fields.len().max(64)).then(|| {
+            self.index.get_or_init(|| {
+                let mut index = HashMap::<_, SmallVec<_>>::with_capacity(self.fields.len());
+                for (at, field) in self.fields.iter().enumerate() {
+                    index.entry(lower_case(&field.name)).or_default().push(at as u32);
+                }
+                index
+            })
+        })
+    }
+
+    fn ambiguity(&self, name: &Written, fields: [usize; 2]) -> SqlError {
+        let table = |at: usize| self.sources.get(self.fields[at].source? as usize)?.name.as_ref();
+        let (error, column) = (name.ambiguous("column"), &name.name);
+        match fields.map(table) {
+            [Some(a), Some(b)] if a != b => {
+                error.with_help(format!("write {a}.{column} or {b}.{column}"))
+            }
+            _ => error,
+        }
+    }
+}

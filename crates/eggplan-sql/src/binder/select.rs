@@ -1,0 +1,174 @@
+//! One `SELECT`, built up in the order in which SQL evaluates its clauses.
+
+use eggplan_ir::{
+    Aggregate, ColumnId, ColumnSet, DataType, Direction, Expr, Name, Op, Output, Rel, SortKey,
+    Window, WindowCall, WindowFunction,
+};
+use sqlparser::ast::{self, Distinct};
+
+use super::context::{Bound, Clause, Context, refuse};
+use super::order::Key;
+use super::outputs::Item;
+use super::subquery::{Step, attach};
+use crate::SqlError;
+use crate::error::Result;
+use crate::parse::place;
+
+/// The clauses that are evaluated after grouping, bound over the columns of `FROM`.
+pub(super) struct Late<'a> {
+    pub(super) having: Vec<Expr>,
+    pub(super) having_steps: Vec<Step>,
+    pub(super) items: Vec<Item<'a>>,
+    pub(super) order: Vec<(Key<'a>, Direction)>,
+    pub(super) distinct_on: Vec<Key<'a>>,
+    pub(super) steps: Vec<Step>,
+}
+
+impl<'a> Context<'a> {
+    pub(super) fn select(
+        &mut self,
+        select: &'a ast::Select,
+        order: &'a [ast::OrderByExpr],
+    ) -> Result<Bound> {
+        refuse(&[
+            (select.into.is_some(), "SELECT INTO"),
+            (select.top.is_some(), "TOP"),
+            (select.qualify.is_some(), "QUALIFY"),
+            (select.exclude.is_some(), "EXCLUDE"),
+            (select.prewhere.is_some(), "PREWHERE"),
+            (!select.lateral_views.is_empty(), "LATERAL VIEW"),
+            (!select.connect_by.is_empty(), "CONNECT BY"),
+            (!select.cluster_by.is_empty(), "CLUSTER BY"),
+            (!select.distribute_by.is_empty(), "DISTRIBUTE BY"),
+            (!select.sort_by.is_empty(), "SORT BY"),
+        ])?;
+        let input = self.from(&select.from)?;
+        let bind = |this: &mut Self| this.clauses(select, order, input.rel, input.order);
+        Ok(self.within(input.scope, Clause::Select, bind)?.0)
+    }
+
+    fn clauses(
+        &mut self,
+        select: &'a ast::Select,
+        order: &'a [ast::OrderByExpr],
+        mut rel: Rel,
+        input_order: Vec<SortKey>,
+    ) -> Result<Bound> {
+        self.frame.windows.named = &select.named_window;
+        self.frame.aliases = &select.projection;
+        if let Some(condition) = &select.selection {
+            let (conjuncts, steps) =
+                self.apart(Clause::Plain("WHERE"), |this| this.conjuncts(condition))?;
+            rel = attach(rel, steps)?.filter(conjuncts);
+        }
+        let mut items = self.items(select)?;
+        let (mut rel, grouping) = self.group_by(&select.group_by, &mut items, rel)?;
+        let mut late = self.late_clauses(select, order, items)?;
+        let grouped =
+            grouping.is_some() || select.having.is_some() || !self.frame.aggregates.is_empty();
+        if grouped {
+            rel = self.group(rel, grouping.unwrap_or_default(), &mut late)?;
+        }
+        rel = attach(rel, std::mem::take(&mut late.having_steps))?
+            .filter(std::mem::take(&mut late.having));
+        let reordered = grouped || !order.is_empty() || !self.frame.windows.calls.is_empty();
+        rel = self.add_windows(rel)?;
+        rel = attach(rel, std::mem::take(&mut late.steps))?;
+        let distinct = matches!(select.distinct, Some(Distinct::Distinct));
+        let inherited = if reordered || distinct || !late.distinct_on.is_empty() {
+            Vec::new()
+        } else {
+            input_order
+        };
+        self.project(rel, late, distinct, inherited)
+    }
+
+    fn late_clauses(
+        &mut self,
+        select: &'a ast::Select,
+        order: &'a [ast::OrderByExpr],
+        mut items: Vec<Item<'a>>,
+    ) -> Result<Late<'a>> {
+        let (having, having_steps) = match &select.having {
+            Some(condition) => self.apart(Clause::Having, |this| this.conjuncts(condition))?,
+            None => Default::default(),
+        };
+        let aliases = std::mem::take(&mut self.frame.aliases);
+        for item in &mut items {
+            self.bind_item(item)?;
+        }
+        self.frame.aliases = aliases;
+        let order = self.sort_keys(order, &items)?;
+        let distinct_on = match &select.distinct {
+            Some(Distinct::On(keys)) => {
+                keys.iter().map(|key| self.key(key, &items)).collect::<Result<_>>()?
+            }
+            _ => Vec::new(),
+        };
+        let steps = std::mem::take(&mut self.frame.steps);
+        Ok(Late { having, having_steps, items, order, distinct_on, steps })
+    }
+
+    /// Computes the select list and the sort keys, and applies `DISTINCT`.
+    pub(super) fn project(
+        &mut self,
+        rel: Rel,
+        late: Late<'a>,
+        distinct: bool,
+        mut order: Vec<SortKey>,
+    ) -> Result<Bound> {
+        let mut computed = Vec::new();
+        let outputs = late.items.into_iter().filter_map(|Item { name, value, .. }| {
+            let column = self.column_for(value?, &name, &rel, &mut computed);
+            Some(Output::new(name, column))
+        });
+        let outputs: Vec<_> = outputs.collect();
+        let mut given: ColumnSet = outputs.iter().map(|output| output.column).collect();
+        let first_key = computed.len();
+        let mut column_of = |key: Key<'a>| match key {
+            Key::Item(position) => Ok(outputs[position].column),
+            Key::Other(_, written) if distinct => {
+                let message = "with DISTINCT, ORDER BY takes only expressions of the select list";
+                Err(SqlError::invalid(message).at(place(written)))
+            }
+            Key::Other(value, _) => match computed[first_key..]
+                .iter()
+                .find(|(_, known)| *known == value)
+            {
+                Some((column, _)) => Ok(*column),
+                None => Ok(self.column_for(value, &Name::new_static("key"), &rel, &mut computed)),
+            },
+        };
+        let mut sorted = ColumnSet::new();
+        for (key, direction) in late.order {
+            let column = column_of(key)?;
+            order.extend(sorted.insert(column).then_some(SortKey { column, direction }));
+        }
+        let on = late.distinct_on.into_iter().map(column_of).collect::<Result<ColumnSet>>()?;
+        given.extend(order.iter().map(|key| key.column).chain(on.iter()));
+        let keep = &given & rel.columns();
+        let mut rel = rel.project(keep, computed);
+        if distinct && given.is_empty() {
+            return Err(SqlError::invalid("DISTINCT needs a select list"));
+        } else if distinct {
+            rel = rel.aggregate(Aggregate::new(given, Vec::new()));
+        } else if !on.is_empty() {
+            rel = self.first_of_each(rel, on, &order)?;
+        }
+        Ok(Bound { rel, outputs, order })
+    }
+
+    /// `DISTINCT ON`.
+    fn first_of_each(&mut self, rel: Rel, on: ColumnSet, order: &[SortKey]) -> Result<Rel> {
+        let (leading, rest) = order.split_at(on.len().min(order.len()));
+        if !leading.iter().all(|key| on.contains(key.column)) {
+            return Err(SqlError::invalid(
+                "ORDER BY must start with the expressions of DISTINCT ON",
+            ));
+        }
+        let number: ColumnId = self.columns.add(Name::new_static("row_number"), DataType::Int64);
+        let calls = vec![(number, WindowCall::new(WindowFunction::RowNumber, Vec::new()))];
+        let numbered = Rel::new(Op::Window(Window::new(on, rest.to_vec(), calls)), [rel]);
+        Ok(numbered.filter(vec![self.columns.expr(number).equals(Expr::literal(1))]))
+    }
+}

@@ -1,0 +1,227 @@
+//! SQLite's operators and conversions.
+
+use eggplan_ir::{
+    ArithmeticOp, CompareOp, DataType, Expr, ExprKind, Functions, NullBehavior, ScalarFunction,
+    Value, Volatility,
+};
+
+use crate::SqlError;
+use crate::error::Result;
+use crate::types::{dynamic, sqlite_type};
+
+/// Every integer has 64 bits.
+pub(crate) fn integer(number: i64) -> Expr {
+    Expr::new(ExprKind::Literal(number.into()), DataType::Int64)
+}
+
+/// A call of one of SQLite's own functions, which eggplan cannot evaluate.
+pub(super) fn own_function(name: &str, result: DataType, nulls: NullBehavior) -> ScalarFunction {
+    ScalarFunction::new(name, result)
+        .with_volatility(Volatility::Immutable)
+        .with_null_behavior(nulls)
+        .infallible()
+}
+
+/// The same value, with no type that eggplan could reason from.
+pub(super) fn native(value: Expr) -> Expr {
+    if *value.data_type() == dynamic() {
+        return value;
+    }
+    hidden(value)
+}
+
+fn hidden(value: Expr) -> Expr {
+    let identity = own_function("ifnull", dynamic(), NullBehavior::Unknown);
+    Expr::new(ExprKind::Call(identity, vec![value, Expr::null(DataType::Unknown)]), dynamic())
+}
+
+fn is_native(value: &Expr) -> bool {
+    matches!(value.data_type(), DataType::Other(_))
+}
+
+/// A parameter may be bound to a value of any type.
+fn typed_parameter(value: Expr) -> Result<Expr> {
+    match (value.data_type(), value.as_literal()) {
+        (DataType::Unknown, None) if value.as_column().is_none() => Ok(value.convert(&dynamic())?),
+        _ => Ok(value),
+    }
+}
+
+/// A condition is the integer 0 or 1.
+fn without_booleans(value: Expr) -> Result<Expr> {
+    match value.data_type() {
+        DataType::Boolean => Ok(value.convert(&DataType::Int64)?),
+        _ => typed_parameter(value),
+    }
+}
+
+/// The result of `CASE` or of a function does not have the collation of its operands.
+pub(crate) fn without_collation(value: Expr) -> Expr {
+    if matches!(value.data_type(), DataType::Collated(_)) { native(value) } else { value }
+}
+
+pub(crate) fn truth(value: Expr) -> Result<Expr> {
+    let value = typed_parameter(value)?;
+    Ok(match value.data_type() {
+        DataType::Unknown | DataType::Boolean => value.convert(&DataType::Boolean)?,
+        number if number.is_number() => value.coerced_compare(CompareOp::NotEq, integer(0))?,
+        _ => Expr::new(ExprKind::Cast(value), DataType::other("real"))
+            .compare(CompareOp::NotEq, integer(0)),
+    })
+}
+
+pub(crate) fn numeric(value: Expr) -> Result<Expr> {
+    let value = without_booleans(value)?;
+    Ok(match value.data_type() {
+        DataType::Unknown => value.convert(&DataType::Int64)?,
+        number if number.is_number() || is_native(&value) => value,
+        _ => native(value),
+    })
+}
+
+pub(crate) fn textual(value: Expr) -> Result<Expr> {
+    let value = without_booleans(value)?;
+    Ok(match value.data_type() {
+        DataType::Text | DataType::Other(_) => value,
+        DataType::Unknown | DataType::Date => value.convert(&DataType::Text)?,
+        whole if whole.is_integer() => value.convert(&DataType::Text)?,
+        _ => native(value),
+    })
+}
+
+pub(crate) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
+    let function = Functions::builtin().scalar("||").ok_or_else(|| SqlError::unsupported("||"))?;
+    Ok(Expr::new(ExprKind::Call(function.clone(), vec![textual(a)?, textual(b)?]), DataType::Text))
+}
+
+pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
+    let (a, mut b) = (numeric(a)?, numeric(b)?);
+    let types = [a.data_type(), b.data_type()];
+    let divides = matches!(op, ArithmeticOp::Divide | ArithmeticOp::Remainder);
+    // A NUMERIC column holds integers and reals, which divide differently.
+    let settled = match op {
+        _ if is_native(&a) || is_native(&b) => false,
+        _ if types.iter().all(|each| each.is_integer()) => true,
+        ArithmeticOp::Divide => types.iter().any(|each| each.is_float()),
+        op => op != ArithmeticOp::Remainder,
+    };
+    if !settled {
+        // As far as eggplan knows, a hidden divisor may be NULL, so the result may be too.
+        let b = if divides { hidden(b) } else { b };
+        return Ok(Expr::new(ExprKind::Arithmetic(op, a, b), dynamic()));
+    }
+    if divides && b.as_literal().and_then(Value::as_f64).is_none_or(|divisor| divisor == 0.0) {
+        let nullif =
+            Functions::builtin().scalar("nullif").ok_or_else(|| SqlError::unsupported("nullif"))?;
+        b = nullif.coerced_call(vec![b, integer(0)])?;
+    }
+    Ok(a.coerced_arithmetic(op, b)?)
+}
+
+pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
+    // `x IS TRUE` asks for the truth of `x`, not whether it is 1.
+    if let (false, Some(Value::Boolean(holds))) = (op.is_strict(), b.as_literal()) {
+        let test = crate::binder::expr::negate_if(!holds, truth(a)?).is_true();
+        return Ok(crate::binder::expr::negate_if(op == CompareOp::Distinct, test));
+    }
+    let mut operands = [a, b];
+    make_comparable(&mut operands)?;
+    let [a, b] = operands;
+    Ok(a.compare(op, b))
+}
+
+/// Prepares each of `items` for a comparison with the first.
+pub(crate) fn make_comparable(items: &mut [Expr]) -> Result<()> {
+    if items.iter().any(|item| *item.data_type() != DataType::Boolean) {
+        for item in &mut *items {
+            *item = without_booleans(item.clone())?;
+        }
+    }
+    let typed = items.iter().find(|item| item.as_literal().is_none()).or(items.first()).cloned();
+    let Some(typed) = typed else { return Ok(()) };
+    items
+        .iter_mut()
+        .for_each(|item| *item = respelled(item, typed.data_type()).unwrap_or(item.clone()));
+    if let [a, b] = items
+        && a.as_column().is_some()
+        && a.data_type().is_text()
+        && b.as_column().is_some()
+        && b.data_type().is_text()
+    {
+        // Of two columns, the left one gives the collation.
+        *b = b.clone().convert(a.data_type())?;
+    }
+    let known = || items.iter().map(Expr::data_type).filter(|each| **each != DataType::Unknown);
+    let alike = known().all(DataType::is_number)
+        || known().all(DataType::is_text)
+        || known().all(|each| each == typed.data_type());
+    if alike || items.iter().any(is_native) {
+        return Ok(Expr::make_comparable(items)?);
+    }
+    // Hiding a value takes away its affinity, so a column that SQLite would go by stays as it is.
+    let rank = |item: &Expr| (item.as_column().is_some(), !item.data_type().is_text());
+    let kept = if let [a, b] = items { usize::from(rank(b) > rank(a)) } else { 0 };
+    let others = items.iter_mut().enumerate().filter(|(position, _)| *position != kept);
+    others.for_each(|(_, item)| *item = native(item.clone()));
+    Ok(())
+}
+
+/// A constant as a value of `target`, if SQLite would see no difference.
+fn respelled(constant: &Expr, target: &DataType) -> Option<Expr> {
+    let value = constant.as_literal()?;
+    let target = match (value, target) {
+        (Value::Float(_), exact) if exact.is_exact_number() => &DataType::NUMERIC,
+        (Value::Text(_), DataType::Date | DataType::Time | DataType::Timestamp) => target,
+        _ => return None,
+    };
+    let new = value.cast(target).ok()?;
+    let is_same = new.cast(constant.data_type()).ok()? == *value
+        && new.as_f64().is_none_or(|n| n.abs() < 1e15);
+    is_same.then(|| Expr::new(ExprKind::Literal(new), target.clone()))
+}
+
+/// Gives the values one type without changing any of them.
+pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
+    let is_null = |value: &Expr| value.as_literal() == Some(&Value::Null);
+    let all = |values: &[Expr], test: &dyn Fn(&DataType) -> bool| {
+        values.iter().all(|v| is_null(v) || test(v.data_type()))
+    };
+    if !all(values, &|each| *each == DataType::Boolean) {
+        for value in &mut *values {
+            *value = without_booleans(value.clone())?;
+        }
+    }
+    let first = values
+        .iter()
+        .find(|value| !is_null(value))
+        .map_or(DataType::Unknown, |v| v.data_type().clone());
+    let target = match first {
+        _ if all(values, &|each| *each == first) => first,
+        _ if all(values, &DataType::is_text) => first,
+        _ if all(values, &DataType::is_exact_number) => return Ok(Expr::unify(values)?),
+        _ => dynamic(),
+    };
+    for value in values {
+        let plain = is_null(value) || target != dynamic();
+        *value = if plain { value.clone().convert(&target)? } else { native(value.clone()) };
+    }
+    Ok(target)
+}
+
+pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
+    let (value, target) = (without_booleans(value)?, sqlite_type(declared));
+    let source = value.data_type();
+    let is_plain = *source == DataType::Unknown || *source == target || source.is_integer();
+    let name = match target {
+        DataType::Int64 | DataType::Float64 | DataType::Text if is_plain => {
+            return Ok(value.convert(&target)?);
+        }
+        DataType::Int64 => "integer",
+        DataType::Float64 => "real",
+        DataType::Text => "text",
+        _ if target == dynamic() => "blob",
+        _ => "numeric",
+    };
+    let cast = Expr::new(ExprKind::Cast(value), DataType::other(name));
+    Ok(if target.is_number() { cast.convert(&target)? } else { cast })
+}

@@ -1,0 +1,186 @@
+//! sqlparser's dialects, with the engines' precedences and a short cut for common operands.
+
+use std::any::TypeId;
+
+use sqlparser::ast::{BinaryOperator, DataType, Expr, UnaryOperator};
+use sqlparser::dialect::{self, PostgreSqlDialect, Precedence, SQLiteDialect};
+use sqlparser::keywords::Keyword;
+use sqlparser::parser::{Parser, ParserError};
+use sqlparser::tokenizer::Token;
+
+use crate::Dialect;
+
+/// In SQLite `||` binds tighter than `*`, and a sign tighter still.
+const SQLITE_CONCATENATION: u8 = 42;
+
+#[derive(Debug)]
+pub(crate) struct Grammar {
+    sqlite: bool,
+}
+
+impl Grammar {
+    pub(crate) fn of(dialect: Dialect) -> &'static Self {
+        if dialect == Dialect::Sqlite { &Self { sqlite: true } } else { &Self { sqlite: false } }
+    }
+
+    fn base(&self) -> &'static dyn dialect::Dialect {
+        if self.sqlite { &SQLiteDialect {} } else { &PostgreSqlDialect {} }
+    }
+
+    fn signed(&self, op: UnaryOperator, parser: &mut Parser) -> Result<Expr, ParserError> {
+        let caret = self.base().prec_value(Precedence::Caret);
+        parser.advance_token();
+        let operand =
+            parser.parse_subexpr(if self.sqlite { SQLITE_CONCATENATION } else { caret })?;
+        Ok(Expr::UnaryOp { op, expr: Box::new(operand) })
+    }
+}
+
+macro_rules! as_base {
+    ($($flag:ident)*) => {$(
+        fn $flag(&self) -> bool {
+            self.base().$flag()
+        }
+    )*};
+}
+
+macro_rules! always {
+    ($($flag:ident)*) => {$(
+        fn $flag(&self) -> bool {
+            true
+        }
+    )*};
+}
+
+impl dialect::Dialect for Grammar {
+    as_base! {
+        allow_extract_custom allow_extract_single_quotes supports_array_typedef_with_brackets
+        supports_cast_empty_data_type_to_unspecified supports_comma_join_constraint
+        supports_dollar_placeholder supports_empty_projections supports_group_by_expr
+        supports_interval_options supports_is_operator supports_limit_comma
+        supports_left_associative_joins_without_parens supports_national_string_literal
+        supports_nested_comments supports_non_decimal_integer_literals supports_indexed_by
+        supports_order_by_using_operator supports_string_escape_constant
+        supports_table_inheritance_markers supports_tilde_like_match_operator
+        supports_unicode_string_literal supports_unterminated_block_comments
+        supports_in_table_expression supports_copy_from_stdin_data
+    }
+
+    always! {
+        supports_bitwise_shift_operators supports_comma_separated_trim supports_cte_materialization
+        supports_filter_during_aggregation supports_in_empty_list supports_notnull_operator
+        supports_numeric_literal_underscores supports_parens_around_table_factor
+    }
+
+    fn dialect(&self) -> TypeId {
+        self.base().dialect()
+    }
+
+    fn is_delimited_identifier_start(&self, letter: char) -> bool {
+        letter == '"' || letter == '`' || (self.sqlite && letter == '[')
+    }
+
+    fn is_identifier_start(&self, letter: char) -> bool {
+        letter.is_ascii_alphabetic() || letter == '_' || !letter.is_ascii()
+    }
+
+    fn is_identifier_part(&self, letter: char) -> bool {
+        letter.is_ascii_alphanumeric() || letter == '_' || letter == '$' || !letter.is_ascii()
+    }
+
+    fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
+        self.base().is_reserved_for_identifier(keyword)
+    }
+
+    fn is_interval_qualifier(&self, keyword: Keyword) -> bool {
+        self.base().is_interval_qualifier(keyword)
+    }
+
+    fn is_column_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
+        self.base().is_column_alias(keyword, parser)
+    }
+
+    fn is_table_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
+        self.base().is_table_alias(keyword, parser)
+    }
+
+    fn is_table_factor(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
+        self.base().is_table_factor(keyword, parser)
+    }
+
+    fn supports_string_literal_column_alias(&self, _explicit: bool) -> bool {
+        self.sqlite
+    }
+
+    fn supports_string_literal_table_alias(&self, _explicit: bool) -> bool {
+        self.sqlite
+    }
+
+    fn parse_data_type(&self, parser: &mut Parser) -> Option<Result<DataType, ParserError>> {
+        self.base().parse_data_type(parser)
+    }
+
+    fn prec_value(&self, precedence: Precedence) -> u8 {
+        match precedence {
+            Precedence::Is | Precedence::Like if self.sqlite => self.prec_value(Precedence::Eq),
+            _ => self.base().prec_value(precedence),
+        }
+    }
+
+    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
+        match &parser.peek_token_ref().token {
+            Token::Comma | Token::RParen => Some(Ok(self.prec_unknown())),
+            Token::StringConcat if self.sqlite => Some(Ok(SQLITE_CONCATENATION)),
+            _ => self.base().get_next_precedence(parser),
+        }
+    }
+
+    fn parse_infix(
+        &self,
+        parser: &mut Parser,
+        left: &Expr,
+        precedence: u8,
+    ) -> Option<Result<Expr, ParserError>> {
+        let negated = parser.peek_keyword(Keyword::NOT);
+        let operator = &parser.peek_nth_token_ref(negated.into()).token;
+        if !self.sqlite || !super::is_keyword(operator, Keyword::GLOB) {
+            return None;
+        }
+        (0..=usize::from(negated)).for_each(|_| parser.advance_token());
+        Some(parser.parse_subexpr(precedence).map(|right| {
+            let (left, right) = (Box::new(left.clone()), Box::new(right));
+            let glob = Expr::BinaryOp { left, op: BinaryOperator::Glob, right };
+            if negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: glob.into() } } else { glob }
+        }))
+    }
+
+    /// sqlparser first tries to read every operand as a type, which is most of its time.
+    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<Expr, ParserError>> {
+        let token = |n| &parser.peek_nth_token_ref(n).token;
+        let ends_name = |token: &Token| {
+            !matches!(token, Token::LParen | Token::Period | Token::LBracket | Token::Arrow)
+                && !matches!(token, Token::SingleQuotedString(_))
+        };
+        Some(match token(0) {
+            Token::Minus => self.signed(UnaryOperator::Minus, parser),
+            Token::Plus => self.signed(UnaryOperator::Plus, parser),
+            Token::Number(..) | Token::SingleQuotedString(_) => {
+                parser.parse_value().map(Expr::Value)
+            }
+            Token::Word(word) => match (token(1), token(2)) {
+                (Token::Period, Token::Word(_)) if ends_name(token(3)) => qualified(parser),
+                (next, _) if word.keyword == Keyword::NoKeyword && ends_name(next) => {
+                    parser.parse_identifier().map(Expr::Identifier)
+                }
+                _ => return None,
+            },
+            _ => return None,
+        })
+    }
+}
+
+fn qualified(parser: &mut Parser) -> Result<Expr, ParserError> {
+    let table = parser.parse_identifier()?;
+    parser.advance_token();
+    Ok(Expr::CompoundIdentifier(vec![table, parser.parse_identifier()?]))
+}

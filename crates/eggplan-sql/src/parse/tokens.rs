@@ -1,0 +1,106 @@
+//! Splits a query into tokens, and mends those that sqlparser would not take.
+
+use sqlparser::keywords::Keyword;
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer};
+
+use super::{Grammar, is_keyword};
+use crate::error::{Result, without_bom};
+use crate::{Dialect, SqlError, SqlErrorKind};
+
+/// sqlparser has no place for a frame's `EXCLUDE`, so it travels in the name of the window that
+/// the frame builds on, after this mark. No name in SQL can hold the mark.
+pub(crate) const EXCLUSION_MARK: char = '\0';
+
+/// The tokens of `sql`, without spaces and comments.
+pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    if sql.contains(EXCLUSION_MARK) {
+        return Err(SqlError::new(SqlErrorKind::Syntax, "the text holds a NUL character"));
+    }
+    let mut tokens = Vec::with_capacity((sql.len() / 2).min(1 << 12));
+    Tokenizer::new(Grammar::of(dialect), without_bom(sql))
+        .tokenize_with_location_into_buf(&mut tokens)
+        .map_err(|error| {
+            let place = Span::new(error.location, error.location);
+            SqlError::new(SqlErrorKind::Syntax, super::sentence(&error.message)).at(place)
+        })?;
+    tokens.retain(|each| !matches!(each.token, Token::Whitespace(_)));
+    Ok(tokens)
+}
+
+/// Numbers each parameter as `$n`, and moves each frame's `EXCLUDE`.
+pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
+    let mut parameters = Parameters::default();
+    let mut excludes = false;
+    for each in tokens.iter_mut() {
+        match &mut each.token {
+            Token::Placeholder(name) => *name = format!("${}", parameters.number(name)),
+            token => excludes |= is_keyword(token, Keyword::EXCLUDE),
+        }
+    }
+    if excludes {
+        *tokens = move_exclusions(std::mem::take(tokens));
+    }
+}
+
+#[derive(Default)]
+struct Parameters {
+    highest: u64,
+    named: hashbrown::HashMap<String, u64>,
+}
+
+impl Parameters {
+    fn number(&mut self, name: &str) -> u64 {
+        let next = self.highest.saturating_add(1);
+        let number = match name.get(1..).unwrap_or_default() {
+            "" => next,
+            digits if digits.bytes().all(|b| b.is_ascii_digit()) => {
+                digits.parse().unwrap_or(u64::MAX)
+            }
+            _ => *self.named.entry_ref(name).or_insert(next),
+        };
+        self.highest = self.highest.max(number);
+        number
+    }
+}
+
+fn move_exclusions(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let mut mended: Vec<TokenWithSpan> = Vec::with_capacity(tokens.len());
+    let mut open = Vec::new();
+    for each in tokens {
+        if each.token == Token::LParen {
+            open.push(mended.len() + 1);
+        } else if each.token == Token::RParen
+            && let Some(start) = open.pop()
+            && let Some((length, what)) = exclusion(&mended[start..])
+        {
+            mended.truncate(mended.len() - length);
+            match &mut mended[start].token {
+                Token::Word(name) if name.keyword == Keyword::NoKeyword => {
+                    name.value = format!("{}{EXCLUSION_MARK}{what}", name.value);
+                }
+                _ => {
+                    let name = Token::make_word(&format!("{EXCLUSION_MARK}{what}"), None);
+                    mended.insert(start, TokenWithSpan::new(name, each.span));
+                }
+            }
+        }
+        mended.push(each);
+    }
+    mended
+}
+
+/// How many of the last tokens spell an exclusion after a frame's bound, and its last word.
+fn exclusion(tokens: &[TokenWithSpan]) -> Option<(usize, &'static str)> {
+    let forms: [&[&str]; 4] = [&["current", "row"], &["group"], &["ties"], &["no", "others"]];
+    let is = |token: &TokenWithSpan, word: &str| super::is_word(&token.token, word);
+    forms.into_iter().find_map(|words| {
+        let [bound, exclude, rest @ ..] = &tokens[tokens.len().checked_sub(words.len() + 2)?..]
+        else {
+            return None;
+        };
+        let spelled = ["preceding", "following", "row"].iter().any(|word| is(bound, word))
+            && is(exclude, "exclude")
+            && rest.iter().zip(words).all(|(token, word)| is(token, word));
+        spelled.then_some((words.len() + 1, *words.last()?))
+    })
+}

@@ -1,0 +1,264 @@
+//! Keys, foreign keys and checks.
+
+use std::sync::Arc;
+
+use eggplan_ir::{Catalog, ForeignKey, Index, IndexOrigin, Key, Table, TableName};
+use sqlparser::ast;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Span, Token};
+
+use super::index::{IndexColumn, free_name};
+use super::loader::Loader;
+use super::script::{expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any};
+use crate::error::Result;
+use crate::names::{Written, WrittenTable};
+use crate::{Dialect, SqlError};
+
+pub(super) struct Constraint {
+    name: Option<Written>,
+    kind: Kind,
+    place: Span,
+}
+
+enum Kind {
+    Key { primary: bool, columns: Vec<IndexColumn> },
+    Foreign { columns: Vec<Written>, parent: WrittenTable, parent_columns: Vec<Written> },
+    Check(Result<Box<ast::Expr>>),
+    NotNull(Written),
+}
+
+/// A foreign key whose parent has yet to be looked up.
+pub(super) struct Reference {
+    pub(super) child: TableName,
+    columns: Vec<usize>,
+    parent: WrittenTable,
+    parent_columns: Vec<Written>,
+}
+
+impl Constraint {
+    pub(super) fn is_primary(&self) -> bool {
+        matches!(self.kind, Kind::Key { primary: true, .. })
+    }
+}
+
+pub(super) fn starts_table_constraint(parser: &Parser) -> bool {
+    let excludes = sees(parser, "exclude using")
+        || (sees(parser, "exclude") && parser.peek_nth_token_ref(1).token == Token::LParen);
+    excludes
+        || ["constraint", "primary key", "unique", "foreign key", "check", "not null"]
+            .iter()
+            .any(|words| sees(parser, words))
+}
+
+impl Loader<'_> {
+    /// Reads a constraint of the table, or of `column`. One that proves nothing gives `None`.
+    pub(super) fn constraint(
+        &self,
+        parser: &mut Parser,
+        column: Option<&Written>,
+    ) -> Result<Option<Constraint>> {
+        let place = parser.peek_token_ref().span;
+        let name = take(parser, "constraint").then(|| self.name(parser)).transpose()?;
+        let primary = take(parser, "primary key");
+        let kind = if primary || take(parser, "unique") {
+            take_any(parser, &["nulls not distinct", "nulls distinct"]);
+            let columns = match column {
+                Some(column) => vec![IndexColumn::of(column, take(parser, "desc"))],
+                None if sees(parser, "using index") => return Ok(None),
+                None => list(parser, IndexColumn::read)?,
+            };
+            Kind::Key { primary, columns }
+        } else if take(parser, "check") {
+            Kind::Check(read_check(parser))
+        } else if take(parser, "foreign key") || (column.is_some() && sees(parser, "references")) {
+            let names = |parser: &mut Parser| list(parser, |parser| self.name(parser));
+            let columns =
+                column.map_or_else(|| names(parser), |column| Ok(vec![column.clone()]))?;
+            super::script::expect(parser, "references")?;
+            let parent = self.table_name(parser)?;
+            let parent_columns = if sees_bracket(parser) { names(parser)? } else { Vec::new() };
+            Kind::Foreign { columns, parent, parent_columns }
+        } else if column.is_some() {
+            return Ok(None);
+        } else if take(parser, "not null") {
+            Kind::NotNull(self.name(parser)?)
+        } else if take(parser, "exclude") {
+            skip_item(parser);
+            return Ok(None);
+        } else {
+            return Err(expected(parser, "PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK"));
+        };
+        Ok(holds(parser).then_some(Constraint { name, kind, place }))
+    }
+
+    pub(super) fn add_constraint(
+        &mut self,
+        table: &mut Table,
+        constraint: Constraint,
+        clustered: bool,
+    ) -> Result<()> {
+        let Constraint { name, kind, place } = constraint;
+        match kind {
+            Kind::Key { primary, columns } => {
+                self.add_key(table, name, primary, &columns, clustered && primary)
+                    .map_err(|e| e.at(place))?;
+            }
+            Kind::Foreign { columns, parent, parent_columns } => {
+                let columns =
+                    columns.iter().map(|name| name.column_of(table)).collect::<Result<_>>()?;
+                self.references.push(Reference {
+                    child: table.name.clone(),
+                    columns,
+                    parent,
+                    parent_columns,
+                });
+            }
+            Kind::Check(written) => {
+                match written.and_then(|written| self.fixed_condition(table, &written)) {
+                    Ok(check) => table.checks.push(check),
+                    Err(cause) => self.warn(format!("a check on {}", table.name), cause.at(place)),
+                }
+            }
+            Kind::NotNull(name) => {
+                let position = name.column_of(table)?;
+                table.columns[position].nullable = false;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_key(
+        &mut self,
+        table: &mut Table,
+        name: Option<Written>,
+        primary: bool,
+        columns: &[IndexColumn],
+        clustered: bool,
+    ) -> Result<()> {
+        if primary && table.keys.iter().any(|key| key.primary) {
+            return Err(SqlError::invalid(format!("{} has two primary keys", table.name)));
+        }
+        let keys = columns
+            .iter()
+            .map(|column| self.index_key(table, column))
+            .collect::<Result<Vec<_>>>()?;
+        let positions: Option<Vec<_>> =
+            keys.iter().map(|(key, _)| Some(key.as_column()?.index())).collect();
+        // Under a collation of its own, a key does not say that the column's values differ.
+        let Some(positions) = positions.filter(|all| !all.is_empty()) else { return Ok(()) };
+        // SQLite lets most primary keys hold NULL.
+        if primary && (self.dialect != Dialect::Sqlite || clustered) {
+            positions.iter().for_each(|position| table.columns[*position].nullable = false);
+        }
+        let name = name.map_or_else(
+            || free_name(table, &keys, if primary { "pkey" } else { "key" }),
+            |name| name.name,
+        );
+        let mut index = Index::new(name, keys);
+        (index.origin, index.clustered) = (IndexOrigin::Key, clustered);
+        table.indexes.push(Arc::new(index));
+        table.keys.push(if primary { Key::primary(positions) } else { Key::unique(positions) });
+        Ok(())
+    }
+
+    pub(super) fn resolve_references(&mut self) {
+        for reference in std::mem::take(&mut self.references) {
+            let Some(mut child) = self.catalog.table(&reference.child).map(Arc::unwrap_or_clone)
+            else {
+                continue;
+            };
+            match self.foreign_key(&child, &reference) {
+                Ok(key) if child.foreign_keys.contains(&key) => {}
+                Ok(key) => child.foreign_keys.push(key),
+                Err(cause) => self.warn(
+                    format!("a foreign key of {}", child.name),
+                    cause.at(reference.parent.name.place),
+                ),
+            }
+            self.catalog.add_table(child);
+        }
+        if self.inherited.is_empty() && self.secured.is_empty() {
+            return;
+        }
+        for mut table in self.catalog.tables().into_iter().map(Arc::unwrap_or_clone) {
+            if self.inherited.contains(&table.name) {
+                (table.keys, table.foreign_keys) = Default::default();
+            }
+            table.foreign_keys.retain(|key| {
+                !self.inherited.contains(&key.parent) && !self.secured.contains(&key.parent)
+            });
+            self.catalog.add_table(table);
+        }
+    }
+
+    fn foreign_key(&self, child: &Table, reference: &Reference) -> Result<ForeignKey> {
+        let parent = self.table(&reference.parent)?;
+        let mut targets = reference
+            .parent_columns
+            .iter()
+            .map(|name| name.column_of(&parent))
+            .collect::<Result<Vec<_>>>()?;
+        if targets.is_empty() {
+            let primary = parent.keys.iter().find(|key| key.primary);
+            targets = primary
+                .ok_or_else(|| SqlError::invalid(format!("{} has no primary key", parent.name)))?
+                .columns
+                .clone();
+        }
+        if targets.len() != reference.columns.len() {
+            return Err(SqlError::invalid("its two lists of columns differ in length"));
+        }
+        for (from, to) in reference.columns.iter().zip(&targets) {
+            let (from, to) = (&child.columns[*from].data_type, &parent.columns[*to].data_type);
+            if from != to && !(from.is_exact_number() && to.is_exact_number()) {
+                return Err(SqlError::unsupported(format_args!("a reference from {from} to {to}")));
+            }
+        }
+        Ok(ForeignKey::new(reference.columns.clone(), parent.name, targets))
+    }
+}
+
+/// Reads `(condition)`, and ends after it even if it cannot be parsed.
+fn read_check(parser: &mut Parser) -> Result<Box<ast::Expr>> {
+    let start = parser.index();
+    let mut read = || {
+        parser.expect_token(&Token::LParen)?;
+        let condition = parser.parse_expr()?;
+        parser.expect_token(&Token::RParen)?;
+        Ok(Box::new(condition))
+    };
+    let condition = read();
+    rewind(parser, start);
+    skip(parser);
+    condition
+}
+
+/// Reads a constraint's options, and tells whether every row is known to obey it.
+fn holds(parser: &mut Parser) -> bool {
+    const PLAIN: [&str; 8] = [
+        "asc",
+        "autoincrement",
+        "deferrable",
+        "not deferrable",
+        "enforced",
+        "cascade",
+        "restrict",
+        "no action",
+    ];
+    const WITH_OPERAND: [&str; 6] =
+        ["initially", "match", "on conflict", "include", "with", "using index tablespace"];
+    let mut holds = true;
+    loop {
+        if take_any(parser, &["not valid", "not enforced", "no inherit"]) {
+            holds = false;
+        } else if take_any(parser, &WITH_OPERAND) {
+            skip(parser);
+        } else if take_any(parser, &["set null", "set default"]) {
+            if sees_bracket(parser) {
+                skip(parser);
+            }
+        } else if !take_any(parser, &PLAIN) && !take_any(parser, &["on delete", "on update"]) {
+            return holds;
+        }
+    }
+}

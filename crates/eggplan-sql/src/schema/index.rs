@@ -1,0 +1,193 @@
+//! `CREATE INDEX` and `DROP INDEX`.
+
+use std::sync::Arc;
+
+use eggplan_ir::{Direction, Expr, ExprKind, Index, Key, Name, Table};
+use sqlparser::ast;
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Token;
+
+use super::loader::Loader;
+use super::script::{at_item_end, expect, expected, list, sees, skip, take, take_any};
+use crate::SqlError;
+use crate::binder::direction;
+use crate::error::Result;
+use crate::names::Written;
+
+/// One key of an index or of a constraint, as written.
+pub(super) struct IndexColumn {
+    key: ast::OrderByExpr,
+    class: Option<ast::ObjectName>,
+}
+
+impl IndexColumn {
+    pub(super) fn of(column: &Written, descending: bool) -> Self {
+        let name = ast::Ident::with_quote_and_span('"', column.place, column.name.as_str());
+        Self::new(ast::Expr::Identifier(name), None, descending, None)
+    }
+
+    pub(super) fn read(parser: &mut Parser) -> Result<Self> {
+        let expr = match parser.parse_expr()? {
+            // SQLite takes a name in single quotes here.
+            ast::Expr::Value(ast::ValueWithSpan {
+                value: ast::Value::SingleQuotedString(name),
+                span,
+            }) => ast::Expr::Identifier(ast::Ident::with_quote_and_span('"', span, name)),
+            expr => expr,
+        };
+        let ends = at_item_end(parser)
+            || ["asc", "desc", "nulls", "autoincrement"].iter().any(|word| sees(parser, word));
+        let class = if ends { None } else { Some(parser.parse_object_name(false)?) };
+        let descending = !take(parser, "asc") && take(parser, "desc");
+        let nulls_first = if take(parser, "nulls first") {
+            Some(true)
+        } else {
+            take(parser, "nulls last").then_some(false)
+        };
+        take(parser, "autoincrement");
+        Ok(Self::new(expr, class, descending, nulls_first))
+    }
+
+    fn new(
+        expr: ast::Expr,
+        class: Option<ast::ObjectName>,
+        descending: bool,
+        nulls_first: Option<bool>,
+    ) -> Self {
+        let options =
+            ast::OrderByOptions { sort: descending.then_some(ast::OrderBySort::Desc), nulls_first };
+        Self { key: ast::OrderByExpr { expr, options, with_fill: None }, class }
+    }
+}
+
+impl Loader<'_> {
+    pub(super) fn create_index(&mut self, parser: &mut Parser) -> Result<()> {
+        let unique = take(parser, "unique");
+        expect(parser, "index")?;
+        take(parser, "concurrently");
+        let may_exist = take(parser, "if not exists");
+        let name = if sees(parser, "on") { None } else { Some(self.table_name(parser)?.name) };
+        expect(parser, "on")?;
+        take(parser, "only");
+        let table_name = self.table_name(parser)?;
+        let skipped = match &name {
+            Some(name) => format!("the index {}", name.name),
+            None => format!("an index on {}", table_name.exact()),
+        };
+        self.optional = self.missing.contains(&table_name.name.name).then(|| skipped.clone());
+        let mut table = self.table(&table_name)?;
+        if let Some(name) =
+            name.as_ref().filter(|name| table.indexes.iter().any(|old| old.name == name.name))
+        {
+            let error = SqlError::invalid(format!("the index {} is defined twice", name.name));
+            return if may_exist { Ok(()) } else { Err(error.at(name.place)) };
+        }
+        if take(parser, "using") && !take(parser, "btree") {
+            self.optional = Some(skipped);
+            let method = parser.next_token();
+            return Err(
+                SqlError::unsupported(format_args!("the index method {method}")).at(method.span)
+            );
+        }
+        let columns = list(parser, IndexColumn::read)?;
+        // A misspelt column is a fault of the schema, where an unknown function is eggplan's own.
+        for column in &columns {
+            if let ast::Expr::Identifier(name) = &column.key.expr {
+                self.written(name).column_of(&table)?;
+            }
+        }
+        self.optional = Some(skipped);
+        let keys = columns
+            .iter()
+            .map(|column| self.index_key(&table, column))
+            .collect::<Result<Vec<_>>>()?;
+        if keys.is_empty() {
+            return Err(SqlError::invalid("an index needs a key"));
+        }
+        let mut index = Index::new(
+            name.map_or_else(|| free_name(&table, &keys, "idx"), |name| name.name),
+            keys,
+        );
+        self.index_options(parser, &table, &mut index)?;
+        let positions: Option<Vec<_>> =
+            index.keys.iter().map(|key| Some(key.expr.as_column()?.index())).collect();
+        table
+            .keys
+            .extend(positions.filter(|_| unique && index.predicate.is_none()).map(Key::unique));
+        table.indexes.push(Arc::new(index));
+        self.catalog.add_table(table);
+        Ok(())
+    }
+
+    fn index_options(&self, parser: &mut Parser, table: &Table, index: &mut Index) -> Result<()> {
+        while parser.peek_token_ref().token != Token::EOF {
+            if take(parser, "include") {
+                index.included = list(parser, |parser| self.name(parser)?.column_of(table))?;
+            } else if take(parser, "where") {
+                index.predicate = Some(self.fixed_condition(table, &parser.parse_expr()?)?);
+            } else if take_any(parser, &["with", "tablespace"]) {
+                skip(parser);
+            } else if !take_any(parser, &["nulls distinct", "nulls not distinct"]) {
+                return Err(expected(parser, "the end of the statement"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn index_key(
+        &self,
+        table: &Table,
+        column: &IndexColumn,
+    ) -> Result<(Expr, Direction)> {
+        if let Some(class) = &column.class {
+            let error = SqlError::unsupported(format_args!("the operator class {class}"));
+            return Err(error.at(crate::parse::name_place(class)));
+        }
+        let key = self.fixed_expr(table, &column.key.expr)?;
+        let key = match key.kind() {
+            ExprKind::Cast(operand) if operand.data_type() == key.data_type() => operand.clone(),
+            _ => key,
+        };
+        Ok((key, direction(&column.key, self.dialect)?))
+    }
+
+    pub(super) fn drop_index(&mut self, parser: &mut Parser) -> Result<()> {
+        take(parser, "concurrently");
+        take(parser, "if exists");
+        loop {
+            let name = self.table_name(parser)?.name;
+            for mut table in self.catalog.tables() {
+                let Some(position) = name.find(table.indexes.iter().map(|index| &index.name))
+                else {
+                    continue;
+                };
+                remove_index(Arc::make_mut(&mut table), position);
+                self.catalog.add_table(table);
+            }
+            if !parser.consume_token(&Token::Comma) {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Removes an index, and any key that it may have been the proof of.
+pub(super) fn remove_index(table: &mut Table, position: usize) {
+    let index = table.indexes.remove(position);
+    let columns: Vec<_> =
+        index.keys.iter().filter_map(|key| Some(key.expr.as_column()?.index())).collect();
+    table.keys.retain(|key| key.columns != columns);
+}
+
+/// The name that PostgreSQL would give an index.
+pub(super) fn free_name(table: &Table, keys: &[(Expr, Direction)], suffix: &str) -> Name {
+    let mut base = table.name.name.to_string();
+    for (key, _) in keys.iter().filter(|_| suffix != "pkey") {
+        let column = key.as_column().and_then(|column| table.columns.get(column.index()));
+        base.extend(["_", column.map_or("expr", |column| &column.name)]);
+    }
+    let names = std::iter::once(format!("{base}_{suffix}"))
+        .chain((1..).map(|n| format!("{base}_{suffix}{n}")));
+    let mut free = names.filter(|name| table.indexes.iter().all(|index| index.name != *name));
+    free.next().unwrap_or_default().into()
+}

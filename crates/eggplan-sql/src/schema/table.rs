@@ -1,0 +1,224 @@
+//! `CREATE TABLE`, and the definition of a column.
+
+use eggplan_ir::{Column, DataType, Table};
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Span, Token};
+
+use super::constraint::{Constraint, starts_table_constraint};
+use super::loader::Loader;
+use super::script::{
+    at_item_end, expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any,
+};
+use crate::error::Result;
+use crate::{Dialect, SqlError, limits, types};
+
+/// The words that end a column's type or one of its clauses, by starting another clause.
+const CLAUSES: [&str; 13] = [
+    "as",
+    "check",
+    "collate",
+    "constraint",
+    "default",
+    "generated",
+    "not",
+    "null",
+    "primary",
+    "references",
+    "unique",
+    "autoincrement",
+    "options",
+];
+
+impl Loader<'_> {
+    pub(super) fn create_table(&mut self, parser: &mut Parser, replace: bool) -> Result<()> {
+        let may_exist = take(parser, "if not exists");
+        let name = self.table_name(parser)?;
+        if self.has(&name.exact()) && !replace {
+            return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
+        }
+        if sees(parser, "as") || sees(parser, "of") {
+            self.may_skip("table", &name);
+            return self.create_table_as(parser, &name);
+        }
+        let (mut table, mut constraints) = (Table::new(name.exact(), []), Vec::new());
+        let parent = take(parser, "partition of")
+            .then(|| self.table(&self.table_name(parser)?))
+            .transpose()?;
+        if let Some(parent) = &parent {
+            table.columns = parent.columns.clone();
+        }
+        if parent.is_none() || sees_bracket(parser) {
+            list(parser, |parser| self.element(parser, &mut table, &mut constraints))?;
+        }
+        if let Some(mut parent) = parent {
+            self.attach_partition(parser, &mut parent, &table.name)?;
+            self.catalog.add_table(parent);
+        }
+        let keyed_by_primary = self.table_options(parser, &mut table)?;
+        limits::check(table.columns.len(), limits::COLUMNS, "columns")?;
+        for constraint in constraints {
+            self.add_constraint(&mut table, constraint, keyed_by_primary)?;
+        }
+        self.catalog.add_table(table);
+        Ok(())
+    }
+
+    /// Reads what follows the columns. Tells whether the rows are stored in the primary key.
+    fn table_options(&mut self, parser: &mut Parser, table: &mut Table) -> Result<bool> {
+        let mut without_rowid = false;
+        while parser.peek_token_ref().token != Token::EOF {
+            if take(parser, "inherits") {
+                let parents = list(parser, |parser| self.table(&self.table_name(parser)?))?;
+                for parent in parents.into_iter().rev() {
+                    table.columns.retain(|own| parent.position(&own.name).is_none());
+                    table.columns.splice(..0, parent.columns);
+                    self.inherited.insert(parent.name);
+                }
+            } else if take(parser, "partition by") {
+                self.partition_by(parser, table)?;
+            } else if take(parser, "without rowid") {
+                without_rowid = true;
+            } else if sees(parser, "create") || sees(parser, "alter") {
+                return Err(expected(parser, "a semicolon"));
+            } else {
+                skip(parser);
+            }
+        }
+        Ok(without_rowid)
+    }
+
+    /// One item between the brackets.
+    pub(super) fn element(
+        &self,
+        parser: &mut Parser,
+        table: &mut Table,
+        constraints: &mut Vec<Constraint>,
+    ) -> Result<()> {
+        if starts_table_constraint(parser) {
+            // SQLite needs no comma between two of them.
+            while starts_table_constraint(parser) {
+                constraints.extend(self.constraint(parser, None)?);
+            }
+            skip_item(parser);
+        } else if take(parser, "like") {
+            table.columns.extend(self.table(&self.table_name(parser)?)?.columns);
+            skip_item(parser);
+        } else {
+            self.column(parser, table, constraints)?;
+        }
+        Ok(())
+    }
+
+    fn column(
+        &self,
+        parser: &mut Parser,
+        table: &mut Table,
+        constraints: &mut Vec<Constraint>,
+    ) -> Result<()> {
+        let name = self.name(parser)?;
+        let (data_type, declared) = self.column_type(parser)?;
+        let mut column = Column::new(name.name.clone(), data_type);
+        column.nullable = !declared.to_ascii_lowercase().ends_with("serial");
+        let is_rowid_type = declared.eq_ignore_ascii_case("integer");
+        while !at_item_end(parser) {
+            if take(parser, "not null") {
+                column.nullable = false;
+            } else if take(parser, "collate") {
+                let collation = parser.parse_object_name(false)?;
+                column.data_type =
+                    match types::collated(&column.data_type, &collation, self.dialect) {
+                        Ok(collated) => collated,
+                        Err(_) => column.data_type,
+                    };
+            } else if take(parser, "as identity") {
+                column.nullable = false;
+            } else if take(parser, "default") {
+                skip(parser);
+                skip_clause(parser);
+            } else if ["constraint", "primary", "unique", "check", "references"]
+                .iter()
+                .any(|word| sees(parser, word))
+            {
+                let constraint = self.constraint(parser, Some(&name))?;
+                column.nullable &=
+                    !(is_rowid_type && constraint.as_ref().is_some_and(Constraint::is_primary));
+                constraints.extend(constraint);
+            } else if take_any(
+                parser,
+                &["generated by default", "on conflict", "compression", "storage", "comment"],
+            ) {
+                skip_clause(parser);
+            } else if CLAUSES.iter().any(|word| sees(parser, word)) {
+                skip(parser);
+                skip_clause(parser);
+            } else {
+                return Err(expected(parser, "a constraint, a comma or a closing bracket"));
+            }
+        }
+        match table.columns.iter_mut().find(|old| name.matches(&old.name, false)) {
+            // A partition repeats its parent's column to add to it.
+            Some(old) if declared.is_empty() => old.nullable &= column.nullable,
+            Some(_) => {
+                return Err(SqlError::invalid(format!(
+                    "the column {:?} is defined twice",
+                    name.name
+                ))
+                .at(name.place));
+            }
+            None => table.columns.push(column),
+        }
+        Ok(())
+    }
+
+    /// The type, and its text. SQLite takes any words as a type, or none.
+    fn column_type(&self, parser: &mut Parser) -> Result<(DataType, &str)> {
+        let (start, first) = (parser.index(), parser.peek_token_ref().span);
+        take(parser, "with options");
+        skip_clause(parser);
+        let end = parser.index();
+        if end == start || take_back(parser, start, "with options") {
+            return Ok((types::dynamic(), ""));
+        }
+        let place: Span = first.union(&parser.token_at(end - 1).span);
+        let declared = self.source.text(place);
+        if self.dialect != Dialect::Sqlite {
+            let parsed = parser.parse_data_type();
+            if let Ok(parsed) = &parsed
+                && (parser.index() >= end
+                    || ["compression", "storage", "comment"].iter().any(|word| sees(parser, word)))
+            {
+                return Ok((
+                    types::data_type(parsed).unwrap_or_else(|_| DataType::other(declared)),
+                    declared,
+                ));
+            }
+            if !is_sqlite_spelling(declared) {
+                parsed?;
+                return Err(expected(parser, "a constraint, a comma or a closing bracket"));
+            }
+            rewind(parser, start);
+        }
+        skip_clause(parser);
+        Ok((types::sqlite_type(declared), declared))
+    }
+}
+
+/// Goes back to `start`, unless these words stand there.
+fn take_back(parser: &mut Parser, start: usize, words: &str) -> bool {
+    rewind(parser, start);
+    take(parser, words)
+}
+
+/// The types of several words that SQLite's manual lists and PostgreSQL lacks.
+fn is_sqlite_spelling(declared: &str) -> bool {
+    let declared = declared.to_ascii_lowercase();
+    ["unsigned", "varying char", "native char", "national char", "blob sub_type"]
+        .iter()
+        .any(|words| declared.contains(words))
+}
+
+fn skip_clause(parser: &mut Parser) {
+    while !at_item_end(parser) && !CLAUSES.iter().any(|word| sees(parser, word)) {
+        skip(parser);
+    }
+}

@@ -1,0 +1,118 @@
+//! From the names of types and collations to [`DataType`].
+
+use eggplan_ir::DataType;
+use sqlparser::ast::{self, ExactNumberInfo, ObjectName, TimezoneInfo};
+
+use crate::error::Result;
+use crate::names::Written;
+use crate::{Dialect, SqlError};
+
+/// The type that PostgreSQL means. The usual spellings of other engines are taken too.
+pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
+    use ast::DataType::*;
+    Ok(match written {
+        Bool | Boolean => DataType::Boolean,
+        SmallInt(_) | Int2(_) | TinyInt(_) => DataType::Int16,
+        Int(_) | Integer(_) | Int4(_) | MediumInt(_) | Signed | SignedInteger => DataType::Int32,
+        BigInt(_) | Int8(_) | Int64 => DataType::Int64,
+        Numeric(size) | Decimal(size) | Dec(size) => decimal(size)?,
+        Real | Float4 | Float(ExactNumberInfo::Precision(..=24)) => DataType::Float32,
+        Float(_) | Float8 | Float64 | Double(_) | DoublePrecision => DataType::Float64,
+        Character(_) | Char(_) | CharacterVarying(_) | CharVarying(_) | Varchar(_)
+        | Nvarchar(_) | Text | String(_) | Clob(_) | TinyText | MediumText | LongText => {
+            DataType::Text
+        }
+        Bytea | Blob(_) | Binary(_) | Varbinary(_) => DataType::Bytes,
+        Date => DataType::Date,
+        Time(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) => DataType::Time,
+        Timestamp(_, TimezoneInfo::None | TimezoneInfo::WithoutTimeZone) | Datetime(_) => {
+            DataType::Timestamp
+        }
+        Timestamp(..) => DataType::timestamp_with_zone(),
+        Interval { .. } => DataType::Interval,
+        Collate(inner, name) => collated(&data_type(inner)?, name, Dialect::Postgres)?,
+        Custom(name, _) => {
+            match name.to_string().to_lowercase().trim_start_matches("pg_catalog.") {
+                "smallserial" | "serial2" => DataType::Int16,
+                "serial" | "serial4" => DataType::Int32,
+                "bigserial" | "serial8" => DataType::Int64,
+                "bpchar" | "nchar" => DataType::Text,
+                _ => other(written),
+            }
+        }
+        _ => other(written),
+    })
+}
+
+fn other(written: &ast::DataType) -> DataType {
+    let name = written.to_string();
+    DataType::other(if name.contains(['"', '\'']) { name } else { name.to_ascii_lowercase() })
+}
+
+fn decimal(size: &ExactNumberInfo) -> Result<DataType> {
+    Ok(match *size {
+        ExactNumberInfo::None => DataType::NUMERIC,
+        ExactNumberInfo::Precision(digits @ 1..=1000) => DataType::decimal(digits as u16, 0),
+        ExactNumberInfo::PrecisionAndScale(digits @ 1..=1000, scale @ 0..=1000) => {
+            DataType::decimal(digits as u16, scale as u16)
+        }
+        _ => return Err(SqlError::unsupported(format_args!("the type numeric{size}"))),
+    })
+}
+
+/// The most characters that the type holds, and whether it ignores spaces at the end.
+pub(crate) fn length_limit(written: &ast::DataType) -> Option<(u64, bool)> {
+    use ast::CharacterLength::IntegerLength;
+    use ast::DataType::*;
+    match written {
+        Char(None) | Character(None) => Some((1, true)),
+        Char(Some(IntegerLength { length, .. }))
+        | Character(Some(IntegerLength { length, .. })) => Some((*length, true)),
+        Varchar(Some(IntegerLength { length, .. }))
+        | CharVarying(Some(IntegerLength { length, .. }))
+        | CharacterVarying(Some(IntegerLength { length, .. })) => Some((*length, false)),
+        _ => None,
+    }
+}
+
+/// The type of a value that SQLite may hold as a number or as text.
+pub(crate) fn dynamic() -> DataType {
+    DataType::other("any")
+}
+
+/// The type of a column that SQLite declares so, by its rules of affinity.
+pub(crate) fn sqlite_type(declared: &str) -> DataType {
+    let declared = declared.to_ascii_lowercase();
+    let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
+    if has(&["int"]) {
+        DataType::Int64
+    } else if has(&["char", "clob", "text"]) {
+        DataType::Text
+    } else if has(&["blob"]) || declared.is_empty() || declared == "any" {
+        dynamic()
+    } else if has(&["real", "floa", "doub"]) {
+        DataType::Float64
+    } else {
+        DataType::other("numeric")
+    }
+}
+
+/// `base COLLATE name`.
+pub(crate) fn collated(base: &DataType, name: &ObjectName, dialect: Dialect) -> Result<DataType> {
+    let last = name.0.last().and_then(|part| part.as_ident());
+    let last = last.ok_or_else(|| SqlError::unsupported(format_args!("the collation {name}")))?;
+    if !base.is_text() && *base != DataType::Unknown {
+        let error = SqlError::unsupported(format_args!("a collation on the type {base}"));
+        return Err(error.at(last.span));
+    }
+    let name = Written::new(last, dialect).name;
+    Ok(match name.to_ascii_lowercase().as_str() {
+        "c" | "posix" | "ucs_basic" | "binary" | "default" => DataType::Text,
+        sqlite @ ("nocase" | "rtrim") => DataType::collated(sqlite.to_ascii_uppercase(), false),
+        // Those that come with PostgreSQL are deterministic. One made by its user may not be.
+        lower => {
+            let shipped = lower.ends_with("-x-icu") || name.as_bytes().get(2) == Some(&b'_');
+            DataType::collated(name.clone(), shipped || lower == "unicode")
+        }
+    })
+}
