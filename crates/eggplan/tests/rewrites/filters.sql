@@ -11,7 +11,7 @@ SELECT a, sum(b) FROM r GROUP BY a HAVING a > 1 AND sum(b) > 2;
 SELECT a FROM r GROUP BY a HAVING (a = 1 AND sum(b) > 2) OR (a = 2 AND sum(b) < 2);
 SELECT count(*) FROM r HAVING 1 = 0;
 SELECT count(*), max(a) FROM r WHERE 1 = 0;
-SELECT * FROM (SELECT a, b, rank() OVER (PARTITION BY a ORDER BY b) n FROM r) w WHERE a > 0 AND b > 1;
+SELECT * FROM (SELECT a, b, rank() OVER (PARTITION BY a ORDER BY b NULLS LAST) n FROM r) w WHERE a > 0 AND b > 1;
 SELECT a FROM (SELECT a, rank() OVER (ORDER BY b) n FROM r) w WHERE a > 0;
 SELECT * FROM (SELECT id, a FROM p ORDER BY id LIMIT 2) l WHERE a > 1;
 SELECT x FROM (SELECT a x, 1 k FROM r UNION ALL SELECT b, 2 FROM s UNION ALL SELECT c, 3 FROM t) u WHERE k > 1 AND x > 1;
