@@ -1,4 +1,5 @@
 //! Fixtures that the benchmarks share.
 
 pub mod join_graphs;
+pub mod large_queries;
 pub mod tpch;
