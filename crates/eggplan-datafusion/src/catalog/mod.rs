@@ -1,0 +1,11 @@
+//! What eggplan knows about a session's tables.
+
+mod analyze;
+mod provided;
+mod sorted;
+mod tables;
+mod views;
+
+pub(crate) use analyze::analyze;
+pub(crate) use tables::{Known, Tables};
+pub(crate) use views::{Configure, Views};

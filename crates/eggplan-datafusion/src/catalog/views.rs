@@ -1,0 +1,169 @@
+//! The materialized views, and the optimizer that has analysed them.
+
+use std::sync::{Arc, Weak};
+
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::logical_expr::LogicalPlan;
+use datafusion::prelude::DataFrame;
+use eggplan::ir::{Catalog, MaterializedView, Table, TableName};
+use eggplan::{Engine, Method, Optimizer, OptimizerBuilder};
+use parking_lot::Mutex;
+
+use super::Tables;
+use crate::error::{Error, Result};
+use crate::import::{import, require_repeatable};
+use crate::opaque::Templates;
+use crate::rewrite::Rewriter;
+use crate::types::import_type;
+
+/// The user's own additions to each optimizer that is built.
+pub(crate) type Configure = Arc<dyn Fn(OptimizerBuilder) -> OptimizerBuilder + Send + Sync>;
+
+pub(crate) struct Views {
+    state: Mutex<State>,
+    configure: Option<Configure>,
+}
+
+#[derive(Default)]
+struct State {
+    definitions: Vec<Definition>,
+    built: Option<Arc<Built>>,
+}
+
+struct Definition {
+    table: TableName,
+    storage: Weak<dyn TableProvider>,
+    plan: LogicalPlan,
+    reads: Vec<TableName>,
+    stale: Option<String>,
+}
+
+pub(crate) struct Built {
+    pub(crate) optimizer: Optimizer,
+    /// The unknown functions in the views.
+    pub(crate) templates: Templates,
+    tables_version: u64,
+}
+
+impl Views {
+    pub(crate) fn new(configure: Option<Configure>) -> Self {
+        Self { state: Mutex::default(), configure }
+    }
+
+    pub(crate) async fn add(
+        &self,
+        table: TableName,
+        storage: &Arc<dyn TableProvider>,
+        query: DataFrame,
+        tables: &Tables,
+    ) -> Result<()> {
+        let (session, plan) = query.into_parts();
+        require_repeatable(&plan)?;
+        // Queries arrive as DataFusion's rules leave them, so a view must too.
+        let plan = session.optimize(&plan)?;
+        require_same_columns(&table, storage.as_ref(), &plan)?;
+        let reads = tables.meet_all(&plan, &session).await?;
+        if reads.contains(&table) {
+            return Err(Error::declaration(&table, "a view cannot be stored in a table that it reads"));
+        }
+        import(&plan, &mut Rewriter::new(&session, tables, Templates::default()))?;
+        let storage = Arc::downgrade(storage);
+        let definition = Definition { table, storage, plan, reads, stale: None };
+        let mut state = self.state.lock();
+        match state.definitions.iter_mut().find(|other| other.table == definition.table) {
+            Some(old) => *old = definition,
+            None => state.definitions.push(definition),
+        }
+        state.built = None;
+        Ok(())
+    }
+
+    pub(crate) fn remove(&self, table: &TableName) -> bool {
+        let mut state = self.state.lock();
+        state.built = None;
+        state.definitions.extract_if(.., |view| view.table == *table).count() > 0
+    }
+
+    pub(crate) fn note_write(&self, table: &TableName) {
+        let State { definitions, built } = &mut *self.state.lock();
+        for view in definitions.iter_mut().filter(|view| view.stale.is_none()) {
+            if view.table == *table || view.reads.contains(table) {
+                tracing::info!(view = %view.table, %table, "a write has made a view stale");
+                view.stale = Some(format!("it is stale since a write to {table}"));
+                *built = None;
+            }
+        }
+    }
+
+    /// The optimizer for the views and declarations of this moment.
+    pub(crate) fn optimizer(&self, tables: &Arc<Tables>, session: &dyn Session) -> Result<Arc<Built>> {
+        let State { definitions, built } = &mut *self.state.lock();
+        let tables_version = tables.version();
+        let dropped = definitions.extract_if(.., |view| view.storage.strong_count() == 0).count();
+        if let Some(built) = built.as_ref().filter(|built| built.tables_version == tables_version)
+            && dropped == 0
+        {
+            return Ok(built.clone());
+        }
+        *built = None;
+        let mut rewriter = Rewriter::new(session, tables, Templates::default());
+        let mut views = Vec::new();
+        for definition in &*definitions {
+            let Some(table) = tables.table(&definition.table) else { continue };
+            let query = import(&definition.plan, &mut rewriter)?;
+            let mut view = MaterializedView::stored_in(table, query);
+            view.disabled = definition.stale.clone();
+            views.push(Arc::new(view));
+        }
+        let catalog = SessionCatalog { tables: tables.clone(), views };
+        let mut builder = Optimizer::builder(catalog).statistics(tables.clone()).engine(engine());
+        if let Some(configure) = &self.configure {
+            builder = configure(builder);
+        }
+        let (optimizer, templates) = (builder.build()?, rewriter.templates);
+        Ok(built.insert(Arc::new(Built { optimizer, templates, tables_version })).clone())
+    }
+}
+
+/// A vectorized engine that joins by hashing, on either side, and runs no subplan for each row.
+fn engine() -> Engine {
+    [Method::Apply, Method::BackwardScan, Method::Cte]
+        .into_iter()
+        .fold(Engine::duckdb().with(Method::RightSemiHashJoin), Engine::without)
+}
+
+fn require_same_columns(
+    name: &TableName,
+    storage: &dyn TableProvider,
+    query: &LogicalPlan,
+) -> Result<()> {
+    let schema = storage.schema();
+    let (stored, given) = (schema.fields(), query.schema().fields());
+    if stored.len() != given.len() {
+        let reason = format!("it has {} columns, but the query gives {}", stored.len(), given.len());
+        return Err(Error::declaration(name, reason));
+    }
+    for (stored, given) in stored.iter().zip(given) {
+        let (has, needs) = (stored.data_type(), given.data_type());
+        if has != needs && !(import_type(has).is_text() && import_type(needs).is_text()) {
+            let reason = format!("its column {} is {has}, but the query gives {needs}", stored.name());
+            return Err(Error::declaration(name, reason));
+        }
+    }
+    Ok(())
+}
+
+struct SessionCatalog {
+    tables: Arc<Tables>,
+    views: Vec<Arc<MaterializedView>>,
+}
+
+impl Catalog for SessionCatalog {
+    fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.tables.table(name)
+    }
+
+    fn materialized_views(&self) -> Vec<Arc<MaterializedView>> {
+        self.views.clone()
+    }
+}
