@@ -84,6 +84,24 @@ impl DataType {
         self.is_integer() || matches!(self, Self::Decimal(_))
     }
 
+    /// Whether this is an exact number, and each of its values is also one of type `wider`.
+    pub fn widens_to(&self, wider: &Self) -> bool {
+        let digits = |data_type: &Self| match *data_type {
+            Self::Int16 => Some((5, 0)),
+            Self::Int32 => Some((10, 0)),
+            Self::Int64 => Some((19, 0)),
+            Self::Decimal(Some((precision, scale))) => Some((precision.checked_sub(scale)?, scale)),
+            _ => None,
+        };
+        match wider {
+            Self::Decimal(None) => self.is_exact_number(),
+            Self::Decimal(_) => {
+                digits(self).zip(digits(wider)).is_some_and(|(a, b)| a.0 <= b.0 && a.1 <= b.1)
+            }
+            _ => self.is_integer() && wider.is_integer() && self <= wider,
+        }
+    }
+
     /// Whether this is a floating-point number.
     pub fn is_float(&self) -> bool {
         matches!(self, Self::Float32 | Self::Float64)

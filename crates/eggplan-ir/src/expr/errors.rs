@@ -20,7 +20,7 @@ pub(super) fn can_fail(kind: &ExprKind, target: &DataType, operand_can: bool) ->
             let source = operand.data_type();
             let parses = source.is_text() || matches!(source, DataType::Other(_));
             let bounded = target.is_integer() || matches!(target, DataType::Decimal(Some(_)));
-            let widens = source.is_integer() && target.is_integer() && source <= target;
+            let widens = source.widens_to(target);
             (parses && !target.is_text()) || (source.is_number() && bounded && !widens)
         }
         ExprKind::Call(function, arguments) => function.can_fail_on(arguments),

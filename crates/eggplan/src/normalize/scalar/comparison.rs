@@ -73,7 +73,7 @@ fn null_safe(
 fn plain_number(expr: &Expr) -> Option<Expr> {
     match expr.kind() {
         ExprKind::Cast(operand) => {
-            widens(operand.data_type(), expr.data_type()).then(|| operand.clone())
+            operand.data_type().widens_to(expr.data_type()).then(|| operand.clone())
         }
         ExprKind::Literal(value @ Value::Integer(_)) => {
             (value.data_type() != *expr.data_type()).then(|| Expr::literal(value.clone()))
@@ -87,24 +87,6 @@ fn plain_number(expr: &Expr) -> Option<Expr> {
             }
         }
         _ => None,
-    }
-}
-
-/// Whether every exact number of type `from` is also one of type `to`.
-fn widens(from: &DataType, to: &DataType) -> bool {
-    let digits = |data_type: &DataType| match *data_type {
-        DataType::Int16 => Some((5, 0)),
-        DataType::Int32 => Some((10, 0)),
-        DataType::Int64 => Some((19, 0)),
-        DataType::Decimal(Some((precision, scale))) => Some((precision.checked_sub(scale)?, scale)),
-        _ => None,
-    };
-    match to {
-        DataType::Decimal(None) => from.is_exact_number(),
-        DataType::Decimal(_) => {
-            digits(from).zip(digits(to)).is_some_and(|(from, to)| from.0 <= to.0 && from.1 <= to.1)
-        }
-        _ => from.is_integer() && from <= to,
     }
 }
 
