@@ -10,7 +10,7 @@ use datafusion::common::Result as DataFusionResult;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::context::QueryPlanner;
-use datafusion::logical_expr::{Analyze, Explain, LogicalPlan};
+use datafusion::logical_expr::{Analyze, Explain, LogicalPlan, WriteOp};
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, collect};
 use eggplan::{Options, Plan};
@@ -80,6 +80,10 @@ impl Planner {
         query: &LogicalPlan,
         session: &dyn Session,
     ) -> Result<(Physical, Vec<Plan>)> {
+        // DataFusion reads the rows to change off the shape of these plans, so that must stay.
+        if matches!(query, LogicalPlan::Dml(write) if !matches!(write.op, WriteOp::Insert(_))) {
+            return Ok((self.inner.create_physical_plan(statement, session).await?, Vec::new()));
+        }
         self.tables.meet_all(query, session).await?;
         let built = self.views.optimizer(&self.tables, session)?;
         let rewriter = Rewriter::new(session, &self.tables, built.templates.clone());

@@ -1,0 +1,9 @@
+//! Runs queries on DataFusion with and without eggplan, and compares what they give.
+
+mod cluster;
+mod declarations;
+mod fallback;
+mod fixture;
+mod queries;
+mod tpch;
+mod views;
