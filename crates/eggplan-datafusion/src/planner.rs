@@ -58,7 +58,9 @@ impl QueryPlanner for Planner {
             self.note_write(query);
         }
         match outcome {
-            Ok((physical, plans)) => annotate(statement, physical, session, || describe(&plans)).await,
+            Ok((physical, plans)) => {
+                annotate(statement, physical, session, || describe(&plans)).await
+            }
             Err(error) => {
                 // If DataFusion cannot run the query either, its own error says why.
                 let physical = self.inner.create_physical_plan(statement, session).await?;
@@ -131,7 +133,8 @@ async fn annotate(
         return Ok(physical);
     }
     let schema = physical.schema();
-    let cells = ["eggplan".to_owned(), note()].map(|text| Arc::new(StringArray::from(vec![text])) as _);
+    let cells =
+        ["eggplan".to_owned(), note()].map(|text| Arc::new(StringArray::from(vec![text])) as _);
     let mut rows = vec![RecordBatch::try_new(schema.clone(), cells.into())?];
     if matches!(statement, LogicalPlan::Analyze(_)) {
         // This one runs the query, which must wait until the user asks for the rows.

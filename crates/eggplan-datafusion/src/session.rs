@@ -46,7 +46,8 @@ impl BuildSides {
 
     pub(crate) fn note(&mut self, on: &[(Expr, Expr)], build_rows: f64, probe_rows: f64) {
         let Some((build, probe)) = on.first() else { return };
-        let name = |key: &Expr| key.try_as_col().map_or_else(|| key.to_string(), |c| c.name.clone());
+        let name =
+            |key: &Expr| key.try_as_col().map_or_else(|| key.to_string(), |c| c.name.clone());
         // One thread builds a shared table, so it may take as long as one partition's probing.
         let limit = self.small_rows.max(probe_rows / self.partitions);
         let small = self.small_rows > 0.0 && build_rows < limit;

@@ -7,6 +7,8 @@ use datafusion::arrow::datatypes::Schema;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::stats::Precision;
 use datafusion::common::{self, Result};
+use datafusion::datasource::physical_plan::FileScanConfig;
+use datafusion::datasource::source::DataSourceExec;
 use datafusion::physical_expr::expressions::Column;
 use datafusion::physical_plan::statistics::{StatisticsArgs, StatisticsContext};
 use datafusion::physical_plan::{ExecutionPlan, ExecutionPlanProperties};
@@ -44,6 +46,10 @@ impl Provided {
 
     fn from_scan(scan: &dyn ExecutionPlan, schema: &Schema) -> Result<Self> {
         let statistics = StatisticsContext::new().compute(scan, &StatisticsArgs::new())?;
+        let mut statistics = Arc::unwrap_or_clone(statistics);
+        if let (None, Some(bytes)) = (statistics.num_rows.get_value(), file_bytes(scan)) {
+            statistics.total_byte_size = Precision::Inexact(bytes);
+        }
         let keys = scan.output_ordering().into_iter().flat_map(|keys| keys.iter());
         let order = keys.map_while(|key| {
             let column = ColumnId::new(key.expr.downcast_ref::<Column>()?.index());
@@ -76,4 +82,12 @@ impl Provided {
         }
         provided
     }
+}
+
+/// The size of the files that `scan` reads, which is all that is known of CSV or JSON.
+fn file_bytes(scan: &dyn ExecutionPlan) -> Option<usize> {
+    let source = scan.downcast_ref::<DataSourceExec>()?.data_source();
+    let groups = &source.downcast_ref::<FileScanConfig>()?.file_groups;
+    let files = groups.iter().flat_map(|group| group.iter());
+    files.map(|file| file.effective_size()).sum::<u64>().try_into().ok()
 }

@@ -103,7 +103,9 @@ impl Tables {
     pub(crate) fn table_of(&self, provider: &Provider) -> Result<Arc<Table>> {
         match self.0.read().find(provider) {
             Some(known) if !known.table.unbounded => Ok(known.table.clone()),
-            Some(known) => Err(Error::unsupported(format!("the endless table {}", known.reference))),
+            Some(known) => {
+                Err(Error::unsupported(format!("the endless table {}", known.reference)))
+            }
             None => Err(Error::unsupported("a table whose provider changes during planning")),
         }
     }

@@ -64,7 +64,10 @@ impl Views {
         require_same_columns(&table, storage.as_ref(), &plan)?;
         let reads = tables.meet_all(&plan, &session).await?;
         if reads.contains(&table) {
-            return Err(Error::declaration(&table, "a view cannot be stored in a table that it reads"));
+            return Err(Error::declaration(
+                &table,
+                "a view cannot be stored in a table that it reads",
+            ));
         }
         import(&plan, &mut Rewriter::new(&session, tables, Templates::default()))?;
         let storage = Arc::downgrade(storage);
@@ -96,7 +99,11 @@ impl Views {
     }
 
     /// The optimizer for the views and declarations of this moment.
-    pub(crate) fn optimizer(&self, tables: &Arc<Tables>, session: &dyn Session) -> Result<Arc<Built>> {
+    pub(crate) fn optimizer(
+        &self,
+        tables: &Arc<Tables>,
+        session: &dyn Session,
+    ) -> Result<Arc<Built>> {
         let State { definitions, built } = &mut *self.state.lock();
         let tables_version = tables.version();
         let dropped = definitions.extract_if(.., |view| view.storage.strong_count() == 0).count();
@@ -140,13 +147,15 @@ fn require_same_columns(
     let schema = storage.schema();
     let (stored, given) = (schema.fields(), query.schema().fields());
     if stored.len() != given.len() {
-        let reason = format!("it has {} columns, but the query gives {}", stored.len(), given.len());
+        let reason =
+            format!("it has {} columns, but the query gives {}", stored.len(), given.len());
         return Err(Error::declaration(name, reason));
     }
     for (stored, given) in stored.iter().zip(given) {
         let (has, needs) = (stored.data_type(), given.data_type());
         if has != needs && !(import_type(has).is_text() && import_type(needs).is_text()) {
-            let reason = format!("its column {} is {has}, but the query gives {needs}", stored.name());
+            let reason =
+                format!("its column {} is {has}, but the query gives {needs}", stored.name());
             return Err(Error::declaration(name, reason));
         }
     }

@@ -12,7 +12,11 @@ use crate::aggregates::function_for;
 use crate::error::{Error, Result};
 
 impl Exporter<'_> {
-    pub(super) fn aggregate(&mut self, groups: &Aggregate, input: &PlanNode) -> Result<LogicalPlan> {
+    pub(super) fn aggregate(
+        &mut self,
+        groups: &Aggregate,
+        input: &PlanNode,
+    ) -> Result<LogicalPlan> {
         if groups.group.is_empty() && groups.sets.is_empty() && groups.calls.is_empty() {
             return Ok(empty(true, Arc::new(DFSchema::empty())));
         }

@@ -212,7 +212,9 @@ impl Exporter<'_> {
         let prepare = |operand| -> Result<Typed> {
             let operand = self.number(operand)?;
             Ok(match data_type {
-                DataType::Decimal(_) if op == ArithmeticOp::Divide && operand.arrow.is_integer() => {
+                DataType::Decimal(_)
+                    if op == ArithmeticOp::Divide && operand.arrow.is_integer() =>
+                {
                     operand.cast(Arrow::Decimal128(20, 0))
                 }
                 DataType::Decimal(_) if operand.arrow.is_integer() => operand.cast(Arrow::Int64),

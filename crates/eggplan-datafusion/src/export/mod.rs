@@ -15,8 +15,8 @@ use datafusion::arrow::datatypes::{DataType as Arrow, Field};
 use datafusion::common::{Column, DFSchema};
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder};
 use eggplan::ir::{
-    ColumnId, ColumnSet, Columns, EquiJoin, Extension, Limit, PhysicalOp, PhysicalPlan, PlanNode, SetOp,
-    Side, SortKey, Values, with_stack,
+    ColumnId, ColumnSet, Columns, EquiJoin, Extension, Limit, PhysicalOp, PhysicalPlan, PlanNode,
+    SetOp, Side, SortKey, Values, with_stack,
 };
 
 use self::expr::{Typed, common_type};
@@ -58,10 +58,10 @@ struct Exporter<'a> {
 
 impl Exporter<'_> {
     fn node(&mut self, node: &PlanNode) -> Result<LogicalPlan> {
-        with_stack(|| self.translate(node))
+        with_stack(|| self.operator(node))
     }
 
-    fn translate(&mut self, node: &PlanNode) -> Result<LogicalPlan> {
+    fn operator(&mut self, node: &PlanNode) -> Result<LogicalPlan> {
         use PhysicalOp::*;
         match (&node.op, node.inputs.as_slice()) {
             (TableScan(_) | IndexScan(_), []) => self.scan(node, &[]),
@@ -113,7 +113,12 @@ impl Exporter<'_> {
         Ok(LogicalPlanBuilder::from(sorted).limit(size(skip), fetch.map(size))?.build()?)
     }
 
-    fn sort(&self, input: LogicalPlan, by: &[SortKey], fetch: Option<usize>) -> Result<LogicalPlan> {
+    fn sort(
+        &self,
+        input: LogicalPlan,
+        by: &[SortKey],
+        fetch: Option<usize>,
+    ) -> Result<LogicalPlan> {
         if by.is_empty() {
             return Ok(input);
         }
@@ -234,7 +239,11 @@ fn empty(produce_one_row: bool, schema: Arc<DFSchema>) -> LogicalPlan {
 }
 
 fn named(expr: df::Expr, name: Column) -> df::Expr {
-    if expr.try_as_col() == Some(&name) { expr } else { expr.alias_qualified(name.relation, name.name) }
+    if expr.try_as_col() == Some(&name) {
+        expr
+    } else {
+        expr.alias_qualified(name.relation, name.name)
+    }
 }
 
 fn project(input: LogicalPlan, exprs: Vec<df::Expr>) -> Result<LogicalPlan> {

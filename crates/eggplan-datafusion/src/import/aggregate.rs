@@ -92,8 +92,14 @@ impl Importer<'_, '_> {
             Some(builtin) => builtin.function(),
             None => {
                 let holes = (0..types.len()).map(Template::hole).collect();
-                let bare =
-                    Call::new_udf(call.func.clone(), holes, false, None, vec![], params.null_treatment);
+                let bare = Call::new_udf(
+                    call.func.clone(),
+                    holes,
+                    false,
+                    None,
+                    vec![],
+                    params.null_treatment,
+                );
                 let expr = df::Expr::AggregateFunction(bare);
                 let template = Template { expr, arguments: types, result: result.clone() };
                 let name = scope.templates.name(call.func.name(), template);

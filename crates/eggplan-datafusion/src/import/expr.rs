@@ -241,7 +241,11 @@ impl Scope<'_> {
     }
 
     /// Names `expr`, with a hole for each column, and gives those columns.
-    pub(super) fn template(&mut self, expr: &df::Expr, result: &Arrow) -> Result<(Name, Vec<Expr>)> {
+    pub(super) fn template(
+        &mut self,
+        expr: &df::Expr,
+        result: &Arrow,
+    ) -> Result<(Name, Vec<Expr>)> {
         let mut columns = Vec::new();
         let shape = expr.clone().transform_up(|part| match &part {
             df::Expr::Column(column) => {
@@ -269,7 +273,13 @@ impl Traits {
     const STRICT: Self = Self { nulls: NullBehavior::Strict, can_fail: true };
     const TOTAL: Self = Self { nulls: NullBehavior::Strict, can_fail: false };
 
-    fn call(self, name: Name, volatility: Volatility, arguments: Vec<Expr>, result: &Arrow) -> Expr {
+    fn call(
+        self,
+        name: Name,
+        volatility: Volatility,
+        arguments: Vec<Expr>,
+        result: &Arrow,
+    ) -> Expr {
         let data_type = import_type(result);
         let function = ScalarFunction::new(name, data_type.clone())
             .with_volatility(volatility)
@@ -325,7 +335,8 @@ fn is_not_negative(expr: &Expr) -> bool {
 
 /// eggplan's own `date_trunc`, by which a view of days answers a query for months.
 fn date_trunc(function: &ScalarUDF, arguments: &[Typed]) -> Option<Expr> {
-    const UNITS: [&str; 8] = ["second", "minute", "hour", "day", "week", "month", "quarter", "year"];
+    const UNITS: [&str; 8] =
+        ["second", "minute", "hour", "day", "week", "month", "quarter", "year"];
     let ("date_trunc", [(unit, _), (time, Arrow::Timestamp(_, None))]) =
         (function.name(), arguments)
     else {

@@ -135,7 +135,8 @@ impl Importer<'_, '_> {
         };
         let input = self.plan(&limit.input)?;
         let rows = |count: usize| Expr::literal(i64::try_from(count).unwrap_or(i64::MAX));
-        let limit = Limit::new(input.order.clone(), fetch.map(rows), (skip > 0).then(|| rows(skip)));
+        let limit =
+            Limit::new(input.order.clone(), fetch.map(rows), (skip > 0).then(|| rows(skip)));
         Ok(Some(Imported { rel: input.rel.limit(limit), ..input }))
     }
 

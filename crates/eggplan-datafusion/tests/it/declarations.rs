@@ -30,7 +30,8 @@ async fn a_foreign_key_removes_a_join_until_its_table_is_replaced() {
 #[tokio::test]
 async fn a_declared_order_saves_the_sort_until_a_write() {
     let sessions = sessions().await;
-    let (sql, explain) = ("SELECT id FROM sales ORDER BY id", "EXPLAIN SELECT id FROM sales ORDER BY id");
+    let (sql, explain) =
+        ("SELECT id FROM sales ORDER BY id", "EXPLAIN SELECT id FROM sales ORDER BY id");
     assert!(text(&sessions.optimized, explain).await.contains("SortExec"));
     sessions.eggplan.set_order("sales", &[("id", Direction::ASC)]).await.unwrap();
     assert!(!checked_plan(&sessions, sql).await.contains("SortExec"));
@@ -47,7 +48,14 @@ async fn an_index_answers_min_until_a_write() {
     let sql = "SELECT min(price) FROM sales";
     let plan = checked_plan(&sessions, sql).await;
     assert!(plan.contains("TableScan: by_price") && !plan.contains("SortExec"), "{plan}");
-    assert!(reads(&sessions, "SELECT id FROM sales WHERE price = CAST(1.48 AS DECIMAL(9, 2))", "by_price").await);
+    assert!(
+        reads(
+            &sessions,
+            "SELECT id FROM sales WHERE price = CAST(1.48 AS DECIMAL(9, 2))",
+            "by_price"
+        )
+        .await
+    );
     execute(&sessions, "DELETE FROM sales WHERE price < 0").await;
     assert!(!reads(&sessions, sql, "by_price").await);
 }

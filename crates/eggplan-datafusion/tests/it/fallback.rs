@@ -29,7 +29,10 @@ async fn a_fallback_runs_and_says_why() {
     Eggplan::builder().options(impossible()).install(&sessions.optimized);
     assert_eq!(text(&sessions.optimized, JOIN).await, text(&sessions.stock, JOIN).await);
     let plan = text(&sessions.optimized, &format!("EXPLAIN {JOIN}")).await;
-    assert!(plan.contains("fell back to DataFusion's own plan") && plan.contains("missing"), "{plan}");
+    assert!(
+        plan.contains("fell back to DataFusion's own plan") && plan.contains("missing"),
+        "{plan}"
+    );
     assert_eq!(plan.matches("| eggplan ").count(), 1, "the first installation is replaced");
 }
 
@@ -44,8 +47,7 @@ async fn strict_mode_makes_a_fallback_an_error() {
 #[tokio::test]
 async fn a_query_that_datafusion_cannot_run_gets_its_own_error() {
     let sessions = sessions().await;
-    let sql = "SELECT id FROM stores t WHERE EXISTS
-               (SELECT 1 FROM sales WHERE store > t.id GROUP BY product LIMIT 1 OFFSET 1)";
+    let sql = "SELECT id IN (SELECT store FROM sales WHERE units > t.region) FROM stores t";
     let error = async |context: &SessionContext| {
         context.sql(sql).await.unwrap().collect().await.unwrap_err().strip_backtrace()
     };

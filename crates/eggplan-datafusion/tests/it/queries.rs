@@ -8,24 +8,49 @@ use datafusion::functions_aggregate::expr_fn::array_agg;
 use datafusion::logical_expr::{Partitioning, Volatility, create_udf};
 use datafusion::prelude::{DataFrame, JoinType, SessionContext, col, lit};
 use datafusion::scalar::ScalarValue;
-use eggplan_tpc::compare;
+use eggplan::ir::ColumnStatistics;
+use eggplan_tpc::{Sessions, compare};
 
 use crate::fixture::{checked_plan, execute, rows, sessions, statements, table, text};
 
-#[tokio::test]
-async fn sql_gives_the_same_result() {
-    let (sessions, mut failures) = (sessions().await, Vec::new());
-    for analyzed in [false, true] {
-        for sql in statements(include_str!("queries.sql")) {
-            if let Err(error) = compare(&sessions, sql).await {
-                failures.push(format!("{sql}\n  analyzed: {analyzed}: {}", error.strip_backtrace()));
-            }
-        }
-        for table in ["stores", "sales", "products", "nothing", "odd"] {
-            sessions.eggplan.analyze(table).await.unwrap();
+const TABLES: [&str; 5] = ["stores", "sales", "products", "nothing", "odd"];
+
+async fn compare_all(sessions: &Sessions) {
+    let mut failures = Vec::new();
+    for sql in statements(include_str!("queries.sql")) {
+        if let Err(error) = compare(sessions, sql).await {
+            failures.push(format!("{sql}\n  {}", error.strip_backtrace()));
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+#[tokio::test]
+async fn sql_gives_the_same_result_before_and_after_analyze() {
+    let sessions = sessions().await;
+    compare_all(&sessions).await;
+    for table in TABLES {
+        sessions.eggplan.analyze(table).await.unwrap();
+    }
+    compare_all(&sessions).await;
+}
+
+/// False statistics lead to the other join orders and build sides, and to early aggregation.
+#[tokio::test]
+async fn sql_gives_the_same_result_whatever_the_statistics() {
+    let sessions = sessions().await;
+    for sizes in [[1e9, 10.0, 1e5, 1e7, 1e3], [1e3, 1e9, 1e7, 1.0, 1e8]] {
+        for (table, size) in TABLES.into_iter().zip(sizes) {
+            let mut few = ColumnStatistics::default();
+            few.distinct = Some(5.0);
+            let (mut statistics, few) = (rows(size), Arc::new(few));
+            for field in sessions.stock.table(table).await.unwrap().schema().fields() {
+                statistics.columns.insert(field.name().into(), few.clone());
+            }
+            sessions.eggplan.set_statistics(table, statistics).await.unwrap();
+        }
+        compare_all(&sessions).await;
+    }
 }
 
 async fn data_frames(context: &SessionContext) -> Result<Vec<DataFrame>> {
@@ -71,7 +96,8 @@ async fn a_function_that_shadows_a_known_one_is_not_taken_for_it() {
         create_udf("upper", vec![DataType::Utf8], DataType::Utf8, Volatility::Immutable, constant);
     sessions.stock.register_udf(upper.clone());
     sessions.optimized.register_udf(upper);
-    let sql = "SELECT t.id FROM stores t LEFT JOIN nothing n ON t.id = n.id WHERE upper(name) = 'x'";
+    let sql =
+        "SELECT t.id FROM stores t LEFT JOIN nothing n ON t.id = n.id WHERE upper(name) = 'x'";
     assert_eq!(compare(&sessions, sql).await.unwrap(), 6);
 }
 

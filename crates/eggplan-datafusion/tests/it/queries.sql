@@ -5,7 +5,7 @@ SELECT p.name, s.id FROM sales s RIGHT JOIN products p ON s.product = p.id AND s
 SELECT p.name, t.city FROM products p FULL JOIN stores t ON p.id = t.region AND p.cost > 0;
 SELECT p.name, t.city FROM products p FULL JOIN stores t ON p.id > t.id + 1;
 SELECT a.id, b.id FROM stores a JOIN stores b ON a.city IS NOT DISTINCT FROM b.city;
-SELECT a.id, b.id FROM stores a JOIN stores b ON a.city IS NOT DISTINCT FROM b.city AND a.region = b.region;
+SELECT a.id, b.id FROM stores a JOIN stores b ON (a.city IS NOT DISTINCT FROM b.city) AND a.region = b.region;
 SELECT count(*) FROM stores, products, stores again;
 SELECT * FROM stores LEFT JOIN nothing USING (id);
 SELECT t.id, x.one FROM stores t LEFT JOIN (SELECT id, 1 AS one FROM products) x ON x.id = t.id;
@@ -55,14 +55,14 @@ SELECT region FROM stores EXCEPT SELECT id FROM products;
 SELECT k, id FROM (SELECT 'a' AS k, id FROM stores UNION ALL SELECT 'b', id FROM nothing) WHERE k = 'a';
 -- Expressions whose meaning differs from PostgreSQL's
 SELECT price / 7, price / units, price % 3, units / 3, weight / 0, -price, price * price * units, price + weight FROM sales WHERE id < 30;
-SELECT price / 7, CAST(price AS INT), CAST(price AS VARCHAR), CAST(price AS DOUBLE), round(price, 1) FROM sales WHERE price = 1.48;
+SELECT price / 7, CAST(price AS INT) a, CAST(price AS VARCHAR) b, CAST(price AS DOUBLE) c, round(price, 1) FROM sales WHERE price = 1.48;
 SELECT day + INTERVAL '1' MONTH, day - DATE '2024-01-01', extract(year FROM day), date_trunc('week', sold) FROM sales WHERE day = DATE '2023-12-31';
 SELECT id FROM sales WHERE sold >= DATE '2024-01-01' AND date_trunc('month', sold) <= TIMESTAMP '2024-01-01 00:00:00';
 SELECT id FROM stores WHERE city LIKE 'a\%_' OR city ILIKE 'o%' OR city NOT LIKE '%n%' OR city ~ '^P';
 SELECT city || '!', concat(city, region), substr(city, 2), coalesce(city, 'none'), nullif(region, 2), TRY_CAST(city AS INT) FROM stores;
 SELECT CASE region WHEN 1 THEN 1.5 WHEN 2 THEN id END, CASE WHEN id > 0 THEN 10 / id ELSE 0 END FROM stores;
 SELECT id, (region > 1) IS NOT FALSE, (region > 1) IS UNKNOWN, region NOT IN (1, 5, 6, 7, NULL), region BETWEEN 2 AND id FROM stores;
-SELECT s.id FROM sales s JOIN (SELECT id FROM stores WHERE id > 0) t ON s.store = t.id WHERE s.units / t.id > 8;
+SELECT s.id FROM sales s JOIN stores t ON s.store = t.id AND city = 'Lima' JOIN products p ON p.id = product WHERE p.id / s.store > 0;
 SELECT count(*) FROM sales JOIN stores ON store = stores.id WHERE random() < 2 AND now() > sold;
 SELECT 1 AS one, NULL AS nothing, 'x';
 -- Types that eggplan knows by another encoding, or not at all
@@ -74,12 +74,12 @@ SELECT coded, city FROM odd JOIN stores ON coded = city WHERE city = 'Lima' AND 
 SELECT tiny, id FROM odd JOIN stores ON signed = id WHERE id IN (1, 2, 300, 400);
 SELECT zoned, millis, date_trunc('day', zoned) FROM odd WHERE zoned > '1970-01-01T03:00:00+02:00' AND millis = '1970-01-04T00:00:01.5';
 SELECT wide FROM odd WHERE wide > CAST('123456789012345678901234567890125' AS DECIMAL(38, 1));
-SELECT a.single, b.single, 1 / a.single FROM odd a JOIN odd b ON a.single = b.single;
-SELECT pair['x'], bytes, even, count(*) FROM odd WHERE pair['y'] = 'z' GROUP BY 1, 2, 3;
+SELECT a.tiny, b.tiny, a.single, b.single, 1 / a.single FROM odd a JOIN odd b ON a.single = b.single;
+SELECT get_field(pair, 'x'), bytes, even, count(*) FROM odd WHERE get_field(pair, 'y') = 'z' GROUP BY 1, 2, 3;
 SELECT o.zoned, o.pair, t.id FROM stores t LEFT JOIN odd o ON o.signed = t.id AND o.signed > 5 AND o.signed < 3;
 -- Nodes that pass through
 SELECT city, v FROM stores JOIN (VALUES (1, 'a'), (2, NULL)) AS t (k, v) ON k = region;
 WITH RECURSIVE up AS (SELECT id FROM stores WHERE id = 0 UNION ALL SELECT t.id FROM up JOIN stores t ON t.id = up.id + 1) SELECT * FROM up JOIN products USING (id);
-SELECT id FROM (SELECT unnest(ids) AS id FROM (SELECT array_agg(s.id) AS ids FROM sales s JOIN stores t ON store = t.id WHERE city = 'Pune')) JOIN stores USING (id);
+SELECT id FROM (SELECT unnest(ids) AS sale FROM (SELECT array_agg(s.id) AS ids FROM sales s JOIN stores t ON store = t.id WHERE city = 'Pune')) JOIN stores ON id = sale;
 SELECT a.value, b.value FROM range(3) a JOIN range(2, 9) b ON a.value = b.value;
 SELECT (SELECT max(value) FROM range(3)) AS a, (SELECT max(value) FROM range(5) WHERE value > 0) AS b;

@@ -15,12 +15,19 @@ const FLOAT_TOLERANCE: f64 = 1e-9;
 /// Runs `sql` in both sessions, and gives the number of rows. Any difference in names, types,
 /// nullability, values or order is an error.
 pub async fn compare(sessions: &Sessions, sql: &str) -> Result<usize> {
-    let stock = run(&sessions.stock, sql).await?;
+    let stock =
+        run(&sessions.stock, sql).await.map_err(|error| error.context("without eggplan"))?;
     let optimized = run(&sessions.optimized, sql).await?;
-    if let (Some(expected), Some(found)) = (stock.first(), optimized.first())
-        && expected.schema().fields() != found.schema().fields()
-    {
-        return exec_err!("the columns are {}, not {}", found.schema(), expected.schema());
+    // DataFusion's batches are sometimes more nullable than its plan said. Either will do.
+    let plan = sessions.stock.sql(sql).await?.into_optimized_plan()?;
+    if let (Some(expected), Some(found)) = (stock.first(), optimized.first()) {
+        let (expected, found) = (expected.schema(), found.schema());
+        let allowed = expected.fields().iter().zip(plan.schema().fields());
+        if expected.fields().len() != found.fields().len()
+            || allowed.zip(found.fields()).any(|((a, b), found)| found != a && found != b)
+        {
+            return exec_err!("the columns are {found}, not {expected}");
+        }
     }
     let (stock, optimized) = (rows(&stock)?, rows(&optimized)?);
     if stock.len() != optimized.len() {

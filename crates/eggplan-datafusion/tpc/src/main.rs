@@ -81,7 +81,9 @@ async fn run(arguments: &Arguments) -> Result<()> {
             Ok(_) => {
                 let [stock, optimized] = time_both(&sessions, sql, arguments).await?;
                 let ratio = optimized.div_duration_f64(stock);
-                println!("{name}: stock {stock:>9.1?}, eggplan {optimized:>9.1?}, ratio {ratio:.3}");
+                println!(
+                    "{name}: stock {stock:>9.1?}, eggplan {optimized:>9.1?}, ratio {ratio:.3}"
+                );
                 ratios.push((ratio, name));
             }
         }
@@ -89,7 +91,10 @@ async fn run(arguments: &Arguments) -> Result<()> {
     println!("{} of {} queries give the same rows", queries.len() - failed, queries.len());
     if let Some((worst, name)) = ratios.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
         let mean = ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / ratios.len() as f64;
-        println!("time with eggplan over stock: geomean {:.3}, worst {worst:.3} ({name})", mean.exp());
+        println!(
+            "time with eggplan over stock: geomean {:.3}, worst {worst:.3} ({name})",
+            mean.exp()
+        );
     }
     if failed > 0 { exec_err!("{failed} queries failed") } else { Ok(()) }
 }
@@ -101,7 +106,8 @@ fn queries(arguments: &Arguments) -> Result<Vec<Query>> {
         Suite::Views => tpch::queries().into_iter().filter(is_covered).collect(),
         Suite::Tpcds { queries } => read_queries(queries)?,
     };
-    if let Some(missing) = arguments.only.iter().find(|name| queries.iter().all(|q| q.0 != **name)) {
+    if let Some(missing) = arguments.only.iter().find(|name| queries.iter().all(|q| q.0 != **name))
+    {
         return exec_err!("there is no query named {missing}");
     }
     queries.retain(|(name, _)| arguments.only.is_empty() || arguments.only.contains(name));
