@@ -54,7 +54,8 @@ impl QueryPlanner for Planner {
             query => query,
         };
         let outcome = self.optimize(statement, query, session).await;
-        if !matches!(statement, LogicalPlan::Explain(_)) {
+        // A `MemTable` updates and deletes while it is being planned, even for an `EXPLAIN`.
+        if changes_rows(query) || !matches!(statement, LogicalPlan::Explain(_)) {
             self.note_write(query);
         }
         match outcome {
@@ -83,7 +84,7 @@ impl Planner {
         session: &dyn Session,
     ) -> Result<(Physical, Vec<Plan>)> {
         // DataFusion reads the rows to change off the shape of these plans, so that must stay.
-        if matches!(query, LogicalPlan::Dml(write) if !matches!(write.op, WriteOp::Insert(_))) {
+        if changes_rows(query) {
             return Ok((self.inner.create_physical_plan(statement, session).await?, Vec::new()));
         }
         self.tables.meet_all(query, session).await?;
@@ -113,6 +114,11 @@ impl Planner {
             self.views.note_write(&table);
         }
     }
+}
+
+/// Whether this is a write other than an `INSERT`.
+fn changes_rows(query: &LogicalPlan) -> bool {
+    matches!(query, LogicalPlan::Dml(write) if !matches!(write.op, WriteOp::Insert(_)))
 }
 
 fn describe(plans: &[Plan]) -> String {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::catalog::Session;
-use datafusion::common::DFSchemaRef;
+use datafusion::common::{DFSchemaRef, ScalarValue};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::logical_expr::{self as df, LogicalPlan};
 use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
@@ -156,14 +156,20 @@ fn conform(plan: LogicalPlan, promised: &DFSchemaRef) -> Result<LogicalPlan> {
     if plan.schema().as_arrow() == promised.as_arrow() {
         return Ok(plan);
     }
-    let exprs = plan.schema().iter().zip(promised.iter()).map(|(own, (qualifier, field))| {
-        let column = df::Expr::from(own);
-        if own.1 == field {
-            return column;
+    let mut exprs = Vec::new();
+    for (own, (qualifier, field)) in plan.schema().iter().zip(promised.iter()) {
+        let mut value = df::Expr::from(own);
+        if own.1.is_nullable() && !field.is_nullable() {
+            // No row reaches the `ELSE`. Only this form makes DataFusion see that none is NULL.
+            let unused = df::lit(ScalarValue::new_default(field.data_type())?);
+            value = df::when(value.clone().is_not_null(), value).otherwise(unused)?;
         }
-        let cast = df::Cast::new_from_field(Box::new(column), field.clone());
-        df::Expr::Cast(cast).alias_qualified(qualifier.cloned(), field.name())
-    });
-    let (exprs, schema) = (exprs.collect(), promised.clone());
+        if own.1 != field {
+            let cast = df::Expr::Cast(df::Cast::new_from_field(Box::new(value), field.clone()));
+            value = cast.alias_qualified(qualifier.cloned(), field.name());
+        }
+        exprs.push(value);
+    }
+    let schema = promised.clone();
     Ok(LogicalPlan::Projection(df::Projection::try_new_with_schema(exprs, plan.into(), schema)?))
 }

@@ -58,11 +58,12 @@ async fn a_filtered_join_serves_a_narrower_query() {
 async fn a_view_is_not_used_after_a_write_or_a_drop() {
     for change in [
         "INSERT INTO sales SELECT * FROM sales WHERE id = 5",
+        "EXPLAIN DELETE FROM sales WHERE id = 6",
         "UPDATE sales SET units = 1 WHERE id = 7",
         "CREATE OR REPLACE TABLE sales AS SELECT * FROM sales WHERE id < 9",
     ] {
         let sessions = with_view(TOTALS).await;
-        execute(&sessions, "EXPLAIN DELETE FROM sales").await;
+        execute(&sessions, "EXPLAIN INSERT INTO sales SELECT * FROM sales").await;
         assert!(reads(&sessions, BY_STORE, "mv").await);
         execute(&sessions, change).await;
         assert!(!reads(&sessions, BY_STORE, "mv").await, "{change}");
