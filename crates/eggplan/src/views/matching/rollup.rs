@@ -226,16 +226,18 @@ pub(super) fn split(
         _ => false,
     };
     splits.then_some(())?;
+    // A sum need not fit the declared precision of its mean.
+    let wide = if call.data_type.is_exact_number() { &DataType::NUMERIC } else { &call.data_type };
     let mut of = |function: BuiltinAggregate, argument: Expr| {
         let mut summary = function.of(argument);
         summary.filter.clone_from(&call.filter);
-        Some(part(summary)?.cast(call.data_type.clone()))
+        Some(part(summary)?.cast(wide.clone()))
     };
     let (count, sum) = (of(Count, x.clone())?, of(Sum, x.clone())?);
-    let number = |n: i32| Expr::literal(n).cast(call.data_type.clone());
+    let number = |n: i32| Expr::literal(n).cast(wide.clone());
     let unless_fewer_than = |rows: i32, value: Expr| {
         let enough = count.clone().compare(CompareOp::GtEq, number(rows));
-        Expr::case(vec![(enough, value)], Expr::null(call.data_type.clone()))
+        Expr::case(vec![(enough, value)], Expr::null(wide.clone())).cast(call.data_type.clone())
     };
     if function == Avg {
         return Some(unless_fewer_than(1, sum / count.clone()));
