@@ -153,7 +153,7 @@ impl<'a> Source<'a> {
         &self.text[self.bytes(place)]
     }
 
-    fn bytes(&self, place: Span) -> Range<usize> {
+    pub(crate) fn bytes(&self, place: Span) -> Range<usize> {
         let start = self.offset(place.start);
         start..self.offset(place.end).max(start)
     }

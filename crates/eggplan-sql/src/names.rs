@@ -150,6 +150,11 @@ impl WrittenTable {
             (None, _) => true,
         });
         if matching.len() > 1 && self.schema.is_none() {
+            // Under a spelling that the catalog knows, its search path decides.
+            let is_alike = matching.iter().all(|each| each.name == matching[0].name);
+            if let Some(found) = get(&matching[0].name.clone().into()).filter(|_| is_alike) {
+                return Ok(found);
+            }
             let default =
                 matching.iter().filter(|each| each.schema.as_deref().is_none_or(is_default));
             if let [one] = default.copied().collect::<Vec<_>>()[..] {

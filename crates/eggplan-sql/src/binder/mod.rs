@@ -51,6 +51,8 @@ pub struct Statement {
     pub explain: bool,
     /// Whether it follows `EXPLAIN ANALYZE`.
     pub analyze: bool,
+    /// The byte at which the query starts if it follows `EXPLAIN`, or else 0.
+    pub start: usize,
 }
 
 impl<'a> Binder<'a> {
@@ -73,11 +75,13 @@ impl<'a> Binder<'a> {
     pub fn statement(&self, sql: &str) -> Result<Statement, SqlError> {
         self.parse(sql, |parser| {
             let (explain, analyze) = parse::explain(parser);
+            let first = parser.peek_token_ref().span;
+            let start = if explain { Source::new(sql).bytes(first).start } else { 0 };
             let query = parse::only_query(parser)?;
             let source = (self.dialect == Dialect::Sqlite).then(|| Source::new(sql));
             let context = Context::new(self.catalog, self.dialect);
             let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
-            Ok(Statement { query, explain, analyze })
+            Ok(Statement { query, explain, analyze, start })
         })
     }
 

@@ -80,7 +80,8 @@ impl Loader<'_> {
             name.as_ref().filter(|name| table.indexes.iter().any(|old| old.name == name.name))
         {
             let error = SqlError::invalid(format!("the index {} is defined twice", name.name));
-            return if may_exist { Ok(()) } else { Err(error.at(name.place)) };
+            let is_known = may_exist || self.is_replaceable(&table.name);
+            return if is_known { Ok(()) } else { Err(error.at(name.place)) };
         }
         if take(parser, "using") && !take(parser, "btree") {
             self.optional = Some(skipped);

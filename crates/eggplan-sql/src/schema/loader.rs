@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use eggplan_ir::{Catalog, Expr, MemoryCatalog, Name, Table, TableName};
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
@@ -40,6 +40,8 @@ pub(super) struct Loader<'a> {
     pub(super) secured: HashSet<TableName>,
     /// Tables and their partitions. The bounds are known only if the parent has a `partitioning`.
     pub(super) partitions: Vec<(TableName, TableName)>,
+    /// What the catalog began with and may be defined again, by its name in lower case.
+    replaceable: HashMap<String, TableName>,
 }
 
 impl<'a> Loader<'a> {
@@ -55,7 +57,27 @@ impl<'a> Loader<'a> {
             inherited: HashSet::new(),
             secured: HashSet::new(),
             partitions: Vec::new(),
+            replaceable: HashMap::new(),
         }
+    }
+
+    pub(super) fn allow_replacing(&mut self) {
+        let names = self.catalog.names().into_iter();
+        self.replaceable =
+            names.map(|name| (name.to_string().to_ascii_lowercase(), name)).collect();
+    }
+
+    /// Removes what a new definition may replace, and gives `name` the spelling that it had.
+    pub(super) fn make_room(&mut self, name: &mut WrittenTable) {
+        if let Some(old) = self.replaceable.remove(&name.exact().to_string().to_ascii_lowercase()) {
+            self.catalog.remove(&old);
+            name.name.name = old.name;
+            name.schema.iter_mut().zip(old.schema).for_each(|(schema, old)| schema.name = old);
+        }
+    }
+
+    pub(super) fn is_replaceable(&self, name: &TableName) -> bool {
+        self.replaceable.contains_key(&name.to_string().to_ascii_lowercase())
     }
 
     pub(super) fn run(

@@ -27,6 +27,7 @@ pub fn load_schema(ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SchemaReader {
     dialect: Dialect,
+    replacing: bool,
 }
 
 impl SchemaReader {
@@ -37,7 +38,13 @@ impl SchemaReader {
 
     /// Reads DDL as another engine does.
     pub fn reading(self, dialect: Dialect) -> Self {
-        Self { dialect }
+        Self { dialect, ..self }
+    }
+
+    /// Lets the DDL define again what the catalog already has, as when it is laid over a database.
+    /// Its tables and views replace those of their names, in any case. Known indexes stay.
+    pub fn replacing(self, replacing: bool) -> Self {
+        Self { replacing, ..self }
     }
 
     /// Adds the tables, indexes and views of `ddl` to `catalog`, which an error leaves unchanged.
@@ -49,7 +56,11 @@ impl SchemaReader {
         let source = Source::new(ddl);
         let (loaded, mut warnings) = script::statements(ddl, self.dialect)
             .and_then(|statements| {
-                Loader::new(catalog.clone(), self.dialect, &source).run(statements)
+                let mut loader = Loader::new(catalog.clone(), self.dialect, &source);
+                if self.replacing {
+                    loader.allow_replacing();
+                }
+                loader.run(statements)
             })
             .map_err(|error| error.locate(&source))?;
         warnings

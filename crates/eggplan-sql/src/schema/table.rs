@@ -32,7 +32,8 @@ const CLAUSES: [&str; 13] = [
 impl Loader<'_> {
     pub(super) fn create_table(&mut self, parser: &mut Parser, replace: bool) -> Result<()> {
         let may_exist = take(parser, "if not exists");
-        let name = self.table_name(parser)?;
+        let mut name = self.table_name(parser)?;
+        self.make_room(&mut name);
         if self.has(&name.exact()) && !replace {
             return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
         }

@@ -19,7 +19,8 @@ impl Loader<'_> {
         let materialized = take(parser, "materialized");
         expect(parser, "view")?;
         let may_exist = take(parser, "if not exists");
-        let name = self.table_name(parser)?;
+        let mut name = self.table_name(parser)?;
+        self.make_room(&mut name);
         if self.has(&name.exact()) && !replace {
             return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
         }

@@ -213,6 +213,10 @@ pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
     let source = value.data_type();
     let is_plain = *source == DataType::Unknown || *source == target || source.is_integer();
     let name = match target {
+        // The cast stays in sight, since it hints that the column holds values of other types.
+        DataType::Int64 | DataType::Float64 if *source == target && !value.columns().is_empty() => {
+            return Ok(Expr::new(ExprKind::Cast(value), target));
+        }
         DataType::Int64 | DataType::Float64 | DataType::Text if is_plain => {
             return Ok(value.convert(&target)?);
         }
