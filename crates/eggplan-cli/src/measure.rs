@@ -19,7 +19,7 @@ where
 {
     let dialect = engine.dialect();
     if planner.source.reading == dialect {
-        let written = &planner.sql.content;
+        let written = planner.sql.content.get(planner.statement.start..).unwrap_or_default();
         match Analysis::measure(engine, written, plan) {
             Err(Error::Before(cause)) => {
                 warn(format_args!(

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
+use eggplan::ir::{Catalog, MemoryCatalog, TableName};
 use eggplan::sql::{Binder, Dialect, Statement};
 use eggplan::{Engine, Optimizer, Options, Plan};
 
@@ -45,6 +46,14 @@ struct ChoiceArgs {
     #[arg(long)]
     keep_join_order: bool,
 
+    /// Read this materialized view, whatever it costs (may repeat)
+    #[arg(long, value_name = "VIEW")]
+    force_view: Vec<String>,
+
+    /// Never use this materialized view (may repeat)
+    #[arg(long, value_name = "VIEW")]
+    forbid_view: Vec<String>,
+
     /// Read this index, whatever it costs (may repeat)
     #[arg(long, value_name = "INDEX")]
     force_index: Vec<String>,
@@ -84,7 +93,7 @@ impl PlanArgs {
         for rule in &self.choices.disable_rule {
             builder = builder.disable_rule(rule);
         }
-        let (optimizer, options) = (builder.build()?, self.choices.options());
+        let (optimizer, options) = (builder.build()?, self.choices.options(&source.catalog())?);
         Ok(Planner { source, sql, statement, options, optimizer })
     }
 }
@@ -101,16 +110,44 @@ impl QueryArgs {
 }
 
 impl ChoiceArgs {
-    fn options(&self) -> Options {
+    fn options(&self, catalog: &MemoryCatalog) -> Result<Options> {
         let mut options =
             Options::new().prefer_views(self.prefer_views).keep_join_order(self.keep_join_order);
-        options = self.force_index.iter().fold(options, Options::force_index);
-        options = self.forbid_index.iter().fold(options, Options::forbid_index);
+        let views = || catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
+        let indexes = || {
+            let indexes = catalog.tables().into_iter().flat_map(|table| table.indexes.clone());
+            indexes.map(|index| TableName::from(index.name.clone()))
+        };
+        for name in &self.force_view {
+            options = options.force_view(find("materialized view", name, views())?);
+        }
+        for name in &self.forbid_view {
+            options = options.forbid_view(find("materialized view", name, views())?);
+        }
+        for name in &self.force_index {
+            options = options.force_index(find("index", name, indexes())?.name);
+        }
+        for name in &self.forbid_index {
+            options = options.forbid_index(find("index", name, indexes())?.name);
+        }
         if let Some(budget) = self.work_budget {
             options = options.work_budget(budget);
         }
-        options
+        Ok(options)
     }
+}
+
+/// The name that `written` means, whatever its case and with or without its schema.
+fn find(kind: &str, written: &str, known: impl Iterator<Item = TableName>) -> Result<TableName> {
+    let known: Vec<_> = known.collect();
+    let exact = known.iter().find(|name| name.to_string() == written);
+    let is_like = |name: &&TableName| {
+        name.name.eq_ignore_ascii_case(written) || name.to_string().eq_ignore_ascii_case(written)
+    };
+    exact.or_else(|| known.iter().find(is_like)).cloned().with_context(|| {
+        let some: Vec<_> = known.iter().take(20).map(ToString::to_string).collect();
+        format!("there is no {kind} {written}; the catalog has [{}]", some.join(", "))
+    })
 }
 
 fn engine(dialect: Option<Dialect>) -> Engine {

@@ -124,7 +124,8 @@ impl SourceArgs {
         let model = model.transpose()?;
         for path in &self.schema {
             let ddl = Text::read(path)?;
-            let loaded = SchemaReader::new().reading(reading).load(&ddl.content, &mut catalog);
+            let reader = SchemaReader::new().reading(reading).replacing(model.is_some());
+            let loaded = reader.load(&ddl.content, &mut catalog);
             loaded.map_err(|e| locate(&e, &ddl))?.iter().for_each(|w| warn_at(w, &ddl));
         }
         Ok(match model.map(|model| model.load(&mut catalog)).transpose()? {

@@ -218,7 +218,8 @@ impl Database {
         let mut catalog = reader.catalog(&ledger);
         let (from_file, mut last) = (catalog.clone(), Vec::new());
         for ddl in &self.declarations {
-            last = SchemaReader::new().reading(self.settings.reading).load(ddl, &mut catalog)?;
+            let declared = SchemaReader::new().reading(self.settings.reading).replacing(true);
+            last = declared.load(ddl, &mut catalog)?;
         }
         reader.attach_indexes(&mut catalog, &from_file)?;
         ledger.disable_stale(&mut catalog, &objects, self.settings.trusted);

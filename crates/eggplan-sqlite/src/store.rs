@@ -187,7 +187,7 @@ fn declaration(data_type: &DataType) -> String {
         number if number.is_integer() => "INTEGER".into(),
         number if number.is_float() => "REAL".into(),
         // NUMERIC would store 2.0 as 2, which divides differently.
-        _ => "BLOB".into(),
+        _ => String::new(),
     }
 }
 

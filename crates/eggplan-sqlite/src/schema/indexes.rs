@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use eggplan::ir::{Catalog, DataType, Direction, Index, IndexOrigin, Key, MemoryCatalog, Table};
-use eggplan::sql::Dialect;
+use eggplan::sql::{Dialect, SchemaReader};
 use itertools::Itertools;
 
+use super::Reader;
 use super::objects::Kind;
 use super::tables::{self, Declared, position};
-use super::{Reader, load_one};
 use crate::error::Result;
 
 /// A row of `index_list`, with its rows of `index_xinfo`.
@@ -53,7 +53,7 @@ impl Reader<'_> {
             }
             match self.index(table, listed) {
                 Ok(index) => add_index(table, described(index, table, listed, rowid)),
-                Err(cause) => self.skip("the index", &listed.name, cause),
+                Err(cause) => self.skip(&format!("the index {}", listed.name), cause),
             }
         }
         Ok(())
@@ -65,7 +65,7 @@ impl Reader<'_> {
              ORDER BY name",
         )?;
         let mut parts = self.connection.prepare_cached(
-            "SELECT name, cid = -1, key, \"desc\", lower(coll) FROM pragma_index_xinfo(?, 'main')",
+            "SELECT name, cid = -1, key, \"desc\", upper(coll) FROM pragma_index_xinfo(?, 'main')",
         )?;
         let listed = indexes.query_map([table], |row| {
             let (name, is_unique, is_primary, is_partial) = row.try_into()?;
@@ -86,7 +86,11 @@ impl Reader<'_> {
             let ddl = self.objects.get(Kind::Index, &listed.name).map_or("", |index| &index.sql);
             let mut scratch = MemoryCatalog::new();
             scratch.add_table(Table::new(table.name.clone(), table.columns.iter().cloned()));
-            load_one(ddl, Dialect::Sqlite, &mut scratch)?;
+            let loaded = SchemaReader::new().reading(Dialect::Sqlite).load(ddl, &mut scratch);
+            if let Some(cause) = loaded.map_or_else(Some, |mut skipped| Some(skipped.pop()?.cause))
+            {
+                return Err(cause.message().into());
+            }
             let index = scratch.table(&table.name).and_then(|table| table.indexes.last().cloned());
             return index.map(Arc::unwrap_or_clone).ok_or_else(|| "it has no keys".into());
         }
@@ -96,8 +100,8 @@ impl Reader<'_> {
             let column =
                 column.ok_or_else(|| format!("{name} is not among the declared columns"))?;
             let sorted_as = match &*part.collation {
-                "binary" if !column.data_type().is_text() => column.data_type().clone(),
-                "binary" => DataType::Text,
+                "BINARY" if !column.data_type().is_text() => column.data_type().clone(),
+                "BINARY" => DataType::Text,
                 other => DataType::collated(other, false),
             };
             let key =
@@ -126,7 +130,7 @@ fn key_columns(table: &Table, listed: &Listed, declared: &[Declared]) -> Option<
     let columns = listed.parts.iter().filter(|part| part.is_key).map(|part| {
         let name = part.column.as_ref()?;
         let own = &declared.iter().find(|declared| declared.column.name == name)?.collation;
-        position(table, name).filter(|_| own == "binary" || *own == part.collation)
+        position(table, name).filter(|_| own == "BINARY" || *own == part.collation)
     });
     (listed.is_unique && !listed.is_partial).then(|| columns.collect())?
 }
@@ -150,7 +154,15 @@ fn add_key(table: &mut Table, columns: Vec<usize>, is_primary: bool) {
     }
 }
 
+/// A declared index of the same name gives way, unless it is another index, for a refresh to build.
 fn add_index(table: &mut Table, index: Index) {
-    table.indexes.retain(|known| !known.name.eq_ignore_ascii_case(&index.name));
-    table.indexes.push(Arc::new(index));
+    let shape = |index: &Index| {
+        let keys = index.keys.iter().map(|key| (key.expr.clone(), key.direction.descending));
+        (keys.collect_vec(), index.predicate.clone())
+    };
+    match table.indexes.iter_mut().find(|known| known.name.eq_ignore_ascii_case(&index.name)) {
+        Some(known) if known.origin == IndexOrigin::Declared && shape(known) != shape(&index) => {}
+        Some(known) => *known = Arc::new(index),
+        None => table.indexes.push(Arc::new(index)),
+    }
 }

@@ -12,6 +12,7 @@ pub(crate) use doubts::{Doubts, doubts_of_query, doubts_of_views};
 use eggplan::ir::{Catalog, MemoryCatalog};
 use eggplan::sql::{Dialect, SchemaReader};
 pub(crate) use findings::Findings;
+use itertools::Itertools;
 pub(crate) use objects::{Kind, Objects};
 use rusqlite::Connection;
 
@@ -43,30 +44,33 @@ impl<'a> Reader<'a> {
         for object in self.objects.of_kind(Kind::Table).filter(|table| !table.is_internal()) {
             match self.table(object) {
                 Ok(table) => catalog.add_table(table),
-                Err(error) => self.skip("the table", &object.name, error),
+                Err(error) => self.skip(&format!("the table {}", object.name), error),
             }
         }
+        let tables = catalog.tables();
         let plain = self.objects.of_kind(Kind::View).map(|v| (&*v.name, Dialect::Sqlite, &*v.sql));
-        self.add_views(plain.chain(ledger.definitions()).collect(), &mut catalog);
+        let views: Vec<_> = plain.chain(ledger.definitions()).collect();
+        views.chunk_by(|a, b| a.1 == b.1).for_each(|views| self.add_views(views, &mut catalog));
+        // A materialized view whose definition cannot be read is still a table.
+        for table in tables {
+            if catalog.table(&table.name).is_none() {
+                catalog.add_table(table);
+            }
+        }
         catalog
     }
 
-    /// SQLite lets a view name a later one, so those that fail are tried again after the others.
-    fn add_views(&mut self, mut pending: Vec<(&str, Dialect, &str)>, catalog: &mut MemoryCatalog) {
-        loop {
-            let (tried, mut failures) = (pending.len(), Vec::new());
-            pending.retain(|&(name, dialect, ddl)| {
-                let stored = catalog.table(&name.into());
-                catalog.remove(&name.into());
-                let Err(cause) = load_one(ddl, dialect, catalog) else { return false };
-                stored.into_iter().for_each(|table| catalog.add_table(table));
-                failures.push((name, cause));
-                true
-            });
-            if pending.len() == tried {
-                return failures
-                    .into_iter()
-                    .for_each(|(name, why)| self.skip("the view", name, why));
+    /// Loads views of one dialect as one script, since each load takes time for the whole catalog.
+    fn add_views(&mut self, views: &[(&str, Dialect, &str)], catalog: &mut MemoryCatalog) {
+        let Some(&(name, dialect, _)) = views.first() else { return };
+        let script = views.iter().map(|(_, _, ddl)| ddl).join("\n;\n");
+        match SchemaReader::new().reading(dialect).replacing(true).load(&script, catalog) {
+            Ok(warnings) => warnings.iter().for_each(|w| self.skip(&w.skipped, w.cause.message())),
+            Err(error) if views.len() == 1 => {
+                self.skip(&format!("the view {name}"), error.message())
+            }
+            Err(_) => {
+                views.chunks(views.len().div_ceil(2)).for_each(|half| self.add_views(half, catalog))
             }
         }
     }
@@ -89,17 +93,10 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn skip(&mut self, what: &str, name: &str, cause: impl std::fmt::Display) {
-        let warning = format!("skipped {what} {name}: {cause}");
+    fn skip(&mut self, what: &str, cause: impl std::fmt::Display) {
+        let warning = format!("skipped {what}: {cause}");
         if !self.warnings.contains(&warning) {
             self.warnings.push(warning);
         }
     }
-}
-
-/// Loads one statement, or says why not.
-fn load_one(ddl: &str, dialect: Dialect, catalog: &mut MemoryCatalog) -> Result<(), String> {
-    let loaded = SchemaReader::new().reading(dialect).load(ddl, catalog);
-    let warnings = loaded.map_err(|error| error.message().to_owned())?;
-    warnings.first().map_or(Ok(()), |warning| Err(warning.cause.message().to_owned()))
 }

@@ -98,7 +98,7 @@ pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<
     let rows = statement.query_map([table], |row| {
         let (name, declared): (String, String) = (row.get(0)?, row.get(1)?);
         let (_, collation, ..) = db.column_metadata(Some("main"), table, &name)?;
-        let collation = collation.map_or("binary".into(), |c| c.to_string_lossy().to_lowercase());
+        let collation = collation.map_or("BINARY".into(), |c| c.to_string_lossy().to_uppercase());
         let (data_type, test) = column_type(&declared, &collation, reading);
         let counterexample = test.map(|test| {
             format!(
@@ -123,7 +123,7 @@ fn column_type(
     reading: Dialect,
 ) -> (DataType, Option<&'static str>) {
     let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
-    let is_binary = collation == "binary";
+    let is_binary = collation == "BINARY";
     // SQLite compares times as text, so that '2024-01-01 00:00:00' is later than '2024-01-01'.
     let has_times = reading != Dialect::Sqlite;
     let (data_type, test) = match declared {

@@ -106,7 +106,8 @@ impl Store<'_> {
         let mut statement = self.connection.prepare(&format!("{select} WHERE _rowid_ = ?"))?;
         let (mut random, mut hits) = (fastrand::Rng::with_seed(0), 0);
         for step in 0..QUICK_SAMPLE {
-            let offset = (f64::from(step) * stretch).ceil() + random.f64() * (stretch - 1.0);
+            let [start, end] = [step, step + 1].map(|step| (f64::from(step) * stretch).floor());
+            let offset = start + random.f64() * (end - start);
             if let Some(row) = statement.query([first.saturating_add(offset as i64)])?.next()? {
                 add(tallies, row, true)?;
                 hits += 1;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use eggplan::ir::{Catalog, MaterializedView, MemoryCatalog};
+use eggplan::ir::{MaterializedView, MemoryCatalog};
 use eggplan::sql::{Dialect, print};
 use itertools::Itertools;
 
@@ -135,7 +135,7 @@ impl Ledger {
         objects: &Objects,
         trusted: bool,
     ) {
-        for view in catalog.materialized_views() {
+        for view in super::in_order(catalog) {
             let over_stale = view.query.tables().into_iter().find_map(|table| {
                 catalog.materialized_view(&table.name)?.disabled.as_ref()?;
                 Some(format!("it reads {}, which cannot be used", table.name))

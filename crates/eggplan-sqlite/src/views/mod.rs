@@ -7,6 +7,29 @@ mod ledger;
 mod refresh;
 mod triggers;
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use eggplan::ir::{Catalog, MaterializedView, MemoryCatalog};
 pub(crate) use ledger::{LEDGER_TABLES, Ledger};
 pub use refresh::Refreshed;
 pub(crate) use refresh::{drop_view, refresh};
+
+/// The materialized views, each after those that it reads, even if they were declared again since.
+fn in_order(catalog: &MemoryCatalog) -> Vec<Arc<MaterializedView>> {
+    let (mut ordered, mut seen) = (Vec::new(), BTreeSet::new());
+    let mut pending: Vec<_> =
+        catalog.materialized_views().into_iter().rev().map(|v| (v, false)).collect();
+    while let Some((view, is_ready)) = pending.pop() {
+        if is_ready {
+            ordered.push(view);
+        } else if seen.insert(view.table.name.clone()) {
+            let under = view.query.tables();
+            pending.push((view, true));
+            pending.extend(
+                under.iter().filter_map(|t| Some((catalog.materialized_view(&t.name)?, false))),
+            );
+        }
+    }
+    ordered
+}

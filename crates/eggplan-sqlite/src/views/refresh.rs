@@ -3,13 +3,13 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use eggplan::ir::{Catalog, IndexOrigin, MaterializedView, MemoryCatalog, Table};
+use eggplan::ir::{IndexOrigin, MaterializedView, MemoryCatalog, Table};
 use eggplan::sql::{Dialect, print};
 use itertools::Itertools;
 use rusqlite::{OptionalExtension, params};
 
 use super::ledger::{LEDGER_DDL, LEDGER_TABLES, Ledger, MARK, VERSION, is_ours, meaning};
-use super::triggers;
+use super::{in_order, triggers};
 use crate::error::{Error, Result};
 use crate::schema::{Findings, Kind, Objects};
 use crate::store::{Store, table_ddl};
@@ -36,7 +36,7 @@ pub(crate) fn refresh(
     findings: &Findings,
     report: &mut dyn FnMut(Refreshed),
 ) -> Result<()> {
-    let views = catalog.materialized_views();
+    let views = in_order(catalog);
     if views.is_empty() {
         return Ok(());
     }

@@ -1,0 +1,104 @@
+//! The commands, over a SQLite file.
+
+use eggplan_sqlite::rusqlite::Connection;
+use serde_json::json;
+
+use crate::Folder;
+
+const TOTALS: &str = "SELECT store, sum(units) AS units FROM sales GROUP BY store";
+
+fn execute(folder: &Folder, sql: &str) {
+    Connection::open(folder.0.path().join("shop.db")).unwrap().execute_batch(sql).unwrap();
+}
+
+fn shop() -> Folder {
+    let folder =
+        Folder::with(&[("views.sql", &format!("CREATE MATERIALIZED VIEW totals AS {TOTALS}"))]);
+    execute(
+        &folder,
+        "CREATE TABLE stores (id INTEGER PRIMARY KEY, name TEXT);
+         CREATE TABLE sales (store INT, units INT, twin INT);
+         INSERT INTO stores VALUES (0, 'a,\"b\"'), (1, char(27));
+         WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 999)
+         INSERT INTO sales SELECT i % 2, i % 10, i % 10 FROM n",
+    );
+    folder
+}
+
+#[test]
+fn run_writes_each_format() {
+    let (shop, sql) =
+        (shop(), "SELECT id, name, NULL AS id, 2.0 * id AS real FROM stores ORDER BY 1");
+    let csv = "id,name,id,real\n0,\"a,\"\"b\"\"\",,0.0\n1,\u{1b},,2.0\n";
+    assert_eq!(shop.output("run --db shop.db --format csv", sql), csv);
+    let first = json!({"id": 0, "name": "a,\"b\"", "id:2": null, "real": 0.0});
+    assert_eq!(shop.json("run --db shop.db", sql)[0], first);
+    assert_eq!(shop.json("run --db shop.db", "SELECT * FROM stores WHERE id > 5"), json!([]));
+    let table = shop.output("run --db shop.db", sql);
+    assert!(table.ends_with("2 rows\n") && !table.contains('\u{1b}'), "{table}");
+}
+
+#[test]
+fn a_view_is_used_from_its_refresh_until_a_write() {
+    let shop = shop();
+    let explain = || shop.json("explain --db shop.db", TOTALS);
+    assert!(shop.output("refresh --db shop.db --schema views.sql", "").contains("totals: 2 rows"));
+    assert_eq!(explain()["views"], json!(["totals"]));
+    execute(&shop, "DELETE FROM sales WHERE store = 1");
+    assert!(explain()["view_report"][0]["reason"].as_str().unwrap().contains("stale"));
+    assert_eq!(shop.json("run --db shop.db", TOTALS), json!([{"store": 0, "units": 2000}]));
+    shop.output("refresh --db shop.db", "");
+    assert_eq!(explain()["views"], json!(["totals"]));
+    assert_eq!(shop.json("explain --db shop.db --forbid-view totals", TOTALS)["views"], json!([]));
+}
+
+#[test]
+fn analyze_writes_what_stats_reads() {
+    let shop = shop();
+    shop.assert_fails("analyze --db shop.db -o ./shop.db", "", "is an input");
+    shop.output("analyze --db shop.db -o stats.json", "");
+    shop.write("shop.sql", "CREATE TABLE stores (id int, name text); CREATE TABLE sales (store int, units int, twin int)");
+    let plan = shop.json(
+        "explain --schema shop.sql --stats stats.json",
+        "SELECT * FROM sales WHERE units = 3",
+    );
+    assert_eq!(plan["plan"]["rows"].as_f64().unwrap().round(), 100.0);
+}
+
+#[test]
+fn an_analysis_marks_the_estimate_that_is_wrong() {
+    let sql =
+        "EXPLAIN ANALYZE SELECT count(*) FROM sales WHERE units + twin = 4 OR units * twin > 0";
+    let analysis = &shop()
+        .json("run --db shop.db", &sql.replace("> 0", "< 0").replace("= 4", "= 5"))["analysis"];
+    assert_eq!((&analysis["rows_agree"], &analysis["after"]["rows"]), (&json!(true), &json!(1)));
+    let operators = analysis["operators"].as_array().unwrap();
+    let worst: Vec<_> = operators.iter().filter(|operator| operator["worst"] == true).collect();
+    assert!(
+        worst.len() == 1 && worst[0]["label"].as_str().unwrap().starts_with("Filter"),
+        "{worst:?}"
+    );
+    assert_eq!(worst[0]["actual_rows"], 0.0);
+    assert_eq!(operators.last().unwrap()["actual_rows"], 1000.0);
+}
+
+#[test]
+fn an_analysis_counts_lookups_and_shared_results() {
+    let sql = "WITH t AS MATERIALIZED (SELECT * FROM sales WHERE units = 3)
+               SELECT name FROM t JOIN stores ON id = store";
+    let analysis = &shop().json("explain --analyze --db shop.db", sql)["analysis"];
+    let operators = analysis["operators"].as_array().unwrap();
+    assert!(operators.iter().all(|operator| operator["actual_rows"].is_number()), "{operators:?}");
+    assert_eq!(operators[0]["actual_rows"], 100.0);
+}
+
+#[test]
+fn an_analysis_notices_other_rows() {
+    let shop = shop();
+    execute(&shop, "CREATE TABLE totals AS SELECT 0 AS store, 1 AS units");
+    let explain = |more| {
+        shop.output(&format!("explain --analyze --db shop.db --schema views.sql{more}"), TOTALS)
+    };
+    assert!(explain("").contains("the rows agree"));
+    assert!(explain(" --trust-schema").contains("THE ROWS DIFFER"));
+}

@@ -1,0 +1,130 @@
+//! Calcite models and their CSV files.
+
+use std::io::Write;
+
+use serde_json::json;
+
+use crate::Folder;
+
+const MODEL: &str = "{defaultSchema: 'S', schemas: [{name: 'S', type: 'custom',
+    factory: 'org.apache.calcite.adapter.csv.CsvSchemaFactory', operand: {directory: '.'}}]}";
+const RUN: &str = "run --model model.json --format csv";
+
+fn with_csv(csv: &str) -> Folder {
+    Folder::with(&[("model.json", MODEL), ("T.csv", csv)])
+}
+
+#[test]
+fn the_sample_answers_from_its_materializations() {
+    let (folder, sql) = (
+        Folder::with(&[]),
+        "SELECT deptno, sum(salary) AS pay FROM female_emps GROUP BY 1 ORDER BY 1",
+    );
+    let rows = folder.output("run --model SAMPLE --format csv --prefer-views", sql);
+    assert_eq!(rows.to_lowercase(), "deptno,pay\n10,10200.5\n20,6100.0\n,\n");
+    assert_eq!(
+        folder.json("explain --model SAMPLE --prefer-views", sql)["views"]
+            .as_array()
+            .unwrap()
+            .len(),
+        1
+    );
+    let rows = folder
+        .json("run --model SAMPLE", r#"SELECT count(*) AS n FROM sales.emps, "SALES"."DEPTS""#);
+    assert_eq!(rows, json!([{"n": 32}]));
+}
+
+#[test]
+fn a_table_is_the_same_however_it_was_saved() {
+    let expected = "n,cost,day,ok,note\n1,2.50,2024-02-03,true,\n,,,,x\n";
+    let plain =
+        "n:int,cost:\"decimal(9,2)\",day:date,ok:boolean,note\n1,2.5,2024-02-03,true,\n,,,,x\n";
+    let forms = [
+        plain.to_owned(),
+        format!("\u{feff}\r\n{}\r\n,,,,\r\n", plain.replace('\n', ",\r\n")),
+        plain.replace(',', ";").replace("9;2", "9,2"),
+        plain.replace(',', "\t").replace("9\t2", "9,2"),
+        plain
+            .replace("2024-02-03", "3 Feb 2024")
+            .replace("true", " TRUE ")
+            .replace(":int", ": INT"),
+    ];
+    for form in forms {
+        assert_eq!(with_csv(&form).output(RUN, "SELECT * FROM t"), expected, "{form}");
+    }
+    let zipped = Folder::with(&[("model.json", MODEL)]);
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+    encoder.write_all(plain.as_bytes()).unwrap();
+    zipped.write("t.CSV.gz", encoder.finish().unwrap());
+    assert_eq!(zipped.output(RUN, "SELECT * FROM t"), expected);
+}
+
+#[test]
+fn a_bad_file_is_refused_with_the_place() {
+    let cases = [
+        (
+            "a:int,b:date\n1,2024-01-01\n2,01/02/2024\n",
+            "T.csv, line 3, column 2 (b): \"01/02/2024\"",
+        ),
+        ("a:int,b:boolean\n1,maybe\n", "line 2, column 2 (b)"),
+        ("a:int,b\n1.5,x\n", "line 2, column 1 (a)"),
+        ("a:int,b\n1\n", "line 2: the row has 1 cells"),
+        ("Staff\na:int,b\n1,x\n", "is a title"),
+        ("Staff,\na:int,b\n1,x\n", "is a title"),
+        ("a,A\n", "two columns are named A"),
+        ("", "has no header"),
+    ];
+    for (csv, expected) in cases {
+        with_csv(csv).assert_fails(RUN, "SELECT * FROM t", expected);
+    }
+}
+
+#[test]
+fn a_schema_adds_constraints_that_the_data_must_meet() {
+    let folder = with_csv("id:int,boss:int\n1,\n2,1\n3,1\n");
+    let run = format!("{RUN} --schema keys.sql");
+    let fitting = [
+        "ALTER TABLE t ADD PRIMARY KEY (id); CREATE INDEX by_boss ON t ((boss + 1)) WHERE id > 1",
+        "CREATE TABLE t (boss int REFERENCES t (id), id int PRIMARY KEY CHECK (id > 0))",
+    ];
+    for ddl in fitting {
+        folder.write("keys.sql", ddl);
+        assert_eq!(folder.output(&run, "SELECT max(id) AS n FROM s.t"), "n\n3\n");
+        let plan = folder.output(
+            "rewrite --dialect sqlite --model model.json --schema keys.sql",
+            "SELECT DISTINCT id FROM t",
+        );
+        assert!(!plan.contains("DISTINCT"), "{plan}");
+    }
+    let broken = [
+        ("CREATE UNIQUE INDEX one ON t (boss)", "line 4"),
+        ("CREATE TABLE t (id int, boss int NOT NULL)", "line 2"),
+        ("CREATE TABLE t (id int CHECK (id < 3), boss int)", "CHECK"),
+        (
+            "CREATE TABLE u (k int PRIMARY KEY); CREATE TABLE t (id int, boss int REFERENCES u)",
+            "foreign key to u",
+        ),
+    ];
+    for (ddl, expected) in broken {
+        folder.write("keys.sql", ddl);
+        folder.assert_fails(&run, "SELECT 1 FROM t", expected);
+    }
+}
+
+#[test]
+fn yaml_may_list_views_in_any_order_and_parts_that_are_not_supported() {
+    let model = "
+schemas:
+- {name: REMOTE, type: jdbc}
+- name: S
+  lattices: []
+  materializations:
+  - {table: STORED, sql: [SELECT a, FROM large]}
+  tables:
+  - {name: LARGE, type: view, sql: SELECT * FROM t WHERE a > 1}
+  - {name: T, factory: org.apache.calcite.adapter.file.CsvTableFactory, operand: {file: t.txt, separator: '#'}}";
+    let folder = Folder::with(&[("model.yaml", model), ("t.txt", "a:int#b\n1#x\n2#y\n")]);
+    let outcome = folder.run("run --model model.yaml --format csv", "SELECT * FROM stored");
+    assert_eq!(outcome.out, "a\n2\n", "{}", outcome.err);
+    assert!(outcome.err.contains("jdbc") && outcome.err.contains("lattices"), "{}", outcome.err);
+}

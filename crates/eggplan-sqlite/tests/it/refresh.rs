@@ -1,0 +1,169 @@
+//! Stored materialized views, and when they stop being used.
+
+use eggplan::ir::Catalog;
+use eggplan_sqlite::rusqlite::Connection;
+use eggplan_sqlite::{Database, Error, Settings};
+
+use crate::{check, database};
+
+const SHOP: &str = "
+    CREATE TABLE stores (id INTEGER PRIMARY KEY, city TEXT COLLATE NOCASE);
+    CREATE TABLE Sales (id INTEGER PRIMARY KEY, store INTEGER NOT NULL REFERENCES stores, units INT);
+    CREATE TABLE notes (body TEXT);
+    CREATE VIEW large AS SELECT * FROM sales WHERE units > 1;
+    INSERT INTO stores VALUES (1, 'Oslo'), (2, 'OSLO'), (3, 'Rome');
+    INSERT INTO sales VALUES (1, 1, 5), (2, 2, 7), (3, 3, 1), (4, 1, NULL);";
+
+const VIEW: &str = "CREATE MATERIALIZED VIEW totals AS SELECT store, sum(units) AS units FROM large GROUP BY store";
+const QUERY: &str = "SELECT store, sum(units) FROM large GROUP BY store";
+
+fn refreshed(views: &str) -> Database {
+    let mut database = database(SHOP);
+    assert_eq!(database.declare(views).unwrap(), []);
+    database.refresh(drop).unwrap();
+    database
+}
+
+fn uses_view(database: &mut Database, sql: &str) -> bool {
+    !check(database, sql).views().is_empty()
+}
+
+fn dump(database: &Database) -> String {
+    format!("{:?}", database.store().rows("SELECT name, sql FROM sqlite_schema").unwrap())
+}
+
+#[test]
+fn any_change_under_a_view_makes_it_stale_until_it_is_refreshed() {
+    let changes = [
+        "INSERT INTO sales VALUES (9, 1, 9)",
+        "REPLACE INTO sales VALUES (1, 2, 9)",
+        "UPDATE sales SET units = 2",
+        "DELETE FROM sales",
+        "DELETE FROM totals",
+        "DROP TABLE totals",
+        "DROP TRIGGER eggplan_watch_update_sales; UPDATE sales SET units = 2",
+        "DROP TABLE sales; CREATE TABLE Sales (id INTEGER PRIMARY KEY, store INTEGER NOT NULL REFERENCES stores, units INT)",
+        "PRAGMA legacy_alter_table = ON; ALTER TABLE sales RENAME TO old; CREATE TABLE sales AS SELECT * FROM old LIMIT 1",
+        "DROP VIEW large; CREATE VIEW large AS SELECT * FROM sales WHERE units > 6",
+        "CREATE TRIGGER quiet AFTER UPDATE ON sales BEGIN SELECT raise(IGNORE); END; UPDATE sales SET units = 3",
+    ];
+    for change in changes {
+        let mut database = refreshed(VIEW);
+        assert!(uses_view(&mut database, QUERY));
+        database.connection().execute_batch(change).unwrap();
+        assert!(!uses_view(&mut database, QUERY), "{change}");
+        database.refresh(drop).unwrap();
+        assert!(uses_view(&mut database, QUERY), "{change}");
+    }
+}
+
+#[test]
+fn other_changes_leave_it_fresh_and_its_indexes_survive_a_refresh() {
+    let mut database = refreshed(&format!("{VIEW}; CREATE INDEX declared ON totals (units)"));
+    let changes =
+        "INSERT INTO notes VALUES ('x'); CREATE INDEX own ON totals (store); VACUUM; ANALYZE";
+    database.connection().execute_batch(changes).unwrap();
+    assert!(uses_view(&mut database, QUERY));
+    database.refresh(drop).unwrap();
+    let indexes = database.store().rows("SELECT name FROM pragma_index_list('totals') ORDER BY 1");
+    assert_eq!(indexes.unwrap(), [["declared".into()], ["own".into()]]);
+}
+
+#[test]
+fn the_file_remembers_its_views_and_sees_another_program_write() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("shop.db");
+    refreshed(VIEW).connection().execute("VACUUM INTO ?", [path.to_str()]).unwrap();
+    let mut reader = Database::open(&path, Settings::new()).unwrap();
+    assert!(uses_view(&mut reader, QUERY));
+
+    let mut redefined = Database::open(&path, Settings::new()).unwrap();
+    redefined.declare(&VIEW.replace("FROM large", "FROM sales")).unwrap();
+    assert!(!uses_view(&mut redefined, &QUERY.replace("large", "sales")));
+
+    Connection::open(&path).unwrap().execute_batch("UPDATE sales SET units = 8").unwrap();
+    assert!(!uses_view(&mut reader, QUERY));
+    let reason = reader.catalog().materialized_views()[0].disabled.clone().unwrap();
+    assert!(reason.contains("sales has changed"), "{reason}");
+}
+
+#[test]
+fn a_view_on_a_view_goes_stale_with_the_base_table() {
+    let upper = "CREATE MATERIALIZED VIEW overall AS SELECT sum(units) AS units FROM totals";
+    let mut database = refreshed(&format!("{VIEW}; {upper}"));
+    let usable = |database: &mut Database| {
+        check(database, "SELECT sum(units) FROM large");
+        database.catalog().materialized_views().iter().filter(|v| v.disabled.is_none()).count()
+    };
+    assert_eq!(usable(&mut database), 2);
+    database.connection().execute_batch("UPDATE sales SET units = 8").unwrap();
+    assert_eq!(usable(&mut database), 0);
+    database.refresh(drop).unwrap();
+    assert_eq!(usable(&mut database), 2);
+    assert_eq!(database.store().rows("SELECT * FROM overall").unwrap(), [[32.into()]]);
+}
+
+#[test]
+fn a_stored_view_keeps_collations_loose_values_and_orphans() {
+    let mut database = refreshed(
+        "CREATE MATERIALIZED VIEW joined AS
+         SELECT s.id, city, units FROM sales s JOIN stores ON stores.id = store",
+    );
+    let by_city = "SELECT count(*) FROM sales JOIN stores ON stores.id = store WHERE city = 'oslo'";
+    assert!(uses_view(&mut database, by_city));
+    assert!(uses_view(&mut database, "SELECT units FROM sales"));
+    database
+        .connection()
+        .execute_batch("INSERT INTO sales VALUES (8, 99, 1), (9, 1, 1.5)")
+        .unwrap();
+    database.refresh(drop).unwrap();
+    assert!(!uses_view(&mut database, "SELECT units FROM sales"));
+    let between =
+        "SELECT units FROM sales JOIN stores ON stores.id = store WHERE units > 1 AND units < 2";
+    assert!(uses_view(&mut database, between));
+}
+
+#[test]
+fn a_refresh_that_fails_changes_nothing() {
+    let obstacles = [
+        ("notes", "SELECT units FROM sales", "did not create"),
+        ("overflow", "SELECT sum(id + 9223372036854775000) AS n FROM sales", "overflow"),
+    ];
+    for (name, query, cause) in obstacles {
+        let mut database = database(SHOP);
+        let before = dump(&database);
+        database.declare(&format!("{VIEW}; CREATE MATERIALIZED VIEW {name} AS {query}")).unwrap();
+        let error = database.refresh(drop).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+        assert_eq!(dump(&database), before);
+        assert!(!uses_view(&mut database, QUERY));
+    }
+}
+
+#[test]
+fn a_table_that_took_the_name_of_a_view_is_left_alone() {
+    let mut database = refreshed(VIEW);
+    let takeover =
+        "DROP TABLE totals; CREATE TABLE totals (store, units); INSERT INTO totals VALUES (1, 2)";
+    database.connection().execute_batch(takeover).unwrap();
+    assert!(!uses_view(&mut database, QUERY));
+    assert!(database.refresh(drop).is_err());
+    database.drop_view("totals").unwrap();
+    assert_eq!(database.store().rows("SELECT * FROM totals").unwrap().len(), 1);
+}
+
+#[test]
+fn dropping_the_last_view_leaves_no_trace() {
+    let mut stored = refreshed(VIEW);
+    assert!(stored.drop_view("sales").is_err());
+    stored.drop_view("TOTALS").unwrap();
+    assert_eq!(dump(&stored), dump(&database(SHOP)));
+}
+
+#[test]
+fn views_of_a_later_version_are_neither_used_nor_changed() {
+    let mut database = refreshed(VIEW);
+    database.connection().execute_batch("UPDATE eggplan_views SET version = 2").unwrap();
+    assert!(!uses_view(&mut database, QUERY));
+    assert!(matches!(database.refresh(drop), Err(Error::Version(2))));
+}
