@@ -1,6 +1,7 @@
 //! A plan, logical or physical, as every format shows it.
 
 use super::describe::Describer;
+use crate::cost::Size;
 use crate::estimate::Estimator;
 use crate::ir::{Columns, PlanNode, Query, Rel, with_stack};
 use crate::{Optimizer, Plan};
@@ -65,6 +66,14 @@ impl Plan {
 }
 
 impl Optimizer {
+    /// The estimated rows of `query`, and the bytes of each.
+    pub fn estimate(&self, query: &Query) -> Size {
+        let mut estimator = Estimator::new(&self.views, &*self.catalog);
+        query.root.walk().for_each(|rel| estimator.observe(rel));
+        let outputs = query.outputs.iter().map(|output| output.column).collect();
+        Size::new(estimator.rows(&query.root), estimator.width(&outputs, &query.columns))
+    }
+
     /// The operators of `query` as it is written, in words, with their estimated rows.
     pub fn describe(&self, query: &Query) -> Tree {
         let mut estimator = Estimator::new(&self.views, &*self.catalog);

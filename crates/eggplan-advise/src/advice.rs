@@ -1,0 +1,121 @@
+//! What the advisor finds.
+
+use eggplan::ir::{Name, TableName};
+
+/// What would make a workload faster. Costs are the cost model's estimates, summed over all calls.
+///
+/// It displays as a SQL script: the proposals' DDL, with everything else in comments.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Advice {
+    /// The shapes of query that were planned, the costliest first.
+    pub queries: Vec<Logged>,
+    /// The statements that could not be planned, the most frequent first.
+    pub skipped: Vec<Skipped>,
+    /// The queries that eggplan speeds up as things are, the greatest saving first.
+    pub rewrites: Vec<Rewrite>,
+    /// The materialized views that no plan reads.
+    pub unused_views: Vec<TableName>,
+    /// The indexes that no plan reads and that enforce no key.
+    pub unused_indexes: Vec<Name>,
+    /// What to create, in this order.
+    pub proposals: Vec<Proposal>,
+    /// The bytes that the proposals may take together.
+    pub budget: u64,
+    /// The cost of the workload as things are.
+    pub cost_before: f64,
+    /// Its cost with all the proposals.
+    pub cost_after: f64,
+}
+
+/// The queries of a log that differ only in their literals.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Logged {
+    /// The first of them.
+    pub sql: String,
+    /// Its line in the log, or 0 if it was not read from one.
+    pub line: u64,
+    /// How often they were run.
+    pub calls: u64,
+    /// Their cost as things are.
+    pub cost: f64,
+}
+
+/// Statements that could not be planned.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Skipped {
+    /// The first of them.
+    pub sql: String,
+    /// Its line in the log, or 0 if it was not read from one.
+    pub line: u64,
+    /// How often they were run.
+    pub calls: u64,
+    /// What is in the way.
+    pub reason: String,
+}
+
+/// A query that is cheaper as eggplan rewrites it than as it is written.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Rewrite {
+    /// The query, and what the rewrite saves.
+    pub gain: Gain,
+    /// Whether a `MIN` or `MAX` becomes a limit.
+    pub min_max: bool,
+    /// The materialized views that answer it.
+    pub views: Vec<TableName>,
+}
+
+/// What one query gains.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Gain {
+    /// The query's position in [`Advice::queries`].
+    pub query: usize,
+    /// Its cost without the change.
+    pub before: f64,
+    /// Its cost with it.
+    pub after: f64,
+}
+
+impl Gain {
+    /// The cost that is saved.
+    pub fn saving(&self) -> f64 {
+        self.before - self.after
+    }
+}
+
+/// An index or a materialized view to create.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Proposal {
+    /// Which of the two it is.
+    pub kind: Kind,
+    /// Its name, which nothing else has.
+    pub name: Name,
+    /// The statement that creates it, without a semicolon.
+    pub ddl: String,
+    /// Its estimated size.
+    pub bytes: u64,
+    /// The queries that would cost more if all the proposals but this one were followed.
+    pub helps: Vec<Gain>,
+}
+
+impl Proposal {
+    /// The cost that it saves in all.
+    pub fn saving(&self) -> f64 {
+        self.helps.iter().map(Gain::saving).sum()
+    }
+}
+
+/// What a [`Proposal`] creates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// An index, on a table or on a view.
+    Index,
+    /// A materialized view.
+    View,
+}

@@ -1,0 +1,155 @@
+//! From a log to advice.
+
+use std::cmp::Reverse;
+
+use eggplan::ir::{IndexOrigin, Table};
+use eggplan::sql::{Binder, Dialect};
+use eggplan::{Error, Optimizer, Options};
+use hashbrown::HashSet;
+
+use crate::design::{Design, Setting, table_bytes};
+use crate::log::Shape;
+use crate::select::select;
+use crate::workload::{Entry, Outcome, without_rules};
+use crate::{Advice, Gain, Logged, QueryLog, Rewrite, Skipped};
+
+const MIN_MAX_RULE: &str = "min-max-to-limit";
+const VIEW_RULE: &str = "materialized-view";
+
+/// Proposals are sought for this many of the costliest shapes.
+const TUNED: usize = 200;
+
+/// Values indexes and views by planning a workload with them in the optimizer's catalog.
+pub struct Advisor<'a> {
+    optimizer: &'a Optimizer,
+    reading: Dialect,
+    writing: Option<Dialect>,
+    budget: Option<u64>,
+    proposes_views: bool,
+    progress: &'a dyn Fn(f64),
+}
+
+impl<'a> Advisor<'a> {
+    /// An advisor for the optimizer's catalog, statistics, engine and cost model.
+    pub fn new(optimizer: &'a Optimizer) -> Self {
+        Self { optimizer, reading: Dialect::Postgres, writing: None, budget: None, proposes_views: true, progress: &|_| {} }
+    }
+
+    /// Whose SQL the log is. The default is PostgreSQL's.
+    pub fn reading(self, reading: Dialect) -> Self {
+        Self { reading, ..self }
+    }
+
+    /// Whose SQL the DDL is. The default is the log's.
+    pub fn writing(self, writing: Dialect) -> Self {
+        Self { writing: Some(writing), ..self }
+    }
+
+    /// The bytes that the proposals may take. The default is half the size of the tables read.
+    pub fn budget(self, bytes: u64) -> Self {
+        Self { budget: Some(bytes), ..self }
+    }
+
+    /// Whether to propose materialized views as well as indexes, as it does by default.
+    pub fn propose_views(self, proposes_views: bool) -> Self {
+        Self { proposes_views, ..self }
+    }
+
+    /// Has `progress` hear, now and then, what share of the work is done.
+    pub fn on_progress(self, progress: &'a dyn Fn(f64)) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// The advice for `log`. A statement that cannot be planned is listed, and is no error.
+    pub fn advise(&self, log: &QueryLog) -> Result<Advice, Error> {
+        let mut advice = Advice { skipped: log.rejected.clone(), ..Advice::default() };
+        let (mut planned, today) = (Vec::new(), Design::new(self.optimizer, [])?);
+        for (done, shape) in log.shapes.iter().enumerate() {
+            (self.progress)(0.5 * done as f64 / log.shapes.len() as f64);
+            match self.plan(shape, &today) {
+                Ok((outcome, as_written)) => planned.push((shape, outcome, as_written)),
+                Err(error) => advice.skipped.push(skipped(shape, &error)),
+            }
+        }
+        planned.sort_by(|a, b| b.1.cost.total_cmp(&a.1.cost));
+        advice.skipped.sort_by_key(|it| (Reverse(it.calls), it.line));
+        for (query, (shape, outcome, as_written)) in planned.iter().enumerate() {
+            let (sql, Shape { line, calls, .. }) = (shape.samples[0].clone(), **shape);
+            advice.queries.push(Logged { sql, line, calls, cost: outcome.cost });
+            let gain = Gain { query, before: *as_written, after: outcome.cost };
+            if gain.saving() > 0.0 {
+                let min_max = outcome.rules.iter().any(|rule| rule == MIN_MAX_RULE);
+                advice.rewrites.push(Rewrite { gain, min_max, views: outcome.views.clone() });
+            }
+        }
+        advice.rewrites.sort_by(|a, b| b.gain.saving().total_cmp(&a.gain.saving()));
+        self.find_unused(planned.iter().map(|(_, outcome, _)| outcome), &mut advice);
+
+        // Bound queries are large, so only those that are tuned are bound again and kept.
+        let mut entries = Vec::new();
+        for (position, (shape, ..)) in planned.iter().take(TUNED).enumerate() {
+            entries.push(Entry { position, ..Entry::bind(shape, self.binder())? });
+        }
+        advice.budget = self.budget.unwrap_or_else(|| self.half_the_data(&entries));
+        let setting = Setting { optimizer: self.optimizer, dialect: self.writing.unwrap_or(self.reading), proposes_views: self.proposes_views };
+        let progress = |share: f64| (self.progress)(0.5 + 0.5 * share);
+        let (proposals, saving) = select(setting, &entries, advice.budget, &progress)?;
+        advice.proposals = proposals;
+        advice.cost_before = advice.queries.iter().fold(0.0, |sum, query| sum + query.cost);
+        advice.cost_after = advice.cost_before - saving;
+        Ok(advice)
+    }
+
+    fn binder(&self) -> Binder<'_> {
+        Binder::new(self.optimizer.catalog()).reading(self.reading)
+    }
+
+    /// The shape's plan, and its cost without the rewrites that engines seldom do themselves.
+    fn plan(&self, shape: &Shape, today: &Design) -> Result<(Outcome, f64), Error> {
+        let entry = Entry::bind(shape, self.binder())?;
+        let outcome = entry.plan(today, &Options::new())?;
+        let is_ours = |rule: &str| [MIN_MAX_RULE, VIEW_RULE].contains(&rule);
+        let as_written = match outcome.rules.iter().any(|rule| is_ours(rule)) {
+            true => entry.plan(today, &without_rules(self.optimizer, is_ours))?.cost,
+            false => outcome.cost,
+        };
+        Ok((outcome, as_written))
+    }
+
+    fn find_unused<'o>(&self, outcomes: impl Iterator<Item = &'o Outcome> + Clone, advice: &mut Advice) {
+        let catalog = self.optimizer.catalog();
+        let views: HashSet<_> = outcomes.clone().flat_map(|it| &it.views).collect();
+        let indexes: HashSet<_> = outcomes.flat_map(|it| &it.indexes).collect();
+        let stored = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
+        advice.unused_views = stored.filter(|view| !views.contains(view)).collect();
+        for table in catalog.names().iter().filter_map(|name| catalog.table(name)) {
+            let unused = table.indexes.iter().filter(|index| !indexes.contains(&index.name));
+            let spare = unused.filter(|index| !enforces_key(&table, index));
+            advice.unused_indexes.extend(spare.map(|index| index.name.clone()));
+        }
+        advice.unused_views.sort();
+        advice.unused_indexes.sort();
+    }
+
+    fn half_the_data(&self, entries: &[Entry]) -> u64 {
+        let names: HashSet<_> = entries.iter().flat_map(|entry| &entry.tables).collect();
+        let tables = names.into_iter().filter_map(|name| self.optimizer.catalog().table(name));
+        tables.map(|table| table_bytes(self.optimizer, &table, 0..table.columns.len())).fold(0, u64::saturating_add) / 2
+    }
+}
+
+fn enforces_key(table: &Table, index: &eggplan::ir::Index) -> bool {
+    let columns = || index.keys.iter().map(|key| key.expr.as_column().map(|id| id.index()));
+    let is_key = |key: &[usize]| {
+        key.len() == index.keys.len() && columns().all(|it| it.is_some_and(|it| key.contains(&it)))
+    };
+    index.origin == IndexOrigin::Key || index.clustered || table.keys.iter().any(|it| is_key(&it.columns))
+}
+
+fn skipped(shape: &Shape, error: &Error) -> Skipped {
+    let reason = match error {
+        Error::Sql(error) => error.message().to_owned(),
+        other => other.to_string(),
+    };
+    Skipped { sql: shape.samples[0].clone(), line: shape.line, calls: shape.calls, reason }
+}

@@ -1,0 +1,132 @@
+//! A database as it would be with some more indexes and views.
+
+use std::sync::Arc;
+
+use eggplan::{Error, Optimizer, Options, Plan};
+use eggplan::ir::{
+    Columns, Index, MaterializedView, Name, Op, Output, Query, Rel, Table, TableName,
+};
+use eggplan::sql::Dialect;
+use hashbrown::HashMap;
+
+use crate::Kind;
+
+/// What a B-tree spends on an entry besides its values: a header, an address and some free space.
+const ENTRY_BYTES: f64 = 12.0;
+
+/// The optimizer as things are, and the SQL that DDL is written in.
+#[derive(Clone, Copy)]
+pub(crate) struct Setting<'a> {
+    pub(crate) optimizer: &'a Optimizer,
+    pub(crate) dialect: Dialect,
+    pub(crate) proposes_views: bool,
+}
+
+/// Something that could be created.
+#[derive(Clone)]
+pub(crate) struct Item {
+    pub(crate) name: Name,
+    pub(crate) ddl: String,
+    pub(crate) bytes: u64,
+    /// The tables that a query must all read to gain from it.
+    pub(crate) serves: Vec<TableName>,
+    pub(crate) object: Object,
+}
+
+#[derive(Clone)]
+pub(crate) enum Object {
+    Index(TableName, Arc<Index>),
+    View(Arc<MaterializedView>),
+}
+
+impl Item {
+    pub(crate) fn kind(&self) -> Kind {
+        match self.object {
+            Object::Index(..) => Kind::Index,
+            Object::View(_) => Kind::View,
+        }
+    }
+
+    /// Whether it is `other`, or an index on it.
+    pub(crate) fn depends_on(&self, other: &Self) -> bool {
+        match (&self.object, &other.object) {
+            (Object::Index(table, _), Object::View(view)) => *table == view.table.name,
+            _ => self.name == other.name,
+        }
+    }
+}
+
+/// The optimizer as it would be with some items created.
+pub(crate) struct Design {
+    pub(crate) optimizer: Optimizer,
+    /// The tables that are new, or have new indexes.
+    tables: HashMap<TableName, Arc<Table>>,
+}
+
+impl Design {
+    /// Each index on a view must come after that view.
+    pub(crate) fn new<'i>(base: &Optimizer, items: impl IntoIterator<Item = &'i Item>) -> Result<Self, Error> {
+        let mut design = Self { optimizer: base.clone(), tables: HashMap::new() };
+        let mut views = base.catalog().materialized_views();
+        for item in items {
+            let table = match &item.object {
+                Object::View(view) => {
+                    views.push(view.clone());
+                    Some(view.table.clone())
+                }
+                Object::Index(table, index) => design.table(table).map(|mut table| {
+                    Arc::make_mut(&mut table).indexes.push(index.clone());
+                    table
+                }),
+            };
+            design.tables.extend(table.map(|table| (table.name.clone(), table)));
+        }
+        for mut view in views {
+            if let Some(table) = design.tables.get(&view.table.name) {
+                Arc::make_mut(&mut view).table = table.clone();
+                design.optimizer.add_view(view)?;
+            }
+        }
+        Ok(design)
+    }
+
+    pub(crate) fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.tables.get(name).cloned().or_else(|| self.optimizer.catalog().table(name))
+    }
+
+    /// Plans a query that was bound without the items.
+    pub(crate) fn plan(&self, query: &Query, options: &Options) -> Result<Plan, Error> {
+        let mut query = query.clone();
+        query.root = self.with_new_indexes(&query.root);
+        self.optimizer.plan_with(&query, options)
+    }
+
+    fn with_new_indexes(&self, rel: &Rel) -> Rel {
+        match rel.op() {
+            Op::Scan(scan) if let Some(table) = self.tables.get(&scan.table.name) => {
+                let mut scan = scan.clone();
+                scan.table = table.clone();
+                Rel::scan(scan)
+            }
+            _ => rel.map_inputs(|input| self.with_new_indexes(input)),
+        }
+    }
+}
+
+/// The bytes that the rows of `query` take in a B-tree.
+pub(crate) fn stored_bytes(optimizer: &Optimizer, query: &Query) -> u64 {
+    let size = optimizer.estimate(query);
+    (size.rows * (size.width + ENTRY_BYTES)) as u64
+}
+
+/// The bytes that these columns of `table` take in a B-tree.
+pub(crate) fn table_bytes(
+    optimizer: &Optimizer,
+    table: &Arc<Table>,
+    positions: impl Iterator<Item = usize>,
+) -> u64 {
+    let mut columns = Columns::new();
+    let scan = columns.add_scan(table.clone(), "");
+    let outputs = positions.map(|position| Output::new("", scan.id(position))).collect();
+    stored_bytes(optimizer, &Query::new(Rel::scan(scan), outputs, columns))
+}
