@@ -32,7 +32,14 @@ pub struct Advisor<'a> {
 impl<'a> Advisor<'a> {
     /// An advisor for the optimizer's catalog, statistics, engine and cost model.
     pub fn new(optimizer: &'a Optimizer) -> Self {
-        Self { optimizer, reading: Dialect::Postgres, writing: None, budget: None, proposes_views: true, progress: &|_| {} }
+        Self {
+            optimizer,
+            reading: Dialect::Postgres,
+            writing: None,
+            budget: None,
+            proposes_views: true,
+            progress: &|_| {},
+        }
     }
 
     /// Whose SQL the log is. The default is PostgreSQL's.
@@ -74,7 +81,7 @@ impl<'a> Advisor<'a> {
         planned.sort_by(|a, b| b.1.cost.total_cmp(&a.1.cost));
         advice.skipped.sort_by_key(|it| (Reverse(it.calls), it.line));
         for (query, (shape, outcome, as_written)) in planned.iter().enumerate() {
-            let (sql, Shape { line, calls, .. }) = (shape.samples[0].clone(), **shape);
+            let (sql, line, calls) = (shape.samples[0].clone(), shape.line, shape.calls);
             advice.queries.push(Logged { sql, line, calls, cost: outcome.cost });
             let gain = Gain { query, before: *as_written, after: outcome.cost };
             if gain.saving() > 0.0 {
@@ -91,7 +98,11 @@ impl<'a> Advisor<'a> {
             entries.push(Entry { position, ..Entry::bind(shape, self.binder())? });
         }
         advice.budget = self.budget.unwrap_or_else(|| self.half_the_data(&entries));
-        let setting = Setting { optimizer: self.optimizer, dialect: self.writing.unwrap_or(self.reading), proposes_views: self.proposes_views };
+        let setting = Setting {
+            optimizer: self.optimizer,
+            dialect: self.writing.unwrap_or(self.reading),
+            proposes_views: self.proposes_views,
+        };
         let progress = |share: f64| (self.progress)(0.5 + 0.5 * share);
         let (proposals, saving) = select(setting, &entries, advice.budget, &progress)?;
         advice.proposals = proposals;
@@ -116,7 +127,11 @@ impl<'a> Advisor<'a> {
         Ok((outcome, as_written))
     }
 
-    fn find_unused<'o>(&self, outcomes: impl Iterator<Item = &'o Outcome> + Clone, advice: &mut Advice) {
+    fn find_unused<'o>(
+        &self,
+        outcomes: impl Iterator<Item = &'o Outcome> + Clone,
+        advice: &mut Advice,
+    ) {
         let catalog = self.optimizer.catalog();
         let views: HashSet<_> = outcomes.clone().flat_map(|it| &it.views).collect();
         let indexes: HashSet<_> = outcomes.flat_map(|it| &it.indexes).collect();
@@ -134,7 +149,10 @@ impl<'a> Advisor<'a> {
     fn half_the_data(&self, entries: &[Entry]) -> u64 {
         let names: HashSet<_> = entries.iter().flat_map(|entry| &entry.tables).collect();
         let tables = names.into_iter().filter_map(|name| self.optimizer.catalog().table(name));
-        tables.map(|table| table_bytes(self.optimizer, &table, 0..table.columns.len())).fold(0, u64::saturating_add) / 2
+        tables
+            .map(|table| table_bytes(self.optimizer, &table, 0..table.columns.len()))
+            .fold(0, u64::saturating_add)
+            / 2
     }
 }
 
@@ -143,7 +161,9 @@ fn enforces_key(table: &Table, index: &eggplan::ir::Index) -> bool {
     let is_key = |key: &[usize]| {
         key.len() == index.keys.len() && columns().all(|it| it.is_some_and(|it| key.contains(&it)))
     };
-    index.origin == IndexOrigin::Key || index.clustered || table.keys.iter().any(|it| is_key(&it.columns))
+    index.origin == IndexOrigin::Key
+        || index.clustered
+        || table.keys.iter().any(|it| is_key(&it.columns))
 }
 
 fn skipped(shape: &Shape, error: &Error) -> Skipped {

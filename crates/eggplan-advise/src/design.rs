@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use eggplan::{Error, Optimizer, Options, Plan};
 use eggplan::ir::{
     Columns, Index, MaterializedView, Name, Op, Output, Query, Rel, Table, TableName,
 };
 use eggplan::sql::Dialect;
+use eggplan::{Error, Optimizer, Options, Plan};
 use hashbrown::HashMap;
 
 use crate::Kind;
@@ -65,7 +65,10 @@ pub(crate) struct Design {
 
 impl Design {
     /// Each index on a view must come after that view.
-    pub(crate) fn new<'i>(base: &Optimizer, items: impl IntoIterator<Item = &'i Item>) -> Result<Self, Error> {
+    pub(crate) fn new<'i>(
+        base: &Optimizer,
+        items: impl IntoIterator<Item = &'i Item>,
+    ) -> Result<Self, Error> {
         let mut design = Self { optimizer: base.clone(), tables: HashMap::new() };
         let mut views = base.catalog().materialized_views();
         for item in items {

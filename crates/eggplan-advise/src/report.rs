@@ -67,7 +67,8 @@ impl Advice {
 
     fn gain(&self, gain: &Gain, by: &str) -> [String; 2] {
         let Some(query) = self.queries.get(gain.query) else { return Default::default() };
-        let figures = format!("{}: {}{by}", place(query.line, query.calls), speedup(gain.before, gain.after));
+        let figures =
+            format!("{}: {}{by}", place(query.line, query.calls), speedup(gain.before, gain.after));
         [figures, excerpt(&query.sql)]
     }
 
@@ -75,12 +76,13 @@ impl Advice {
     pub fn to_json(&self) -> Value {
         let gain = |it: &Gain| json!({"query": it.query, "before": it.before, "after": it.after});
         let names = |names: &mut dyn Iterator<Item = String>| names.collect::<Value>();
-        let queries = self.queries.iter().map(|it| {
-            json!({"sql": it.sql, "line": it.line, "calls": it.calls, "cost": it.cost})
-        });
-        let skipped = self.skipped.iter().map(|it| {
-            json!({"sql": it.sql, "line": it.line, "calls": it.calls, "reason": it.reason})
-        });
+        let queries = self
+            .queries
+            .iter()
+            .map(|it| json!({"sql": it.sql, "line": it.line, "calls": it.calls, "cost": it.cost}));
+        let skipped = self.skipped.iter().map(
+            |it| json!({"sql": it.sql, "line": it.line, "calls": it.calls, "reason": it.reason}),
+        );
         let rewrites = self.rewrites.iter().map(|it| {
             let views = names(&mut it.views.iter().map(ToString::to_string));
             json!({"gain": gain(&it.gain), "min_max": it.min_max, "views": views})
@@ -112,21 +114,34 @@ impl Advice {
     fn findings(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let calls = self.queries.iter().fold(0, |sum: u64, it| sum.saturating_add(it.calls));
         let shapes = counted(self.queries.len() as u64, "shape");
-        comment(f, 0, format_args!("Planned {} in {shapes}. All gains are estimates.", counted(calls, "call")))?;
+        comment(
+            f,
+            0,
+            format_args!(
+                "Planned {} in {shapes}. All gains are estimates.",
+                counted(calls, "call")
+            ),
+        )?;
         if !self.skipped.is_empty() {
             let calls = self.skipped.iter().fold(0, |sum: u64, it| sum.saturating_add(it.calls));
             writeln!(f, "\n-- Could not plan {}:", counted(calls, "call"))?;
-            list(f, &self.skipped, |it| [format!("{}: {}", place(it.line, it.calls), it.reason), excerpt(&it.sql)])?;
+            list(f, &self.skipped, |it| {
+                [format!("{}: {}", place(it.line, it.calls), it.reason), excerpt(&it.sql)]
+            })?;
         }
         if !self.rewrites.is_empty() {
             writeln!(f, "\n-- Faster today, through `eggplan rewrite`:")?;
             list(f, &self.rewrites, |it| {
                 let views = it.views.iter().map(|view| format!("the view {view}"));
-                let means = views.chain(it.min_max.then(|| "a limit for MIN or MAX".into())).join(" and ");
+                let means =
+                    views.chain(it.min_max.then(|| "a limit for MIN or MAX".into())).join(" and ");
                 self.gain(&it.gain, &format!(" with {means}"))
             })?;
         }
-        let unused = [("Views", self.unused_views.iter().join(", ")), ("Indexes", self.unused_indexes.join(", "))];
+        let unused = [
+            ("Views", self.unused_views.iter().join(", ")),
+            ("Indexes", self.unused_indexes.join(", ")),
+        ];
         for (kind, names) in unused.iter().filter(|(_, names)| !names.is_empty()) {
             writeln!(f)?;
             comment(f, 0, format_args!("{kind} that no planned query uses: {names}"))?;

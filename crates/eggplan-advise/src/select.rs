@@ -25,7 +25,8 @@ pub(crate) fn select(
     budget: u64,
     progress: &dyn Fn(f64),
 ) -> Result<(Vec<Proposal>, f64), Error> {
-    let mut selection = Selection { setting, entries, budget, taken: Vec::new(), outcomes: Vec::new() };
+    let mut selection =
+        Selection { setting, entries, budget, taken: Vec::new(), outcomes: Vec::new() };
     let mut design = selection.replan()?;
     let before = selection.cost();
     let (mut candidates, mut waiting) = (Candidates::new(setting), Vec::new());
@@ -83,11 +84,16 @@ impl Selection<'_> {
         let room = self.budget.saturating_sub(self.taken.iter().map(|item| item.bytes).sum());
         let least = LEAST_SAVING * self.cost();
         // Everything takes some upkeep, so the smallest is not taken for its smallness alone.
-        let worth = |it: &Waiting| it.saving / (it.item.bytes as f64 + self.budget as f64 / 50.0 + 1.0);
+        let worth =
+            |it: &Waiting| it.saving / (it.item.bytes as f64 + self.budget as f64 / 50.0 + 1.0);
         let mut valued = HashSet::new();
         loop {
-            let open = waiting.iter().enumerate().filter(|(_, it)| it.item.bytes <= room && it.saving > least);
-            let Some((leader, _)) = open.rev().max_by(|a, b| worth(a.1).total_cmp(&worth(b.1))) else {
+            let open = waiting
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.item.bytes <= room && it.saving > least);
+            let Some((leader, _)) = open.rev().max_by(|a, b| worth(a.1).total_cmp(&worth(b.1)))
+            else {
                 return Ok(None);
             };
             if !valued.insert(leader) {
@@ -116,7 +122,9 @@ impl Selection<'_> {
         let others = self.taken.iter().filter(|other| !other.depends_on(item));
         let design = Design::new(self.setting.optimizer, others)?;
         let mut gains = Vec::new();
-        for (entry, now) in self.entries.iter().zip(&self.outcomes).filter(|(_, now)| reads(now, item)) {
+        for (entry, now) in
+            self.entries.iter().zip(&self.outcomes).filter(|(_, now)| reads(now, item))
+        {
             let before = entry.plan(&design, &Options::new())?.cost;
             gains.push(Gain { query: entry.position, before, after: now.cost });
         }

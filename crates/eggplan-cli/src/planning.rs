@@ -150,7 +150,7 @@ fn find(kind: &str, written: &str, known: impl Iterator<Item = TableName>) -> Re
     })
 }
 
-fn engine(dialect: Option<Dialect>) -> Engine {
+pub(crate) fn engine(dialect: Option<Dialect>) -> Engine {
     match dialect {
         Some(Dialect::Sqlite) => Engine::sqlite(),
         Some(Dialect::DuckDb) => Engine::duckdb(),

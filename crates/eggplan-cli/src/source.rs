@@ -155,7 +155,7 @@ impl Source {
     /// The figures of the statistics files, over those sampled from any data.
     pub(crate) fn statistics(&self, query: &Query) -> Result<MemoryStatistics> {
         let catalog = self.catalog();
-        let mut statistics = match &self.origin {
+        let sampled = match &self.origin {
             Origin::Declared(_) => MemoryStatistics::new(),
             Origin::Model(_, connection) => {
                 let views = catalog.materialized_views().into_iter().map(|view| view.table.clone());
@@ -163,6 +163,23 @@ impl Source {
             }
             Origin::File(database) => database.statistics(query)?,
         };
+        self.with_statistics_files(sampled)
+    }
+
+    /// The same for every table.
+    pub(crate) fn all_statistics(&self) -> Result<MemoryStatistics> {
+        let Ok(store) = self.store() else {
+            return self.with_statistics_files(MemoryStatistics::new());
+        };
+        let mut stored = Vec::new();
+        for table in self.catalog().tables() {
+            stored.extend(store.has_table(&table.name)?.then_some(table));
+        }
+        self.with_statistics_files(store.sample(stored)?)
+    }
+
+    fn with_statistics_files(&self, mut statistics: MemoryStatistics) -> Result<MemoryStatistics> {
+        let catalog = self.catalog();
         for Text { name, content } in &self.statistics {
             let loaded = statistics_file::load(content, &*catalog, &mut statistics);
             for warning in loaded.with_context(|| name.clone())? {

@@ -74,7 +74,8 @@ impl QueryLog {
 
     /// The number of calls of all statements.
     pub fn calls(&self) -> u64 {
-        let counts = self.shapes.iter().map(|it| it.calls).chain(self.rejected.iter().map(|it| it.calls));
+        let counts =
+            self.shapes.iter().map(|it| it.calls).chain(self.rejected.iter().map(|it| it.calls));
         counts.fold(0, u64::saturating_add)
     }
 

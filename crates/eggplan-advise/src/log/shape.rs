@@ -85,7 +85,8 @@ fn runnable(sql: &str) -> String {
             _ => text += token,
         }
         if kind != Kind::Space {
-            let is_type = is_one_of(token, &["date", "time", "timestamp", "timestamptz", "interval"]);
+            let is_type =
+                is_one_of(token, &["date", "time", "timestamp", "timestamptz", "interval"]);
             typed = is_type.then(|| (text.len() - token.len(), token));
         }
     }

@@ -4,8 +4,8 @@ use super::tokens::{Kind, is_one_of, tokens};
 
 /// The words that open a statement when they open a line, once the one before is complete.
 const OPENERS: &[&str] = &[
-    "select", "with", "insert", "update", "delete", "begin", "commit", "rollback", "create", "drop",
-    "alter", "explain", "pragma", "vacuum", "analyze", "show",
+    "select", "with", "insert", "update", "delete", "begin", "commit", "rollback", "create",
+    "drop", "alter", "explain", "pragma", "vacuum", "analyze", "show",
 ];
 
 /// The words after which a statement cannot be complete.
@@ -38,7 +38,9 @@ impl Splitter {
         let is_complete = !is_open && self.depth == 0 && !self.awaits_body && !self.awaits_more;
         // A quote that is never closed must not swallow the rest of the log.
         let is_broken = is_open && self.line.is_some() && self.text.trim_end().ends_with(';');
-        if ((is_complete || is_broken) && opens_statement(line)) || self.text.len() > super::STATEMENT_BYTES {
+        if ((is_complete || is_broken) && opens_statement(line))
+            || self.text.len() > super::STATEMENT_BYTES
+        {
             self.finish(found);
         }
         let mut text = std::mem::take(&mut self.text) + line;

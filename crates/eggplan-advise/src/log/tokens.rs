@@ -34,7 +34,9 @@ fn first_token(text: &str) -> Option<(Kind, usize)> {
     let after = |from: usize, closer: &str| Some(from + text[from..].find(closer)? + closer.len());
     Some(match bytes {
         [] => return None,
-        [first, ..] if first.is_ascii_whitespace() => (Kind::Space, run(0, u8::is_ascii_whitespace)),
+        [first, ..] if first.is_ascii_whitespace() => {
+            (Kind::Space, run(0, u8::is_ascii_whitespace))
+        }
         [b'-', b'-', ..] => (Kind::Space, text.find('\n').unwrap_or(text.len())),
         [b'/', b'*', ..] => closed(Kind::Space, after(2, "*/")),
         [b'\'', ..] => closed(Kind::Literal, quote_end(bytes, 0, false)),
@@ -44,7 +46,9 @@ fn first_token(text: &str) -> Option<(Kind, usize)> {
             (Kind::Literal, run(1, |byte| byte.is_ascii_alphanumeric() || *byte == b'.'))
         }
         [b'$', ..] => match run(1, |byte| byte.is_ascii_alphabetic() || *byte == b'_') {
-            end if bytes.get(end) == Some(&b'$') => closed(Kind::Literal, after(end + 1, &text[..=end])),
+            end if bytes.get(end) == Some(&b'$') => {
+                closed(Kind::Literal, after(end + 1, &text[..=end]))
+            }
             _ => (Kind::Symbol, 1),
         },
         [first, ..] if is_in_word(first) => (Kind::Word, run(0, is_in_word)),

@@ -1,5 +1,6 @@
 //! The commands, one to a file.
 
+mod advise;
 mod analyze;
 mod demo;
 mod explain;
@@ -24,6 +25,8 @@ pub(crate) enum Command {
     Run(run::Run),
     /// Write statistics from the data, for --stats
     Analyze(analyze::Analyze),
+    /// Say which rewrites, indexes and views would make a query log faster
+    Advise(advise::Advise),
     /// Create or rebuild the materialized views in a SQLite file
     Refresh(refresh::Refresh),
 }
@@ -36,6 +39,7 @@ impl Command {
             Self::Rewrite(command) => command.run(out),
             Self::Run(command) => command.run(out),
             Self::Analyze(command) => command.run(out),
+            Self::Advise(command) => command.run(out),
             Self::Refresh(command) => command.run(out),
         }
     }

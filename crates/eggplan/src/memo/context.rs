@@ -5,10 +5,10 @@ use hashbrown::HashMap;
 
 use super::Memo;
 use crate::budget::{Budget, DEFAULT_WORK};
-use crate::joins::Ordered;
 use crate::cost::CostModel;
 use crate::estimate::Estimator;
 use crate::ir::{Catalog, ColumnSet, Columns, Rel};
+use crate::joins::Ordered;
 use crate::normalize::Normalizer;
 use crate::{Engine, Optimizer, Options};
 

@@ -16,8 +16,8 @@ use language::{EGraph, Node};
 use smallvec::SmallVec;
 
 use crate::estimate::Estimator;
-use crate::joins::Ordered;
 use crate::ir::{Op, Rel, with_stack};
+use crate::joins::Ordered;
 
 /// One e-node, with the tree that it came with.
 #[derive(Clone, Debug)]

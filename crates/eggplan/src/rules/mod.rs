@@ -16,7 +16,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         crate::joins::rule().ordering_joins(),
         min_max::rule(),
         crate::views::rule(),
-decorrelate::rule(),
-inline_cte::rule(),
+        decorrelate::rule(),
+        inline_cte::rule(),
     ]
 }

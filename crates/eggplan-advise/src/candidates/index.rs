@@ -1,0 +1,156 @@
+//! The indexes that a plan could use.
+
+use std::sync::Arc;
+
+use eggplan::ir::{
+    BuiltinAggregate, ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Op, Query, Rel, Scan,
+    SortKey, Table, Volatility,
+};
+use hashbrown::HashMap;
+use itertools::Itertools;
+
+/// The most keys of a proposed index, with those that only make it covering.
+const MOST_KEYS: usize = 7;
+
+/// An index's keys in terms of its table, each with whether it descends.
+pub(super) type Keys = Vec<(Expr, bool)>;
+
+/// For each use of a table: equalities, then a range, a join's key or an order; plain and covering.
+pub(super) fn suggest(query: &Query) -> Vec<(Arc<Table>, Keys)> {
+    let demands = Demands::of(query);
+    let mut all = Vec::new();
+    for rel in query.root.walk() {
+        if let Op::Scan(scan) = rel.op() {
+            let keys = demands.keys_for(scan).into_iter();
+            all.extend(
+                keys.filter(|keys| !exists(&scan.table, keys))
+                    .map(|keys| (scan.table.clone(), keys)),
+            );
+        }
+    }
+    all
+}
+
+/// What a plan asks of its columns.
+#[derive(Default)]
+struct Demands<'q> {
+    filters: Vec<&'q Expr>,
+    /// The conjuncts of each join.
+    joins: Vec<&'q [Expr]>,
+    orders: Vec<Keys>,
+}
+
+impl<'q> Demands<'q> {
+    fn of(query: &'q Query) -> Self {
+        let projects = query.root.walk().filter_map(|rel: &Rel| match rel.op() {
+            Op::Project(project) => Some(&project.computed),
+            _ => None,
+        });
+        let computed: HashMap<_, _> = projects.flatten().map(|(id, expr)| (*id, expr)).collect();
+        let value = |id: ColumnId| {
+            computed.get(&id).map_or_else(|| query.columns.expr(id), |&it| it.clone())
+        };
+        let sorted = |order: &[SortKey]| -> Keys {
+            // An index can be read from either end, so only a change of direction counts.
+            let first = order.first().map(|key| key.direction.descending);
+            order
+                .iter()
+                .map(|key| (value(key.column), Some(key.direction.descending) != first))
+                .collect()
+        };
+        let mut demands = Self { orders: vec![sorted(&query.order)], ..Self::default() };
+        for rel in query.root.walk() {
+            match rel.op() {
+                Op::Filter(conjuncts) => demands.filters.extend(conjuncts),
+                Op::Join(join) | Op::Apply(join) => demands.joins.push(&join.on),
+                Op::Limit(limit) => demands.orders.push(sorted(&limit.order)),
+                Op::Aggregate(aggregate) => {
+                    let groups: Keys =
+                        aggregate.group.iter().map(|id| (value(id), false)).collect();
+                    for (_, call) in &aggregate.calls {
+                        if let Some(BuiltinAggregate::Min | BuiltinAggregate::Max) = call.builtin()
+                        {
+                            let argument = call.arguments.iter().map(|it| (it.clone(), false));
+                            demands.orders.push(groups.iter().cloned().chain(argument).collect());
+                        }
+                    }
+                    demands.orders.push(groups);
+                }
+                _ => {}
+            }
+        }
+        demands
+    }
+
+    fn keys_for(&self, scan: &Scan) -> Vec<Keys> {
+        let ascending = |expr: &Expr| (expr.clone(), false);
+        let tested = self.filters.iter().filter_map(|conjunct| subject(conjunct, &scan.columns));
+        let (equal, ranges): (Vec<_>, Vec<_>) = tested.partition(|(_, is_equality)| *is_equality);
+        let equal: Keys = equal.into_iter().map(|(it, _)| ascending(it)).collect();
+        let ranges: Keys = ranges.into_iter().map(|(it, _)| ascending(it)).unique().collect();
+        let mut starts = vec![equal.clone()];
+        starts.extend(equal.iter().chain(&ranges).map(|key| vec![key.clone()]));
+        starts
+            .extend(ranges.iter().map(|range| [&equal[..], std::slice::from_ref(range)].concat()));
+        for on in &self.joins {
+            let keys = on.iter().filter_map(|conjunct| subject(conjunct, &scan.columns));
+            let keys: Keys =
+                keys.filter(|(_, is_equality)| *is_equality).map(|(it, _)| ascending(it)).collect();
+            if !keys.is_empty() {
+                starts.push([&keys, &equal, &ranges[..ranges.len().min(1)]].concat());
+                starts.push(keys);
+            }
+        }
+        let is_here = |order: &&Keys| {
+            !order.is_empty() && order.iter().all(|(it, _)| is_key(it, &scan.columns))
+        };
+        starts.extend(self.orders.iter().filter(is_here).map(|order| [&equal[..], order].concat()));
+
+        let columns = scan.columns.iter().filter_map(|id| scan.expr(scan.position(id)?));
+        let rest: Keys = ranges.iter().cloned().chain(columns.map(|it| (it, false))).collect();
+        let to_position = |id| ColumnId::new(scan.position(id).unwrap_or_default());
+        let finish = |keys: Keys| -> Keys {
+            let keys = keys.into_iter().unique_by(|(key, _)| key.clone());
+            keys.map(|(key, descends)| (key.rename(to_position), descends)).collect()
+        };
+        let starts = starts.into_iter().filter(|keys| !keys.is_empty());
+        let all =
+            starts.flat_map(|keys| [finish(keys.clone()), finish([keys, rest.clone()].concat())]);
+        all.filter(|keys| keys.len() <= MOST_KEYS).collect()
+    }
+}
+
+fn is_key(expr: &Expr, columns: &ColumnSet) -> bool {
+    !expr.columns().is_empty()
+        && expr.columns().is_subset(columns)
+        && expr.volatility() == Volatility::Immutable
+        // Building the index would evaluate it on every row.
+        && !expr.can_fail()
+}
+
+/// What an index could search for to satisfy `conjunct`, and whether by equality.
+fn subject<'e>(conjunct: &'e Expr, columns: &ColumnSet) -> Option<(&'e Expr, bool)> {
+    let (subject, is_equality) = match conjunct.kind() {
+        ExprKind::Compare(CompareOp::NotEq | CompareOp::Distinct | CompareOp::NotDistinct, ..) => {
+            return None;
+        }
+        ExprKind::Compare(op, a, b) if !b.columns().intersects(columns) => {
+            (a, *op == CompareOp::Eq)
+        }
+        ExprKind::Compare(op, a, b) if !a.columns().intersects(columns) => {
+            (b, *op == CompareOp::Eq)
+        }
+        ExprKind::InList(subject, _) | ExprKind::IsNull(subject) => (subject, true),
+        _ => return None,
+    };
+    is_key(subject, columns).then_some((subject, is_equality))
+}
+
+/// Whether one of the table's indexes starts with these keys.
+fn exists(table: &Table, keys: &Keys) -> bool {
+    table.indexes.iter().filter(|index| index.predicate.is_none()).any(|index| {
+        let flipped = index.keys.first().is_some_and(|key| key.direction.descending);
+        let has = index.keys.iter().map(|key| (&key.expr, key.direction.descending != flipped));
+        has.take(keys.len()).eq(keys.iter().map(|(key, descends)| (key, *descends)))
+    })
+}
