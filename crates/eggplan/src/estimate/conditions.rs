@@ -10,8 +10,6 @@ use crate::ir::{CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_
 const UNKNOWN: f64 = 1.0 / 3.0;
 /// The share that lies between two bounds of which nothing is known.
 const UNKNOWN_BETWEEN: f64 = 0.05;
-/// A column without statistics that is compared with a constant has at most this many values.
-const GUESSED_VALUES: f64 = 200.0;
 
 /// All that the conjuncts ask of one column or expression.
 struct Restriction<'e> {
@@ -199,7 +197,8 @@ impl Estimator<'_> {
         }
         match self.frequencies(spread) {
             Some(all) if all.whole.domain == spread.domain => all.of_value(value),
-            _ if spread.guessed => 1.0 / spread.domain.min(GUESSED_VALUES),
+            // Constants tend to name common values, so the guess is more cautious than for a join.
+            _ if spread.guessed => spread.domain.powf(-0.75),
             _ => 1.0 / spread.domain,
         }
     }

@@ -29,7 +29,7 @@ impl Estimator<'_> {
         let unmatched = [rows[0] * dropped[0], rows[1] * dropped[1]];
         let outer = |total: f64, padded_left: f64, dropped_right: f64| Effect {
             dropped: [0.0, dropped_right],
-            padded: [padded_left, unmatched[0].max(total * MIN_UNMATCHED)]
+            padded: [padded_left, unmatched[0].max(rows[0] * MIN_UNMATCHED)]
                 .map(|padded| (padded / total.max(1.0)).min(1.0)),
             ..Effect::giving(total)
         };
@@ -52,7 +52,7 @@ impl Estimator<'_> {
         let mut equalities = SmallVec::<[Equality; 2]>::new();
         let mut others = SmallVec::<[&Expr; 4]>::new();
         let mut narrowed = Vec::<(ClassId, Spread)>::new();
-        let mut present = 1.0;
+        let mut present = [1.0; 2];
         for conjunct in join.exprs() {
             let Some(sides) = self.equated(conjunct, inputs) else {
                 others.push(conjunct);
@@ -76,12 +76,12 @@ impl Estimator<'_> {
                 }
             }
             narrowed.extend(sides.map(|side| (side.class, merged)));
-            present *= left.present() * right.present();
+            present = [present[0] * left.present(), present[1] * right.present()];
             equalities.push(equality);
         }
-        let equal = present / self.joint_domain(&equalities);
+        let equal = 1.0 / self.joint_domain(&equalities);
         let residual = self.conjunction(&inputs, others, &mut Vec::new());
-        let pairs = rows[0] * rows[1] * equal * residual;
+        let pairs = rows[0] * present[0] * rows[1] * present[1] * equal * residual;
 
         let mut matched = [0, 1].map(|side| {
             let other = 1 - side;
@@ -94,7 +94,7 @@ impl Estimator<'_> {
             let candidates = (rows[other] / keys).max(1.0);
             let passing =
                 if residual < 1.0 { 1.0 - (1.0 - residual).powf(candidates) } else { 1.0 };
-            ((equal * keys).min(1.0) * passing).min(pairs / rows[side].max(1.0))
+            (present[side] * (equal * keys).min(1.0) * passing).min(pairs / rows[side].max(1.0))
         });
         let [left, right] = inputs.map(|input| self.node(input));
         if right.rel.outer_columns().intersects(left.rel.columns()) {
