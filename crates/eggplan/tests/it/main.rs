@@ -4,3 +4,4 @@ mod estimates;
 mod join_order;
 mod rewrites;
 mod statistics_file;
+mod views;
