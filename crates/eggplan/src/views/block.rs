@@ -31,7 +31,8 @@ pub(super) struct Block {
 #[derive(Clone, Debug)]
 pub(super) struct Source {
     pub(super) rel: Rel,
-    /// How it joins the sources before it, unless it is just a factor of their product.
+    /// How it joins the sources before it, unless it is just a factor of their product. An inner
+    /// link has no conditions: it says that the source reads the others.
     pub(super) link: Option<Join>,
 }
 
@@ -47,6 +48,11 @@ pub(super) struct Grouping {
 impl Source {
     pub(super) fn factor(rel: Rel) -> Self {
         Self { rel, link: None }
+    }
+
+    /// Whether it only multiplies the rows before it, so that a filter on it is one on the block.
+    pub(super) fn is_inner(&self) -> bool {
+        self.link.as_ref().is_none_or(|link| link.kind == JoinKind::Inner)
     }
 
     /// The scan, if this is a table in the product.
@@ -122,7 +128,7 @@ impl Block {
             (Op::Project(_) | Op::Filter(_), _) => false,
             _ if is_grouped(rel) => true,
             (Op::Aggregate(aggregate), _) => aggregate.partial,
-            (Op::Join(Join { kind: JoinKind::Inner, .. }), _) => false,
+            (Op::Join(join) | Op::Apply(join), _) if join.kind == JoinKind::Inner => false,
             (Op::Join(join) | Op::Apply(join), [left, _]) => {
                 join.kind == JoinKind::Full || left != rel
             }
@@ -135,11 +141,36 @@ impl Block {
         if rel.is_volatile() {
             return None;
         }
-        let mut flattener = Flattener { columns, block: Block::default(), computed: Vec::new() };
+        let (block, computed, joined) = Default::default();
+        let mut flattener = Flattener { columns, block, computed, joined };
         flattener.add(rel, is_grouped(rel))?;
         let output = |id| (id, inline(&columns.expr(id), &flattener.computed));
         let outputs = rel.columns().iter().map(output).collect();
         Some(Self { outputs, ..flattener.block })
+    }
+
+    /// The position of each source of which the block only asks whether it has some row, with the
+    /// block that gives its distinct rows. Those serve as well, and a grouped view may have them.
+    pub(super) fn existence_tests(&self, columns: &Columns) -> Vec<(usize, Self)> {
+        let distinct = |(position, Source { rel, link }): (usize, &Source)| {
+            let tests = matches!(
+                link.as_ref()?.kind,
+                JoinKind::Semi | JoinKind::Anti | JoinKind::Mark { .. }
+            );
+            let exact =
+                rel.columns().iter().all(|it| columns.get(it).data_type.equal_means_identical());
+            (tests && exact && !rel.columns().is_empty() && !is_grouped(rel)).then_some(())?;
+            let distinct = rel.clone().aggregate(Aggregate::new(rel.columns().clone(), Vec::new()));
+            Some((position, Self::of(&distinct, columns)?))
+        };
+        self.sources.iter().enumerate().filter_map(distinct).collect()
+    }
+
+    /// The plan, with `rel` for the source at `position`.
+    pub(super) fn to_rel_with(&self, position: usize, rel: Rel) -> Rel {
+        let mut block = self.clone();
+        block.sources[position].rel = rel;
+        block.to_rel()
     }
 
     /// The plan. Linked sources keep their order, and a conjunct that can fail comes last.
@@ -221,6 +252,8 @@ struct Flattener<'a> {
     columns: &'a Columns,
     block: Block,
     computed: Definitions,
+    /// The columns of the sources so far.
+    joined: ColumnSet,
 }
 
 impl Flattener<'_> {
@@ -246,20 +279,32 @@ impl Flattener<'_> {
                 self.add(input, false)?;
                 self.group(aggregate);
             }
-            (Op::Join(Join { kind: JoinKind::Inner, on, .. }), [left, right]) => {
+            (Op::Join(join) | Op::Apply(join), [left, right]) if join.kind == JoinKind::Inner => {
                 self.add(left, false)?;
                 self.add(right, false)?;
-                self.filter(on)?;
+                self.filter(&join.on)?;
             }
             (Op::Join(join) | Op::Apply(join), [left, right]) if join.kind != JoinKind::Full => {
                 self.add(left, false)?;
                 let link = Some(join.map_exprs(|expr| inline(expr, &self.computed)));
                 let rel = substitute_outer(right, &self.computed)?;
-                self.block.sources.push(Source { rel, link });
+                self.push(Source { rel, link });
             }
-            _ => self.block.sources.push(Source::factor(rel.clone())),
+            _ => {
+                let rel = substitute_outer(rel, &self.computed)?;
+                let lateral = rel.outer_columns().intersects(&self.joined);
+                self.push(Source {
+                    rel,
+                    link: lateral.then(|| Join::new(JoinKind::Inner, Vec::new())),
+                });
+            }
         }
         Some(())
+    }
+
+    fn push(&mut self, source: Source) {
+        self.joined |= &source.columns();
+        self.block.sources.push(source);
     }
 
     fn inline(&self, expr: &Expr) -> Option<Expr> {

@@ -121,6 +121,7 @@ impl FilterTree {
         let nodes = self.by_anchor.get(anchor).into_iter().flatten();
         let fitting = nodes.filter(|(outline, _)| outline.fits(query.block));
         let shelf = |(outline, node): (&Outline, &'a Node)| Shelf {
+            grouped: outline.grouped,
             node,
             query,
             columns: Signature::wanted_by(query.block, &outline.hub),
@@ -269,6 +270,7 @@ impl<'a> Profile<'a> {
 
 /// The views with one outline, as one block sees them.
 pub(super) struct Shelf<'a> {
+    pub(super) grouped: bool,
     node: &'a Node,
     query: &'a Profile<'a>,
     columns: Signature,

@@ -5,7 +5,7 @@
 
 use super::block::definition;
 use super::pattern::Pattern;
-use crate::ir::{BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr};
+use crate::ir::{AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr};
 
 /// Conjuncts over the view's outputs that only the rows of `set` satisfy.
 pub(super) fn set_filter(view: &Pattern, set: &ColumnSet, columns: &Columns) -> Option<Vec<Expr>> {
@@ -21,9 +21,7 @@ pub(super) fn set_filter(view: &Pattern, set: &ColumnSet, columns: &Columns) -> 
             (Some(call), _) if call.builtin() == Some(BuiltinAggregate::Grouping) => {
                 let keys: Vec<_> =
                     call.arguments.iter().map(Expr::as_column).collect::<Option<_>>()?;
-                let bit = |bits: i32, key: &ColumnId| bits << 1 | i32::from(!set.contains(*key));
-                let bits = keys.iter().fold(0, bit);
-                (keys, stored.equals(Expr::literal(bits)))
+                (keys, stored.equals(flags(call, set)?))
             }
             (_, Some(key)) if view.premises.implies(&key.clone().is_not_null()) => {
                 let test =
@@ -37,4 +35,24 @@ pub(super) fn set_filter(view: &Pattern, set: &ColumnSet, columns: &Columns) -> 
         filter.extend((others.len() < before).then_some(test));
     }
     others.is_empty().then_some(filter)
+}
+
+/// The value of a `GROUPING()` that the view does not store, for the rows of `sets`.
+pub(super) fn flags_by_set(
+    view: &Pattern,
+    call: &AggregateCall,
+    sets: &[ColumnSet],
+    columns: &Columns,
+) -> Option<Expr> {
+    let (last, others) = sets.split_last()?;
+    let branch = |set| Some((Expr::all(set_filter(view, set, columns)?), flags(call, set)?));
+    let (branches, otherwise) =
+        (others.iter().map(branch).collect::<Option<Vec<_>>>()?, flags(call, last)?);
+    Some(if branches.is_empty() { otherwise } else { Expr::case(branches, otherwise) })
+}
+
+/// The value of a `GROUPING()` in the rows of `set`.
+fn flags(call: &AggregateCall, set: &ColumnSet) -> Option<Expr> {
+    let bit = |bits: i32, key: &Expr| Some(bits << 1 | i32::from(!set.contains(key.as_column()?)));
+    call.arguments.iter().try_fold(0, bit).map(Expr::literal)
 }

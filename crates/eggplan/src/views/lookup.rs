@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
+use ordered_float::OrderedFloat;
 
 use super::block::Block;
 use super::filter_tree::{Entry, Profile, Shelf};
@@ -45,7 +46,7 @@ impl Lookup<'_> {
         let block = if anchors.is_empty() { None } else { Block::of(rel, self.columns) };
         let Some(block) = block else { return Vec::new() };
         let (profile, mut found) = (Profile::new(&block), Vec::new());
-        for anchor in anchors {
+        for &anchor in &anchors {
             let (shelves, before) = (tree.shelves(anchor, &profile), found.len());
             shelves.iter().for_each(|shelf| found.extend(self.outright(&block, shelf)));
             if found.len() > before {
@@ -57,6 +58,15 @@ impl Lookup<'_> {
                 let near = lacking_columns.take(COMPLETIONS).chain(lacking_rows.take(COMPLETIONS));
                 let near: Vec<_> = near.collect();
                 found.extend(near.iter().filter_map(|it| self.attempt(&block, it, base_tables)));
+            }
+        }
+        for (position, distinct) in block.existence_tests(self.columns) {
+            let profile = Profile::new(&distinct);
+            let shelves = anchors.iter().flat_map(|anchor| tree.shelves(anchor, &profile));
+            for shelf in shelves.filter(|shelf| shelf.grouped) {
+                let whole =
+                    |it: Rewrite| Rewrite { rel: block.to_rel_with(position, it.rel), ..it };
+                found.extend(self.outright(&distinct, &shelf).into_iter().map(whole));
             }
         }
         for name in &self.options.forced_views {
@@ -76,7 +86,7 @@ impl Lookup<'_> {
     pub(super) fn best(&mut self, rel: &Rel, base_tables: BaseTables) -> Option<Rewrite> {
         let rank = |it: &Rewrite, this: &Self| {
             let forced = this.options.forced_views.contains(it.view.name());
-            (!forced, ordered_float::OrderedFloat(this.rows_read(&it.rel)))
+            (!forced, OrderedFloat(this.rows_read(&it.rel)))
         };
         self.rewrites(rel, base_tables).into_iter().min_by_key(|it| rank(it, self))
     }
@@ -134,6 +144,12 @@ pub(super) fn any_variant(
                 Ok(rel) => return Ok(rel),
                 Err(refusal) => nearest = Some(refusal.unless_nearer(nearest)),
             }
+        }
+    }
+    let grouped = view.variants.iter().filter(|it| it.pattern.block.grouping.is_some());
+    for ((position, distinct), variant) in iproduct!(&block.existence_tests(columns), grouped) {
+        if let Ok(rel) = rewrite(distinct, (view, variant), BaseTables::Never, columns) {
+            return Ok(block.to_rel_with(*position, rel));
         }
     }
     Err(nearest.unwrap_or(Refusal::Effort))

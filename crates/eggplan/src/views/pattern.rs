@@ -69,8 +69,10 @@ impl Pattern {
         let Source { rel, link } = &self.block.sources[position];
         match link.as_ref().map(|link| (&link.kind, &link.on)) {
             Some((JoinKind::Left, on)) => rel.facts().matches_at_most_once(on),
+            None | Some((JoinKind::Inner, _)) => {
+                rel.facts().min_rows() == 1 && rel.facts().at_most_one_row()
+            }
             Some((kind, _)) => matches!(kind, JoinKind::Single | JoinKind::Mark { .. }),
-            None => rel.facts().min_rows() == 1 && rel.facts().at_most_one_row(),
         }
     }
 }
@@ -93,7 +95,7 @@ impl Shape {
 /// What holds of a row of the joined sources for which the conjuncts are true.
 pub(super) fn premises(conjuncts: &[Expr], sources: &[Source]) -> Premises {
     let mut premises = Premises::new(conjuncts);
-    for source in sources.iter().filter(|source| source.link.is_none()) {
+    for source in sources.iter().filter(|source| source.is_inner()) {
         match source.table() {
             Some(scan) => premises.assume_constraints(scan),
             None => premises.assume_not_null(source.rel.facts().not_null()),

@@ -17,6 +17,8 @@ pub(super) enum Refusal {
     Effort,
     /// The view has this operator, and the query has it with other arguments or inputs.
     Operator(Rel),
+    /// A subquery, or the input of an operator, reads other tables or is grouped otherwise.
+    Subquery,
     /// The view is grouped and the query is not.
     Grouped,
     /// The view's join to a parent table drops the rows with NULL in this column.
@@ -29,7 +31,7 @@ pub(super) enum Refusal {
     SingleRow,
     /// The query's grouping sets are not among those that the view tells apart.
     GroupingSets,
-    /// The view has dropped groups by these conjuncts.
+    /// The view has dropped groups that the query needs.
     Having,
     /// The view does not output this column, in the ids of the match.
     Column(ColumnId),
@@ -50,7 +52,7 @@ impl Refusal {
     fn progress(&self) -> u8 {
         match self {
             Self::Source(_) => 0,
-            Self::Effort | Self::Operator(_) | Self::Grouped => 1,
+            Self::Effort | Self::Operator(_) | Self::Subquery | Self::Grouped => 1,
             Self::NullableReference(_) | Self::JoinCondition(_) => 2,
             Self::Rows(_) => 3,
             Self::SingleRow | Self::GroupingSets => 4,
@@ -72,6 +74,7 @@ impl Refusal {
             Self::Operator(rel) => {
                 format!("the view's {} is not the same as the query's", operator_name(rel))
             }
+            Self::Subquery => "a subquery of the view is not the same as the query's".into(),
             Self::Grouped => "the view is grouped, and the query needs single rows".into(),
             Self::NullableReference(column) => format!(
                 "the view's join drops the rows where {} is NULL, which the query needs",

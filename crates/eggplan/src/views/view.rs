@@ -1,8 +1,8 @@
 //! A registered view: its definition, analysed once.
 //!
-//! Some views hold the results of several simpler queries, which a filter on the stored rows tells
-//! apart: a left join holds the inner join, and `ROLLUP` holds each of its groupings. Each such
-//! query is a [`Variant`], and is matched as if it were a view of its own.
+//! Some views hold the results of several simpler queries, in some of their rows or columns: a left
+//! join holds the inner join, `ROLLUP` holds each of its groupings, and a window holds its input.
+//! Each such query is a [`Variant`], and is matched as if it were a view of its own.
 
 use std::sync::Arc;
 
@@ -17,8 +17,8 @@ use crate::ir::{
 };
 use crate::normalize::normalize;
 
-/// The most variants for outer joins, whose combinations double with each join.
-const MAX_JOIN_VARIANTS: usize = 32;
+/// The most variants of one kind, whose combinations double with each outer join or window.
+const MAX_VARIANTS: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct View {
@@ -78,19 +78,51 @@ impl View {
 
     fn add_variants(&mut self, catalog: &dyn Catalog) {
         self.add_variant(&self.rel.clone(), Vec::new());
-        let witnesses = self.witnesses();
-        let mut seen = vec![self.rel.clone()];
-        let all = (witnesses.len() > 1).then(|| witnesses.clone());
-        let some = witnesses.iter().cloned().powerset().skip(1);
-        for filter in all.into_iter().chain(some).take(MAX_JOIN_VARIANTS) {
-            // The normalizer turns the outer joins whose padded rows the filter drops into inner ones.
+        let all_outputs = self.rel.columns().clone();
+        let by_rows =
+            self.padding_filters().into_iter().map(|filter| (filter, all_outputs.clone()));
+        let by_columns = self.outputs_without_windows().into_iter().map(|kept| (Vec::new(), kept));
+        let mut seen = Vec::new();
+        for (filter, outputs) in by_rows.chain(by_columns) {
+            // The normalizer drops the padding that a filter rejects, and the windows left unread.
             let filtered = self.rel.clone().filter(filter.clone());
-            let rel = normalize(&filtered, self.rel.columns(), &mut self.columns, catalog);
-            if outer_joins(&rel) < outer_joins(&self.rel) && !seen.contains(&rel) {
+            let rel = normalize(&filtered, &outputs, &mut self.columns, catalog);
+            if intricacy(&rel) < intricacy(&self.rel) && !seen.contains(&rel) {
                 self.add_variant(&rel, filter);
                 seen.push(rel);
             }
         }
+    }
+
+    /// Filters that keep only the matched rows of some outer joins, or the unmatched rows of one.
+    fn padding_filters(&self) -> Vec<Vec<Expr>> {
+        let witnesses = self.witnesses();
+        let matched = witnesses.iter().map(|column| column.clone().is_not_null());
+        let all = (witnesses.len() > 1).then(|| matched.clone().collect());
+        let some = all.into_iter().chain(matched.powerset().skip(1)).take(MAX_VARIANTS);
+        let unmatched = witnesses.iter().map(|column| vec![column.clone().is_null()]);
+        some.chain(unmatched.take(MAX_VARIANTS)).collect()
+    }
+
+    /// The outputs that remain without some of the windows.
+    fn outputs_without_windows(&self) -> Vec<ColumnSet> {
+        let Some(Variant { pattern, .. }) = self.variants.first() else { return Vec::new() };
+        let windows = self.rel.walk().filter(|rel| matches!(rel.op(), Op::Window(_)));
+        let windows = windows.map(|rel| rel.op().defines()).collect_vec();
+        let without = |kept: Vec<&ColumnSet>| {
+            let dropped = windows.iter().filter(|window| !kept.contains(window));
+            let is_kept =
+                |expr: &Expr| dropped.clone().all(|calls| !expr.columns().intersects(calls));
+            pattern
+                .block
+                .outputs
+                .iter()
+                .filter(|(_, expr)| is_kept(expr))
+                .map(|(id, _)| *id)
+                .collect()
+        };
+        let fewer = windows.iter().powerset().filter(|kept| kept.len() < windows.len());
+        fewer.take(MAX_VARIANTS).map(without).collect()
     }
 
     fn add_variant(&mut self, rel: &Rel, filter: Vec<Expr>) {
@@ -106,8 +138,8 @@ impl View {
         self.variants.append(&mut plain);
     }
 
-    /// For each side that an outer join pads, tests that only its real rows pass: of a column that
-    /// all of them fill if the view has one, and else of each of a few that some fill.
+    /// For each side that an outer join pads, outputs that are NULL in the padding: one that all its
+    /// real rows fill if the view has one, and else a few that some fill.
     fn witnesses(&self) -> Vec<Expr> {
         let mut witnesses = Vec::new();
         for rel in self.rel.walk() {
@@ -130,18 +162,19 @@ impl View {
                 }
             }
         }
-        witnesses.into_iter().unique().map(|it| self.columns.expr(it).is_not_null()).collect()
+        witnesses.into_iter().unique().map(|it| self.columns.expr(it)).collect()
     }
 }
 
-/// The number of sides that joins pad.
-fn outer_joins(rel: &Rel) -> usize {
-    let padded = rel.walk().map(|rel| match rel.op() {
+/// The number of windows, and of sides that joins pad.
+fn intricacy(rel: &Rel) -> usize {
+    let counts = rel.walk().map(|rel| match rel.op() {
         Op::Join(join) if join.kind == JoinKind::Left => 1,
         Op::Join(join) if join.kind == JoinKind::Full => 2,
+        Op::Window(_) => 1,
         _ => 0,
     });
-    padded.sum()
+    counts.sum()
 }
 
 /// The block that gives only the rows of one grouping set.

@@ -46,8 +46,7 @@ pub(super) fn plan(
     correlations.iter_mut().for_each(|(_, value)| export(value));
     for Source { rel, link } in &mut block.sources {
         *link = link.as_ref().map(|link| link.map_exprs(exported));
-        *rel =
-            substitute_outer(rel, &correlations).ok_or_else(|| Refusal::Operator(rel.clone()))?;
+        *rel = substitute_outer(rel, &correlations).ok_or(Refusal::Subquery)?;
     }
 
     let mut first = Vec::from_iter(variant.filter.iter().map(|it| it.substitute(output)));

@@ -8,7 +8,7 @@ use super::vocabulary::{Vocabulary, tells_apart};
 use crate::ir::{BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, JoinKind, Scan};
 use crate::prove::Premises;
 use crate::views::block::{Block, Definitions, Grouping, Source, inline};
-use crate::views::grouping_sets::set_filter;
+use crate::views::grouping_sets::{flags_by_set, set_filter};
 use crate::views::pattern::premises;
 use crate::views::refusal::{Refusal, Step};
 
@@ -34,7 +34,9 @@ impl Compensator<'_> {
                 Err(Refusal::GroupingSets)
             };
         }
-        let nearest = match self.has_same_groups(theirs, own) {
+        // A group without rows needs an aggregate to give its row.
+        let one_row_each = theirs.sets.is_empty() && self.has_one_row_each(theirs, own);
+        let nearest = match one_row_each && theirs.is_scalar() == own.is_scalar() {
             true => match self.same_groups(joined.clone(), theirs, own) {
                 Ok(block) => return Ok(block),
                 Err(refusal) => Some(refusal),
@@ -45,14 +47,12 @@ impl Compensator<'_> {
             return Err(nearest.unwrap_or(Refusal::Having));
         }
         let mut rollup = Rollup::new(self, own);
+        rollup.one_row_each = one_row_each;
         self.regroup(joined, theirs, |id, call| rollup.merge(id, call, theirs, columns))
     }
 
     /// Whether each group of the query is one row of the view, joined to one of each further source.
-    fn has_same_groups(&self, theirs: &Grouping, own: &Grouping) -> bool {
-        if !theirs.sets.is_empty() || theirs.is_scalar() {
-            return own.is_scalar();
-        }
+    fn has_one_row_each(&self, theirs: &Grouping, own: &Grouping) -> bool {
         let (premises, mapping) = (&self.wanted.premises, &self.pairing.mapping);
         let classes = premises.classes();
         let keys = theirs.keys.iter().map(|(_, key)| classes.canonical(&self.translate(key)));
@@ -177,7 +177,10 @@ impl Compensator<'_> {
             let stored = match call.builtin() {
                 Some(BuiltinAggregate::Grouping) => {
                     let flags = call.map_exprs(|key| mapping.translate(key));
-                    own.calls.iter().find(|(_, it)| *it == flags).map(|(id, _)| columns.expr(*id))
+                    let stored = own.calls.iter().find(|(_, it)| *it == flags);
+                    stored
+                        .map(|(id, _)| columns.expr(*id))
+                        .or_else(|| flags_by_set(view, &flags, &sets, columns))
                 }
                 _ => rollup.stored_as(call),
             };

@@ -26,8 +26,6 @@ pub(super) fn from_longer(
         let longer = Limit::new(wanted.order.clone(), held.count.clone(), held.offset.clone());
         let longer = Block::of(&input.clone().limit(longer), columns)?;
         let stored = rewrite(&longer, view, BaseTables::Never, columns).ok()?;
-        let mut query = query.clone();
-        query.sources[position].rel = stored.limit(wanted.clone());
-        Some(query.to_rel())
+        Some(query.to_rel_with(position, stored.limit(wanted.clone())))
     })
 }

@@ -38,7 +38,7 @@ impl<'a> Pairing<'a> {
 
     /// The query's conjuncts, with any that it has inside the paired sources.
     pub(super) fn conjuncts(&self) -> Vec<Expr> {
-        let inner = self.pairs().filter(|(own, ..)| own.link.is_none()).flat_map(|(.., it)| it);
+        let inner = self.pairs().filter(|(own, ..)| own.is_inner()).flat_map(|(.., it)| it);
         let outer = self.query.conjuncts.iter().map(|conjunct| self.mapping.translate(conjunct));
         inner.cloned().chain(outer).collect()
     }

@@ -5,7 +5,9 @@
 //! variance has none, so it is first split into sums and counts.
 
 use super::compensation::Compensator;
-use crate::ir::BuiltinAggregate::{self, Avg, Count, StddevPop, StddevSamp, Sum, VarPop, VarSamp};
+use crate::ir::BuiltinAggregate::{
+    self, AnyValue, Avg, Count, StddevPop, StddevSamp, Sum, VarPop, VarSamp,
+};
 use crate::ir::{
     AggregateCall, ArithmeticOp, ColumnId, Columns, CompareOp, DataType, Expr, ExprKind, Functions,
     with_stack,
@@ -20,6 +22,8 @@ pub(super) struct Rollup<'a> {
     stored: Vec<(AggregateCall, Expr)>,
     /// Whether a row of the view may stand for no rows.
     may_be_empty: bool,
+    /// Whether each group of the query has at most one row of the view, so that any call merges.
+    pub(super) one_row_each: bool,
     /// The merging calls so far, by the query's ids.
     merges: Vec<(ColumnId, AggregateCall)>,
 }
@@ -27,7 +31,7 @@ pub(super) struct Rollup<'a> {
 impl<'a> Rollup<'a> {
     pub(super) fn new(compensator: &'a Compensator<'a>, view: &Grouping) -> Self {
         let (stored, may_be_empty, merges) = (Vec::new(), view.has_empty_group(), Vec::new());
-        let mut rollup = Self { compensator, stored, may_be_empty, merges };
+        let mut rollup = Self { compensator, stored, may_be_empty, one_row_each: false, merges };
         let stored = view
             .calls
             .iter()
@@ -48,7 +52,10 @@ impl<'a> Rollup<'a> {
         let partial = |part: &AggregateCall| self.partial(&self.canonical(part));
         let wanted = self.translate(call);
         let derived = || partial(&wanted).or_else(|| split(&wanted, &mut |part| partial(&part)));
-        let value = self.stored_as(call).or_else(derived).ok_or_else(|| self.refusal(call))?;
+        let value = self
+            .stored_as(call)
+            .or_else(derived)
+            .ok_or_else(|| Refusal::Aggregate(call.clone()))?;
         Ok(value.cast(call.data_type.clone()))
     }
 
@@ -65,7 +72,7 @@ impl<'a> Rollup<'a> {
         let mut merge = |part: AggregateCall| {
             let merging = self.merging(&self.canonical(&part))?;
             let may_be_empty = grouping.has_empty_group() || merging.filter.is_some();
-            let adds_counts = part.builtin() == Some(Count) && merging.builtin() == Some(Sum);
+            let adds_counts = part.builtin() == Some(Count) && merging.builtin() != Some(Count);
             let earlier = self.merges.iter().find(|(_, it)| *it == merging).map(|(id, _)| *id);
             let merged = earlier.unwrap_or_else(|| {
                 let id = columns.add(name.clone(), merging.data_type.clone());
@@ -76,12 +83,8 @@ impl<'a> Rollup<'a> {
             Some(if adds_counts && may_be_empty { value.or_if_null(big(0)) } else { value })
         };
         let value = merge(wanted.clone()).or_else(|| split(&wanted, &mut merge));
-        let value = value.ok_or_else(|| self.refusal(call))?;
+        let value = value.ok_or_else(|| Refusal::Aggregate(call.clone()))?;
         Ok((self.merges[known..].to_vec(), value.cast(call.data_type.clone())))
-    }
-
-    fn refusal(&self, call: &AggregateCall) -> Refusal {
-        Refusal::Aggregate(call.clone())
     }
 
     fn translate(&self, call: &AggregateCall) -> AggregateCall {
@@ -122,8 +125,11 @@ impl<'a> Rollup<'a> {
         if call.ignores_duplicates() && call.exprs().all(|expr| self.has(expr)) {
             return Some(call.map_exprs(|expr| express(expr).unwrap_or_else(|| expr.clone())));
         }
+        let any_value = AnyValue.function();
+        // Only of a built-in function is it known that no rows give NULL, or a count of zero.
+        let only = (self.one_row_each && call.builtin().is_some()).then_some(&any_value);
         let function =
-            call.function.rollup().filter(|_| !call.distinct && call.order.is_empty())?;
+            call.function.rollup().filter(|_| !call.distinct && call.order.is_empty()).or(only)?;
         if let Some(partial) = self.partial(call) {
             return Some(function.call(vec![express(&partial)?]));
         }
@@ -147,7 +153,7 @@ impl<'a> Rollup<'a> {
         };
         match call.builtin()? {
             Sum => with_stack(|| self.sum(argument)).map(|sum| sum.cast(call.data_type.clone())),
-            Count if self.has(argument) => {
+            Count if self.has(&argument.clone().is_null()) => {
                 Some(Expr::case(vec![(argument.clone().is_null(), big(0))], self.row_count()?))
             }
             Count => {

@@ -62,7 +62,7 @@ fn lossless_joins(pairing: &Pairing<'_>, conjuncts: &[Expr]) -> Step<Vec<Expr>> 
 /// query. A stricter `ON` pads rows rather than dropping them, so no filter can make up for it.
 fn check_links(pairing: &Pairing<'_>, known: &[Expr]) -> Step<()> {
     let (view, mapping) = (&pairing.view.block, &pairing.mapping);
-    for (own, theirs, filter) in pairing.pairs() {
+    for (own, theirs, filter) in pairing.pairs().filter(|(own, ..)| !own.is_inner()) {
         let (Some(own), Some(theirs)) = (&own.link, &theirs.link) else { continue };
         let theirs = theirs.map_exprs(|expr| mapping.translate(expr));
         let their_on = [&theirs.on, filter].concat();

@@ -11,7 +11,7 @@ use crate::ir::{
 };
 use crate::prove::Premises;
 use crate::views::block::{Block, Definitions, Source, definition, inline};
-use crate::views::pattern::{Pattern, Shape};
+use crate::views::pattern::Pattern;
 use crate::views::refusal::{Refusal, Step};
 
 /// How a subplan of the query is had from one of the view, over the columns that the latter gives.
@@ -61,7 +61,7 @@ impl Matcher<'_> {
         outer: &Mapping,
         columns: &mut Columns,
     ) -> Step<Cover> {
-        let differs = || Refusal::Operator(theirs.clone());
+        let differs = || Refusal::Subquery;
         let query = Block::of(theirs, columns).ok_or_else(differs)?;
         with_stack(|| {
             self.pair(&query, own, outer, columns, &mut |pairing, columns| {
@@ -101,22 +101,7 @@ impl Matcher<'_> {
                 let same = (&a.count, &a.offset) == (&b.count, &b.offset);
                 (same && cover.sort_keys(&a.order).as_ref() == Some(&b.order)).then_some(cover)
             }
-            (Op::Window(a), Op::Window(b)) => {
-                let cover = input(0, 0, outer).map(|cover| self.cover_window(a, b, cover, outer));
-                match (cover, own_inputs) {
-                    (Ok(Some(cover)), _) => Some(cover),
-                    // The view may have a window more than the query.
-                    (_, [below]) if matches!(below.shapes[..], [Shape::Operator(_)]) => {
-                        let cover = self.cover_block(theirs, below, outer, columns)?;
-                        cover
-                            .filter
-                            .iter()
-                            .all(|it| it.columns().is_subset(own.columns()))
-                            .then_some(cover)
-                    }
-                    (cover, _) => cover?,
-                }
-            }
+            (Op::Window(a), Op::Window(b)) => self.cover_window(a, b, input(0, 0, outer)?, outer),
             (Op::SetOp(a), Op::SetOp(b)) if (a.kind, a.all) == (b.kind, b.all) => {
                 let mut branches = Branches { theirs: a, own: b, own_inputs, chosen: Vec::new() };
                 branches.pair(&mut |theirs, own| input(theirs, own, outer), &self.view.columns)?

@@ -38,6 +38,9 @@ pub(super) fn from_truncated(expr: &Expr, key: &Expr, stored: &Expr) -> Option<E
         (without_exact_casts(moment) == period.moment).then_some(())?;
         return period.compare(*op, bound.as_literal()?, stored);
     }
+    if let ExprKind::IsNull(moment) = expr.kind() {
+        return (without_exact_casts(moment) == period.moment).then(|| stored.clone().is_null());
+    }
     let wanted = Period::of(expr)?;
     let fits = wanted.moment == period.moment && period.is_start && nests(period.unit, wanted.unit);
     fits.then(|| {

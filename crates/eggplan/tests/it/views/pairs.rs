@@ -197,7 +197,7 @@ impl Select {
             (2, Some(old), _) => old.also = join(rng, old.table).also,
             (3 | 4, Some(_), _) => drop(self.joins.remove(at)),
             (5, _, Some(last)) => {
-                *last = last.replace(pick(rng, &['1', '2', '3']), "2").replace("> ", ">= ")
+                *last = last.replace(pick(rng, &['1', '2', '3']), "2").replace(" > ", " >= ")
             }
             (6, _, Some(last)) => *last = format!("({last} OR {})", condition(rng, &numbers)),
             (7, _, Some(_)) => drop(self.conditions.pop()),
