@@ -78,9 +78,7 @@ impl View {
 
     fn add_variants(&mut self, catalog: &dyn Catalog) {
         self.add_variant(&self.rel.clone(), Vec::new());
-        let all_outputs = self.rel.columns().clone();
-        let by_rows =
-            self.padding_filters().into_iter().map(|filter| (filter, all_outputs.clone()));
+        let by_rows = self.padding_filters().into_iter();
         let by_columns = self.outputs_without_windows().into_iter().map(|kept| (Vec::new(), kept));
         let mut seen = Vec::new();
         for (filter, outputs) in by_rows.chain(by_columns) {
@@ -94,32 +92,32 @@ impl View {
         }
     }
 
-    /// Filters that keep only the matched rows of some outer joins, or the unmatched rows of one.
-    fn padding_filters(&self) -> Vec<Vec<Expr>> {
+    /// Filters that keep only the matched rows of some outer joins, or the unmatched rows of one,
+    /// each with the outputs that are then of use.
+    fn padding_filters(&self) -> Vec<(Vec<Expr>, ColumnSet)> {
         let witnesses = self.witnesses();
-        let matched = witnesses.iter().map(|column| column.clone().is_not_null());
+        let matched = witnesses.iter().map(|(column, _)| column.clone().is_not_null());
         let all = (witnesses.len() > 1).then(|| matched.clone().collect());
         let some = all.into_iter().chain(matched.powerset().skip(1)).take(MAX_VARIANTS);
-        let unmatched = witnesses.iter().map(|column| vec![column.clone().is_null()]);
-        some.chain(unmatched.take(MAX_VARIANTS)).collect()
+        let unmatched = witnesses.iter().take(MAX_VARIANTS).map(|(column, side)| {
+            (vec![column.clone().is_null()], self.outputs_without(side.columns()))
+        });
+        some.map(|filter| (filter, self.rel.columns().clone())).chain(unmatched).collect()
+    }
+
+    /// The outputs that read none of `columns`.
+    fn outputs_without(&self, columns: &ColumnSet) -> ColumnSet {
+        let outputs = self.variants.first().into_iter().flat_map(|it| &it.pattern.block.outputs);
+        outputs.filter(|(_, expr)| !expr.columns().intersects(columns)).map(|(id, _)| *id).collect()
     }
 
     /// The outputs that remain without some of the windows.
     fn outputs_without_windows(&self) -> Vec<ColumnSet> {
-        let Some(Variant { pattern, .. }) = self.variants.first() else { return Vec::new() };
         let windows = self.rel.walk().filter(|rel| matches!(rel.op(), Op::Window(_)));
         let windows = windows.map(|rel| rel.op().defines()).collect_vec();
         let without = |kept: Vec<&ColumnSet>| {
             let dropped = windows.iter().filter(|window| !kept.contains(window));
-            let is_kept =
-                |expr: &Expr| dropped.clone().all(|calls| !expr.columns().intersects(calls));
-            pattern
-                .block
-                .outputs
-                .iter()
-                .filter(|(_, expr)| is_kept(expr))
-                .map(|(id, _)| *id)
-                .collect()
+            self.outputs_without(&dropped.flat_map(ColumnSet::iter).collect())
         };
         let fewer = windows.iter().powerset().filter(|kept| kept.len() < windows.len());
         fewer.take(MAX_VARIANTS).map(without).collect()
@@ -140,7 +138,7 @@ impl View {
 
     /// For each side that an outer join pads, outputs that are NULL in the padding: one that all its
     /// real rows fill if the view has one, and else a few that some fill.
-    fn witnesses(&self) -> Vec<Expr> {
+    fn witnesses(&self) -> Vec<(Expr, &Rel)> {
         let mut witnesses = Vec::new();
         for rel in self.rel.walk() {
             let (Op::Join(join), [left, right]) = rel.parts() else { continue };
@@ -157,12 +155,13 @@ impl View {
                 };
                 let filled = |&it: &ColumnId| side.facts().not_null().contains(it) || joined_on(it);
                 match stored.iter().find(filled) {
-                    Some(column) => witnesses.push(column),
-                    None => witnesses.extend(stored.iter().take(3)),
+                    Some(column) => witnesses.push((column, side)),
+                    None => witnesses.extend(stored.iter().take(3).map(|column| (column, side))),
                 }
             }
         }
-        witnesses.into_iter().unique().map(|it| self.columns.expr(it)).collect()
+        let distinct = witnesses.into_iter().unique_by(|(column, _)| *column);
+        distinct.map(|(column, side)| (self.columns.expr(column), side)).collect()
     }
 }
 

@@ -46,7 +46,9 @@ const EFFORT: usize = 400;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum BaseTables {
     Never,
-    /// Missing columns by a join on a key, and missing rows by a union.
+    /// Missing columns, by a join on a key.
+    ForColumns,
+    /// Those, and missing rows by a union.
     ForWhatIsMissing,
 }
 
@@ -95,8 +97,7 @@ impl Matcher<'_> {
                     return export::plan(block, pairing, rejoined, (self.view, variant), columns);
                 }
                 Err(refusal)
-                    if base_tables == BaseTables::ForWhatIsMissing
-                        && compensator.rejoin_for(&refusal) => {}
+                    if base_tables != BaseTables::Never && compensator.rejoin_for(&refusal) => {}
                 Err(refusal) => return Err(refusal),
             }
         }

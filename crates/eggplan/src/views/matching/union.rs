@@ -43,7 +43,7 @@ pub(super) fn complete(
         part.conjuncts.extend_from_slice(conjuncts);
         part
     };
-    let inside = rewrite(&restricted(held.conjuncts()), view, BaseTables::Never, columns);
+    let inside = rewrite(&restricted(held.conjuncts()), view, BaseTables::ForColumns, columns);
     let branches =
         [inside.map_err(|_| refusal())?, restricted(&[not_true(&held, &known)]).to_rel()];
 

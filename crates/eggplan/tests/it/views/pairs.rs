@@ -155,7 +155,9 @@ impl Select {
     /// Its values that are whole numbers, or else its columns that are.
     fn given(&self) -> Vec<String> {
         let given = self.values.iter().filter(|value| !OTHER_VALUES.contains(&value.as_str()));
-        let given = given.map(|value| format!("({value})")).collect_vec();
+        let given = given
+            .map(|it| if it.contains(' ') { format!("({it})") } else { it.clone() })
+            .collect_vec();
         if given.is_empty() { self.numbers() } else { given }
     }
 
@@ -225,7 +227,12 @@ impl Select {
                 false => conditions.push(format!("{kind} (SELECT 1 FROM {table} WHERE {on})")),
             }
         }
-        let keys = self.values.iter().unique().cloned().collect_vec();
+        // In ROLLUP and CUBE, a leading parenthesis would open a list of keys.
+        let in_sets = matches!(self.top, Top::Groups("ROLLUP" | "CUBE"));
+        let key = |value: &String| {
+            if in_sets && value.starts_with('(') { format!("0 + {value}") } else { value.clone() }
+        };
+        let keys = self.values.iter().map(key).unique().collect_vec();
         let (mut outputs, mut rest) = (keys.clone(), String::new());
         if let Top::Groups(sets) = self.top {
             outputs.extend(
