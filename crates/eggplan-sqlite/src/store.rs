@@ -59,7 +59,7 @@ impl<'a> Store<'a> {
 
     /// Creates an empty table that enforces the columns' `NOT NULL` and the keys.
     pub fn create_table(&self, table: &Table) -> Result<()> {
-        Ok(self.connection.execute_batch(&table_ddl(table, ""))?)
+        Ok(self.connection.execute_batch(&table_ddl(table))?)
     }
 
     /// Creates an index of `table`.
@@ -161,8 +161,7 @@ impl Inserter<'_> {
     }
 }
 
-/// `CREATE TABLE`, with `comment` where SQLite will keep it.
-pub(crate) fn table_ddl(table: &Table, comment: &str) -> String {
+fn table_ddl(table: &Table) -> String {
     let columns = table.columns.iter().map(|column| {
         let not_null = if column.nullable { "" } else { " NOT NULL" };
         format!("{} {}{not_null}", quoted(&column.name), declaration(&column.data_type))
@@ -172,7 +171,7 @@ pub(crate) fn table_ddl(table: &Table, comment: &str) -> String {
         let columns = key.columns.iter().filter_map(|&position| table.columns.get(position));
         format!("UNIQUE ({})", columns.map(|column| quoted(&column.name)).join(", "))
     });
-    format!("CREATE TABLE {} ({comment}{})", qualified(&table.name), columns.chain(keys).join(", "))
+    format!("CREATE TABLE {} ({})", qualified(&table.name), columns.chain(keys).join(", "))
 }
 
 /// A declared type under which SQLite stores this type's values unchanged.

@@ -28,7 +28,7 @@ const SALES: &str = "
     FROM n";
 
 const VIEW: &str = "CREATE MATERIALIZED VIEW product_totals AS
-SELECT product, store_id, sum(cents) AS cents, count(*) AS sales
+SELECT product, store_id, sum(cents) AS cents
 FROM sales GROUP BY product, store_id";
 
 const BATCH: u32 = 10_000;
@@ -44,18 +44,18 @@ const CASES: [Case; 3] = [
     Case {
         title: "MIN and MAX together, from the two ends of an index",
         view: None,
-        sql: "SELECT min(sold_at), max(sold_at) FROM sales",
+        sql: "SELECT min(sold_at) AS earliest, max(sold_at) AS latest FROM sales",
     },
     Case {
         title: "A subquery for each store, turned into one join",
         view: None,
-        sql: "SELECT id, (SELECT sum(cents) FROM sales WHERE store_id = stores.id AND product = 7)
+        sql: "SELECT id, (SELECT sum(cents) FROM sales WHERE store_id = stores.id AND product = 7) AS cents
 FROM stores WHERE city IN ('City A', 'City B')",
     },
     Case {
         title: "A report, from a materialized view that it does not name",
         view: Some(VIEW),
-        sql: "SELECT city, count(*), avg(cents)
+        sql: "SELECT city, sum(cents) AS cents
 FROM sales JOIN stores ON stores.id = store_id
 WHERE product < 10 GROUP BY city",
     },

@@ -1,54 +1,68 @@
 //! A CSV file as a table.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use csv::{ErrorKind, ReaderBuilder, StringRecord};
+use anyhow::{Context, Result, bail, ensure};
+use csv::StringRecord;
 use eggplan::ir::{Column, DataType, EvalError, Table, Value};
 use eggplan_sqlite::Store;
-use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
 use super::header;
+use super::records::{Records, is_blank};
 use crate::diagnostic::warn;
 use crate::progress;
-use crate::text::decoded;
 
-const SEPARATORS: [u8; 4] = *b",;\t|";
+/// How many rows are looked at for a header that is not in the first.
+const OPENING: usize = 8;
 
 pub(super) struct CsvFile {
-    pub(super) path: PathBuf,
+    records: Records,
     pub(super) columns: Vec<Column>,
-    separator: u8,
+    /// Whether a space follows each separator, as the header shows.
+    is_spaced: bool,
 }
 
 impl CsvFile {
     /// Reads the header. Without a `separator`, it is the first usual one that splits the header.
     pub(super) fn open(path: &Path, separator: Option<u8>) -> Result<Self> {
-        let read_header = |separator| {
-            let header = records(path, separator, &ProgressBar::hidden())?.next();
-            let header = header.with_context(|| format!("{} has no header", path.display()))??;
-            let place = || format!("{}, line {}", path.display(), line(&header));
-            anyhow::Ok((separator, header::columns(&header).with_context(place)?))
+        let splits = |separator: &u8| {
+            let records = Records::new(path, *separator);
+            let header =
+                records.read(&ProgressBar::hidden()).ok().and_then(|mut rows| rows.next()?.ok());
+            header.is_some_and(|header| header::fields(&header).len() > 1)
         };
-        let mut read = read_header(separator.unwrap_or(b','))?;
-        for other in SEPARATORS.into_iter().skip(1).filter(|_| separator.is_none()) {
-            if read.1.0.len() == 1 {
-                read = Some(read_header(other)?).filter(|read| read.1.0.len() > 1).unwrap_or(read);
-            }
+        let separator = separator.or_else(|| b",;\t|".iter().copied().find(splits));
+        let records = Records::new(path, separator.unwrap_or(b','));
+        let opening: Vec<_> =
+            records.read(&ProgressBar::hidden())?.take(OPENING).collect::<Result<_>>()?;
+        let (header, rows) =
+            opening.split_first().with_context(|| format!("{} has no header", path.display()))?;
+        if let Some(row) =
+            rows.iter().find(|row| header::is_typed(row) && !header::is_typed(header))
+        {
+            bail!("{} is the header; remove the lines above it", records.place(row.position()));
         }
-        let (separator, (columns, warnings)) = read;
+        let (columns, warnings) =
+            header::columns(header).with_context(|| records.place(header.position()))?;
+        let is_spaced =
+            header.len() > 1 && header.iter().skip(1).all(|field| field.starts_with(' '));
+        let file = Self { records, columns, is_spaced };
+        rows.iter().try_for_each(|row| file.check_width(row))?;
         warnings.iter().for_each(|warning| warn(format_args!("{}: {warning}", path.display())));
-        Ok(Self { path: path.into(), columns, separator })
+        Ok(file)
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.records.path
     }
 
     /// For each of the table's columns, the position of the file's column of that name.
     pub(super) fn positions(&self, table: &Table) -> Result<Vec<usize>> {
         let position = |column: &Column| {
             let found = self.columns.iter().position(|c| c.name.eq_ignore_ascii_case(&column.name));
-            found.with_context(|| format!("{} has no column {}", self.path.display(), column.name))
+            found
+                .with_context(|| format!("{} has no column {}", self.path().display(), column.name))
         };
         table.columns.iter().map(position).collect()
     }
@@ -56,17 +70,18 @@ impl CsvFile {
     /// Copies the rows into `table`, whose columns are at `positions` in the file.
     pub(super) fn load(&self, table: &Table, positions: &[usize], store: Store<'_>) -> Result<()> {
         let bar =
-            progress::bar(self.path.metadata()?.len(), format!("reading {}", table.name.name));
+            progress::bar(self.path().metadata()?.len(), format!("reading {}", table.name.name));
         let (mut inserter, mut row) = (store.inserter(table)?, Vec::new());
-        for record in records(&self.path, self.separator, &bar)?.skip(1) {
+        for record in self.records.read(&bar)?.skip(1) {
             let record = record?;
-            let place = || format!("{}, line {}", self.path.display(), line(&record));
-            self.check_width(&record).with_context(place)?;
+            self.check_width(&record)?;
+            let place = || self.records.place(record.position());
             row.clear();
             for (column, &position) in table.columns.iter().zip(positions) {
-                let value = cell(record.get(position).unwrap_or_default(), &column.data_type);
+                let text = record.get(position).unwrap_or_default();
+                let text = text.strip_prefix(' ').filter(|_| self.is_spaced).unwrap_or(text);
                 let place = || format!("{}, column {} ({})", place(), position + 1, column.name);
-                row.push(value.with_context(place)?);
+                row.push(cell(text, &column.data_type).with_context(place)?);
             }
             inserter.insert(&row).with_context(place)?;
         }
@@ -75,55 +90,14 @@ impl CsvFile {
 
     fn check_width(&self, record: &StringRecord) -> Result<()> {
         let (cells, columns) = (record.len(), self.columns.len());
-        let fits = cells >= columns && record.iter().skip(columns).all(is_blank);
-        let hint = match &self.columns[..] {
-            [only] => {
-                format!("; if \"{}\" is a title, remove the lines above the header", only.name)
-            }
-            _ => String::new(),
-        };
-        ensure!(fits, "the row has {cells} cells and the header has {columns}{hint}");
+        ensure!(
+            cells >= columns && record.iter().skip(columns).all(is_blank),
+            "{}: the row has {cells} cells and the header has {columns}{}",
+            self.records.place(record.position()),
+            if columns == 1 { "; if the first line is a title, remove it" } else { "" },
+        );
         Ok(())
     }
-}
-
-/// The rows that are not blank.
-fn records(
-    path: &Path,
-    separator: u8,
-    bar: &ProgressBar,
-) -> Result<impl Iterator<Item = Result<StringRecord>>> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let bytes: Box<dyn Read> =
-        match path.extension().is_some_and(|end| end.eq_ignore_ascii_case("gz")) {
-            true => Box::new(MultiGzDecoder::new(bar.wrap_read(file))),
-            false => Box::new(bar.wrap_read(file)),
-        };
-    let mut reader = ReaderBuilder::new();
-    reader.has_headers(false).flexible(true).delimiter(separator);
-    let records = reader.from_reader(decoded(bytes)).into_records().map(move |record| {
-        record.map_err(|error| match error.kind() {
-            ErrorKind::Utf8 { pos: Some(place), .. } => {
-                anyhow!(
-                    "{}, line {}: this is not UTF-8; save it as that",
-                    path.display(),
-                    place.line()
-                )
-            }
-            _ => anyhow!("cannot read {}: {error}", path.display()),
-        })
-    });
-    // In a file of one column, "" is a value.
-    let is_filler = |row: &StringRecord| row.iter().all(is_blank) && row != &vec![""];
-    Ok(records.filter(move |record| !record.as_ref().is_ok_and(is_filler)))
-}
-
-fn line(record: &StringRecord) -> u64 {
-    record.position().map_or(0, csv::Position::line)
-}
-
-fn is_blank(cell: &str) -> bool {
-    cell.trim().is_empty()
 }
 
 fn cell(text: &str, data_type: &DataType) -> Result<Value> {
@@ -132,7 +106,9 @@ fn cell(text: &str, data_type: &DataType) -> Result<Value> {
         _ if is_blank(text) => return Ok(Value::Null),
         _ => {}
     }
-    match Value::parse(text.trim(), data_type) {
+    // Programs that hold integers with NULLs as floats write 1 as 1.0.
+    let whole = text.trim().strip_suffix(".0").filter(|_| data_type.is_integer());
+    match Value::parse(whole.unwrap_or(text.trim()), data_type) {
         Ok(Value::Float(number)) if number.is_nan() => bail!("SQLite cannot store NaN"),
         Ok(Value::Decimal(number)) if number.normalize().mantissa().abs() >= 10_i128.pow(15) => {
             bail!("{text:?} has more than the 15 digits that SQLite stores")

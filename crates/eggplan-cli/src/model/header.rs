@@ -4,12 +4,10 @@ use anyhow::{Result, bail};
 use csv::StringRecord;
 use eggplan::ir::{Column, DataType};
 
-/// The columns, and a warning for each type that is not known. Unnamed last columns are dropped.
+/// The columns, and a warning for each type that is not known.
 pub(super) fn columns(header: &StringRecord) -> Result<(Vec<Column>, Vec<String>)> {
-    let mut fields = rejoined(header);
-    while fields.pop_if(|field| field.is_empty()).is_some() {}
     let (mut columns, mut warnings) = (Vec::<Column>::new(), Vec::new());
-    for (position, field) in fields.iter().enumerate() {
+    for (position, field) in fields(header).iter().enumerate() {
         let (name, declared) = field.split_once(':').unwrap_or((field, "string"));
         let (name, declared) = (name.trim(), declared.trim().trim_matches('"'));
         if name.is_empty() {
@@ -28,8 +26,15 @@ pub(super) fn columns(header: &StringRecord) -> Result<(Vec<Column>, Vec<String>
     Ok((columns, warnings))
 }
 
+/// Whether the row names a column with its type.
+pub(super) fn is_typed(row: &StringRecord) -> bool {
+    row.iter().filter_map(|field| field.split_once(':')).any(|(_, rest)| data_type(rest).is_some())
+}
+
+/// The fields, without any empty ones at the end.
+///
 /// Calcite writes `BUDGET:"decimal(18,2)"`, which CSV splits at the comma.
-fn rejoined(header: &StringRecord) -> Vec<String> {
+pub(super) fn fields(header: &StringRecord) -> Vec<String> {
     let mut fields = Vec::<String>::new();
     for field in header {
         match fields.last_mut() {
@@ -39,6 +44,7 @@ fn rejoined(header: &StringRecord) -> Vec<String> {
             _ => fields.push(field.trim().to_owned()),
         }
     }
+    while fields.pop_if(|field| field.is_empty()).is_some() {}
     fields
 }
 

@@ -4,8 +4,9 @@ mod csv_file;
 mod document;
 mod header;
 mod outline;
+mod records;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -106,7 +107,7 @@ impl Model {
         let connection = Connection::open_in_memory()?;
         let (store, tables) = (Store::new(&connection), catalog.tables());
         let schemas = tables.iter().filter_map(|table| table.name.schema.as_deref());
-        let schemas: std::collections::BTreeSet<_> = schemas.map(str::to_ascii_lowercase).collect();
+        let schemas: BTreeSet<_> = schemas.map(str::to_ascii_lowercase).collect();
         for schema in schemas.iter().filter(|schema| !["main", "temp"].contains(&schema.as_str())) {
             connection.execute("ATTACH ':memory:' AS ?", [schema])?;
         }

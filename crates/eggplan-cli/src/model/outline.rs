@@ -37,7 +37,7 @@ impl Outline {
         if let Some(name) = &document.default_schema {
             let found = document.schemas.iter().find(|s| s.name.eq_ignore_ascii_case(name));
             let missing =
-                || format!("{}: there is no schema {name} to be the default", path.display());
+                || format!("{}: there is no schema {name:?} to be the default", path.display());
             outline.default_schema = Some(found.with_context(missing)?.name.clone());
         }
         for schema in &document.schemas {
@@ -135,7 +135,11 @@ impl Outline {
 
     fn add_file(&mut self, name: TableName, file: CsvFile) -> Result<()> {
         if let Some((_, first)) = self.files.iter().find(|(known, _)| is_same_name(known, &name)) {
-            bail!("{} and {} are both the table {name}", first.path.display(), file.path.display());
+            bail!(
+                "{} and {} are both the table {name}",
+                first.path().display(),
+                file.path().display()
+            );
         }
         self.files.push((name, file));
         Ok(())

@@ -68,9 +68,8 @@ fn analyze_writes_what_stats_reads() {
 #[test]
 fn an_analysis_marks_the_estimate_that_is_wrong() {
     let sql =
-        "EXPLAIN ANALYZE SELECT count(*) FROM sales WHERE units + twin = 4 OR units * twin > 0";
-    let analysis = &shop()
-        .json("run --db shop.db", &sql.replace("> 0", "< 0").replace("= 4", "= 5"))["analysis"];
+        "EXPLAIN ANALYZE SELECT count(*) FROM sales WHERE units + twin = 5 OR units * twin < 0";
+    let analysis = &shop().json("run --db shop.db", sql)["analysis"];
     assert_eq!((&analysis["rows_agree"], &analysis["after"]["rows"]), (&json!(true), &json!(1)));
     let operators = analysis["operators"].as_array().unwrap();
     let worst: Vec<_> = operators.iter().filter(|operator| operator["worst"] == true).collect();

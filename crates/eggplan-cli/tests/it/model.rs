@@ -41,6 +41,7 @@ fn a_table_is_the_same_however_it_was_saved() {
         "n:int,cost:\"decimal(9,2)\",day:date,ok:boolean,note\n1,2.5,2024-02-03,true,\n,,,,x\n";
     let forms = [
         plain.to_owned(),
+        format!("sep=,\n{}", plain.replace(',', ", ").replace("\n1,", "\n1.0,")),
         format!("\u{feff}\r\n{}\r\n,,,,\r\n", plain.replace('\n', ",\r\n")),
         plain.replace(',', ";").replace("9;2", "9,2"),
         plain.replace(',', "\t").replace("9\t2", "9,2"),
@@ -69,8 +70,9 @@ fn a_bad_file_is_refused_with_the_place() {
         ("a:int,b:boolean\n1,maybe\n", "line 2, column 2 (b)"),
         ("a:int,b\n1.5,x\n", "line 2, column 1 (a)"),
         ("a:int,b\n1\n", "line 2: the row has 1 cells"),
-        ("Staff\na:int,b\n1,x\n", "is a title"),
-        ("Staff,\na:int,b\n1,x\n", "is a title"),
+        ("Staff\na,b\n1,x\n", "is a title"),
+        ("Staff,2024\n\na:int,b\n1,x\n", "line 3 is the header"),
+        ("a:int,b\r\n1,\"x\r\ny\"\r\n\r\nz,x\r\n", "line 5, column 1"),
         ("a,A\n", "two columns are named A"),
         ("", "has no header"),
     ];

@@ -3,16 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use eggplan::ir::{IndexOrigin, MaterializedView, MemoryCatalog, Table};
+use eggplan::ir::{DataType, IndexOrigin, MaterializedView, MemoryCatalog, Table};
 use eggplan::sql::{Dialect, print};
-use itertools::Itertools;
+use itertools::{Itertools, izip};
 use rusqlite::{OptionalExtension, params};
 
 use super::ledger::{LEDGER_DDL, LEDGER_TABLES, Ledger, MARK, VERSION, is_ours, meaning};
 use super::{in_order, triggers};
 use crate::error::{Error, Result};
 use crate::schema::{Findings, Kind, Objects};
-use crate::store::{Store, table_ddl};
+use crate::store::Store;
 use crate::text::{folded, quoted};
 
 /// A materialized view that has been computed.
@@ -117,7 +117,7 @@ impl Run<'_> {
             return Err(refusal(name, "would replace a table that eggplan did not create".into()));
         }
         let sources = self.sources(view)?;
-        let indexes = self.empty_table(&view.table)?;
+        let indexes = self.empty_table(view)?;
         let rows = self.store.fill(view)?;
         let dropped_indexes = self.create_indexes(&view.table, indexes)?;
         self.record(view, reading, &sources)?;
@@ -154,16 +154,44 @@ impl Run<'_> {
     }
 
     /// Leaves the view's table empty and without indexes. Returns the name and DDL of those it had.
-    fn empty_table(&self, table: &Table) -> Result<Vec<(String, String)>> {
-        let (db, name) = (self.store.connection, &table.name.name);
+    fn empty_table(&self, view: &MaterializedView) -> Result<Vec<(String, String)>> {
+        let (db, name) = (self.store.connection, &view.table.name.name);
         let indexes = self.objects.of_kind(Kind::Index);
         let indexes = indexes.filter(|i| i.table.eq_ignore_ascii_case(name) && !i.sql.is_empty());
         let indexes: Vec<_> =
             indexes.map(|index| (index.name.clone(), index.sql.clone())).collect();
-        // Keys are left to indexes, which the user can drop.
-        let ddl = table_ddl(&Table::new(name.clone(), table.columns.iter().cloned()), MARK);
+        let ddl = format!("CREATE TABLE {} ({MARK} {})", quoted(name), self.columns(view)?);
         db.execute_batch(&format!("DROP TABLE IF EXISTS {}; {ddl}", quoted(name)))?;
         Ok(indexes)
+    }
+
+    /// Declares columns that compare as the query's outputs do: by their affinity and collation.
+    fn columns(&self, view: &MaterializedView) -> Result<String> {
+        let (db, select) = (self.store.connection, print(&view.query, Dialect::Sqlite)?);
+        db.execute(
+            &format!("CREATE TEMP TABLE eggplan_shape AS SELECT * FROM ({select}) LIMIT 0"),
+            [],
+        )?;
+        let affinities =
+            self.store.rows("SELECT type FROM pragma_table_info('eggplan_shape', 'temp')")?;
+        db.execute_batch("DROP TABLE temp.eggplan_shape")?;
+        let outputs = view.query.outputs.iter().map(|output| view.query.columns.get(output.column));
+        let columns = izip!(&view.table.columns, affinities.concat(), outputs).map(
+            |(column, affinity, output)| {
+                let collation = match (output.data_type, output.origin) {
+                    (DataType::Collated(collation), _) => Some(collation.name.to_string()),
+                    (DataType::Other(_), Some(origin)) => {
+                        let (_, collation, ..) =
+                            db.column_metadata(None, &*origin.table.name.name, output.name)?;
+                        collation.map(|name| name.to_string_lossy().into_owned())
+                    }
+                    _ => None,
+                };
+                let collate = collation.map(|name| format!(" COLLATE {}", quoted(&name)));
+                Ok(format!("{} {affinity}{}", quoted(&column.name), collate.unwrap_or_default()))
+            },
+        );
+        columns.process_results(|mut columns| columns.join(", "))
     }
 
     /// Creates the declared indexes, and the former ones that still fit. Returns those that do not.

@@ -11,6 +11,8 @@ const QUERIES: &[&str] = &[
     "SELECT m FROM (SELECT min(i) AS m FROM t WHERE i <> 1) WHERE m > 1 AND m < 2",
     "SELECT n / 2, n * 2, n % 2 FROM t",
     "SELECT r FROM t WHERE r > 1",
+    "SELECT n FROM t WHERE n = '2.5' OR i + 1 = '2'",
+    "SELECT x FROM t WHERE x = 'abc'",
     "SELECT count(*) FROM t WHERE CAST(i AS INTEGER) = 1",
     "SELECT b FROM t WHERE b = 1",
     "SELECT b FROM t WHERE b",
@@ -30,10 +32,11 @@ const QUERIES: &[&str] = &[
 ];
 
 const TIDY: &str = "
-    CREATE TABLE t (i INTEGER, r REAL, n DECIMAL(9, 2), b BOOLEAN, d DATE, ts DATETIME, x, s TEXT);
+    CREATE TABLE t (i INTEGER, r REAL, n DECIMAL(9, 2), b BOOLEAN, d DATE, ts DATETIME,
+        x COLLATE NOCASE, s TEXT);
     INSERT INTO t VALUES (1, 1, 5, 1, '2024-01-01', '2024-01-01 00:00:00', 1, '1'),
         (2, 2.5, 2.5, 0, '2024-02-01', '2024-01-01 10:00:00', 2, 'abc'),
-        (NULL, NULL, NULL, NULL, NULL, NULL, NULL, '01');";
+        (NULL, NULL, NULL, NULL, NULL, NULL, 'ABC', '01');";
 
 const LOOSE: &str = "
     INSERT INTO t VALUES (1.5, '', 'n/a', 2, '2024-01-01 12:00', '2024-01-01T09:00:00Z', '1', 7),
@@ -48,6 +51,20 @@ fn values_of_other_types_give_what_sqlite_gives() {
         check(&mut database, sql);
         // Alone, so that it gains nothing from the checks that other queries set off.
         check(&mut crate::database(&format!("{TIDY}{LOOSE}")), sql);
+    }
+}
+
+#[test]
+fn a_stored_copy_gives_the_same() {
+    for setup in [TIDY.to_owned(), format!("{TIDY}{LOOSE}")] {
+        let mut database = database(&setup);
+        database
+            .declare("CREATE MATERIALIZED VIEW copy AS SELECT *, i + 1 AS next FROM t")
+            .unwrap();
+        database.refresh(drop).unwrap();
+        for sql in QUERIES {
+            assert!(!check(&mut database, sql).views().is_empty(), "{sql}");
+        }
     }
 }
 
