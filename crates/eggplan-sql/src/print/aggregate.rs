@@ -3,6 +3,7 @@
 use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, Rel};
 use itertools::Itertools;
 
+use super::decimal::Decimals;
 use super::rel::columns_of;
 use super::select::{Grouping, Select, Stage};
 use super::sql::{self, AGGREGATE, Precedence, SUBQUERY, Sql};
@@ -26,7 +27,8 @@ impl Printer {
             aggregate.sets.clear();
             return self.aggregate(&aggregate, input, needed);
         }
-        if self.is_sqlite() && !aggregate.sets.is_empty() {
+        // DuckDB would merge sets that are all empty.
+        if !aggregate.sets.is_empty() && (self.is_sqlite() || aggregate.group.is_empty()) {
             let union = self.union_of_groupings(&aggregate, input);
             return self.rel(&union, needed);
         }
@@ -54,6 +56,9 @@ impl Printer {
                 Some(BuiltinAggregate::Grouping) if aggregate.sets.is_empty() => Sql::atom("0"),
                 _ => self.aggregate_call(call, "")?.with(AGGREGATE),
             };
+            if let Some(source) = Decimals::source(call) {
+                self.decimals.note(*column, [source]);
+            }
             self.define(&mut select, *column, sql);
         }
         Ok(select)
@@ -130,7 +135,9 @@ impl Printer {
     /// A call, followed by `over` if it is a window's.
     pub(super) fn aggregate_call(&mut self, call: &AggregateCall, over: &str) -> Result<Sql> {
         use BuiltinAggregate::*;
-        let mut arguments: Vec<_> = call.arguments.iter().map(|e| self.expr(e)).try_collect()?;
+        let adds = matches!(call.builtin(), Some(Sum | Avg)) && !call.distinct;
+        let print = if adds { Self::term } else { Self::typed_expr };
+        let mut arguments: Vec<_> = call.arguments.iter().map(|e| print(self, e)).try_collect()?;
         let mut holds = sql::holds(&arguments);
         let mut order = Vec::new();
         for (key, direction) in &call.order {
@@ -196,6 +203,9 @@ impl Printer {
             (None, _) => &self.function_name(call.function.name())?,
         };
         let sql = Sql::new(spell(name, &arguments.iter().join(", ")), Precedence::Atom, holds);
-        self.collate(sql, &call.data_type)
+        match (call.builtin(), call.arguments.as_slice()) {
+            (Some(Sum), [term]) => Ok(self.exact(sql, term)),
+            _ => self.collate(sql, &call.data_type),
+        }
     }
 }

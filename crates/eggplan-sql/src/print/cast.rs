@@ -3,7 +3,7 @@
 use eggplan_ir::{DataType, Expr};
 
 use super::sql::{COLLATE, Precedence, Sql, VOLATILE};
-use super::{Printer, Result, names};
+use super::{Printer, Result, decimal, names};
 use crate::Dialect;
 
 /// Rounds to the nearest whole number and a tie to the even one, as PostgreSQL does with floats.
@@ -25,7 +25,14 @@ impl Printer {
         match self.dialect {
             Dialect::Postgres => self.plain_cast(&sql, target),
             Dialect::DuckDb => self.duckdb_cast(sql, source, target),
-            Dialect::Sqlite => self.sqlite_cast(sql, source, target),
+            Dialect::Sqlite => {
+                match self.decimals.places(operand).and_then(|n| n.try_into().ok()) {
+                    Some(places) if *source == DataType::NUMERIC => {
+                        self.sqlite_cast(sql, &DataType::decimal(u16::MAX, places), target)
+                    }
+                    _ => self.sqlite_cast(sql, source, target),
+                }
+            }
         }
     }
 
@@ -50,14 +57,15 @@ impl Printer {
     fn sqlite_cast(&mut self, sql: Sql, source: &DataType, target: &DataType) -> Result<Sql> {
         use DataType::*;
         let template = match (source, target) {
+            _ if *target == crate::types::dynamic() => return Ok(sql),
             (_, Other(_)) => return self.plain_cast(&sql, target),
             (_, Unknown) | (Unknown, Boolean | Date | Time | Timestamp) => return Ok(sql),
             (Int16 | Int32 | Int64 | Boolean, Int16 | Int32 | Int64)
-            | (Int16 | Int32 | Int64 | Decimal(_) | Float32 | Float64, Decimal(None))
+            | (Int16 | Int32 | Int64 | Decimal(_) | Float32 | Float64 | Other(_), Decimal(None))
             | (Float32 | Float64, Float32 | Float64) => return Ok(sql),
             (Int16 | Int32 | Int64, Decimal(_)) => return Ok(sql),
             (Decimal(Some((_, from))), Decimal(Some((_, to)))) if from <= to => return Ok(sql),
-            (_, Decimal(Some((_, scale)))) => &format!("round({{0}}, {scale})"),
+            (_, Decimal(Some((_, scale)))) => &decimal::rounding((*scale).into()),
             (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
                 &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")
             }

@@ -109,6 +109,7 @@ impl Printer {
         for (column, source) in &scan.columns {
             let name = columns.get(source).ok_or_else(|| invalid("a column that is not there"))?;
             names.push((*column, name.clone()));
+            self.note_sources(*column, [*source]);
         }
         let mut select = Select { reads_local_cte: place != Place::Top, ..Select::default() };
         self.read_table(&mut select, &name, name.trim_matches('"'), &names)?;
@@ -159,12 +160,13 @@ impl Printer {
         let definition = format!("{header} AS {}", sql::parenthesize(&text));
         let mut select = Select::default();
         self.read_table(&mut select, &name, &recursive.name, &columns)?;
-        if is_top {
+        // Under WITH RECURSIVE, DuckDB takes every union for a recursive one.
+        if is_top && self.dialect != Dialect::DuckDb {
             self.ctes.top.push(definition);
             self.ctes.is_recursive = true;
         } else {
             select.with = Some(format!("WITH RECURSIVE {definition}"));
-            select.reads_local_cte = true;
+            select.reads_local_cte = !is_top;
         }
         Ok(select)
     }

@@ -85,7 +85,10 @@ impl Printer {
             | ExprKind::IsTrue(_)
             | ExprKind::InList(..)
             | ExprKind::Like(..) => self.predicate(expr, false)?,
-            ExprKind::Arithmetic(op, a, b) => self.arithmetic(*op, a, b, expr.data_type())?,
+            ExprKind::Arithmetic(op, a, b) => {
+                let sql = self.arithmetic(*op, a, b, expr.data_type())?;
+                if self.decimals.is_indexed(expr) { sql } else { self.exact(sql, expr) }
+            }
             ExprKind::Negate(operand) => {
                 let operand = self.typed_expr(operand)?;
                 Sql::new(
@@ -146,7 +149,7 @@ impl Printer {
         Ok(Sql::new(text + " END", Precedence::Atom, holds))
     }
 
-    fn arithmetic(
+    pub(super) fn arithmetic(
         &mut self,
         op: ArithmeticOp,
         a: &Expr,
@@ -164,14 +167,16 @@ impl Printer {
         {
             return Ok(translated);
         }
-        let is_real =
-            |e: &Expr| matches!(e.as_literal(), Some(Value::Decimal(_) | Value::Float(_)));
+        let is_real = |e: &Expr| match e.as_literal() {
+            Some(Value::Decimal(number)) => number.scale() > 0,
+            other => matches!(other, Some(Value::Float(_))),
+        };
         let has_real_literal = is_real(a) || is_real(b);
         // An integer literal needs its width only if it is what sets the result's.
         let sets_type = |e: &Expr| e.as_literal().is_none() && e.data_type() == result;
         let (mut a, b) = match result.is_integer() && (sets_type(a) || sets_type(b)) {
             true => (self.expr(a)?, self.expr(b)?),
-            false => (self.typed_expr(a)?, self.typed_expr(b)?),
+            false => (self.term(a)?, self.term(b)?),
         };
         let is_fraction = result.is_number() && !result.is_integer();
         let mut symbol = op.symbol();

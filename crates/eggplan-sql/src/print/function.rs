@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::cast::ROUND_TO_EVEN;
 use super::sql::{self, Precedence, Sql, VOLATILE};
-use super::{Printer, Result, names};
+use super::{Printer, Result, decimal, names};
 use crate::Dialect;
 
 /// How an engine says one of PostgreSQL's functions.
@@ -79,6 +79,14 @@ impl Printer {
             ("||", [a, b]) => return Ok(concatenate(a, b)),
             ("&" | "|" | "<<" | ">>", [a, b]) => {
                 return Ok(Sql::call("", &[a.infix(name, b, Precedence::Other)]));
+            }
+            ("round", [value, _])
+                if self.is_sqlite()
+                    && let Some(Value::Integer(places @ 0..100)) =
+                        exprs.last().and_then(Expr::as_literal) =>
+            {
+                return self
+                    .template(&decimal::rounding(*places as u32), std::slice::from_ref(value));
             }
             ("coalesce" | "greatest" | "least", [only]) => return Ok(only.clone()),
             ("concat" | "concat_ws" | "greatest" | "least", _) if self.is_sqlite() => {
@@ -201,7 +209,7 @@ fn on_sqlite(name: &str, arguments: &[Expr]) -> Spelling {
         ("cbrt", _) => Template("(sign({0}) * power(abs({0}), 1.0 / 3))"),
         ("round", [x]) if x.data_type().is_float() && !x.is_volatile() => Template(ROUND_TO_EVEN),
         ("round", [_]) => Same,
-        ("round", [_, places]) if is_at_least(places, 0) => Same,
+
         ("round", _) => Template("(round(round({0} * power(10, {1}), 6)) / power(10, {1}))"),
         ("trunc", _) => Template("(trunc(round({0} * power(10, {1}), 6)) / power(10, {1}))"),
         ("random", _) => Template("((random() & 9007199254740991) / 9007199254740992.0)"),

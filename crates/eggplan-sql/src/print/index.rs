@@ -16,7 +16,8 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         bindings.insert(id, Sql::atom(names::quote(&column.name)?));
     }
     let (uses, names, ctes) = (Vec::new(), Names::default(), Ctes::default());
-    let mut printer = Printer { dialect, columns, bindings, uses, names, ctes };
+    let mut printer =
+        Printer { dialect, columns, bindings, uses, names, ctes, decimals: Default::default() };
     let keys = index.keys.iter().map(|key| printer.index_key(key));
     let mut keys = keys.collect::<Result<Vec<_>>>()?;
     let included = index.included.iter().filter_map(|&position| table.columns.get(position));
@@ -46,7 +47,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
 
 impl Printer {
     fn index_key(&mut self, key: &IndexKey) -> Result<String> {
-        let sql = self.expr(&key.expr)?;
+        let sql = self.term(&key.expr)?;
         let sql = if key.expr.as_column().is_some() { sql.text } else { format!("({sql})") };
         let direction = match self.dialect {
             Dialect::Postgres => self.direction(key.direction),

@@ -1,6 +1,6 @@
 //! Joins that are written in `FROM`.
 
-use eggplan_ir::{ColumnSet, Expr, Join, JoinKind, Rel};
+use eggplan_ir::{ColumnSet, Expr, Join, JoinKind, Op, Rel};
 
 use super::rel::columns_of;
 use super::select::{Select, Stage};
@@ -46,21 +46,27 @@ impl Printer {
         needed: &ColumnSet,
     ) -> Result<Select> {
         let joining = Joining { join, left, right, needed };
-        let is_lateral = joining.is_lateral();
-        let is_scalar = || {
-            let facts = right.facts();
-            let keeps_left =
-                join.kind != JoinKind::Inner || (facts.min_rows() > 0 && join.on.is_empty());
-            is_lateral
-                && keeps_left
-                && facts.at_most_one_row()
-                && (needed & right.columns()).len() <= 1
+        let is_one_value = |read: &ColumnSet| {
+            joining.is_lateral()
+                && (read & right.columns()).len() <= 1
+                && right.facts().at_most_one_row()
         };
+        let read = needed | &columns_of(&join.on);
         match &join.kind {
-            JoinKind::Inner | JoinKind::Left | JoinKind::Single if is_scalar() => {
+            JoinKind::Left | JoinKind::Single if is_one_value(needed) => {
                 self.scalar_subquery(joining, false)
             }
+            JoinKind::Inner if is_one_value(&read) && right.facts().min_rows() > 0 => {
+                let always = Join::new(JoinKind::Left, Vec::new());
+                let select =
+                    self.rel(&Rel::new(Op::Apply(always), [left.clone(), right.clone()]), &read)?;
+                self.filter(select, &join.on, Stage::Rows)
+            }
             JoinKind::Inner => self.join_tables(joining, "JOIN"),
+            // DuckDB builds on the input that is written last.
+            JoinKind::Left if join.builds_left && self.dialect == Dialect::DuckDb => {
+                self.join_tables(Joining { left: right, right: left, ..joining }, "RIGHT JOIN")
+            }
             JoinKind::Left => self.join_tables(joining, "LEFT JOIN"),
             JoinKind::Full => self.join_tables(joining, "FULL JOIN"),
             JoinKind::Single if right.facts().matches_at_most_once(&join.on) => {
@@ -92,11 +98,12 @@ impl Printer {
 
     pub(super) fn join_tables(&mut self, joining: Joining<'_>, keyword: &str) -> Result<Select> {
         let Joining { join, needed, .. } = joining;
-        let (is_inner, is_full) = (join.kind == JoinKind::Inner, join.kind == JoinKind::Full);
+        let is_inner = join.kind == JoinKind::Inner;
+        let pads_left = matches!(keyword, "RIGHT JOIN" | "FULL JOIN");
         let mut left = self.left_input(joining)?;
         if self.is_sqlite() && left.from.tables >= SQLITE_MAX_TABLES {
             left = self.derive_as(left, true)?;
-        } else if self.must_precede_join(&left) || (is_full && !is_plain_table(&left)) {
+        } else if self.must_precede_join(&left) || (pads_left && !is_plain_table(&left)) {
             left = self.derive(left)?;
         }
 
@@ -106,7 +113,7 @@ impl Printer {
         // SQLite loops over a list of tables, so a join to build first must be fenced off.
         let must_loop = is_inner && (is_lateral || right.from.is_recursive);
         let loops = must_loop
-            && !right.from.has_full_join
+            && !right.from.pads_left
             && left.from.tables + right.from.tables <= SQLITE_MAX_TABLES;
         let builds_join = self.is_sqlite() && right.from.tables > 1 && !loops;
         let merges = right.stage == Stage::Rows
@@ -117,7 +124,7 @@ impl Printer {
             && !right.from.outer.intersects(joining.left.columns())
             // A computed column would not turn NULL in a padded row.
             && (is_inner || right.columns.is_subset(&right.stored))
-            && (!is_full || is_plain_table(&right))
+            && (!pads_left || is_plain_table(&right))
             && (is_inner || self.dialect != Dialect::DuckDb || !right.from.is_join() || right.filter.is_empty());
         let mut right = match (merges, is_lateral) {
             (true, _) => right,
@@ -160,7 +167,7 @@ impl Printer {
             left.from.joins.extend([" ON ", &sql::conjunction(&on)]);
         }
         left.holds |= sql::holds(&on);
-        left.from.has_full_join |= is_full;
+        left.from.pads_left |= pads_left;
         absorb(&mut left, right, joining.left.columns());
         left.restrict(self.conjuncts(&after)?);
         Ok(left)
@@ -183,7 +190,7 @@ fn is_plain_table(select: &Select) -> bool {
 fn absorb(left: &mut Select, right: Select, left_columns: &ColumnSet) {
     left.from.tables += right.from.tables;
     left.from.outer |= &(&right.from.outer - left_columns);
-    left.from.has_full_join |= right.from.has_full_join;
+    left.from.pads_left |= right.from.pads_left;
     left.from.is_recursive |= right.from.is_recursive;
     left.filter.extend(right.filter);
     left.stored |= &right.stored;

@@ -55,7 +55,8 @@ impl Printer {
     fn decimal(&self, digits: String) -> Sql {
         number(match self.dialect {
             _ if digits.contains('.') => digits,
-            Dialect::Sqlite => digits + ".0",
+            // A division makes its own operand a real.
+            Dialect::Sqlite => digits,
             Dialect::DuckDb => digits + ".",
             Dialect::Postgres => digits + "::numeric",
         })

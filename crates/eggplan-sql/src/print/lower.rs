@@ -4,12 +4,22 @@
 
 use eggplan_ir::{
     Aggregate, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr, Op, Rel, SetKind,
-    SetOp, Window, WindowCall, WindowFunction, With,
+    SetOp, Values, Window, WindowCall, WindowFunction, With,
 };
 use itertools::Itertools;
 
 use super::Printer;
 use super::rel::columns_of;
+
+/// `VALUES` as a `UNION ALL` of its rows.
+pub(super) fn union_of_rows(values: &Values) -> Rel {
+    let Values { columns, rows, .. } = values;
+    let row =
+        |row: &Vec<Expr>| Rel::new(Op::Values(Values::new(columns.clone(), vec![row.clone()])), []);
+    let union =
+        SetOp::new(SetKind::Union, true, columns.clone(), vec![columns.clone(); rows.len()]);
+    Rel::new(Op::SetOp(union), rows.iter().map(row))
+}
 
 impl Printer {
     /// Grouping sets as a `UNION ALL` of plain groupings, over an input that is computed once.

@@ -8,6 +8,7 @@ mod aggregate;
 mod cast;
 mod cte;
 mod datetime;
+mod decimal;
 mod error;
 mod expr;
 mod function;
@@ -31,6 +32,7 @@ use hashbrown::HashMap;
 pub use index::print_index;
 
 use self::cte::Ctes;
+use self::decimal::Decimals;
 use self::names::Names;
 use self::select::{Item, Select};
 use self::sql::Sql;
@@ -53,6 +55,7 @@ pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
         uses: vec![0; query.columns.len()],
         names: Names::avoiding_tables_of(&query.root),
         ctes: Ctes::default(),
+        decimals: Decimals::default(),
     };
     printer.count_uses(query)?;
     printer.statement(query).map(|text| sql::lay_out(&text))
@@ -68,6 +71,7 @@ struct Printer {
     uses: Vec<u8>,
     names: Names,
     ctes: Ctes,
+    decimals: Decimals,
 }
 
 impl Printer {
@@ -137,6 +141,14 @@ impl Printer {
             None => self.column(column)?,
         };
         Ok(Item { column: Some(column), sql, name })
+    }
+
+    /// Notes that `column` takes its values from other columns.
+    fn note_sources(&mut self, column: ColumnId, sources: impl IntoIterator<Item = ColumnId>) {
+        if self.is_sqlite() {
+            let sources: Vec<_> = sources.into_iter().map(|id| self.columns.expr(id)).collect();
+            self.decimals.note(column, &sources);
+        }
     }
 
     fn is_sqlite(&self) -> bool {

@@ -24,6 +24,12 @@ impl Printer {
     fn operator(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
         match rel.parts() {
             (Op::Scan(scan), []) => self.scan(scan, needed),
+            // SQLite finds no outer column in a VALUES of several rows.
+            (Op::Values(values), [])
+                if self.is_sqlite() && values.rows.len() > 1 && !rel.outer_columns().is_empty() =>
+            {
+                self.rel(&super::lower::union_of_rows(values), needed)
+            }
             (Op::Values(values), []) => self.values(values, rel),
             (Op::Filter(conjuncts), [input]) => {
                 let select = self.rel(input, &(needed | &rel.op().reads()))?;
@@ -50,6 +56,9 @@ impl Printer {
     }
 
     fn scan(&mut self, scan: &Scan, needed: &ColumnSet) -> Result<Select> {
+        if self.is_sqlite() {
+            self.decimals.note_indexes(scan);
+        }
         let mut columns = Vec::new();
         for column in needed.iter() {
             columns.push((column, names::quote(self.columns.get(column).name)?));
@@ -160,7 +169,8 @@ impl Printer {
             select = self.derive(select)?;
             printed = exprs().map(|expr| self.typed_expr(expr)).try_collect()?;
         }
-        for ((column, _), sql) in computed.into_iter().zip(printed) {
+        for ((column, expr), sql) in computed.into_iter().zip(printed) {
+            self.decimals.note(*column, [expr]);
             self.define(&mut select, *column, sql);
         }
         Ok(select)

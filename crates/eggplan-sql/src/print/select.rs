@@ -64,7 +64,8 @@ pub(super) struct From {
     pub tables: usize,
     /// The columns that it reads from enclosing queries.
     pub outer: ColumnSet,
-    pub has_full_join: bool,
+    /// Whether it has a right or full join.
+    pub pads_left: bool,
     /// Whether it reads the last round of a recursive query.
     pub is_recursive: bool,
 }

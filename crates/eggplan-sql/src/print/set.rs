@@ -36,6 +36,12 @@ impl Printer {
                     Some(Compound { columns: set.columns.clone(), keyword, first, rest });
             }
         }
+        for (position, &column) in set.columns.iter().enumerate() {
+            self.note_sources(
+                column,
+                set.inputs.iter().filter_map(|listed| listed.get(position).copied()),
+            );
+        }
         match result.compound {
             Some(_) => Ok(result),
             None => Err(PrintError::Invalid("a set operation has no inputs".to_owned())),

@@ -159,7 +159,11 @@ pub(super) fn conjunction(conjuncts: &[Sql]) -> String {
         _ if fits_line(conjuncts.iter().map(|conjunct| &conjunct.text)) => {
             chain(conjuncts, " AND ", Precedence::And).text
         }
-        _ => chain(conjuncts, &format!("{INDENT}{LINE}{OUTDENT}AND "), Precedence::And).text,
+        [only] => only.text.clone(),
+        _ => format!(
+            "{INDENT}{}{OUTDENT}",
+            chain(conjuncts, &format!("{LINE}AND "), Precedence::And)
+        ),
     }
 }
 
