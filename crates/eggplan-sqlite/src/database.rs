@@ -79,6 +79,7 @@ impl Database {
 
     /// Reads the main database of an open connection.
     pub fn new(connection: Connection, settings: Settings) -> Result<Self> {
+        crate::add_math_functions(&connection)?;
         let mut database = Self {
             stamp: stamp(&connection)?,
             connection,

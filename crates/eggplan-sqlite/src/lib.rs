@@ -19,6 +19,7 @@
 
 mod database;
 mod error;
+mod math;
 mod schema;
 mod statistics;
 mod store;
@@ -27,6 +28,7 @@ mod views;
 
 pub use database::{Database, Settings};
 pub use error::Error;
+pub use math::add_math_functions;
 pub use rusqlite;
 pub use statistics::Effort;
 pub use store::{Inserter, Store};
