@@ -1,6 +1,7 @@
 //! Tests of the testkit, and of the optimizer by means of it.
 
 mod builder;
+mod costed_rules;
 mod executor;
 mod fixtures;
 mod own_operators;

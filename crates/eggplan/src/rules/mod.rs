@@ -1,10 +1,20 @@
 //! Rewrites that are sometimes better, so that cost decides.
 
+mod aggregate_below_join;
+mod aggregate_below_union;
+mod anti_join_to_left;
 mod decorrelate;
 mod inline_cte;
+mod inner_joins;
+mod limit_below_join;
+mod limit_below_union;
 mod min_max;
+mod projected;
 mod rule;
+mod semi_join_reduction;
+mod semi_join_to_inner;
 mod set;
+mod two_steps;
 
 pub use rule::{Rule, Trigger};
 pub(crate) use set::RuleSet;
@@ -18,5 +28,12 @@ pub(crate) fn builtin() -> Vec<Rule> {
         crate::views::rule(),
         decorrelate::rule(),
         inline_cte::rule(),
+        aggregate_below_join::rule(),
+        aggregate_below_union::rule(),
+        limit_below_join::rule(),
+        limit_below_union::rule(),
+        semi_join_to_inner::rule(),
+        anti_join_to_left::rule(),
+        semi_join_reduction::rule(),
     ]
 }
