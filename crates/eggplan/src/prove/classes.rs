@@ -92,7 +92,9 @@ pub(crate) fn without_exact_casts(mut expr: &Expr) -> &Expr {
     while let ExprKind::Cast(operand) = expr.kind() {
         let exact = match (operand.data_type(), expr.data_type()) {
             (Int16 | Int32 | Int64, Int16 | Int32 | Int64 | Decimal(_)) => true,
-            (Decimal(_), Decimal(None)) | (Int16 | Int32, Float64) | (Date, Timestamp) => true,
+            (Decimal(_), Decimal(None))
+            | (Int16 | Int32 | Float32, Float64)
+            | (Date, Timestamp) => true,
             (Decimal(Some((_, from))), Decimal(Some((_, to)))) => from <= to,
             _ => false,
         };

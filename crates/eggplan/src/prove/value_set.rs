@@ -48,7 +48,7 @@ impl Cut {
                 Some((Cut::Below(first.into()), Cut::Below(next.into())))
             }
             (DataType::Decimal(_), Value::Integer(_) | Value::Decimal(_))
-            | (DataType::Float64, Value::Float(_))
+            | (DataType::Float32 | DataType::Float64, Value::Float(_))
             | (DataType::Text, Value::Text(_))
             | (DataType::Bytes, Value::Bytes(_))
             | (DataType::Time, Value::Time(_))

@@ -23,6 +23,7 @@ mod mapping;
 mod pairing;
 mod rollup;
 mod rows;
+mod set_operations;
 mod subplans;
 mod time;
 mod union;

@@ -4,13 +4,13 @@
 //! normalizer has pushed the query's filters down into it, so they are collected on the way up.
 
 use super::compensation::Compensator;
+use super::set_operations::Branches;
 use super::{Mapping, Matcher, rows};
 use crate::ir::{
-    ColumnId, ColumnSet, Columns, Expr, Join, JoinKind, Op, Rel, SetKind, SetOp, SortKey, Window,
-    with_stack,
+    ColumnId, ColumnSet, Columns, Expr, Join, JoinKind, Op, Rel, SortKey, Window, with_stack,
 };
 use crate::prove::Premises;
-use crate::views::block::{Block, Definitions, Source, definition, inline};
+use crate::views::block::{Block, Definitions, Source, definition};
 use crate::views::pattern::Pattern;
 use crate::views::refusal::{Refusal, Step};
 
@@ -37,7 +37,7 @@ impl Cover {
         self.columns.retain(|(_, expr)| expr.is_null_on(own.columns()));
     }
 
-    fn column(&self, theirs: ColumnId) -> Option<ColumnId> {
+    pub(super) fn column(&self, theirs: ColumnId) -> Option<ColumnId> {
         definition(theirs, &self.columns)?.as_column()
     }
 
@@ -103,7 +103,7 @@ impl Matcher<'_> {
             }
             (Op::Window(a), Op::Window(b)) => self.cover_window(a, b, input(0, 0, outer)?, outer),
             (Op::SetOp(a), Op::SetOp(b)) if (a.kind, a.all) == (b.kind, b.all) => {
-                let mut branches = Branches { theirs: a, own: b, own_inputs, chosen: Vec::new() };
+                let mut branches = Branches::new(a, b, own_inputs);
                 branches.pair(&mut |theirs, own| input(theirs, own, outer), &self.view.columns)?
             }
             (Op::Join(a), Op::Join(b)) if a.kind == JoinKind::Full && b.kind == JoinKind::Full => {
@@ -205,101 +205,4 @@ fn same_condition(theirs: &Join, own: &Join, mapping: &Mapping) -> bool {
     let theirs: Vec<_> = theirs.on.iter().map(|conjunct| mapping.translate(conjunct)).collect();
     let implies = |a: &[Expr], b: &[Expr]| Premises::new(a).implies(&Expr::all(b.iter().cloned()));
     implies(&theirs, &own.on) && implies(&own.on, &theirs)
-}
-
-/// A search for the view's branch that stands for each branch of the query's set operation.
-struct Branches<'a> {
-    theirs: &'a SetOp,
-    own: &'a SetOp,
-    own_inputs: &'a [Pattern],
-    chosen: Vec<(usize, Cover)>,
-}
-
-impl Branches<'_> {
-    fn pair(
-        &mut self,
-        cover: &mut dyn FnMut(usize, usize) -> Step<Cover>,
-        columns: &Columns,
-    ) -> Step<Option<Cover>> {
-        let (next, count) = (self.chosen.len(), self.own.inputs.len());
-        if next == count || count != self.theirs.inputs.len() {
-            return Ok((next == count).then(|| self.combine(columns)).flatten());
-        }
-        // Its own place first, which spares a search when the branches are in the same order.
-        let places = (next..count).chain(0..next);
-        for own in places.take(if self.own.kind == SetKind::Except { 1 } else { count }) {
-            if self.chosen.iter().any(|(taken, _)| *taken == own) {
-                continue;
-            }
-            match cover(next, own) {
-                Ok(found) => self.chosen.push((own, found)),
-                Err(Refusal::Effort) => return Err(Refusal::Effort),
-                Err(_) => continue,
-            }
-            if let Some(whole) = with_stack(|| self.pair(cover, columns))? {
-                return Ok(Some(whole));
-            }
-            self.chosen.pop();
-        }
-        Ok(None)
-    }
-
-    fn combine(&self, columns: &Columns) -> Option<Cover> {
-        let (theirs, own) = (self.theirs, self.own);
-        let mut whole = Cover::default();
-        for (position, id) in theirs.columns.iter().enumerate() {
-            let agrees = |at: usize| {
-                self.chosen.iter().zip(&theirs.inputs).all(|((branch, cover), read)| {
-                    let theirs = read.get(position).and_then(|column| cover.column(*column));
-                    theirs.is_some() && theirs.as_ref() == own.inputs[*branch].get(at)
-                })
-            };
-            let at = (0..own.columns.len()).find(|at| agrees(*at))?;
-            whole.columns.push((*id, columns.expr(own.columns[at])));
-        }
-        // Every column decides which rows are duplicates, so only UNION ALL can lose some.
-        let is_read =
-            |id: &ColumnId| whole.columns.iter().any(|(_, it)| it.as_column() == Some(*id));
-        (own.is_union_all() || own.columns.iter().all(is_read)).then_some(())?;
-        whole.filter = self.common_filter(columns)?;
-        Some(whole)
-    }
-
-    /// One filter above the set operation that does what the branches' filters do below it.
-    fn common_filter(&self, columns: &Columns) -> Option<Vec<Expr>> {
-        let own = self.own;
-        let between = |from: &[ColumnId], to: &[ColumnId]| -> Definitions {
-            from.iter().zip(to).map(|(from, to)| (*from, columns.expr(*to))).collect()
-        };
-        let mut filter = Vec::new();
-        for (branch, cover) in &self.chosen {
-            let read = &own.inputs[*branch];
-            let comparable = |id| {
-                read.contains(&id)
-                    && (own.is_union_all() || columns.get(id).data_type.equal_means_identical())
-            };
-            for conjunct in &cover.filter {
-                conjunct.columns().iter().all(comparable).then_some(())?;
-                let lifted = inline(conjunct, &between(read, &own.columns));
-                filter.extend((!filter.contains(&lifted)).then_some(lifted));
-            }
-        }
-        // It must drop no more than its own filter from a branch whose rows reach the result.
-        let giving = match own.kind {
-            SetKind::Union => self.chosen.len(),
-            SetKind::Except => 1,
-            SetKind::Intersect => 0,
-        };
-        let keeps_all = |(branch, cover): &(usize, Cover)| {
-            let pattern = &self.own_inputs[*branch];
-            let lowered = between(&own.columns, &own.inputs[*branch]);
-            let (mut known, terms) = match pattern.block.grouping {
-                None => (pattern.premises.clone(), &pattern.terms[..]),
-                Some(_) => (Premises::default(), &[][..]),
-            };
-            cover.filter.iter().for_each(|conjunct| known.assume(&inline(conjunct, terms)));
-            filter.iter().all(|conjunct| known.implies(&inline(&inline(conjunct, &lowered), terms)))
-        };
-        self.chosen.iter().take(giving).all(keeps_all).then_some(filter)
-    }
 }

@@ -15,7 +15,7 @@ use crate::ir::{
     SetKind, SetOp, with_stack,
 };
 use crate::prove::Premises;
-use crate::views::block::{Block, Grouping, Source, inline};
+use crate::views::block::{Block, Grouping, Source, definition, inline};
 use crate::views::pattern::premises;
 use crate::views::refusal::{Refusal, Step};
 use crate::views::view::{Variant, View};
@@ -62,21 +62,36 @@ pub(super) fn complete(
 
 /// The query reading the columns of the view's conjuncts too, and their `AND` in the query's ids.
 fn with_condition(pairing: &Pairing<'_>, conjuncts: &[Expr]) -> Option<(Block, Expr)> {
-    let (mut query, condition) = (pairing.query.clone(), Expr::all(conjuncts.iter().cloned()));
+    let (view, mut query) = (pairing.view, pairing.query.clone());
+    let mut counterpart = |column: ColumnId| {
+        view.block.sources.iter().zip(&pairing.partners).find_map(|(own, partner)| {
+            let (position, source) =
+                (own.table()?.position(column)?, query.sources.get_mut((*partner)?)?);
+            let theirs = source.table()?;
+            let (expr, read) = (theirs.expr(position)?, theirs.columns.clone());
+            source.rel = Rel::scan(theirs.reading(&read | expr.columns()));
+            Some(expr)
+        })
+    };
     let mut renamed = Vec::new();
-    for (own, partner) in pairing.view.block.sources.iter().zip(&pairing.partners) {
-        let Some(source) = partner.and_then(|at| query.sources.get_mut(at)) else { continue };
-        let (Some(own), Some(theirs)) = (own.table(), source.table()) else { continue };
-        let mut read = theirs.columns.clone();
-        for column in condition.columns().iter() {
-            if let Some(position) = own.position(column) {
-                renamed.push((column, theirs.expr(position)?));
-                read.insert(theirs.id(position));
-            }
-        }
-        source.rel = Rel::scan(theirs.reading(read));
+    for column in Expr::all(conjuncts.iter().cloned()).columns().iter() {
+        // The query may lack the column's table, and have one that the view joins it to.
+        let equal = view.premises.classes().equal_to(column);
+        renamed
+            .push((column, [column].into_iter().chain(equal.iter()).find_map(&mut counterpart)?));
     }
-    (renamed.len() == condition.columns().len()).then(|| (query, inline(&condition, &renamed)))
+    // The normalizer repeats a conjunct across a join, and once is enough to split the rows by.
+    let (mut known, mut needed) = (Premises::new(&query.conjuncts), Vec::new());
+    for conjunct in conjuncts {
+        let conjunct = conjunct.replace(&mut |part| {
+            Some(definition(part.as_column()?, &renamed)?.clone().cast(part.data_type().clone()))
+        });
+        if !known.implies(&conjunct) {
+            known.assume(&conjunct);
+            needed.push(conjunct);
+        }
+    }
+    Some((query, Expr::all(needed)))
 }
 
 /// `condition IS NOT TRUE`, spelled so that an index can serve it.

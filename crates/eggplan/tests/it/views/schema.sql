@@ -17,5 +17,5 @@ CREATE TABLE emps (
     hired DATE
 );
 -- No keys, so whole rows repeat.
-CREATE TABLE kids (emp INTEGER, name TEXT, age INTEGER);
+CREATE TABLE kids (emp INTEGER, name TEXT, age INTEGER, weight REAL);
 CREATE TABLE events (kind INTEGER, moment TIMESTAMP, amount INTEGER, done BOOLEAN);
