@@ -4,6 +4,7 @@
 //! Outer, semi and anti joins flatten too. `(A LEFT JOIN B) JOIN C` and `(A JOIN C) LEFT JOIN B`
 //! are both the product of `A` and `C`, with `B` linked to it, and then one filter.
 
+use super::foreign_keys::tighten_left_joins;
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Join, JoinKind,
     Op, Rel, Scan, with_stack,
@@ -146,7 +147,9 @@ impl Block {
         flattener.add(rel, is_grouped(rel))?;
         let output = |id| (id, inline(&columns.expr(id), &flattener.computed));
         let outputs = rel.columns().iter().map(output).collect();
-        Some(Self { outputs, ..flattener.block })
+        let mut block = Self { outputs, ..flattener.block };
+        tighten_left_joins(&mut block);
+        Some(block)
     }
 
     /// The position of each source of which the block only asks whether it has some row, with the

@@ -9,6 +9,7 @@
 mod block;
 mod estimate;
 mod filter_tree;
+mod foreign_keys;
 mod grouping_sets;
 mod lookup;
 mod matching;

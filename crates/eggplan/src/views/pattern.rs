@@ -1,9 +1,8 @@
 //! A view's block, with all that matching needs to know of it worked out once.
 
-use itertools::{Itertools, iproduct};
-
 use super::block::{Block, Definitions, Source, inline};
-use crate::ir::{ColumnSet, Columns, Expr, ForeignKey, JoinKind, Op, Rel, Scan, with_stack};
+use super::foreign_keys::Reference;
+use crate::ir::{ColumnSet, Columns, Expr, JoinKind, Op, Rel, with_stack};
 use crate::prove::Premises;
 
 #[derive(Debug)]
@@ -28,16 +27,6 @@ pub(super) enum Shape {
     Operator(Vec<Pattern>),
 }
 
-/// A join along a foreign key, which finds exactly one parent for each child without NULLs in it.
-#[derive(Debug)]
-pub(super) struct Reference {
-    /// The positions of the two among the sources.
-    pub(super) child: usize,
-    pub(super) parent: usize,
-    /// Each referring column with the one that it refers to.
-    pub(super) columns: Vec<(Expr, Expr)>,
-}
-
 impl Pattern {
     pub(super) fn of(rel: &Rel, columns: &Columns) -> Option<Self> {
         with_stack(|| Self::new(Block::of(rel, columns)?, columns))
@@ -51,7 +40,7 @@ impl Pattern {
         inner_columns.extend(block.grouping.iter().flat_map(|it| &it.calls).map(|(id, _)| *id));
         Some(Self {
             shapes: shapes.collect::<Option<_>>()?,
-            references: references(&block, &premises),
+            references: Reference::all(&block, &premises),
             terms: terms(&block),
             inner_columns,
             premises,
@@ -110,35 +99,4 @@ fn terms(block: &Block) -> Definitions {
     let blanked = &keys - &grouping.sets.iter().fold(keys.clone(), |common, set| &common & set);
     let outputs = block.outputs.iter().filter(|(_, expr)| !expr.columns().intersects(&blanked));
     outputs.map(|(id, expr)| (*id, inline(expr, &grouping.keys))).collect()
-}
-
-fn references(block: &Block, premises: &Premises) -> Vec<Reference> {
-    let tables = block.sources.iter().enumerate().filter_map(|(at, it)| Some((at, it.table()?)));
-    let mut references = Vec::new();
-    for ((child, from), (parent, to)) in iproduct!(tables.clone(), tables) {
-        let keys = from.table.foreign_keys.iter().filter(|key| key.parent == to.table.name);
-        let joined = |columns: &Vec<(Expr, Expr)>| {
-            child != parent && columns.iter().all(|(a, b)| premises.implies(&equality(a, b)))
-        };
-        let followed = keys.filter_map(|key| key_columns(key, from, to)).filter(joined);
-        references.extend(followed.map(|columns| Reference { child, parent, columns }));
-    }
-    references
-}
-
-/// The pairs of columns of a foreign key, if it refers to a unique key and compares as that does.
-fn key_columns(key: &ForeignKey, child: &Scan, parent: &Scan) -> Option<Vec<(Expr, Expr)>> {
-    let referred = |position: &usize| key.parent_columns.contains(position);
-    parent.table.keys.iter().any(|unique| unique.columns.iter().all(referred)).then_some(())?;
-    let pairs = key.columns.iter().zip_longest(&key.parent_columns).map(|pair| {
-        let (from, to) = pair.both()?;
-        let (from, to) = (child.expr(*from)?, parent.expr(*to)?);
-        let (a, b) = (from.data_type(), to.data_type());
-        (a == b || (a.is_exact_number() && b.is_exact_number())).then_some((from, to))
-    });
-    pairs.collect()
-}
-
-pub(super) fn equality(a: &Expr, b: &Expr) -> Expr {
-    a.clone().equals(b.clone())
 }

@@ -1,9 +1,12 @@
 //! Step 2: proves that the view has every row that the query needs, once.
 
+use std::cell::LazyCell;
+
 use super::Pairing;
 use crate::ir::{ColumnSet, Expr, Join, JoinKind};
 use crate::prove::Premises;
-use crate::views::pattern::{Reference, equality, premises};
+use crate::views::foreign_keys::Reference;
+use crate::views::pattern::premises;
 use crate::views::refusal::{Refusal, Step};
 
 /// What the query asks of a row, in the ids of the match.
@@ -41,18 +44,15 @@ fn lossless_joins(pairing: &Pairing<'_>, conjuncts: &[Expr]) -> Step<Vec<Expr>> 
         |(at, partner): (usize, &Option<usize>)| partner.is_some() || view.keeps_every_row(at);
     let mut present: Vec<bool> = pairing.partners.iter().enumerate().map(present).collect();
     let mut joins = Vec::new();
-    let wanted = std::cell::LazyCell::new(|| premises(conjuncts, &view.block.sources));
-    let nullable = |reference: &Reference| {
-        let mut referring = reference.columns.iter().map(|(column, _)| column);
-        referring.find(|&column| !wanted.implies(&column.clone().is_not_null())).cloned()
-    };
+    let wanted = LazyCell::new(|| premises(conjuncts, &view.block.sources));
+    let nullable = |reference: &Reference| reference.nullable_column(&wanted).cloned();
     while let Some(absent) = present.iter().position(|present| !present) {
         let mut next = view.references.iter().filter(|it| present[it.child] && !present[it.parent]);
         let Some(reference) = next.clone().find(|reference| nullable(reference).is_none()) else {
             let source = || Refusal::Source(view.block.sources[absent].rel.clone());
             return Err(next.find_map(nullable).map_or_else(source, Refusal::NullableReference));
         };
-        joins.extend(reference.columns.iter().map(|(child, parent)| equality(child, parent)));
+        joins.extend(reference.equalities());
         present[reference.parent] = true;
     }
     Ok(joins)
