@@ -6,12 +6,16 @@ use std::sync::Arc;
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, Warning};
 use eggplan::{Engine, Optimizer, Plan};
+use rusqlite::ffi::SQLITE_READONLY_ROLLBACK;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::error::Result;
 use crate::schema::{self, Findings, Objects, Reader};
 use crate::store::Store;
 use crate::views::{self, Ledger, Refreshed};
+
+/// Any further views are estimated from their queries.
+const MOST_SAMPLED_VIEWS: usize = 32;
 
 /// How to read a [`Database`].
 #[derive(Clone, Copy, Debug)]
@@ -63,25 +67,39 @@ pub struct Database {
     catalog: Arc<MemoryCatalog>,
     warnings: Vec<String>,
     /// The state of the file that `findings` and `catalog` describe.
-    stamp: (i64, i64, u64),
+    stamp: Stamp,
 }
 
 impl Database {
-    /// Opens a file, which must exist.
+    /// Opens a file, which must exist. If a writer was killed there, its changes are rolled back.
     pub fn open(path: impl AsRef<Path>, settings: Settings) -> Result<Self> {
-        let flags = match settings.writable {
-            true => OpenFlags::SQLITE_OPEN_READ_WRITE,
-            false => OpenFlags::SQLITE_OPEN_READ_ONLY,
+        let connect = |writable| {
+            let access = match writable {
+                true => OpenFlags::SQLITE_OPEN_READ_WRITE,
+                false => OpenFlags::SQLITE_OPEN_READ_ONLY,
+            };
+            let connection =
+                Connection::open_with_flags(&path, access | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+            Stamp::of(&connection).map(|_| connection)
         };
-        let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        Self::new(Connection::open_with_flags(path, flags)?, settings)
+        let connection = match connect(settings.writable) {
+            Err(error)
+                if error
+                    .sqlite_error()
+                    .is_some_and(|e| e.extended_code.get() == SQLITE_READONLY_ROLLBACK) =>
+            {
+                connect(true).and_then(|_| connect(settings.writable))
+            }
+            connected => connected,
+        };
+        Self::new(connection?, settings)
     }
 
     /// Reads the main database of an open connection.
     pub fn new(connection: Connection, settings: Settings) -> Result<Self> {
         crate::add_math_functions(&connection)?;
         let mut database = Self {
-            stamp: stamp(&connection)?,
+            stamp: Stamp::of(&connection)?,
             connection,
             settings,
             declarations: Vec::new(),
@@ -135,10 +153,11 @@ impl Database {
     /// Statistics from a sample of the tables that `query` reads, and of the views over them.
     pub fn statistics(&self, query: &Query) -> Result<MemoryStatistics> {
         let mut tables = query.tables();
+        let most = tables.len() + MOST_SAMPLED_VIEWS;
         for view in self.catalog.materialized_views() {
             let read = view.query.tables();
             let is_near = read.iter().any(|a| tables.iter().any(|b| a.name == b.name));
-            if is_near && view.disabled.is_none() {
+            if is_near && view.disabled.is_none() && tables.len() < most {
                 tables.push(view.table.clone());
             }
         }
@@ -191,8 +210,8 @@ impl Database {
 
     /// Forgets what was found in the data, if anything has been written since.
     fn catch_up(&mut self) -> Result<()> {
-        let now = stamp(&self.connection)?;
-        if now != self.stamp {
+        let now = Stamp::of(&self.connection)?;
+        if !self.stamp.still_holds(&now) {
             self.findings = Findings::default();
             self.read_catalog()?;
             self.stamp = now;
@@ -230,7 +249,22 @@ impl Database {
 }
 
 /// Changes with every write, through this connection or any other.
-fn stamp(connection: &Connection) -> Result<(i64, i64, u64)> {
-    let pragma = |name| connection.pragma_query_value(None, name, |row| row.get(0));
-    Ok((pragma("schema_version")?, pragma("data_version")?, connection.total_changes()))
+#[derive(Debug)]
+struct Stamp {
+    versions: (i64, i64, u64),
+    is_committed: bool,
+}
+
+impl Stamp {
+    fn of(connection: &Connection) -> rusqlite::Result<Self> {
+        let pragma = |name| connection.pragma_query_value(None, name, |row| row.get(0));
+        let versions =
+            (pragma("schema_version")?, pragma("data_version")?, connection.total_changes());
+        Ok(Self { versions, is_committed: connection.is_autocommit() })
+    }
+
+    /// A transaction that has ended may have been rolled back, which no version shows.
+    fn still_holds(&self, now: &Self) -> bool {
+        self.versions == now.versions && (self.is_committed || !now.is_committed)
+    }
 }

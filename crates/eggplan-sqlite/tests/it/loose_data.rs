@@ -11,6 +11,7 @@ const QUERIES: &[&str] = &[
     "SELECT m FROM (SELECT min(i) AS m FROM t WHERE i <> 1) WHERE m > 1 AND m < 2",
     "SELECT n / 2, n * 2, n % 2 FROM t",
     "SELECT r FROM t WHERE r > 1",
+    "SELECT ifnull(n, 1) / 2, CASE WHEN i = 1 THEN n ELSE 3 END || '', (n + 1) / 4 FROM t",
     "SELECT n FROM t WHERE n = '2.5' OR i + 1 = '2'",
     "SELECT x FROM t WHERE x = 'abc'",
     "SELECT count(*) FROM t WHERE CAST(i AS INTEGER) = 1",
@@ -79,6 +80,10 @@ fn a_foreign_key_saves_a_join_only_while_it_holds() {
     assert_eq!(check(&mut database, sql).to_query().tables().len(), 1);
     database.connection().execute_batch("INSERT INTO child VALUES (2, 99)").unwrap();
     assert_eq!(check(&mut database, sql).to_query().tables().len(), 2);
+    database.connection().execute_batch("BEGIN; DELETE FROM child WHERE id = 2").unwrap();
+    check(&mut database, sql);
+    database.connection().execute_batch("ROLLBACK").unwrap();
+    check(&mut database, sql);
 }
 
 #[test]

@@ -141,6 +141,27 @@ fn a_refresh_that_fails_changes_nothing() {
 }
 
 #[test]
+fn an_interrupted_refresh_loses_nothing() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = |name| directory.path().join(name);
+    let large = "CREATE MATERIALIZED VIEW padded AS SELECT id, zeroblob(200000) AS pad FROM sales";
+    refreshed(VIEW).connection().execute("VACUUM INTO ?", [path("live").to_str()]).unwrap();
+    let mut live = Database::open(path("live"), Settings::new().writable(true)).unwrap();
+    let before = dump(&live);
+    live.connection().execute_batch("PRAGMA cache_size = 1").unwrap();
+    live.declare(large).unwrap();
+    // A copy taken in mid-transaction is what a killed process leaves behind.
+    let kill = |_| {
+        std::fs::copy(path("live"), path("killed")).unwrap();
+        std::fs::copy(path("live-journal"), path("killed-journal")).unwrap();
+    };
+    live.refresh(kill).unwrap();
+    let mut killed = Database::open(path("killed"), Settings::new()).unwrap();
+    assert_eq!(dump(&killed), before);
+    assert!(uses_view(&mut killed, QUERY));
+}
+
+#[test]
 fn a_table_that_took_the_name_of_a_view_is_left_alone() {
     let mut database = refreshed(VIEW);
     let takeover =

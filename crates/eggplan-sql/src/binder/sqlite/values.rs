@@ -198,7 +198,8 @@ pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
     let target = match first {
         _ if all(values, &|each| *each == first) => first,
         _ if all(values, &DataType::is_text) => first,
-        _ if all(values, &DataType::is_exact_number) => return Ok(Expr::unify(values)?),
+        // An integer that became a decimal would be written, and would divide, as a real.
+        _ if all(values, &DataType::is_integer) => return Ok(Expr::unify(values)?),
         _ => dynamic(),
     };
     for value in values {
