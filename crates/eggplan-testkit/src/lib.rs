@@ -20,7 +20,7 @@
 //! let outcome = Checker::new(&optimizer).check_sql("SELECT a, b FROM t LEFT JOIN u ON a = b");
 //! let Err(CheckError::Wrong(found)) = outcome else { panic!("the rule loses rows") };
 //! assert_eq!(found.rules, ["left-to-inner"]);
-//! assert_eq!(found.data.rows(&"t".into()).len(), 1);
+//! assert_eq!(found.data.to_string(), "t: (NULL)\n");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

@@ -75,7 +75,7 @@ pub struct Counterexample {
     pub rules: Vec<Name>,
     /// The plan.
     pub plan: Plan,
-    /// The data, shrunk until no row could go.
+    /// The data, shrunk until no row or value could go.
     pub data: Database,
     /// What the plan does wrong on it.
     pub fault: Fault,

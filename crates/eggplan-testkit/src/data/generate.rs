@@ -148,17 +148,15 @@ impl<'a> DataGenerator<'a> {
         row
     }
 
-    /// A part of `data` that obeys the catalog and still `fails`, from which no row can go.
+    /// Removes rows and turns values to NULL for as long as the data obeys the catalog and `fails`.
     pub fn shrink(&self, mut data: Database, mut fails: impl FnMut(&Database) -> bool) -> Database {
         loop {
             let before = data.clone();
             for table in self.tables.iter().rev() {
                 for position in (0..data.rows(&table.name).len()).rev() {
-                    let mut smaller = data.clone();
-                    let rows = smaller.rows_mut(&table.name);
-                    if position < rows.len() {
-                        rows.remove(position);
-                        data = self.completed(smaller).ok().filter(&mut fails).unwrap_or(data);
+                    for column in [None].into_iter().chain((0..table.columns.len()).map(Some)) {
+                        let smaller = self.without(&data, table, position, column);
+                        data = smaller.filter(&mut fails).unwrap_or(data);
                     }
                 }
             }
@@ -168,8 +166,34 @@ impl<'a> DataGenerator<'a> {
         }
     }
 
+    /// The data without one value of a row or, if no column is given, without the row.
+    fn without(
+        &self,
+        data: &Database,
+        table: &Table,
+        position: usize,
+        column: Option<usize>,
+    ) -> Option<Database> {
+        let mut smaller = data.clone();
+        let rows = smaller.rows_mut(&table.name);
+        let mut row = (position < rows.len()).then(|| rows.remove(position))?;
+        if let Some(column) = column {
+            *row.get_mut(column).filter(|value| !value.is_null())? = Value::Null;
+            admits(table, rows, &row).ok()?.then(|| rows.insert(position, row))?;
+        }
+        self.completed(smaller).ok()
+    }
+
     /// Restores the foreign keys and fills the views.
     pub(crate) fn completed(&self, mut data: Database) -> Result<Database, RunError> {
+        for table in &self.tables {
+            if data.rows(&table.name).iter().any(|row| row.len() != table.columns.len()) {
+                return Err(RunError::Unsupported(format!(
+                    "{} with rows of another width",
+                    table.name
+                )));
+            }
+        }
         delete_orphans(&self.tables, &mut data);
         for view in &self.views {
             let table = &view.table;

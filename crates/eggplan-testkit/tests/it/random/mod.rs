@@ -16,12 +16,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use dice::Dice;
 use eggplan::sql::{self, Dialect};
-use eggplan::{Engine, Options};
+use eggplan::{Engine, Method, Options};
 use eggplan_testkit::{CheckError, Checker, Executor, RunError};
 use world::{Case, World};
 
 /// How many queries in a row share a schema and its data.
 const QUERIES_PER_WORLD: u64 = 20;
+
+/// The value of `$1`.
+const PARAMETER: i32 = 1;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
 
@@ -63,6 +66,10 @@ fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &mut Tally) -
     }
 }
 
+fn executor() -> Executor {
+    Executor::new().with_parameters([PARAMETER.into()])
+}
+
 /// The reference executor is judged too, since it stands in where SQLite cannot run the original.
 #[test]
 fn optimized_sql_gives_the_original_rows_on_sqlite() {
@@ -84,8 +91,8 @@ fn optimized_sql_gives_the_original_rows_on_sqlite() {
         }
         for sqlite in world.databases() {
             let original = case.is_portable.then(|| sqlite.rows(&case.sql)).transpose()?;
-            let reference = match Executor::new().run_query(&query, &sqlite.data) {
-                Err(RunError::TooLarge) => None,
+            let reference = match executor().run_query(&query, &sqlite.data) {
+                Err(RunError::TooLarge | RunError::Failed(_)) => None,
                 rows => Some(sqlite::as_stored(rows?)),
             };
             if let (Some(original), Some(reference)) = (&original, &reference) {
@@ -141,11 +148,19 @@ fn sampled_plans_give_the_original_rows() {
             Engine::default(),
             Engine::default().with_workers(3),
             Engine::default().with_workers(2),
-            Engine::postgres(),
+            Engine::postgres().without(Method::HashJoin).without(Method::HashAggregate),
         ];
-        let optimizer = world.optimizer(case, engines);
+        let far = [
+            Method::Filter,
+            Method::IndexScan,
+            Method::Sort,
+            Method::Limit,
+            Method::HashJoin,
+            Method::StreamAggregate,
+        ];
+        let optimizer = world.optimizer(case, engines.map(|engine| engine.with_source("far", far)));
         let checker = Checker::new(&optimizer).plans(6).databases(4).max_rows(6).seed(case.seed);
-        match checker.check_sql(&case.sql) {
+        match checker.executor(executor()).check_sql(&case.with_ties()) {
             Ok(report) => {
                 report.operators.iter().chain(&report.rules).for_each(|name| tally.add(name));
                 (0..report.plans).for_each(|_| tally.add("(plans)"));

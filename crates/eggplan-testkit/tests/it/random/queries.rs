@@ -51,7 +51,7 @@ impl<'d> Generator<'d> {
             nesting: dice.pick(&[0, 1, 1, 2, 2, 3, 5]).into(),
             aliases: Cell::default(),
             ctes: RefCell::default(),
-            may_leave_sqlite: dice.chance(25),
+            may_leave_sqlite: dice.chance(35),
             left_sqlite: Cell::default(),
         }
     }
@@ -146,9 +146,12 @@ impl<'d> Generator<'d> {
         dice.list(2..=2 + dice.below(2), operator, || self.select(outer, kinds))
     }
 
-    /// It never gives a second row, which SQLite would ignore and PostgreSQL refuse.
     pub(super) fn scalar_subquery(&self, scope: &Scope, kind: Type) -> String {
         let outer = scope.visible();
+        // SQLite ignores a second row, which PostgreSQL refuses.
+        if self.dice.chance(40) && self.leaves_sqlite() {
+            return format!("({})", self.query(&outer, &[kind]));
+        }
         if self.dice.chance(30) {
             return format!(
                 "({}{} LIMIT 1)",

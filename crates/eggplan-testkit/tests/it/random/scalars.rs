@@ -49,6 +49,25 @@ impl Generator<'_> {
                 format!("CASE WHEN {when} THEN {}{otherwise} END", same())
             }
             (4..=6, _) if self.may_nest(scope) => self.scalar_subquery(scope, kind),
+            (7..=9, _) if dice.chance(50) && self.leaves_sqlite() => {
+                self.beyond_sqlite(scope, kind, depth - 1)
+            }
+            (10..=12, Real) => format!(
+                "({} {} {})",
+                same(),
+                dice.pick(&["+", "-", "*"]),
+                self.scalar(scope, dice.pick(&[Int, Real]), 0)
+            ),
+            (13, Int) if dice.chance(50) => {
+                format!(
+                    "CASE {} WHEN {} THEN {} WHEN {} THEN {} END",
+                    same(),
+                    operand(),
+                    operand(),
+                    operand(),
+                    same()
+                )
+            }
             (7, Int | Text) => self.literal(kind),
             (8, Int) => {
                 format!("({} {} {})", same(), dice.pick(&["/", "%"]), dice.pick(&["2", "(-2)"]))
@@ -56,7 +75,7 @@ impl Generator<'_> {
             (9, Int) if dice.chance(50) => format!("({} / NULLIF({}, 0))", same(), same()),
             (9, Int) => {
                 let divisor = self.leaf(scope, Int);
-                format!("CASE WHEN {divisor} <> 0 THEN 6 / NULLIF({divisor}, 0) ELSE 0 END")
+                format!("CASE WHEN {divisor} <> 0 THEN 6 / {divisor} ELSE 0 END")
             }
             (10, Int) if dice.chance(30) => {
                 format!("length({})", self.scalar(scope, Text, depth - 1))
@@ -68,6 +87,56 @@ impl Generator<'_> {
             (10, Text) => format!("substr({}, 1, 1)", same()),
             (11, Text) => format!("lower({})", same()),
             _ => same(),
+        }
+    }
+
+    /// What SQLite lacks, or lets pass where PostgreSQL raises an error.
+    fn beyond_sqlite(&self, scope: &Scope, kind: Type, depth: usize) -> String {
+        let forms: &[(&str, Type)] = match kind {
+            Int => &[
+                ("(6 / $)", Int),
+                ("(6 % $)", Int),
+                ("CAST($ AS INT)", Real),
+                ("CAST(CAST($ AS BIGINT) AS SMALLINT)", Int),
+                ("greatest($, 1)", Int),
+                ("CAST(extract(month FROM $) AS INT)", Date),
+                ("($ - DATE '2020-02-01')", Date),
+            ],
+            Text => {
+                &[("CAST($ AS TEXT)", Int), ("CAST($ AS TEXT)", Date), ("concat($, 'b')", Text)]
+            }
+            Real => &[("CAST($ AS DOUBLE PRECISION)", Int), ("($ / 2.0)", Int), ("floor($)", Real)],
+            Date => &[
+                ("($ + 4)", Date),
+                ("CAST(date_trunc('month', $) AS DATE)", Date),
+                ("CAST(date_trunc('week', $) AS DATE)", Date),
+                ("CAST($ + INTERVAL '1 month' AS DATE)", Date),
+            ],
+        };
+        let (form, operand) = self.dice.pick(forms);
+        form.replace('$', &self.scalar(scope, operand, depth))
+    }
+
+    /// A comparison across types, which an optimizer is tempted to turn into one within a type.
+    fn mixed_comparison(&self, scope: &Scope) -> String {
+        let (dice, operator) = (self.dice, self.comparison());
+        let (number, date) = (self.scalar(scope, Int, 1), self.leaf(scope, Date));
+        match dice.below(7) {
+            0 => format!("{number} {operator} $1"),
+            1 => format!("{number} {operator} {}", self.leaf(scope, Real)),
+            2 => format!("CAST({number} AS DOUBLE PRECISION) {operator} {}", self.literal(Real)),
+            3 | 4 if self.leaves_sqlite() => {
+                let moment = dice.pick(&["'2020-02-01'", "'2020-01-28 12:00'", "'2020-02-28'"]);
+                match dice.pick(&["$", "$ + INTERVAL '1 month'", "date_trunc('month', $)", ""]) {
+                    "" => format!(
+                        "extract(year FROM {date}) {operator} {}",
+                        dice.pick(&["2020", "2020.5"])
+                    ),
+                    form => format!("{} {operator} TIMESTAMP {moment}", form.replace('$', &date)),
+                }
+            }
+            5 => format!("({number}, {}) {operator} (1, 2)", self.leaf(scope, Int)),
+            _ => self.restriction(&number, Real),
         }
     }
 
@@ -102,13 +171,15 @@ impl Generator<'_> {
         let inner = || self.condition(scope, depth - 1);
         let value = || self.scalar(scope, kind, depth.min(2));
         match dice.below(if depth == 0 { 10 } else { 22 }) {
-            0..=5 => self.restriction(&value(), kind),
+            0..=4 => self.restriction(&value(), kind),
+            5 => self.mixed_comparison(scope),
             6..=8 => format!("{} {} {}", value(), self.comparison(), value()),
             9 => format!("({} IS {}DISTINCT FROM {})", value(), dice.pick(&["", "NOT "]), value()),
             10..=12 => format!("({})", dice.list(2..=3, " OR ", inner)),
             13 => format!("({} AND {})", inner(), inner()),
             14 => format!("(NOT ({}))", inner()),
-            15 => match dice.below(4) {
+            15 => match dice.below(5) {
+                2 => format!("(({}) {} ({}))", inner(), dice.pick(&["=", "<>"]), inner()),
                 0 => dice.pick(&["TRUE", "FALSE", "1 = 1", "NULL = 1"]).into(),
                 1 => {
                     let shared = inner();

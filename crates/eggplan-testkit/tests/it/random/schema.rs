@@ -34,11 +34,12 @@ pub(super) fn tables(dice: &Dice) -> String {
     let mut ddl = String::new();
     for table in 0..TABLES {
         let key = dice.pick(&["id", "id", "id", "id, a", ""]);
+        let real = dice.pick(&["DOUBLE PRECISION", "NUMERIC(4, 1)"]);
         let primary = dice.chance(70);
         let mut parts: Vec<_> = (COLUMNS.iter())
             .map(|(name, kind)| {
                 let required = (primary && key.split(", ").any(|k| k == *name)) || dice.chance(25);
-                let spelled = ["INT", "TEXT", "DOUBLE PRECISION", "DATE"][*kind as usize];
+                let spelled = ["INT", "TEXT", real, "DATE"][*kind as usize];
                 format!("{name} {spelled}{}", if required { " NOT NULL" } else { "" })
             })
             .collect();
@@ -83,16 +84,19 @@ pub(super) fn indexes(dice: &Dice) -> String {
     (0..dice.below(14)).map(index).collect()
 }
 
-/// What changes no result: the order of storage, partitions, and the spread over workers.
+/// What changes no result: the order of storage, partitions, remote sources and shards.
 pub(super) fn lay_out(table: &mut Table, dice: &Dice) {
     let column = || ColumnId::new(dice.below(3));
     table.distribution = match dice.below(7) {
-        0 => Distribution::Single,
+        0 | 4 => Distribution::Single,
         1 => Distribution::Broadcast,
         2 => Distribution::Scattered,
         3 => Distribution::Hashed(vec![ColumnId::new(1), ColumnId::new(2)]),
         _ => Distribution::Hashed(vec![column()]),
     };
+    if table.distribution == Distribution::Single && dice.chance(60) {
+        table.source = Some("far".into());
+    }
     if dice.chance(25) {
         let direction = Direction { descending: dice.chance(30), nulls_first: dice.chance(30) };
         table.order = vec![SortKey { column: column(), direction }, SortKey::asc(ColumnId::new(3))];

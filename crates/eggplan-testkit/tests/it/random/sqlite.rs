@@ -7,7 +7,7 @@ use eggplan_testkit::Database;
 use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, params_from_iter};
 
-use super::Outcome;
+use super::{Outcome, PARAMETER};
 
 type Rows = Vec<Vec<Stored>>;
 
@@ -47,7 +47,12 @@ impl Sqlite {
     pub(super) fn rows(&self, sql: &str) -> Result<Rows, String> {
         let rows = self.connection.prepare(sql).and_then(|mut statement| {
             let width = statement.column_count();
-            statement.query_map([], |row| (0..width).map(|at| row.get(at)).collect())?.collect()
+            let parameters = vec![PARAMETER; statement.parameter_count()];
+            statement
+                .query_map(params_from_iter(parameters), |row| {
+                    (0..width).map(|at| row.get(at)).collect()
+                })?
+                .collect()
         });
         rows.map_err(|error| format!("SQLite refuses: {error}\n{sql}"))
     }

@@ -29,6 +29,20 @@ pub(super) struct Case {
     pub(super) is_portable: bool,
 }
 
+impl Case {
+    /// Half the time, the query with only the first key of its last `ORDER BY`.
+    pub(super) fn with_ties(&self) -> String {
+        let order =
+            self.sql.rsplit_once(" ORDER BY ").filter(|_| self.is_ordered && self.seed % 2 == 0);
+        let Some((body, (first, rest))) =
+            order.and_then(|(body, keys)| Some((body, keys.split_once(',')?)))
+        else {
+            return self.sql.clone();
+        };
+        format!("{body} ORDER BY {first}{}", rest.find(" LIMIT").map_or("", |at| &rest[at..]))
+    }
+}
+
 impl World {
     pub(super) fn new(seed: u64) -> Self {
         let dice = Dice::new(!seed);
