@@ -4,9 +4,8 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use datafusion::catalog::Session;
-use datafusion::common::{DFSchemaRef, ScalarValue};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::logical_expr::{self as df, LogicalPlan};
+use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::common_subexpr_eliminate::CommonSubexprEliminate;
 use datafusion::optimizer::extract_leaf_expressions::{
     ExtractLeafExpressions, PushDownLeafProjections,
@@ -19,7 +18,7 @@ use eggplan::{Optimizer, Options, Plan};
 
 use crate::catalog::Tables;
 use crate::error::{Error, Result};
-use crate::export::export;
+use crate::export::{Reader, export};
 use crate::import::import;
 use crate::opaque::{Subplan, Templates};
 use crate::session::BuildSides;
@@ -35,7 +34,7 @@ pub(crate) struct Rewriter<'a> {
     pub(crate) templates: Templates,
     /// Absent while a view's definition is read, which is imported but never planned.
     planning: Option<(&'a Optimizer, &'a Options)>,
-    build_sides: BuildSides,
+    pub(crate) build_sides: BuildSides,
     plans: Vec<Plan>,
 }
 
@@ -59,8 +58,8 @@ impl<'a> Rewriter<'a> {
         options: &'a Options,
     ) -> Result<Rewritten> {
         self.planning = Some((optimizer, options));
-        let (rewritten, _) = self.rewrite(plan)?;
-        let logical = conform(self.polish(rewritten)?, plan.schema())?;
+        let (rewritten, _) = self.rewrite(plan, Reader::User)?;
+        let logical = self.polish(rewritten)?;
         Ok(Rewritten { logical, build_sides: self.build_sides, plans: self.plans })
     }
 
@@ -69,16 +68,14 @@ impl<'a> Rewriter<'a> {
     }
 
     /// A better plan with the same names, types and order, and an estimate of its rows.
-    fn rewrite(&mut self, plan: &LogicalPlan) -> Result<(LogicalPlan, f64)> {
+    fn rewrite(&mut self, plan: &LogicalPlan, reader: Reader) -> Result<(LogicalPlan, f64)> {
         let (optimizer, options) = self.planning_for(plan)?;
-        let query = import(plan, self)?;
+        let (query, encodings) = import(plan, self)?;
         if let Some(unknown) = sole_subplan(&query, plan) {
             return Ok((unknown.plan.clone(), unknown.rows));
         }
         let chosen = optimizer.plan_with(&query, options)?;
-        let mut build_sides = std::mem::take(&mut self.build_sides);
-        let exported = export(chosen.physical(), plan.schema(), self, &mut build_sides)?;
-        self.build_sides = build_sides;
+        let exported = export(chosen.physical(), &encodings, plan.schema(), reader, self)?;
         let rows = chosen.physical().root.rows;
         self.plans.push(chosen);
         Ok((exported, rows))
@@ -94,7 +91,7 @@ impl<'a> Rewriter<'a> {
         self.planning_for(node)?;
         let mut inputs = Vec::new();
         let rewritten = node.clone().map_children(|input| {
-            let (input, rows) = self.rewrite(&input)?;
+            let (input, rows) = self.rewrite(&input, Reader::Node)?;
             inputs.push(rows);
             Ok(Transformed::yes(input))
         })?;
@@ -119,7 +116,8 @@ impl<'a> Rewriter<'a> {
             return Ok(Cow::Borrowed(node));
         }
         let rewritten = node.clone().map_uncorrelated_subqueries(|subquery| {
-            subquery.map_children(|inner| Ok(Transformed::yes(self.rewrite(&inner)?.0)))
+            subquery
+                .map_children(|inner| Ok(Transformed::yes(self.rewrite(&inner, Reader::Node)?.0)))
         })?;
         Ok(Cow::Owned(rewritten.data))
     }
@@ -148,28 +146,4 @@ fn sole_subplan<'q>(query: &'q Query, plan: &LogicalPlan) -> Option<&'q Subplan>
             && outputs.eq(&extension.produced)
             && unknown.plan.schema() == plan.schema()
     })
-}
-
-/// Gives the result the nullability and metadata that the user was promised. They can differ where
-/// a view's table stands in, or where eggplan proved more than DataFusion did.
-fn conform(plan: LogicalPlan, promised: &DFSchemaRef) -> Result<LogicalPlan> {
-    if plan.schema().as_arrow() == promised.as_arrow() {
-        return Ok(plan);
-    }
-    let mut exprs = Vec::new();
-    for (own, (qualifier, field)) in plan.schema().iter().zip(promised.iter()) {
-        let mut value = df::Expr::from(own);
-        if own.1.is_nullable() && !field.is_nullable() {
-            // No row reaches the `ELSE`. Only this form makes DataFusion see that none is NULL.
-            let unused = df::lit(ScalarValue::new_default(field.data_type())?);
-            value = df::when(value.clone().is_not_null(), value).otherwise(unused)?;
-        }
-        if own.1 != field {
-            let cast = df::Expr::Cast(df::Cast::new_from_field(Box::new(value), field.clone()));
-            value = cast.alias_qualified(qualifier.cloned(), field.name());
-        }
-        exprs.push(value);
-    }
-    let schema = promised.clone();
-    Ok(LogicalPlan::Projection(df::Projection::try_new_with_schema(exprs, plan.into(), schema)?))
 }

@@ -28,7 +28,7 @@ use datafusion::prelude::SessionConfig;
 /// probe side. DataFusion would judge that by its own estimates, which are poor above a join.
 ///
 /// A join is recognized by the names of its first keys. A mix-up can cost time, but not rows.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct BuildSides {
     is_small: HashMap<(String, String), bool>,
     small_rows: f64,

@@ -4,13 +4,18 @@
 //! and `Utf8View` are both text, and a `UInt32` is a `bigint`. One of them is *canonical*. Export
 //! keeps whichever encoding it finds, and casts only where the encoding matters.
 
+use std::collections::HashMap;
+
 use chrono::{DateTime, NaiveDate};
 use datafusion::arrow::datatypes::{DataType as Arrow, TimeUnit};
 use datafusion::common::ScalarValue as Scalar;
-use eggplan::ir::{DataType, Value};
+use eggplan::ir::{ColumnId, DataType, Value};
 use rust_decimal::Decimal;
 
 use crate::error::{Error, Result};
+
+/// The encoding that each computed column had in DataFusion, and gets again on export.
+pub(crate) type Encodings = HashMap<ColumnId, Arrow>;
 
 pub(crate) fn import_type(arrow: &Arrow) -> DataType {
     match arrow {

@@ -117,7 +117,7 @@ impl Views {
         let mut views = Vec::new();
         for definition in &*definitions {
             let Some(table) = tables.table(&definition.table) else { continue };
-            let query = import(&definition.plan, &mut rewriter)?;
+            let (query, _) = import(&definition.plan, &mut rewriter)?;
             let mut view = MaterializedView::stored_in(table, query);
             view.disabled = definition.stale.clone();
             views.push(Arc::new(view));

@@ -11,7 +11,7 @@ use super::{Exporter, Typed, empty};
 use crate::aggregates::function_for;
 use crate::error::{Error, Result};
 
-impl Exporter<'_> {
+impl Exporter<'_, '_> {
     pub(super) fn aggregate(
         &mut self,
         groups: &Aggregate,

@@ -69,7 +69,7 @@ pub(super) fn common_type(operands: &[Typed]) -> Result<Arrow> {
     Ok(common.unwrap_or(Arrow::Null))
 }
 
-impl Exporter<'_> {
+impl Exporter<'_, '_> {
     pub(super) fn column(&self, id: ColumnId) -> Result<Typed> {
         let missing = || Error::unsupported(format_args!("the outer column {id:?}"));
         self.names.get(&id).cloned().ok_or_else(missing)

@@ -10,7 +10,7 @@ use eggplan::ir::{EquiJoin, JoinKind, PlanNode, Side};
 use super::{Exporter, Typed};
 use crate::error::{Error, Result};
 
-impl Exporter<'_> {
+impl Exporter<'_, '_> {
     pub(super) fn join(
         &mut self,
         join: &EquiJoin,
@@ -43,7 +43,7 @@ impl Exporter<'_> {
         if built == Side::Right {
             join_type = join_type.swap();
         }
-        self.build_sides.note(&on, build.rows, probe.rows);
+        self.rewriter.build_sides.note(&on, build.rows, probe.rows);
         let nulls = match nulls_match {
             true => NullEquality::NullEqualsNull,
             false => NullEquality::NullEqualsNothing,

@@ -6,13 +6,14 @@
 mod aggregate;
 mod expr;
 mod join;
+mod result;
 mod scan;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use datafusion::arrow::datatypes::{DataType as Arrow, Field};
-use datafusion::common::{Column, DFSchema};
+use datafusion::common::DFSchema;
 use datafusion::logical_expr::{self as df, LogicalPlan, LogicalPlanBuilder};
 use eggplan::ir::{
     ColumnId, ColumnSet, Columns, EquiJoin, Extension, Limit, PhysicalOp, PhysicalPlan, PlanNode,
@@ -20,35 +21,29 @@ use eggplan::ir::{
 };
 
 use self::expr::{Typed, common_type};
+pub(crate) use self::result::Reader;
 use crate::error::{Error, Result};
 use crate::opaque::{Subplan, Windows};
 use crate::rewrite::Rewriter;
-use crate::session::BuildSides;
-use crate::types::export_type;
+use crate::types::{Encodings, export_type};
 
 /// Translates `plan`, giving its outputs the names and types of `schema`.
 pub(crate) fn export(
     plan: &PhysicalPlan,
+    encodings: &Encodings,
     schema: &DFSchema,
-    rewriter: &Rewriter<'_>,
-    build_sides: &mut BuildSides,
+    reader: Reader,
+    rewriter: &mut Rewriter<'_>,
 ) -> Result<LogicalPlan> {
     let (columns, names, qualifiers) = (&plan.columns, HashMap::new(), HashSet::new());
-    let mut exporter = Exporter { rewriter, build_sides, columns, names, qualifiers };
-    let mut root = exporter.node(&plan.root)?;
-    if !ends_in_order(&plan.root, &plan.order) {
-        root = exporter.sort(root, &plan.order, None)?;
-    }
-    let outputs = plan.outputs.iter().zip(schema.iter()).map(|(output, (qualifier, field))| {
-        let value = exporter.column(output.column)?.into_type(field.data_type());
-        Ok(named(value, Column::new(qualifier.cloned(), field.name())))
-    });
-    project(root, outputs.collect::<Result<_>>()?)
+    let mut exporter = Exporter { rewriter, encodings, columns, names, qualifiers };
+    let root = exporter.node(&plan.root)?;
+    exporter.result(root, plan, schema, reader)
 }
 
-struct Exporter<'a> {
-    rewriter: &'a Rewriter<'a>,
-    build_sides: &'a mut BuildSides,
+struct Exporter<'a, 'r> {
+    rewriter: &'a mut Rewriter<'r>,
+    encodings: &'a Encodings,
     columns: &'a Columns,
     /// The DataFusion column behind each id. No two have the same name.
     names: HashMap<ColumnId, Typed>,
@@ -56,7 +51,7 @@ struct Exporter<'a> {
     qualifiers: HashSet<String>,
 }
 
-impl Exporter<'_> {
+impl Exporter<'_, '_> {
     fn node(&mut self, node: &PlanNode) -> Result<LogicalPlan> {
         with_stack(|| self.operator(node))
     }
@@ -144,7 +139,7 @@ impl Exporter<'_> {
         if values.rows.is_empty() {
             let mut fields = Vec::new();
             for id in &values.columns {
-                let arrow = export_type(self.columns.get(*id).data_type)?;
+                let arrow = self.encoding(*id, || export_type(self.columns.get(*id).data_type))?;
                 fields.push(Field::new(self.define(*id, arrow.clone()), arrow, true));
             }
             let schema = DFSchema::from_unqualified_fields(fields.into(), HashMap::new())?;
@@ -166,7 +161,7 @@ impl Exporter<'_> {
         let mut outputs = vec![Vec::new(); rows.len()];
         for (position, id) in ids.iter().enumerate() {
             let values: Vec<_> = rows.iter().map(|row| row[position].clone()).collect();
-            let arrow = common_type(&values)?;
+            let arrow = self.encoding(*id, || common_type(&values))?;
             let name = self.define(*id, arrow.clone());
             for (output, value) in outputs.iter_mut().zip(values) {
                 output.push(value.into_type(&arrow).alias(&name));
@@ -212,10 +207,17 @@ impl Exporter<'_> {
         let kept = keep.iter().map(|id| Ok(self.column(id)?.expr));
         let mut exprs = kept.collect::<Result<Vec<_>>>()?;
         for (id, value) in computed {
-            let value = value.as_a(self.columns.get(id).data_type)?;
+            let value = match self.encodings.get(&id) {
+                Some(arrow) => value.cast(arrow.clone()),
+                None => value.as_a(self.columns.get(id).data_type)?,
+            };
             exprs.push(value.expr.alias(self.define(id, value.arrow)));
         }
         project(input, exprs)
+    }
+
+    fn encoding(&self, id: ColumnId, otherwise: impl FnOnce() -> Result<Arrow>) -> Result<Arrow> {
+        self.encodings.get(&id).cloned().map_or_else(otherwise, Ok)
     }
 
     /// Names a computed column.
@@ -226,24 +228,8 @@ impl Exporter<'_> {
     }
 }
 
-/// Whether a limit near the top has already put the rows in `order`.
-fn ends_in_order(mut node: &PlanNode, order: &[SortKey]) -> bool {
-    while let (PhysicalOp::Project(_), [input]) = (&node.op, node.inputs.as_slice()) {
-        node = input;
-    }
-    matches!(&node.op, PhysicalOp::TopN(top) | PhysicalOp::Limit(top) if top.order.starts_with(order))
-}
-
 fn empty(produce_one_row: bool, schema: Arc<DFSchema>) -> LogicalPlan {
     LogicalPlan::EmptyRelation(df::EmptyRelation { produce_one_row, schema })
-}
-
-fn named(expr: df::Expr, name: Column) -> df::Expr {
-    if expr.try_as_col() == Some(&name) {
-        expr
-    } else {
-        expr.alias_qualified(name.relation, name.name)
-    }
 }
 
 fn project(input: LogicalPlan, exprs: Vec<df::Expr>) -> Result<LogicalPlan> {

@@ -12,7 +12,7 @@ use super::{Exporter, Typed, filter};
 use crate::error::{Error, Result};
 use crate::import::volatility;
 
-impl Exporter<'_> {
+impl Exporter<'_, '_> {
     pub(super) fn scan(&mut self, node: &PlanNode, conjuncts: &[Expr]) -> Result<LogicalPlan> {
         let (scan, index, enforced) = match &node.op {
             PhysicalOp::TableScan(read) => (&read.scan, None, &[][..]),

@@ -33,7 +33,7 @@ impl Importer<'_, '_> {
         });
         let calls: Vec<_> = node.aggr_expr.iter().map(call_in).collect::<Result<_>>()?;
         if repeats
-            || (!sets.is_empty() && keys.len() > MAX_GROUPING_COLUMNS)
+            || (!sets.is_empty() && !(1..=MAX_GROUPING_COLUMNS).contains(&keys.len()))
             || (is_sorted(&node.input) && calls.iter().any(|c| builtin_of(&c.func).is_none()))
             || self.is_answered_by_statistics(node, &calls)
         {
@@ -43,9 +43,9 @@ impl Importer<'_, '_> {
         let input = self.plan(&node.input)?;
         let (mut ids, mut computed) = (Vec::new(), Vec::new());
         for (key, field) in keys.iter().zip(node.schema.fields()) {
-            let key = self.scope(node.input.schema(), &input.ids).expr(key)?;
+            let key = self.scope(node.input.schema(), &input.ids).typed(key)?;
             // A grouping set can hold one of two equal keys and lack the other.
-            let id = key.as_column().filter(|id| !ids.contains(id));
+            let id = key.0.as_column().filter(|id| !ids.contains(id));
             ids.push(id.unwrap_or_else(|| self.compute(key, field.name(), &mut computed)));
         }
         let mut aggregate = Aggregate::new(ids.iter().copied().collect(), Vec::new());
@@ -55,16 +55,16 @@ impl Importer<'_, '_> {
         }
         let mut above = Vec::new();
         if !sets.is_empty() {
-            let data_type = import_type(node.schema.field(ids.len()).data_type());
+            let arrow = node.schema.field(ids.len()).data_type().clone();
             let arguments = ids.iter().map(|id| self.columns.expr(*id)).collect();
             let bits = self.columns.add("grouping", DataType::Int32);
             aggregate.calls.push((bits, BuiltinAggregate::Grouping.function().call(arguments)));
-            let id = self.columns.expr(bits).cast(data_type);
-            ids.push(self.column_for(id, "grouping_id", &mut above));
+            let id = self.columns.expr(bits).cast(import_type(&arrow));
+            ids.push(self.compute((id, arrow), "grouping_id", &mut above));
         }
         for (call, field) in calls.into_iter().zip(node.schema.fields().iter().skip(ids.len())) {
             let call = self.call(call, field.data_type(), node.input.schema(), &input.ids)?;
-            let id = self.columns.add(field.name(), call.data_type.clone());
+            let id = self.add(field.name(), field.data_type());
             aggregate.calls.push((id, call));
             ids.push(id);
         }

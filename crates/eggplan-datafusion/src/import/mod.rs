@@ -7,6 +7,7 @@ mod aggregate;
 mod expr;
 mod scan;
 
+use datafusion::arrow::datatypes::DataType as Arrow;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::common::{DFSchema, NullEquality};
 use datafusion::logical_expr::{self as df, FetchType, JoinType, LogicalPlan, SkipType};
@@ -16,26 +17,33 @@ use eggplan::ir::{
 };
 
 pub(crate) use self::expr::volatility;
-use self::expr::{Scope, compare};
+use self::expr::{Scope, Typed, compare};
 use crate::error::{Error, Result};
 use crate::opaque::{Subplan, Templates, Windows};
 use crate::rewrite::Rewriter;
-use crate::types::import_type;
+use crate::types::{Encodings, import_type};
 
 /// Translates `plan`. Whatever lies below an unknown node is optimized on the way, by itself.
-pub(crate) fn import(plan: &LogicalPlan, rewriter: &mut Rewriter<'_>) -> Result<Query> {
-    let mut importer = Importer { rewriter, columns: Columns::new(), subplans: 0 };
+pub(crate) fn import(
+    plan: &LogicalPlan,
+    rewriter: &mut Rewriter<'_>,
+) -> Result<(Query, Encodings)> {
+    let mut importer =
+        Importer { rewriter, columns: Columns::new(), encodings: Encodings::new(), subplans: 0 };
     let Imported { rel, ids, order } = importer.plan(plan)?;
     let fields = plan.schema().fields().iter();
     let outputs = fields.zip(ids).map(|(field, id)| Output::new(field.name(), id)).collect();
-    Ok(Query::new(rel, outputs, importer.columns).ordered_by(order))
+    Ok((Query::new(rel, outputs, importer.columns).ordered_by(order), importer.encodings))
 }
 
 struct Importer<'a, 'r> {
     rewriter: &'a mut Rewriter<'r>,
     columns: Columns,
+    encodings: Encodings,
     subplans: usize,
 }
+
+type Computed = Vec<(ColumnId, Expr)>;
 
 struct Imported {
     rel: Rel,
@@ -103,7 +111,7 @@ impl Importer<'_, '_> {
         let input = self.plan(&projection.input)?;
         let (mut ids, mut computed) = (Vec::new(), Vec::new());
         for (expr, field) in projection.expr.iter().zip(projection.schema.fields()) {
-            let expr = self.scope(projection.input.schema(), &input.ids).expr(expr)?;
+            let expr = self.scope(projection.input.schema(), &input.ids).typed(expr)?;
             ids.push(self.column_for(expr, field.name(), &mut computed));
         }
         let wanted: ColumnSet =
@@ -116,7 +124,7 @@ impl Importer<'_, '_> {
         let input = self.plan(&sort.input)?;
         let (mut order, mut computed) = (Vec::new(), Vec::new());
         for key in &sort.expr {
-            let expr = self.scope(sort.input.schema(), &input.ids).expr(&key.expr)?;
+            let expr = self.scope(sort.input.schema(), &input.ids).typed(&key.expr)?;
             let column = self.column_for(expr, "sort_key", &mut computed);
             order.push(SortKey { column, direction: direction(key) });
         }
@@ -197,7 +205,7 @@ impl Importer<'_, '_> {
             let (name, columns) = scope.template(&call.clone().unalias(), field.data_type())?;
             calls.push(name);
             arguments.extend(columns);
-            produced.push(self.columns.add(field.name(), import_type(field.data_type())));
+            produced.push(self.add(field.name(), field.data_type()));
         }
         ids.extend(&produced);
         let volatile = window.window_expr.iter().any(df::Expr::is_volatile);
@@ -218,22 +226,23 @@ impl Importer<'_, '_> {
 
     fn add_columns(&mut self, schema: &DFSchema) -> Vec<ColumnId> {
         let fields = schema.fields().iter();
-        fields.map(|field| self.columns.add(field.name(), import_type(field.data_type()))).collect()
+        fields.map(|field| self.add(field.name(), field.data_type())).collect()
     }
 
-    /// The column that `expr` is, or else a new one, which is added to `computed`.
-    fn column_for(
-        &mut self,
-        expr: Expr,
-        name: &str,
-        computed: &mut Vec<(ColumnId, Expr)>,
-    ) -> ColumnId {
-        expr.as_column().unwrap_or_else(|| self.compute(expr, name, computed))
+    fn add(&mut self, name: &str, arrow: &Arrow) -> ColumnId {
+        let id = self.columns.add(name, import_type(arrow));
+        self.encodings.insert(id, arrow.clone());
+        id
     }
 
-    fn compute(&mut self, expr: Expr, name: &str, into: &mut Vec<(ColumnId, Expr)>) -> ColumnId {
-        let id = self.columns.add(name, expr.data_type().clone());
-        into.push((id, expr));
+    /// The column that `value` is, or else a new one, which is added to `computed`.
+    fn column_for(&mut self, value: Typed, name: &str, computed: &mut Computed) -> ColumnId {
+        value.0.as_column().unwrap_or_else(|| self.compute(value, name, computed))
+    }
+
+    fn compute(&mut self, (expr, arrow): Typed, name: &str, computed: &mut Computed) -> ColumnId {
+        let id = self.add(name, &arrow);
+        computed.push((id, expr));
         id
     }
 }

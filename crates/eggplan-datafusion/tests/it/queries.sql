@@ -83,3 +83,7 @@ WITH RECURSIVE up AS (SELECT id FROM stores WHERE id = 0 UNION ALL SELECT t.id F
 SELECT id FROM (SELECT unnest(ids) AS sale FROM (SELECT array_agg(s.id) AS ids FROM sales s JOIN stores t ON store = t.id WHERE city = 'Pune')) JOIN stores ON id = sale;
 SELECT a.value, b.value FROM range(3) a JOIN range(2, 9) b ON a.value = b.value;
 SELECT (SELECT max(value) FROM range(3)) AS a, (SELECT max(value) FROM range(5) WHERE value > 0) AS b;
+-- Orders under a cast that restores a type
+SELECT a.coded, b.tiny, coalesce(c.total, 0) FROM (SELECT DISTINCT coded FROM odd) a CROSS JOIN (SELECT DISTINCT tiny FROM odd) b LEFT JOIN (SELECT coded, tiny, sum(arrow_cast(tiny, 'UInt64')) AS total FROM odd GROUP BY 1, 2) c USING (coded, tiny) ORDER BY 2, 1;
+SELECT a, first_value(a) OVER (ORDER BY a RANGE 4 PRECEDING) FROM (SELECT arrow_cast(1, 'UInt64') AS a UNION ALL SELECT arrow_cast(2, 'UInt64') UNION ALL SELECT arrow_cast(3, 'UInt64'));
+SELECT count(*) FROM stores GROUP BY GROUPING SETS (());
