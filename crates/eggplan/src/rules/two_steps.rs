@@ -95,13 +95,15 @@ impl TwoSteps {
         if call.data_type.is_float() {
             value = value.cast(DataType::Float64);
         }
+        // A sum need not fit the declared precision of its mean.
+        let wide = if call.data_type.is_float() { &call.data_type } else { &DataType::NUMERIC };
         let [sum, count] = [BuiltinAggregate::Sum, BuiltinAggregate::Count].map(|function| {
             let mut part = function.of(value.clone());
             part.filter = call.filter.clone();
-            Some(self.merged(part, columns)?.cast(call.data_type.clone()))
+            Some(self.merged(part, columns)?.cast(wide.clone()))
         });
         // The sum of no values is NULL, so nothing is divided by zero.
-        Some(sum? / count?)
+        Some((sum? / count?).cast(call.data_type.clone()))
     }
 
     /// The second step, over rows that hold the results of the first.
