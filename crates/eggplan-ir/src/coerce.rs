@@ -25,6 +25,11 @@ impl DataType {
             (Decimal(_), b) | (b, Decimal(_)) if b.is_exact_number() => Self::NUMERIC,
             (a, b) if a.is_number() && b.is_number() => a.max(b).clone(),
             (Text, collated @ Collated(_)) | (collated @ Collated(_), Text) => collated.clone(),
+            (Collated(usual), other @ Collated(_)) | (other @ Collated(_), Collated(usual))
+                if usual.name == "default" =>
+            {
+                other.clone()
+            }
             (Date, Timestamp) | (Timestamp, Date) => Timestamp,
             (Other(_), Other(_)) => return None,
             (Other(_), text) | (text, Other(_)) if text.is_text() => text.clone(),
@@ -111,6 +116,7 @@ impl Expr {
 
     /// Converts `items` as far as is needed to compare them with each other.
     pub fn make_comparable(items: &mut [Expr]) -> Result<(), TypeError> {
+        drop_widening(items);
         let Some((first, rest)) = items.split_first() else { return Ok(()) };
         let same = rest.iter().all(|item| item.data_type() == first.data_type());
         if (same && *first.data_type() != DataType::Unknown)
@@ -152,6 +158,9 @@ impl Expr {
         }
         let a = self.clone().typed_beside(op, &other)?;
         let b = other.typed_beside(op, &a)?;
+        let mut operands = [a, b];
+        drop_widening(&mut operands);
+        let [a, b] = operands;
         let target = match (a.data_type(), op, b.data_type()) {
             (x, _, y) if x.is_exact_number() && y.is_exact_number() => None,
             (Float32, Add | Subtract | Multiply | Divide, Float32) => None,
@@ -208,6 +217,29 @@ pub(crate) fn convert_in_place(item: &mut Expr, target: &DataType) -> Result<(),
         *item = item.clone().convert(target)?;
     }
     Ok(())
+}
+
+/// Lets integers meet a decimal as they are. PostgreSQL writes `price * 2` back as
+/// `price * (2)::numeric`, and a view read from it must match the query as it is typed.
+fn drop_widening(items: &mut [Expr]) {
+    let as_integer = |item: &Expr| match item.kind() {
+        _ if *item.data_type() != DataType::NUMERIC => None,
+        ExprKind::Cast(whole) if whole.data_type().is_integer() => Some(whole.clone()),
+        ExprKind::Literal(Value::Decimal(number)) if number.scale() == 0 => {
+            i64::try_from(number.mantissa()).ok().map(Expr::literal)
+        }
+        _ => None,
+    };
+    let stays_decimal = |item: &Expr| {
+        matches!(item.data_type(), DataType::Decimal(_)) && as_integer(item).is_none()
+    };
+    if items.iter().any(stays_decimal) {
+        for item in items {
+            if let Some(whole) = as_integer(item) {
+                *item = whole;
+            }
+        }
+    }
 }
 
 /// The common type of the items that have a type of their own.

@@ -86,9 +86,18 @@ impl<'a> Context<'a> {
         match (name, &mut values[..]) {
             ("mod", [a, b]) => self.arithmetic(a.clone(), ArithmeticOp::Remainder, b.clone()),
             ("date", [value]) => Ok(value.clone().convert(&DataType::Date)?),
-            ("date_trunc" | "date_part", [unit, _]) => {
+            ("greatest" | "least", _) => {
+                self.collate_by_default(&mut values)?;
+                self.builtin(name, values)
+            }
+            ("date_trunc" | "date_part", [unit, moment]) => {
                 if let Some(Value::Text(text)) = unit.as_literal() {
                     *unit = Expr::literal(time_unit(text)?);
+                }
+                if name == "date_trunc"
+                    && let Some(date) = super::server::date_in(moment)
+                {
+                    return self.truncate_date(unit.clone(), date);
                 }
                 let result = self.builtin(name, values)?;
                 // The built-in function is EXTRACT, which gives a decimal.

@@ -17,6 +17,8 @@ use crate::{Dialect, SqlError, limits};
 pub(crate) struct Context<'a> {
     pub(super) catalog: &'a dyn Catalog,
     pub(super) dialect: Dialect,
+    /// See [`Binder::for_server`](crate::Binder::for_server).
+    pub(super) server_text: Option<&'a eggplan_ir::DataType>,
     pub(super) columns: Columns,
     /// The innermost frame, and the enclosing ones from the outside in.
     pub(super) frame: Frame<'a>,
@@ -77,6 +79,7 @@ impl<'a> Context<'a> {
         Self {
             catalog,
             dialect,
+            server_text: None,
             columns: Columns::new(),
             frame: Frame::default(),
             outer: Vec::new(),

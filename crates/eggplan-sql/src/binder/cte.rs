@@ -6,8 +6,8 @@ use eggplan_ir::{
 use sqlparser::ast::{self, SetExpr, SetOperator};
 
 use super::context::{Bound, Context, shallow};
-use super::query::{is_bare, order_by};
-use super::set;
+use super::query::order_by;
+use super::{set, sqlite};
 use crate::error::Result;
 use crate::names::Written;
 use crate::{SqlError, SqlErrorKind};
@@ -112,15 +112,18 @@ impl<'a> Context<'a> {
             SetExpr::SetOperation { left, op: SetOperator::Union, set_quantifier, right }
                 if mentions(right, name) =>
             {
-                if !order_by(query)?.is_empty() || (query.with.is_none() && !is_bare(query)) {
-                    return Err(SqlError::unsupported("ORDER BY or LIMIT in a recursive query"));
+                if !order_by(query)?.is_empty()
+                    || query.limit_clause.is_some()
+                    || query.fetch.is_some()
+                {
+                    let error = SqlError::unsupported("ORDER BY or LIMIT in a recursive query");
+                    return Err(error.with_help("end the recursion with WHERE"));
                 }
-                if query.with.is_some() {
-                    return Err(SqlError::unsupported("WITH at the top of a recursive query"));
-                }
-                let mut anchor = self.ordered_body(left, &[])?;
-                self.rename(&mut anchor.outputs, &cte.alias)?;
-                self.recursive(at, anchor, set::keeps_duplicates(*set_quantifier)?, right)?
+                self.under_ctes(query, |this| {
+                    let mut anchor = this.ordered_body(left, &[])?;
+                    this.rename(&mut anchor.outputs, &cte.alias)?;
+                    this.recursive(at, anchor, set::keeps_duplicates(*set_quantifier)?, right)
+                })?
             }
             _ => self.plain_cte(cte)?,
         };
@@ -133,36 +136,29 @@ impl<'a> Context<'a> {
         at: usize,
         anchor: Bound,
         all: bool,
-        step: &'a SetExpr,
+        written: &'a SetExpr,
     ) -> Result<Bound> {
         let types =
             anchor.outputs.iter().map(|output| match self.columns.get(output.column).data_type {
-                // What a later round puts in a column is not known from the first one.
-                DataType::Unknown if self.is_sqlite() => crate::types::dynamic(),
-                DataType::Unknown => DataType::Text,
+                DataType::Unknown if !self.is_sqlite() => DataType::Text,
                 known => known.clone(),
             });
-        let types: Vec<_> = types.collect();
-        let outputs = anchor.outputs.iter().zip(&types).map(|(output, data_type)| {
-            Output::new(
-                output.name.clone(),
-                self.columns.add(output.name.clone(), data_type.clone()),
-            )
-        });
-        let outputs: Vec<_> = outputs.collect();
-        self.ctes[at].outputs = outputs.clone();
-        self.ctes[at].state = State::Recurring;
-        let step = self.ordered_body(step, &[])?;
-        let Cte { id, ref name, readers, .. } = self.ctes[at];
-        let name = name.clone();
-        if readers == 0 {
+        let mut types: Vec<_> = types.collect();
+        let mut step = self.next_round(at, &anchor, &types, written)?;
+        if self.ctes[at].readers == 0 {
             return self.combine(SetKind::Union, all, vec![anchor, step]);
         }
-        set::check_width(&anchor, &step)?;
+        // SQLite lets a later round put another type in a column, which is then of any type.
+        while self.is_sqlite() && sqlite::widen(&mut types, &self.output_values(&step)) {
+            step = self.next_round(at, &anchor, &types, written)?;
+        }
         let (mut rels, mut inputs) = (Vec::new(), Vec::new());
         for part in [anchor, step] {
             let values =
                 self.output_values(&part).into_iter().zip(&types).map(|(value, target)| {
+                    if self.is_sqlite() && *target == crate::types::dynamic() {
+                        return Ok(sqlite::native(value));
+                    }
                     value.coerce(target).map_err(|error| {
                         SqlError::from(error).with_help("cast the column in the part before UNION")
                     })
@@ -172,10 +168,29 @@ impl<'a> Context<'a> {
             rels.push(rel);
             inputs.push(columns);
         }
+        let Cte { id, name, outputs, .. } = &self.ctes[at];
         let columns = outputs.iter().map(|output| output.column).collect();
         let union = SetOp::new(SetKind::Union, all, columns, inputs);
-        let rel = Rel::new(Op::Recursive(Recursive::new(id, name, union)), rels);
-        Ok(Bound { rel, outputs, order: Vec::new() })
+        let rel = Rel::new(Op::Recursive(Recursive::new(*id, name.clone(), union)), rels);
+        Ok(Bound { rel, outputs: outputs.clone(), order: Vec::new() })
+    }
+
+    /// Binds the part after `UNION`, for which the definition at `at` has columns of these types.
+    fn next_round(
+        &mut self,
+        at: usize,
+        anchor: &Bound,
+        types: &[DataType],
+        written: &'a SetExpr,
+    ) -> Result<Bound> {
+        let outputs = anchor.outputs.iter().zip(types).map(|(Output { name, .. }, data_type)| {
+            Output::new(name.clone(), self.columns.add(name.clone(), data_type.clone()))
+        });
+        let cte = &mut self.ctes[at];
+        (cte.outputs, cte.state, cte.readers) = (outputs.collect(), State::Recurring, 0);
+        let step = self.ordered_body(written, &[])?;
+        set::check_width(anchor, &step)?;
+        Ok(step)
     }
 }
 

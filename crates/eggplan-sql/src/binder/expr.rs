@@ -170,12 +170,22 @@ impl<'a> Context<'a> {
         if self.is_sqlite() {
             return super::sqlite::cast(value, &written.to_string());
         }
-        if matches!(
-            written,
-            ast::DataType::Time(Some(..6), _) | ast::DataType::Timestamp(Some(..6), _)
-        ) || matches!(written, ast::DataType::Interval { fields, precision } if fields.is_some() || precision.is_some())
-        {
-            return Err(SqlError::unsupported(format_args!("a cast that rounds to {written}")));
+        match written {
+            ast::DataType::Interval { fields: Some(field), precision: None }
+                if value.is_untyped() =>
+            {
+                return super::literal::interval_to(value, &field.to_string());
+            }
+            ast::DataType::Time(Some(..6), _)
+            | ast::DataType::Timestamp(Some(..6), _)
+            | ast::DataType::Interval { fields: Some(_), .. }
+            | ast::DataType::Interval { precision: Some(..6), .. } => {
+                return Err(SqlError::unsupported(format_args!("a cast that rounds to {written}")));
+            }
+            _ => {}
+        }
+        if self.server_text.is_some() && matches!(types::length_limit(written), Some((_, true))) {
+            return Ok(value.convert(&DataType::other(written.to_string().to_ascii_lowercase()))?);
         }
         let target = types::data_type(written)?;
         // A cast to text keeps the collation that the text has.
@@ -198,6 +208,7 @@ impl<'a> Context<'a> {
             return Ok(value);
         }
         let target = types::collated(value.data_type(), name, self.dialect)?;
+        let target = self.server_collation(target, name);
         // The cast stays even where it changes no type, since it outranks another operand's collation.
         Ok(Expr::new(ExprKind::Cast(value), target))
     }

@@ -60,34 +60,37 @@ impl<'a> Context<'a> {
         let Some(field) = &interval.leading_field else {
             return Ok(value.coerce(&DataType::Interval)?);
         };
-        let unit = super::call::time_unit(&field.to_string())?;
-        let text = match value.as_literal() {
-            Some(Value::Text(count)) if count.trim().parse::<f64>().is_ok() => {
-                format!("{count} {unit}")
-            }
-            Some(Value::Text(text)) => text.to_string(),
-            Some(Value::Integer(count)) => format!("{count} {unit}"),
+        match value.as_literal() {
+            Some(Value::Text(_) | Value::Integer(_)) => interval_to(value, &field.to_string()),
             _ => {
-                let one = Expr::literal(format!("1 {unit}")).convert(&DataType::Interval)?;
-                return self.arithmetic(value, ArithmeticOp::Multiply, one);
+                let one = interval_to(Expr::literal(1), &field.to_string())?;
+                self.arithmetic(value, ArithmeticOp::Multiply, one)
             }
-        };
-        let span = Expr::literal(text).convert(&DataType::Interval)?;
-        let Some(&Value::Interval(Interval { months, days, microseconds })) = span.as_literal()
-        else {
-            return Ok(span);
-        };
-        // The field is the smallest that the interval keeps.
-        let (months, days, microseconds) = match unit {
-            "year" => (months / 12 * 12, 0, 0),
-            "month" => (months, 0, 0),
-            "day" => (months, days, 0),
-            "hour" => (months, days, microseconds / 3_600_000_000 * 3_600_000_000),
-            "minute" => (months, days, microseconds / 60_000_000 * 60_000_000),
-            _ => (months, days, microseconds),
-        };
-        Ok(Expr::literal(Interval { months, days, microseconds }))
+        }
     }
+}
+
+/// `INTERVAL constant field`. The field is the unit of a bare number, and the smallest one kept.
+pub(super) fn interval_to(constant: Expr, field: &str) -> Result<Expr> {
+    let unit = super::call::time_unit(field)?;
+    let text = match constant.as_literal() {
+        Some(Value::Text(text)) if text.trim().parse::<f64>().is_err() => text.to_string(),
+        Some(Value::Null) | None => return Ok(constant.convert(&DataType::Interval)?),
+        Some(count) => format!("{count} {unit}"),
+    };
+    let span = Expr::literal(text).convert(&DataType::Interval)?;
+    let Some(&Value::Interval(Interval { months, days, microseconds })) = span.as_literal() else {
+        return Err(SqlError::unsupported("this spelling of an interval"));
+    };
+    let (months, days, microseconds) = match unit {
+        "year" => (months / 12 * 12, 0, 0),
+        "month" => (months, 0, 0),
+        "day" => (months, days, 0),
+        "hour" => (months, days, microseconds / 3_600_000_000 * 3_600_000_000),
+        "minute" => (months, days, microseconds / 60_000_000 * 60_000_000),
+        _ => (months, days, microseconds),
+    };
+    Ok(Expr::literal(Interval { months, days, microseconds }))
 }
 
 fn parameter(name: &str) -> Result<Expr> {

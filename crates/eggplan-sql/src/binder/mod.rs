@@ -16,12 +16,13 @@ mod predicate;
 mod query;
 mod scope;
 mod select;
+mod server;
 mod set;
 mod sqlite;
 mod subquery;
 mod window;
 
-use eggplan_ir::{Catalog, Expr, Query, Table};
+use eggplan_ir::{Catalog, DataType, Expr, Query, Table};
 
 pub(crate) use self::context::Context;
 pub(crate) use self::order::direction;
@@ -39,6 +40,7 @@ pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
 pub struct Binder<'a> {
     catalog: &'a dyn Catalog,
     dialect: Dialect,
+    server_text: Option<&'a DataType>,
 }
 
 /// A query, and whether it was written after `EXPLAIN`.
@@ -58,12 +60,20 @@ pub struct Statement {
 impl<'a> Binder<'a> {
     /// A binder that reads SQL as PostgreSQL does.
     pub fn new(catalog: &'a dyn Catalog) -> Self {
-        Self { catalog, dialect: Dialect::Postgres }
+        Self { catalog, dialect: Dialect::Postgres, server_text: None }
     }
 
     /// Reads SQL as another engine does.
     pub fn reading(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    /// Binds for a PostgreSQL server whose text has the type `text` unless it names a collation.
+    ///
+    /// The plan then keeps `char(n)`, and the `timestamptz` that `date_trunc` makes of a date.
+    /// Otherwise these become the nearest types that every engine has.
+    pub fn for_server(self, text: &'a DataType) -> Self {
+        Self { server_text: Some(text), ..self }
     }
 
     /// Binds one query. `EXPLAIN` may come before it.
@@ -79,7 +89,7 @@ impl<'a> Binder<'a> {
             let start = if explain { Source::new(sql).bytes(first).start } else { 0 };
             let query = parse::only_query(parser)?;
             let source = (self.dialect == Dialect::Sqlite).then(|| Source::new(sql));
-            let context = Context::new(self.catalog, self.dialect);
+            let context = self.context();
             let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
             Ok(Statement { query, explain, analyze, start })
         })
@@ -90,8 +100,14 @@ impl<'a> Binder<'a> {
         self.parse(sql, |parser| {
             let expr = parser.parse_expr()?;
             parse::expect_end(parser)?;
-            Context::new(self.catalog, self.dialect).table_expr(table, &expr)
+            self.context().table_expr(table, &expr)
         })
+    }
+
+    fn context(&self) -> Context<'a> {
+        let mut context = Context::new(self.catalog, self.dialect);
+        context.server_text = self.server_text;
+        context
     }
 
     fn parse<T>(

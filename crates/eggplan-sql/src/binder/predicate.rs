@@ -16,6 +16,13 @@ impl<'a> Context<'a> {
         if self.is_sqlite() {
             super::sqlite::compare(a, op, b)
         } else {
+            let orders =
+                matches!(op, CompareOp::Lt | CompareOp::LtEq | CompareOp::Gt | CompareOp::GtEq);
+            let mut operands = [a, b];
+            if orders {
+                self.collate_by_default(&mut operands)?;
+            }
+            let [a, b] = operands;
             Ok(a.coerced_compare(op, b)?)
         }
     }

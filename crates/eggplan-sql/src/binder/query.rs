@@ -9,19 +9,32 @@ use sqlparser::tokenizer::Span;
 
 use super::context::{Bound, Clause, Context, refuse, shallow};
 use super::scope::Scope;
+use super::set::first_word;
 use crate::SqlError;
 use crate::error::Result;
 use crate::parse::place;
 
 impl<'a> Context<'a> {
     pub(super) fn query(&mut self, query: &'a ast::Query) -> Result<Bound> {
+        self.under_ctes(query, |this| {
+            let bound = this.ordered_body(&query.body, order_by(query)?)?;
+            this.limit(bound, query)
+        })
+        .map_err(|error| error.at(first_word(&query.body)))
+    }
+
+    /// Runs `bind` with the query's own `WITH` in scope.
+    pub(super) fn under_ctes(
+        &mut self,
+        query: &'a ast::Query,
+        bind: impl FnOnce(&mut Self) -> Result<Bound>,
+    ) -> Result<Bound> {
         with_stack(|| {
             let outside = self.ctes.len();
             if let Some(with) = &query.with {
                 self.define_ctes(with)?;
             }
-            let bound = self.ordered_body(&query.body, order_by(query)?)?;
-            let mut bound = self.limit(bound, query)?;
+            let mut bound = bind(self)?;
             bound.rel = shallow(self.close_ctes(outside, bound.rel)?)?;
             Ok(bound)
         })
@@ -134,7 +147,7 @@ impl<'a> Context<'a> {
 }
 
 /// Whether the query has neither `WITH` nor a limit.
-pub(super) fn is_bare(query: &ast::Query) -> bool {
+fn is_bare(query: &ast::Query) -> bool {
     query.with.is_none() && query.limit_clause.is_none() && query.fetch.is_none()
 }
 

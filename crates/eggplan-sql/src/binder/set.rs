@@ -173,7 +173,7 @@ pub(super) fn check_width(first: &Bound, other: &Bound) -> Result<()> {
     Err(SqlError::invalid(message))
 }
 
-fn first_word(mut body: &SetExpr) -> sqlparser::tokenizer::Span {
+pub(super) fn first_word(mut body: &SetExpr) -> sqlparser::tokenizer::Span {
     loop {
         body = match body {
             SetExpr::Select(select) => return select.select_token.0.span,

@@ -13,6 +13,19 @@ use crate::Dialect;
 /// In SQLite `||` binds tighter than `*`, and a sign tighter still.
 const SQLITE_CONCATENATION: u8 = 42;
 
+/// Reserved words that sqlparser would take for a column, where an operand is missing before them.
+const CLAUSES: [Keyword; 9] = [
+    Keyword::FROM,
+    Keyword::WHERE,
+    Keyword::GROUP,
+    Keyword::HAVING,
+    Keyword::ORDER,
+    Keyword::AND,
+    Keyword::OR,
+    Keyword::THEN,
+    Keyword::ELSE,
+];
+
 #[derive(Debug)]
 pub(crate) struct Grammar {
     sqlite: bool,
@@ -67,6 +80,7 @@ impl dialect::Dialect for Grammar {
     }
 
     always! {
+        supports_cross_join_constraint
         supports_bitwise_shift_operators supports_comma_separated_trim supports_cte_materialization
         supports_filter_during_aggregation supports_in_empty_list supports_notnull_operator
         supports_numeric_literal_underscores supports_parens_around_table_factor
@@ -89,7 +103,9 @@ impl dialect::Dialect for Grammar {
     }
 
     fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
-        self.base().is_reserved_for_identifier(keyword)
+        // Otherwise a fault after one of these makes sqlparser try it as a column, and blame that.
+        matches!(keyword, Keyword::NOT | Keyword::CASE | Keyword::CAST)
+            || self.base().is_reserved_for_identifier(keyword)
     }
 
     fn is_interval_qualifier(&self, keyword: Keyword) -> bool {
@@ -169,6 +185,9 @@ impl dialect::Dialect for Grammar {
             }
             Token::Word(word) => match (token(1), token(2)) {
                 (Token::Period, Token::Word(_)) if ends_name(token(3)) => qualified(parser),
+                _ if CLAUSES.contains(&word.keyword) => {
+                    parser.expected_ref("an expression", parser.peek_token_ref())
+                }
                 (next, _) if word.keyword == Keyword::NoKeyword && ends_name(next) => {
                     parser.parse_identifier().map(Expr::Identifier)
                 }

@@ -29,11 +29,27 @@ pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>
 
 /// Numbers each parameter as `$n`, and moves each frame's `EXCLUDE`.
 pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
+    tokens.dedup_by(|name, sign| match (&sign.token, &name.token) {
+        (Token::Colon | Token::AtSign, Token::Word(word)) if sign.span.end == name.span.start => {
+            *sign = TokenWithSpan::new(
+                Token::Placeholder(format!("{sign}{word}")),
+                sign.span.union(&name.span),
+            );
+            true
+        }
+        _ => false,
+    });
     let mut parameters = Parameters::default();
     let mut excludes = false;
     for each in tokens.iter_mut() {
         match &mut each.token {
             Token::Placeholder(name) => *name = format!("${}", parameters.number(name)),
+            // The tokenizer gives `0x10` and `x'10'` alike, but for their length.
+            Token::HexStringLiteral(digits)
+                if each.span.end.column == each.span.start.column + digits.len() as u64 + 2 =>
+            {
+                each.token = Token::Number(format!("0x{digits}"), false);
+            }
             token => excludes |= is_keyword(token, Keyword::EXCLUDE),
         }
     }

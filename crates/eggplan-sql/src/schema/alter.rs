@@ -70,9 +70,7 @@ impl Loader<'_> {
             }
             let mut constraints = Vec::new();
             self.element(parser, table, &mut constraints)?;
-            return constraints
-                .into_iter()
-                .try_for_each(|each| self.add_constraint(table, each, false));
+            return constraints.into_iter().try_for_each(|each| self.add_constraint(table, each));
         }
         if take(parser, "attach partition") {
             let child = self.table(&self.table_name(parser)?)?.name;

@@ -18,6 +18,8 @@ pub(super) struct Constraint {
     name: Option<Written>,
     kind: Kind,
     place: Span,
+    /// Whether, as a primary key, it is where SQLite stores the rows.
+    pub(super) holds_rows: bool,
 }
 
 enum Kind {
@@ -33,12 +35,6 @@ pub(super) struct Reference {
     columns: Vec<usize>,
     parent: WrittenTable,
     parent_columns: Vec<Written>,
-}
-
-impl Constraint {
-    pub(super) fn is_primary(&self) -> bool {
-        matches!(self.kind, Kind::Key { primary: true, .. })
-    }
 }
 
 pub(super) fn starts_table_constraint(parser: &Parser) -> bool {
@@ -88,19 +84,18 @@ impl Loader<'_> {
         } else {
             return Err(expected(parser, "PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK"));
         };
-        Ok(holds(parser).then_some(Constraint { name, kind, place }))
+        Ok(holds(parser).then_some(Constraint { name, kind, place, holds_rows: false }))
     }
 
     pub(super) fn add_constraint(
         &mut self,
         table: &mut Table,
         constraint: Constraint,
-        clustered: bool,
     ) -> Result<()> {
-        let Constraint { name, kind, place } = constraint;
+        let Constraint { name, kind, place, holds_rows } = constraint;
         match kind {
             Kind::Key { primary, columns } => {
-                self.add_key(table, name, primary, &columns, clustered && primary)
+                self.add_key(table, name, primary, &columns, holds_rows && primary)
                     .map_err(|e| e.at(place))?;
             }
             Kind::Foreign { columns, parent, parent_columns } => {

@@ -57,8 +57,9 @@ impl Loader<'_> {
         }
         let keyed_by_primary = self.table_options(parser, &mut table)?;
         limits::check(table.columns.len(), limits::COLUMNS, "columns")?;
-        for constraint in constraints {
-            self.add_constraint(&mut table, constraint, keyed_by_primary)?;
+        for mut constraint in constraints {
+            constraint.holds_rows |= keyed_by_primary;
+            self.add_constraint(&mut table, constraint)?;
         }
         self.catalog.add_table(table);
         Ok(())
@@ -120,7 +121,8 @@ impl Loader<'_> {
         let (data_type, declared) = self.column_type(parser)?;
         let mut column = Column::new(name.name.clone(), data_type);
         column.nullable = !declared.to_ascii_lowercase().ends_with("serial");
-        let is_rowid_type = declared.eq_ignore_ascii_case("integer");
+        let is_rowid_type =
+            self.dialect == Dialect::Sqlite && declared.eq_ignore_ascii_case("integer");
         while !at_item_end(parser) {
             if take(parser, "not null") {
                 column.nullable = false;
@@ -133,6 +135,7 @@ impl Loader<'_> {
                     };
             } else if take(parser, "as identity") {
                 column.nullable = false;
+                skip_clause(parser);
             } else if take(parser, "default") {
                 skip(parser);
                 skip_clause(parser);
@@ -140,9 +143,10 @@ impl Loader<'_> {
                 .iter()
                 .any(|word| sees(parser, word))
             {
-                let constraint = self.constraint(parser, Some(&name))?;
-                column.nullable &=
-                    !(is_rowid_type && constraint.as_ref().is_some_and(Constraint::is_primary));
+                let mut constraint = self.constraint(parser, Some(&name))?;
+                if let Some(constraint) = constraint.as_mut().filter(|_| is_rowid_type) {
+                    constraint.holds_rows = true;
+                }
                 constraints.extend(constraint);
             } else if take_any(
                 parser,

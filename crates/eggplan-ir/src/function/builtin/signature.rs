@@ -72,6 +72,7 @@ impl Takes {
         let (given, untyped) = (argument.data_type(), argument.is_untyped());
         Some(match (self, given) {
             (Self::Anything, _) => given.clone(),
+            (Self::Text, T::Other(name)) if **name == "bpchar" => T::Text,
             _ if is_opaque(given) => given.clone(),
             (Self::Text | Self::Printable, T::Text | T::Collated(_)) => given.clone(),
             (Self::Text, T::Unknown) | (Self::Printable, _) => T::Text,

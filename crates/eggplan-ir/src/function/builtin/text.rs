@@ -85,7 +85,10 @@ fn concatenation() -> ScalarFunction {
             if arguments.iter().any(|each| *each.data_type() == DataType::Bytes) {
                 return Expr::unify(arguments).map(drop);
             }
-            arguments.iter_mut().try_for_each(|argument| Printable.convert(argument))
+            arguments.iter_mut().try_for_each(|argument| {
+                Text.convert(argument)?;
+                Printable.convert(argument)
+            })
         })
         .with_volatility(Volatility::Immutable)
         .with_null_behavior(NullBehavior::Propagates)

@@ -7,6 +7,7 @@ use sqlparser::tokenizer::{Span, Token};
 
 use crate::SqlError;
 use crate::binder::context::Context;
+use crate::binder::scope::Source;
 use crate::error::Result;
 use crate::names::lower_case;
 use crate::parse::is_word;
@@ -36,11 +37,34 @@ impl<'a> Context<'a> {
         let is_rowid =
             |name: &Ident| ["rowid", "oid", "_rowid_"].contains(&&*lower_case(&name.value));
         match parts {
-            [.., last] if is_rowid(last) => Err(SqlError::unsupported("rowid")
-                .with_help("name the INTEGER PRIMARY KEY column instead")),
+            [.., last] if is_rowid(last) => {
+                self.rowid(&parts[..parts.len() - 1]).ok_or_else(|| {
+                    SqlError::unsupported(
+                        "the rowid of anything but one table with an INTEGER PRIMARY KEY",
+                    )
+                })
+            }
             [Ident { value, quote_style: Some('"'), .. }] => Ok(Expr::literal(value.as_str())),
             _ => Err(self.unknown_column(parts)),
         }
+    }
+
+    /// The column that is another name for the rowid of the table that `qualifier` names.
+    fn rowid(&self, qualifier: &[Ident]) -> Option<Expr> {
+        let table = self.qualifier(qualifier);
+        let named = |source: &&Source| {
+            table.as_ref().is_none_or(|(_, table)| {
+                source.name.as_ref().is_some_and(|name| table.matches(name, true))
+            })
+        };
+        let mut found =
+            self.frames().map(|frame| frame.scope.sources.iter().filter(named).collect::<Vec<_>>());
+        let [source] = found.find(|sources| !sources.is_empty())?[..] else { return None };
+        let scan = source.scan.as_ref()?;
+        let [key] = &scan.table.indexes.iter().find(|index| index.clustered)?.keys[..] else {
+            return None;
+        };
+        key.expr.data_type().is_integer().then(|| scan.localize(&key.expr))
     }
 
     /// The text of each select item, which is its name in SQLite. Other dialects get none.

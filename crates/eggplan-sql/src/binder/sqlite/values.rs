@@ -23,7 +23,7 @@ pub(super) fn own_function(name: &str, result: DataType, nulls: NullBehavior) ->
 }
 
 /// The same value, with no type that eggplan could reason from.
-pub(super) fn native(value: Expr) -> Expr {
+pub(crate) fn native(value: Expr) -> Expr {
     if *value.data_type() == dynamic() {
         return value;
     }
@@ -207,6 +207,17 @@ pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
         *value = if plain { value.clone().convert(&target)? } else { native(value.clone()) };
     }
     Ok(target)
+}
+
+/// Makes dynamic each of `types` that would change its value, and tells whether there was one.
+pub(crate) fn widen(types: &mut [DataType], values: &[Expr]) -> bool {
+    let holds = |target: &DataType, value: &Expr| {
+        *target == dynamic()
+            || value.data_type() == target
+            || value.as_literal() == Some(&Value::Null)
+    };
+    let narrow = types.iter_mut().zip(values).filter(|(target, value)| !holds(target, value));
+    narrow.map(|(target, _)| *target = dynamic()).count() > 0
 }
 
 pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {

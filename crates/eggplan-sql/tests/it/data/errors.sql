@@ -1,0 +1,36 @@
+SELECT * FROM sale
+SELECT * FROM shop.sales
+WITH recent AS (SELECT 1) SELECT * FROM recnt
+SELECT prize FROM sales
+SELECT id FROM stores
+SELECT "größe" FROM stores
+SELECT 'é', s.cty FROM stores s
+SELECT stores.city FROM stores s
+SELECT x.* FROM stores
+SELECT store_id FROM sales, stores
+SELECT * FROM sales JOIN sales ON true
+SELECT * FROM sales JOIN stores USING (city)
+SELECT uper(city) FROM stores
+SELECT extract(yaer FROM day) FROM sales
+SELECT price + city FROM sales, stores
+SELECT * FROM sales WHERE price
+SELECT * FROM sales WHERE day > '2024-02-30'
+SELECT round(day, 2) FROM sales
+SELECT day FROM sales UNION SELECT city FROM stores
+SELECT day, sum(price) FROM sales
+SELECT * FROM sales WHERE sum(price) > 1
+SELECT day FROM sales ORDER BY 2
+SELECT * FROM sales WHERE day = = 1
+SELECT * FROM sales WHERE
+SELECT price + FROM sales
+SELECT * FROM sales WHERE AND price > 1
+SELECT CASE WHEN price > 1 THEN ELSE 2 END FROM sales
+SELECT 'open
+SELECT 1; SELECT 2
+SELEKT 1
+DELETE FROM sales
+SELECT * FROM sales FOR UPDATE
+SELECT * FROM generate_series(1, 3)
+SELECT ARRAY[1, 2]
+SELECT city SIMILAR TO 'a%' FROM stores
+SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY price) FROM sales
