@@ -136,17 +136,26 @@ impl fmt::Display for Warning {
     }
 }
 
-/// SQL text, with the byte at which each of its lines starts.
+/// SQL text, indexed so that a line and a column lead to a byte without a scan.
 pub(crate) struct Source<'a> {
     text: &'a str,
+    /// The number of characters before each line.
     lines: Vec<usize>,
+    /// For each character of several bytes, its position and the extra bytes up to its end.
+    wide: Vec<(usize, usize)>,
 }
 
 impl<'a> Source<'a> {
     pub(crate) fn new(text: &'a str) -> Self {
-        let first = text.len() - without_bom(text).len();
-        let rest = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self { text, lines: std::iter::once(first).chain(rest).collect() }
+        let (mut lines, mut wide) = (vec![usize::from(text.starts_with('\u{feff}'))], Vec::new());
+        for (position, (byte, letter)) in text.char_indices().enumerate() {
+            if letter == '\n' {
+                lines.push(position + 1);
+            } else if !letter.is_ascii() {
+                wide.push((position, byte + letter.len_utf8() - position - 1));
+            }
+        }
+        Self { text, lines, wide }
     }
 
     pub(crate) fn text(&self, place: Span) -> &'a str {
@@ -160,8 +169,12 @@ impl<'a> Source<'a> {
 
     fn offset(&self, location: Location) -> usize {
         let [line, column] = [location.line, location.column].map(|n| n.saturating_sub(1) as usize);
-        let start = self.lines.get(line).copied().unwrap_or(self.text.len());
-        self.text[start..].char_indices().nth(column).map_or(self.text.len(), |(at, _)| start + at)
+        let Some(position) = self.lines.get(line).map(|start| start + column) else {
+            return self.text.len();
+        };
+        let before = self.wide.partition_point(|(wide, _)| *wide < position);
+        let extra = self.wide[..before].last().map_or(0, |(_, extra)| *extra);
+        (position + extra).min(self.text.len())
     }
 }
 

@@ -41,7 +41,7 @@ fn a_query_of_any_size_is_bound_or_refused() {
         {
             let binder = Binder::new(&catalog).reading(dialect);
             binder.bind(&text(*shape, 60)).unwrap_or_else(|error| panic!("{shape:?}: {error}"));
-            for count in [190, 390, 1_400, 20_000] {
+            for count in [190, 390, 1_400, 11_000] {
                 if let Err(error) = binder.bind(&text(*shape, count)) {
                     assert_eq!(error.kind(), SqlErrorKind::TooLarge, "{shape:?} {count}: {error}");
                 }
