@@ -1,0 +1,58 @@
+use eggplan::Error;
+use eggplan::cost::{CostModel, JoinSizes, Size, TableRead, Weights};
+
+use super::{JOIN, checked, operators, shop};
+
+struct Hashing(f64);
+
+impl CostModel for Hashing {
+    fn hash_join(&self, _: &JoinSizes) -> f64 {
+        self.0
+    }
+}
+
+#[test]
+fn one_operator_is_overridden_and_the_rest_are_kept() {
+    let sql = "SELECT note, price FROM orders JOIN items ON placed = price";
+    let plan = |cost| checked(&shop().cost_model(Hashing(cost)).build().unwrap(), sql);
+    assert_eq!(operators(&plan(0.0)), ["HashJoin", "TableScan", "TableScan"]);
+    assert!(operators(&plan(1e30)).contains(&"MergeJoin"));
+    assert!(plan(0.0).cost() > 1e7, "the scans keep their price");
+}
+
+#[test]
+fn a_column_store_scans_where_a_row_store_seeks() {
+    let sql = "SELECT placed FROM orders WHERE total IN (1, 2, 3)";
+    let indexes = |weights| shop().cost_model(weights).build().unwrap().plan_sql(sql).unwrap().indexes().len();
+    assert_eq!((indexes(Weights::row_store()), indexes(Weights::column_store())), (1, 0));
+}
+
+#[test]
+fn an_unusable_cost_is_an_error_that_names_the_operator() {
+    struct Broken;
+    impl CostModel for Broken {
+        fn table_scan(&self, read: &TableRead<'_>) -> f64 {
+            if read.table.name.name == "items" { -1.0 } else { 1.0 }
+        }
+        fn sort(&self, _: Size) -> f64 {
+            f64::NAN
+        }
+    }
+    let blamed = |error| match error {
+        Error::Cost { operator, .. } => operator,
+        other => panic!("{other}"),
+    };
+    let broken = shop().cost_model(Broken).build().unwrap();
+    assert_eq!(blamed(broken.plan_sql("SELECT * FROM items").unwrap_err()), "TableScan");
+    assert_eq!(blamed(broken.plan_sql("SELECT * FROM orders ORDER BY note").unwrap_err()), "Sort");
+    for cost in [f64::NAN, -1.0] {
+        let optimizer = shop().cost_model(Hashing(cost)).build().unwrap();
+        assert_eq!(blamed(optimizer.plan_sql(JOIN).unwrap_err()), "HashJoin");
+    }
+}
+
+#[test]
+fn an_infinite_cost_only_loses() {
+    let plan = checked(&shop().cost_model(Hashing(f64::INFINITY)).build().unwrap(), JOIN);
+    assert!(!operators(&plan).contains(&"HashJoin"));
+}
