@@ -3,3 +3,4 @@
 pub mod join_graphs;
 pub mod large_queries;
 pub mod tpch;
+pub mod workloads;

@@ -1,7 +1,10 @@
 //! TPC-H on SQLite, with data and query text from the `tpchgen` crate.
 
+mod parameters;
+
 use std::fmt::Display;
 
+pub use parameters::random_parameters;
 use rusqlite::{Connection, params_from_iter};
 use tpchgen::distribution::Distributions;
 use tpchgen::generators::*;
@@ -84,6 +87,11 @@ fn insert(db: &Connection, table: &str, rows: impl Iterator<Item = impl Display>
 
 /// Query 1 to 22, as PostgreSQL reads it.
 pub fn query(number: usize) -> String {
+    query_with(number, PARAMETERS[number - 1].0)
+}
+
+/// The query with these parameters, which commas separate.
+pub fn query_with(number: usize, parameters: &str) -> String {
     let template = tpchgen::q_and_a::queries::query(number as i32).unwrap();
     let mut sql =
         template.split_whitespace().collect::<Vec<_>>().join(" ").replace(" day (3)", " day");
@@ -91,7 +99,7 @@ pub fn query(number: usize) -> String {
         let statements: Vec<_> = view.split(';').collect();
         sql = format!("with {}) {}", statements[0].replacen(" as ", " as (", 1), statements[1]);
     }
-    let (parameters, limit) = PARAMETERS[number - 1];
+    let limit = PARAMETERS[number - 1].1;
     let parameters: Vec<_> = parameters.split(',').collect();
     // Backward, so that :10 is not taken for :1.
     for (position, parameter) in parameters.iter().enumerate().rev() {
@@ -103,13 +111,22 @@ pub fn query(number: usize) -> String {
 
 /// The same query in SQLite's SQL. Only its spelling is changed, and not by eggplan.
 pub fn sqlite_query(number: usize) -> String {
-    let mut sql = query(number)
+    in_sqlite(&query(number))
+}
+
+/// One of the queries, with any parameters, in SQLite's SQL.
+pub fn in_sqlite(query: &str) -> String {
+    let mut sql = query
         .replace("extract(year from l_shipdate)", "0 + strftime('%Y', l_shipdate)")
         .replace("extract(year from o_orderdate)", "0 + strftime('%Y', o_orderdate)")
         .replace("from 1 for 2", ", 1, 2")
-        .replace("0.06 - 0.01 and 0.06 + 0.01", "0.05 and 0.07")
         .replace("count(o_orderkey)", "count(o_orderkey) as c_count")
         .replace("(c_custkey, c_count)", "");
+    // SQLite would add these in binary, and miss a bound.
+    for cents in 2..=9 {
+        let bounds = format!("0.{:02} and 0.{:02}", cents - 1, cents + 1);
+        sql = sql.replace(&format!("0.0{cents} - 0.01 and 0.0{cents} + 0.01"), &bounds);
+    }
     while let Some((before, rest)) = sql.split_once(" date '") {
         let (day, rest) = rest.split_once('\'').unwrap();
         sql = match rest.splitn(6, ' ').collect::<Vec<_>>()[..] {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
+use eggplan::ir::{Catalog, IndexOrigin, MemoryCatalog, MemoryStatistics, Name, Query};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, Warning};
 use eggplan::{Engine, Optimizer, Plan};
 use rusqlite::ffi::SQLITE_READONLY_ROLLBACK;
@@ -175,8 +175,12 @@ impl Database {
     }
 
     /// Creates or rebuilds every materialized view, all or none. `report` hears of each in turn.
-    pub fn refresh(&mut self, mut report: impl FnMut(Refreshed)) -> Result<()> {
+    ///
+    /// With them it creates the tables' declared indexes that the file lacks, and returns their names.
+    pub fn refresh(&mut self, mut report: impl FnMut(Refreshed)) -> Result<Vec<Name>> {
+        let mut created = Vec::new();
         self.atomically(|database| {
+            created = database.create_declared_indexes()?;
             loop {
                 let views = database.catalog.materialized_views();
                 if !database.settle(&schema::doubts_of_views(&views))? {
@@ -185,7 +189,24 @@ impl Database {
             }
             let (store, reading) = (database.store(), database.settings.reading);
             views::refresh(store, &database.catalog, reading, &database.findings, &mut report)
-        })
+        })?;
+        Ok(created)
+    }
+
+    fn create_declared_indexes(&self) -> Result<Vec<Name>> {
+        let (objects, mut created) = (Objects::read(&self.connection)?, Vec::new());
+        for table in self.catalog.tables() {
+            if objects.table(&table.name).is_none() || self.catalog.materialized_view(&table.name).is_some() {
+                continue;
+            }
+            for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared) {
+                if objects.get(schema::Kind::Index, &index.name).is_none() {
+                    self.store().create_index(&table, index)?;
+                    created.push(index.name.clone());
+                }
+            }
+        }
+        Ok(created)
     }
 
     /// Drops a view that [`refresh`](Self::refresh) stored, with the triggers that only it needs.

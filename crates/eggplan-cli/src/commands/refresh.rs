@@ -28,14 +28,17 @@ impl Refresh {
             return Ok(writeln!(out, "dropped {view}")?);
         }
         let count = database.catalog().materialized_views().len();
-        ensure!(count > 0, "there are no materialized views: declare them in a file for --schema");
         let (bar, mut done) = (progress::bar(count as u64, "computing views"), Vec::new());
         let refreshed = database.refresh(|view| {
             bar.inc(1);
             done.push(view);
         });
         drop(bar);
-        refreshed.context("nothing was changed")?;
+        let created = refreshed.context("nothing was changed")?;
+        ensure!(count + created.len() > 0, "there are no materialized views: declare them in a file for --schema");
+        for index in created {
+            writeln!(out, "created the index {index}")?;
+        }
         for view in done {
             writeln!(out, "refreshed {}: {} rows in {:.1?}", view.view, view.rows, view.time)?;
             for index in view.dropped_indexes {

@@ -8,7 +8,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/sales/model.json");
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/samples/model.json");
 
 /// A directory to run the binary in.
 struct Folder(TempDir);

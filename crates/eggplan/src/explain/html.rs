@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::text::figure;
 use super::{Alternative, MemoReport, Tree};
-use crate::{Plan, StopReason};
+use crate::{Plan, StopReason, ViewReport};
 
 impl Plan {
     /// A self-contained page that shows `query`, which is any text, above the plan.
@@ -43,6 +43,7 @@ impl Display for Page<'_> {
         }
         operators(f, "Chosen plan", &plan.tree(), plan.memo())?;
         writeln!(f, "</main>")?;
+        views(f, plan.view_report())?;
         plan.memo().map_or(Ok(()), |memo| rule_work(f, memo))
     }
 }
@@ -96,6 +97,17 @@ fn contest(f: &mut fmt::Formatter<'_>, alternatives: &[Alternative]) -> fmt::Res
         writeln!(f, "<tr><td class=\"figure\">{cost}<td>{description}<td>{}", text(&rules))?;
     }
     write!(f, "</table></div>")
+}
+
+fn views(f: &mut fmt::Formatter<'_>, reports: &[ViewReport]) -> fmt::Result {
+    if reports.is_empty() {
+        return Ok(());
+    }
+    writeln!(f, "<h2>Materialized views</h2>\n<table><tr><th>view<th>outcome<th>reason")?;
+    for ViewReport { view, outcome, reason, .. } in reports {
+        writeln!(f, "<tr><td>{}<td>{outcome}<td>{}", text(&view.to_string()), text(reason))?;
+    }
+    writeln!(f, "</table>")
 }
 
 fn rule_work(f: &mut fmt::Formatter<'_>, memo: &MemoReport) -> fmt::Result {

@@ -1,5 +1,6 @@
 //! Tests of the public API.
 
+mod embedding;
 mod estimates;
 mod join_order;
 mod rewrites;

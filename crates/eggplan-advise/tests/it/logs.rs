@@ -1,0 +1,65 @@
+use eggplan_advise::{LogError, QueryLog};
+
+use crate::{advise, log};
+
+#[track_caller]
+fn counts(text: &str) -> (u64, usize) {
+    let log = log(text);
+    (log.calls(), log.shapes())
+}
+
+#[test]
+fn statements_that_differ_only_in_literals_are_one_shape() {
+    let text = "SELECT * FROM sales WHERE note = 'a;b' AND day IN (1, 2, 3) AND price > 1.5;
+                select *  from SALES /* web; */ where note='it''s' and day in (7) and price > -2;
+                SELECT * FROM sales WHERE note = $1 AND day IN ($2, $3) AND price > ?; -- last;
+                SELECT * FROM sales WHERE note = $x$;$x$ AND day IN (4, -5) AND price >= 1";
+    assert_eq!(counts(text), (4, 2));
+}
+
+#[test]
+fn statements_need_no_semicolons() {
+    let text = "SELECT 1\r\n\r\nSELECT 2\r\nUNION ALL\r\nSELECT 3\nWITH w AS (\nSELECT 4)\nSELECT * FROM w\n\
+                INSERT INTO t\nSELECT 5\nBEGIN\nSELECT 6";
+    assert_eq!(counts(text), (6, 5));
+}
+
+#[test]
+fn a_statement_that_cannot_be_planned_is_listed_and_stops_nothing() {
+    let text = "DELETE FROM sales;\nSELECT nothing FROM sales;\nSELECT 'cut off;\nSELECT id FROM sales;\n\
+                DELETE FROM sales;";
+    let advice = advise("", text);
+    assert_eq!(Vec::from_iter(advice.skipped.iter().map(|it| (it.line, it.calls))), [(1, 2), (2, 1), (3, 1)]);
+    assert!(advice.skipped[1].reason.contains("nothing"));
+    assert_eq!(Vec::from_iter(advice.queries.iter().map(|it| it.line)), [4]);
+}
+
+#[test]
+fn tables_are_read_as_people_save_them() {
+    for text in [
+        "query,calls\n\"SELECT id, day\nFROM sales\",1200\nSELECT 1,34\n",
+        "userid;Calls;QUERY\r\n10;1.200;SELECT id, day FROM sales\r\n;;\r\n\r\n10;34,0;SELECT 1\r\n",
+        "Slow queries, March\n\nSQL Text\tcount\nSELECT id, day FROM sales\t1 200\nSQL Text\tcount\nSELECT 1\t34",
+        "query, calls\nSELECT id, day FROM sales, 1200\n\"SELECT 1\", 3.4E1",
+        "calls,query,\n\"1,200\",\"SELECT id, day FROM sales\",\n34,SELECT 1,\n",
+    ] {
+        assert_eq!(counts(text), (1234, 2), "{text}");
+        assert!(advise("", text).skipped.is_empty(), "{text}");
+    }
+    assert_eq!(counts("query\nSELECT id, day FROM sales\nSELECT 1"), (2, 2));
+    assert_eq!(counts("SELECT\n  query,\n  calls\nFROM t"), (1, 1));
+}
+
+#[test]
+fn what_cannot_be_read_is_named() {
+    let advice = advise("", "query,calls\nSELECT 1,many\nSELECT 2,3");
+    assert_eq!((advice.skipped[0].line, advice.skipped[0].reason.as_str()), (2, "\"many\" is not a number of calls"));
+    assert!(matches!(QueryLog::new().read_csv(&b"text,n\nSELECT 1,2"[..]), Err(LogError::NoQueryColumn)));
+    assert!(matches!(QueryLog::new().read(&b"\x1f\x8b\x08\0"[..]), Err(LogError::NotText)));
+}
+
+#[test]
+fn typed_parameters_of_pg_stat_statements_are_understood() {
+    let advice = advise("", "query\nSELECT id FROM sales WHERE date $1 + day < date $2 + interval $3");
+    assert!(advice.skipped.is_empty(), "{advice}");
+}

@@ -1,0 +1,33 @@
+# Watch three slow queries become fast
+demo:
+    cargo run --release -p eggplan-cli -- demo
+
+# The tests. Those for PostgreSQL are skipped unless it is installed
+test:
+    cargo test --workspace
+
+# All that CI runs
+ci:
+    bash .ci/run
+
+# Rewrite the plan snapshots to match today's plans
+snapshots:
+    INSTA_UPDATE=always cargo test --workspace
+
+# Compare random queries with their optimized forms on SQLite
+random count="100000":
+    EGGPLAN_QUERIES={{count}} cargo test --release -p eggplan-testkit original_rows -- --nocapture
+
+# Fuzz one target: query, ddl or statistics. Needs cargo-fuzz
+[working-directory: 'crates/eggplan-fuzz']
+fuzz target seconds="600":
+    mkdir -p corpus/{{target}}
+    cargo fuzz run --fuzz-dir . -s none {{target}} corpus/{{target}} seeds/{{target}} -- -max_total_time={{seconds}} -timeout=10
+
+# Run one benchmark from benches/benches
+bench name:
+    cargo bench --bench {{name}}
+
+# Compare the rows of a folder of TPC-DS queries on DataFusion, with and without eggplan
+datafusion-tpcds queries scale="1":
+    cargo run --release --manifest-path crates/eggplan-datafusion/Cargo.toml -p eggplan-tpc -- tpcds '{{join(invocation_directory(), queries)}}' --scale {{scale}}
