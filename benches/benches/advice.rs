@@ -17,19 +17,32 @@ const RUNS: usize = 3;
 fn optimizer(database: &Database) -> Optimizer {
     let mut statistics = MemoryStatistics::new();
     for table in database.catalog().tables() {
-        statistics.tables.insert(table.name.clone(), database.store().analyze(&table, Effort::Full).unwrap());
+        statistics
+            .tables
+            .insert(table.name.clone(), database.store().analyze(&table, Effort::Full).unwrap());
     }
-    Optimizer::builder(database.catalog()).statistics(statistics).engine(Engine::sqlite()).build().unwrap()
+    Optimizer::builder(database.catalog())
+        .statistics(statistics)
+        .engine(Engine::sqlite())
+        .build()
+        .unwrap()
 }
 
 /// Each query's rows and least time, as eggplan plans it.
-fn run(database: &Database, optimizer: &Optimizer, queries: &[String]) -> Vec<(Vec<Vec<Value>>, Duration)> {
+fn run(
+    database: &Database,
+    optimizer: &Optimizer,
+    queries: &[String],
+) -> Vec<(Vec<Vec<Value>>, Duration)> {
     let timed = |sql: &String| {
         let start = Instant::now();
         let planned = optimizer.plan_sql(sql).unwrap().to_sql(Dialect::Sqlite).unwrap();
         (database.store().rows(&planned).unwrap(), start.elapsed())
     };
-    queries.iter().map(|sql| (0..RUNS).map(|_| timed(sql)).min_by_key(|run| run.1).unwrap()).collect()
+    queries
+        .iter()
+        .map(|sql| (0..RUNS).map(|_| timed(sql)).min_by_key(|run| run.1).unwrap())
+        .collect()
 }
 
 fn bytes(database: &Database) -> u64 {
@@ -39,7 +52,8 @@ fn bytes(database: &Database) -> u64 {
 
 fn main() {
     let mut random = fastrand::Rng::with_seed(1);
-    let mut draw = |number| tpch::query_with(number, &tpch::random_parameters(number, SCALE, &mut random));
+    let mut draw =
+        |number| tpch::query_with(number, &tpch::random_parameters(number, SCALE, &mut random));
     let (mut log, mut unseen) = (QueryLog::new(), Vec::new());
     for number in 1..=22 {
         let held_out = draw(number);

@@ -18,12 +18,18 @@ const LINES: usize = 1_000_000;
 /// Nine lines in ten are TPC-H queries. Of the rest, 10,000 have a shape of their own.
 fn write_log(out: impl Write) {
     let (mut out, mut random) = (BufWriter::new(out), fastrand::Rng::with_seed(1));
-    let mut draw = |number| tpch::query_with(number, &tpch::random_parameters(number, 1.0, &mut random));
+    let mut draw =
+        |number| tpch::query_with(number, &tpch::random_parameters(number, 1.0, &mut random));
     let queries: Vec<_> = (0..22_000).map(|nth| draw(nth % 22 + 1)).collect();
     for line in 0..LINES {
         match line % 100 {
-            0 => writeln!(out, "SELECT o_totalprice AS c{line} FROM orders WHERE o_custkey = {line};"),
-            1..10 => writeln!(out, "UPDATE orders SET o_comment = 'n;{line}' WHERE o_orderkey = {line};"),
+            0 => writeln!(
+                out,
+                "SELECT o_totalprice AS c{line} FROM orders WHERE o_custkey = {line};"
+            ),
+            1..10 => {
+                writeln!(out, "UPDATE orders SET o_comment = 'n;{line}' WHERE o_orderkey = {line};")
+            }
             _ => writeln!(out, "{};", queries[line % queries.len()]),
         }
         .unwrap();

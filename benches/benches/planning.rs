@@ -40,7 +40,8 @@ fn print_phases(workload: &Workload) {
     });
     let spent = std::mem::take(&mut *SPENT.lock().unwrap());
     let mean = |phase| spent[phase] / (ROUNDS * workload.queries.len() as u32);
-    let phases = ["bind", "normalize", "explore", "search"].map(|it| format!("{it} {:.0?}", mean(it)));
+    let phases =
+        ["bind", "normalize", "explore", "search"].map(|it| format!("{it} {:.0?}", mean(it)));
     println!("{}, mean of a query: {}", workload.name, phases.join(", "));
 }
 

@@ -35,8 +35,10 @@ fn read(folder: &Path) -> Workload {
     let stem = |path: &Path| path.file_stem().unwrap().to_string_lossy().into_owned();
     let (mut catalog, mut statistics) = (MemoryCatalog::new(), MemoryStatistics::new());
     eggplan::sql::load_schema(&text(&folder.join("schema.sql")), &mut catalog).unwrap();
-    eggplan::statistics_file::load(&text(&folder.join("stats.json")), &catalog, &mut statistics).unwrap();
-    let queries = entries(&folder.join("queries")).iter().map(|path| (stem(path), text(path))).collect();
+    eggplan::statistics_file::load(&text(&folder.join("stats.json")), &catalog, &mut statistics)
+        .unwrap();
+    let queries =
+        entries(&folder.join("queries")).iter().map(|path| (stem(path), text(path))).collect();
     Workload { name: stem(folder), optimizer: optimizer(catalog, statistics), queries }
 }
 

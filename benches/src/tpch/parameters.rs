@@ -8,7 +8,9 @@ use tpchgen::distribution::{Distribution, Distributions};
 pub fn random_parameters(number: usize, scale: f64, random: &mut Rng) -> String {
     let words = Distributions::static_default();
     let mut other = random.fork();
-    let mut pick = |from: &Distribution, count| other.choose_multiple(from.get_values(), count).into_iter().join(",");
+    let mut pick = |from: &Distribution, count| {
+        other.choose_multiple(from.get_values(), count).into_iter().join(",")
+    };
     let mut word = |position| {
         let name = words.part_types().get_values()[random.usize(..words.part_types().size())];
         name.split(' ').collect_vec()[position..].join(" ")
@@ -33,12 +35,23 @@ pub fn random_parameters(number: usize, scale: f64, random: &mut Rng) -> String 
         12 => format!("{},{year}", pick(words.ship_modes(), 2)),
         13 => {
             let first = ["special", "pending", "unusual", "express"][random.usize(..4)];
-            format!("{first},{}", ["packages", "requests", "accounts", "deposits"][random.usize(..4)])
+            format!(
+                "{first},{}",
+                ["packages", "requests", "accounts", "deposits"][random.usize(..4)]
+            )
         }
-        16 => format!("{},{finish},{}", brands[0], random.choose_multiple(1..=50, 8).iter().join(",")),
+        16 => {
+            format!("{},{finish},{}", brands[0], random.choose_multiple(1..=50, 8).iter().join(","))
+        }
         17 => format!("{},{}", brands[0], pick(words.part_containers(), 1)),
         18 => random.u16(290..=315).to_string(),
-        19 => format!("{},{},{},{}", brands.join(","), random.u8(1..=10), random.u8(10..=20), random.u8(20..=30)),
+        19 => format!(
+            "{},{},{},{}",
+            brands.join(","),
+            random.u8(1..=10),
+            random.u8(10..=20),
+            random.u8(20..=30)
+        ),
         20 => format!("{},{year},{}", pick(words.part_colors(), 1), pick(words.nations(), 1)),
         21 => pick(words.nations(), 1),
         _ => random.choose_multiple(10..=34, 7).iter().join(","),

@@ -196,10 +196,13 @@ impl Database {
     fn create_declared_indexes(&self) -> Result<Vec<Name>> {
         let (objects, mut created) = (Objects::read(&self.connection)?, Vec::new());
         for table in self.catalog.tables() {
-            if objects.table(&table.name).is_none() || self.catalog.materialized_view(&table.name).is_some() {
+            if objects.table(&table.name).is_none()
+                || self.catalog.materialized_view(&table.name).is_some()
+            {
                 continue;
             }
-            for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared) {
+            for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared)
+            {
                 if objects.get(schema::Kind::Index, &index.name).is_none() {
                     self.store().create_index(&table, index)?;
                     created.push(index.name.clone());

@@ -3,7 +3,9 @@
 use eggplan::Optimizer;
 use eggplan::ir::BuiltinAggregate::Sum;
 use eggplan::ir::build::{QueryBuilder, col, lit};
-use eggplan::ir::{DataType, Direction, JoinKind, MemoryCatalog, MemoryStatistics, PhysicalOp, Table};
+use eggplan::ir::{
+    DataType, Direction, JoinKind, MemoryCatalog, MemoryStatistics, PhysicalOp, Table,
+};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let customers = Table::builder("customers")

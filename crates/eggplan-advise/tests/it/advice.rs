@@ -6,8 +6,13 @@ use crate::{advise, log, optimizer};
 fn a_logged_max_gets_the_index_that_it_lacks() {
     let text = "SELECT max(price) FROM sales WHERE note = 'a'; SELECT max(price) FROM sales WHERE note = 'b';
                 SELECT min(price) FROM sales WHERE price > 3";
-    let advice = Advisor::new(&optimizer("")).budget(1 << 30).propose_views(false).advise(&log(text)).unwrap();
-    let mut ddl = Vec::from_iter(advice.proposals.iter().map(|it| it.ddl.split_once(" ON ").unwrap().1));
+    let advice = Advisor::new(&optimizer(""))
+        .budget(1 << 30)
+        .propose_views(false)
+        .advise(&log(text))
+        .unwrap();
+    let mut ddl =
+        Vec::from_iter(advice.proposals.iter().map(|it| it.ddl.split_once(" ON ").unwrap().1));
     ddl.sort();
     assert_eq!(ddl, ["sales (note)", "sales (price)"]);
     assert!(advice.cost_after * 1000.0 < advice.cost_before);
@@ -34,7 +39,10 @@ fn the_proposals_fit_the_budget() {
     let log = log("SELECT * FROM sales WHERE price = 1; SELECT * FROM sales WHERE note = 'a'");
     let within = |bytes| Advisor::new(&optimizer("")).budget(bytes).advise(&log).unwrap();
     let all = within(u64::MAX);
-    assert_eq!((all.proposals.len(), within(all.bytes() - 1).proposals.len(), within(0).proposals.len()), (2, 1, 0));
+    assert_eq!(
+        (all.proposals.len(), within(all.bytes() - 1).proposals.len(), within(0).proposals.len()),
+        (2, 1, 0)
+    );
 }
 
 #[test]
@@ -44,9 +52,15 @@ fn it_lists_what_is_faster_today_and_what_is_unused() {
                CREATE MATERIALIZED VIEW noted AS SELECT id FROM sales WHERE note > 'x';";
     let text = "query,calls\nSELECT max(price) FROM sales,1\nSELECT count(*) FROM sales WHERE day = 3,50\nSELECT 1,9";
     let advice = advise(ddl, text);
-    let rewrites = advice.rewrites.iter().map(|it| (advice.queries[it.gain.query].line, it.min_max, it.views.len()));
+    let rewrites = advice
+        .rewrites
+        .iter()
+        .map(|it| (advice.queries[it.gain.query].line, it.min_max, it.views.len()));
     assert_eq!(Vec::from_iter(rewrites), [(3, false, 1), (2, true, 0)]);
-    assert_eq!((advice.unused_views, advice.unused_indexes), (vec!["noted".into()], vec!["sales_note".into()]));
+    assert_eq!(
+        (advice.unused_views, advice.unused_indexes),
+        (vec!["noted".into()], vec!["sales_note".into()])
+    );
 }
 
 #[test]

@@ -29,7 +29,10 @@ fn a_statement_that_cannot_be_planned_is_listed_and_stops_nothing() {
     let text = "DELETE FROM sales;\nSELECT nothing FROM sales;\nSELECT 'cut off;\nSELECT id FROM sales;\n\
                 DELETE FROM sales;";
     let advice = advise("", text);
-    assert_eq!(Vec::from_iter(advice.skipped.iter().map(|it| (it.line, it.calls))), [(1, 2), (2, 1), (3, 1)]);
+    assert_eq!(
+        Vec::from_iter(advice.skipped.iter().map(|it| (it.line, it.calls))),
+        [(1, 2), (2, 1), (3, 1)]
+    );
     assert!(advice.skipped[1].reason.contains("nothing"));
     assert_eq!(Vec::from_iter(advice.queries.iter().map(|it| it.line)), [4]);
 }
@@ -53,13 +56,20 @@ fn tables_are_read_as_people_save_them() {
 #[test]
 fn what_cannot_be_read_is_named() {
     let advice = advise("", "query,calls\nSELECT 1,many\nSELECT 2,3");
-    assert_eq!((advice.skipped[0].line, advice.skipped[0].reason.as_str()), (2, "\"many\" is not a number of calls"));
-    assert!(matches!(QueryLog::new().read_csv(&b"text,n\nSELECT 1,2"[..]), Err(LogError::NoQueryColumn)));
+    assert_eq!(
+        (advice.skipped[0].line, advice.skipped[0].reason.as_str()),
+        (2, "\"many\" is not a number of calls")
+    );
+    assert!(matches!(
+        QueryLog::new().read_csv(&b"text,n\nSELECT 1,2"[..]),
+        Err(LogError::NoQueryColumn)
+    ));
     assert!(matches!(QueryLog::new().read(&b"\x1f\x8b\x08\0"[..]), Err(LogError::NotText)));
 }
 
 #[test]
 fn typed_parameters_of_pg_stat_statements_are_understood() {
-    let advice = advise("", "query\nSELECT id FROM sales WHERE date $1 + day < date $2 + interval $3");
+    let advice =
+        advise("", "query\nSELECT id FROM sales WHERE date $1 + day < date $2 + interval $3");
     assert!(advice.skipped.is_empty(), "{advice}");
 }

@@ -35,7 +35,10 @@ impl Refresh {
         });
         drop(bar);
         let created = refreshed.context("nothing was changed")?;
-        ensure!(count + created.len() > 0, "there are no materialized views: declare them in a file for --schema");
+        ensure!(
+            count + created.len() > 0,
+            "there are no materialized views: declare them in a file for --schema"
+        );
         for index in created {
             writeln!(out, "created the index {index}")?;
         }

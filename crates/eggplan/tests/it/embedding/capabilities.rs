@@ -14,7 +14,9 @@ fn no_plan_has_an_operator_that_the_engine_lacks() {
     };
     let all = seen(Engine::default());
     use Method::*;
-    for method in [MergeJoin, HashJoin, NestedLoopJoin, IndexLookupJoin, IndexScan, HashAggregate, TopN] {
+    for method in
+        [MergeJoin, HashJoin, NestedLoopJoin, IndexLookupJoin, IndexScan, HashAggregate, TopN]
+    {
         let name = format!("{method:?}");
         assert!(all.contains(&name), "{name} is never drawn");
         assert!(!seen(Engine::default().without(method)).contains(&name), "{name}");
@@ -29,7 +31,9 @@ fn a_missing_operator_is_named() {
 }
 
 fn at_source(methods: &[Method], sql: &str) -> Plan {
-    let remote = shop_with("", |table| table.source = (table.name.name != "orders").then(|| table.name.name.clone()));
+    let remote = shop_with("", |table| {
+        table.source = (table.name.name != "orders").then(|| table.name.name.clone())
+    });
     let engine = Engine::default().with_source("items", methods.iter().copied());
     checked(&remote.engine(engine).build().unwrap(), sql)
 }
@@ -46,7 +50,10 @@ fn work_goes_to_the_sources_that_accept_it() {
         assert_eq!(operators(&at_source(methods, sql)), expected);
     }
     let sql = "SELECT price, count(*) FROM items GROUP BY price";
-    assert_eq!(operators(&at_source(&[HashAggregate], sql)), ["Remote", "HashAggregate", "TableScan"]);
+    assert_eq!(
+        operators(&at_source(&[HashAggregate], sql)),
+        ["Remote", "HashAggregate", "TableScan"]
+    );
     assert_eq!(operators(&at_source(&[Filter], sql)), ["HashAggregate", "Remote", "TableScan"]);
 }
 
@@ -57,7 +64,8 @@ fn each_source_runs_only_its_own_tables() {
         PhysicalOp::Remote(source) => Some((source, node)),
         _ => None,
     });
-    let mut fetched = Vec::from_iter(remotes.map(|(source, node)| (source.as_str(), node.walk().count())));
+    let mut fetched =
+        Vec::from_iter(remotes.map(|(source, node)| (source.as_str(), node.walk().count())));
     fetched.sort();
     assert_eq!(fetched, [("customers", 2), ("items", 2)], "{plan}");
 }
@@ -73,8 +81,10 @@ fn a_stream_never_meets_a_blocking_operator() {
     let plan = |sql| optimizer.plan_sql(sql);
     let grouped = plan("SELECT order_id, sum(price) FROM items GROUP BY order_id").unwrap();
     assert_eq!(operators(&grouped), ["StreamAggregate", "TableScan"]);
-    let joined = plan("SELECT note FROM orders JOIN items ON total = price WHERE order_id = 1").unwrap();
-    let first_read = joined.tree().walk().find(|(node, _)| node.op.ends_with("Scan")).unwrap().0.detail.clone();
+    let joined =
+        plan("SELECT note FROM orders JOIN items ON total = price WHERE order_id = 1").unwrap();
+    let first_read =
+        joined.tree().walk().find(|(node, _)| node.op.ends_with("Scan")).unwrap().0.detail.clone();
     assert_eq!(first_read, "items", "the stream must be the one that probes");
     assert!(plan("SELECT count(*) FROM (SELECT * FROM items LIMIT 5) first").is_ok());
 
@@ -86,6 +96,9 @@ fn a_stream_never_meets_a_blocking_operator() {
         "SELECT * FROM items a, items b WHERE a.price = b.price",
     ] {
         let error = plan(sql).unwrap_err().to_string();
-        assert!(error.ends_with("would have to read all of items, which never ends"), "{sql}: {error}");
+        assert!(
+            error.ends_with("would have to read all of items, which never ends"),
+            "{sql}: {error}"
+        );
     }
 }

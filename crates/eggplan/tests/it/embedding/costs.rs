@@ -23,7 +23,9 @@ fn one_operator_is_overridden_and_the_rest_are_kept() {
 #[test]
 fn a_column_store_scans_where_a_row_store_seeks() {
     let sql = "SELECT placed FROM orders WHERE total IN (1, 2, 3)";
-    let indexes = |weights| shop().cost_model(weights).build().unwrap().plan_sql(sql).unwrap().indexes().len();
+    let indexes = |weights| {
+        shop().cost_model(weights).build().unwrap().plan_sql(sql).unwrap().indexes().len()
+    };
     assert_eq!((indexes(Weights::row_store()), indexes(Weights::column_store())), (1, 0));
 }
 

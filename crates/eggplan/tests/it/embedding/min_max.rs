@@ -53,7 +53,10 @@ fn it_loses_or_refuses_elsewhere() {
 fn a_table_s_own_order_serves_as_an_index_does() {
     let order = [0, 1].map(|position| SortKey::asc(ColumnId::new(position)));
     let sorted = || shop_with("", |table| table.order = order.to_vec());
-    for sql in ["SELECT max(order_id) FROM items", "SELECT max(price) FROM items WHERE order_id > 0 AND order_id = 1"] {
+    for sql in [
+        "SELECT max(order_id) FROM items",
+        "SELECT max(price) FROM items WHERE order_id > 0 AND order_id = 1",
+    ] {
         checked(&sorted().build().unwrap(), sql);
     }
     let sql = "SELECT max(order_id) FROM items";

@@ -35,7 +35,10 @@ fn shop_with(ddl: &str, change: impl Fn(&mut Table)) -> OptimizerBuilder {
     for table in catalog.tables() {
         if catalog.materialized_view(&table.name).is_none() {
             let mut table = Table::clone(&catalog.table(&table.name).unwrap());
-            statistics.set_rows(table.name.clone(), if table.name.name == "customers" { 1e4 } else { 1e7 });
+            statistics.set_rows(
+                table.name.clone(),
+                if table.name.name == "customers" { 1e4 } else { 1e7 },
+            );
             change(&mut table);
             catalog.add_table(table);
         }

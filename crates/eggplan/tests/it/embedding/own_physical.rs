@@ -27,11 +27,15 @@ fn an_own_join_competes_with_the_built_in_ones_and_gets_its_orders() {
         Some(Implementation::new(band).needing([sorted(left)?, sorted(right)?]))
     });
     let optimizer = builder.build().unwrap();
-    let plan = optimizer.plan_sql("SELECT total, price FROM orders JOIN items ON total < price").unwrap();
+    let plan =
+        optimizer.plan_sql("SELECT total, price FROM orders JOIN items ON total < price").unwrap();
     let mut used = operators(&plan);
     used.sort();
     assert_eq!(used, ["BandJoin", "IndexScan", "Sort", "TableScan"]);
-    assert!(plan.to_sql(Dialect::Postgres).unwrap().contains("JOIN"), "it prints as the join that it runs");
+    assert!(
+        plan.to_sql(Dialect::Postgres).unwrap().contains("JOIN"),
+        "it prints as the join that it runs"
+    );
 }
 
 #[test]
@@ -42,7 +46,10 @@ fn an_own_property_is_enforced_where_that_is_cheapest() {
     let optimizer = shop().property(on_gpu).build().unwrap();
     let plan = |sql| plan_with(&optimizer, sql, Options::new().require("on-gpu")).unwrap();
     assert_eq!(operators(&plan("SELECT * FROM items WHERE price = 1")), ["Filter", "TableScan"]);
-    assert_eq!(operators(&plan("SELECT * FROM orders WHERE note = 'x'")), ["Upload", "Filter", "TableScan"]);
+    assert_eq!(
+        operators(&plan("SELECT * FROM orders WHERE note = 'x'")),
+        ["Upload", "Filter", "TableScan"]
+    );
     let product = plan("SELECT a.name, b.name FROM customers a, customers b");
     assert_eq!(operators(&product), ["NestedLoopJoin", "Upload", "TableScan", "TableScan"]);
 

@@ -10,22 +10,31 @@ fn a_rule_is_switched_off_by_name_and_a_wrong_name_is_refused() {
     let optimizer = shop().disable_rule("min-max-to-limit").build().unwrap();
     assert!(optimizer.plan_sql("SELECT max(total) FROM orders").unwrap().rules().is_empty());
     let error = shop().disable_rule("min-max").build().unwrap_err().to_string();
-    assert!(error.starts_with("there is no rule named \"min-max\"") && error.contains("min-max-to-limit"));
+    assert!(
+        error.starts_with("there is no rule named \"min-max\"")
+            && error.contains("min-max-to-limit")
+    );
 }
 
 #[test]
 fn an_offer_with_the_wrong_columns_is_an_error_that_names_the_rule() {
     let careless = Rule::on(Trigger::Scan, "careless", |_, _| Some(Rel::unit()));
-    let error = shop().rule(careless).build().unwrap().plan_sql("SELECT price FROM items").unwrap_err();
+    let error =
+        shop().rule(careless).build().unwrap().plan_sql("SELECT price FROM items").unwrap_err();
     assert_eq!(error.to_string(), "the rule careless offered a plan that lacks items.price");
 }
 
 #[test]
 fn a_rule_that_makes_a_cycle_does_no_harm() {
     let absorb = Rule::on(Trigger::Filter, "absorb", |rel, _| {
-        Some(rel.clone().limit(Limit::new(vec![], Some(eggplan::ir::Expr::literal(i64::MAX)), None)))
+        Some(rel.clone().limit(Limit::new(
+            vec![],
+            Some(eggplan::ir::Expr::literal(i64::MAX)),
+            None,
+        )))
     });
-    let plan = checked(&shop().rule(absorb).build().unwrap(), "SELECT * FROM items WHERE price = 1");
+    let plan =
+        checked(&shop().rule(absorb).build().unwrap(), "SELECT * FROM items WHERE price = 1");
     assert_eq!(operators(&plan), ["Filter", "TableScan"]);
 }
 
@@ -44,7 +53,10 @@ fn a_plain_egg_rewrite_adds_alternatives() {
     let optimizer = shop().egg_rule(rewrite).build().unwrap();
     let plan = checked(&optimizer, "SELECT * FROM items LIMIT 1000000000");
     assert_eq!(operators(&plan), ["TableScan"]);
-    assert_eq!(operators(&checked(&optimizer, "SELECT * FROM items LIMIT 1000")), ["Limit", "TableScan"]);
+    assert_eq!(
+        operators(&checked(&optimizer, "SELECT * FROM items LIMIT 1000")),
+        ["Limit", "TableScan"]
+    );
 }
 
 #[test]
@@ -52,6 +64,10 @@ fn a_plain_egg_rewrite_that_changes_the_columns_is_an_error() {
     let price = eggplan::ir::ColumnSet::of(ColumnId::new(1));
     let project = Op::Project(eggplan::ir::Project::new(price, vec![]));
     let rewrite = Rewrite::new("drop-project", pattern(Some(project)), pattern(None)).unwrap();
-    let outcome = shop().egg_rule(rewrite).build().unwrap().plan_sql("SELECT price FROM items WHERE order_id > 1");
+    let outcome = shop()
+        .egg_rule(rewrite)
+        .build()
+        .unwrap()
+        .plan_sql("SELECT price FROM items WHERE order_id > 1");
     assert!(matches!(outcome, Err(Error::Rule { rule, .. }) if rule == "drop-project"));
 }

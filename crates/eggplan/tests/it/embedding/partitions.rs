@@ -43,7 +43,11 @@ fn partitions_that_cannot_match_are_not_read() {
         (LISTS, "day > 3", "even other"),
         (LISTS, "day = 9", "other"),
     ] {
-        assert_eq!(read(ddl, &format!("SELECT * FROM events WHERE {condition}")).1, expected, "{condition}");
+        assert_eq!(
+            read(ddl, &format!("SELECT * FROM events WHERE {condition}")).1,
+            expected,
+            "{condition}"
+        );
     }
 }
 

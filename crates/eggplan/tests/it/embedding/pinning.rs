@@ -7,7 +7,12 @@ fn the_written_join_order_can_be_kept() {
     let optimizer = shop().build().unwrap();
     let tables = |options| {
         let plan = plan_with(&optimizer, JOIN, options).unwrap();
-        let reads = plan.tree().walk().filter(|(node, _)| node.op.ends_with("Scan")).map(|(node, _)| node.detail.clone()).collect::<Vec<_>>();
+        let reads = plan
+            .tree()
+            .walk()
+            .filter(|(node, _)| node.op.ends_with("Scan"))
+            .map(|(node, _)| node.detail.clone())
+            .collect::<Vec<_>>();
         Vec::from_iter(reads.iter().filter_map(|it| it.split(' ').next())).join(" ")
     };
     assert_eq!(tables(Options::new().keep_join_order(true)), "items customers orders");
@@ -20,9 +25,15 @@ fn an_index_can_be_forced_or_forbidden() {
     let plan = |options| plan_with(&optimizer, "SELECT * FROM orders WHERE total = 1", options);
     assert_eq!(plan(Options::new()).unwrap().indexes(), ["orders_total"]);
     assert!(plan(Options::new().forbid_index("orders_total")).unwrap().indexes().is_empty());
-    assert_eq!(plan(Options::new().force_index("orders_customer")).unwrap().indexes(), ["orders_customer"]);
+    assert_eq!(
+        plan(Options::new().force_index("orders_customer")).unwrap().indexes(),
+        ["orders_customer"]
+    );
     let error = plan(Options::new().force_index("customers_pkey")).unwrap_err();
-    assert_eq!(error.to_string(), "no plan exists: nothing can read the forced index customers_pkey");
+    assert_eq!(
+        error.to_string(),
+        "no plan exists: nothing can read the forced index customers_pkey"
+    );
 }
 
 #[test]
@@ -32,7 +43,13 @@ fn a_view_can_be_forced_or_forbidden() {
     let optimizer = shop_with(ddl, |_| {}).build().unwrap();
     let views = |sql, options| plan_with(&optimizer, sql, options).unwrap().views().len();
     let by_key = "SELECT note FROM orders WHERE id = 1 AND note = 'x'";
-    assert_eq!((views(by_key, Options::new()), views(by_key, Options::new().force_view("noted"))), (0, 1));
+    assert_eq!(
+        (views(by_key, Options::new()), views(by_key, Options::new().force_view("noted"))),
+        (0, 1)
+    );
     let count = "SELECT count(*) FROM orders";
-    assert_eq!((views(count, Options::new()), views(count, Options::new().forbid_view("notes"))), (1, 0));
+    assert_eq!(
+        (views(count, Options::new()), views(count, Options::new().forbid_view("notes"))),
+        (1, 0)
+    );
 }

@@ -38,8 +38,13 @@ fn stopping_early_gives_a_right_plan_and_the_reason() {
 fn cancelling_while_rules_run_keeps_what_they_found() {
     let flag = Arc::new(AtomicBool::new(false));
     let set = flag.clone();
-    let cancel = Rule::new("cancel", [Trigger::Scan], move |_, _| set.store(true, Ordering::Relaxed));
-    stops(&shop().rule(cancel).build().unwrap(), Options::new().cancel_on(flag), StopReason::Cancelled);
+    let cancel =
+        Rule::new("cancel", [Trigger::Scan], move |_, _| set.store(true, Ordering::Relaxed));
+    stops(
+        &shop().rule(cancel).build().unwrap(),
+        Options::new().cancel_on(flag),
+        StopReason::Cancelled,
+    );
 }
 
 #[test]
@@ -47,11 +52,13 @@ fn a_rule_that_never_ends_cannot_hang_it() {
     // Each copy has new column ids, so the memo never recognises it.
     let endless = Rule::on(Trigger::Scan, "endless", |rel, context| {
         let (copy, ids) = rel.duplicate(context.columns());
-        let aliases = rel.columns().iter().map(|id| (id, context.columns().expr(ids.column(id)))).collect();
+        let aliases =
+            rel.columns().iter().map(|id| (id, context.columns().expr(ids.column(id)))).collect();
         Some(copy.limit(Limit::new(vec![], Some(Expr::literal(i64::MAX)), None)).extend(aliases))
     });
     let optimizer = shop().rule(endless).build().unwrap();
-    let plan = plan_with(&optimizer, "SELECT price FROM items", Options::new().work_budget(5000)).unwrap();
+    let plan =
+        plan_with(&optimizer, "SELECT price FROM items", Options::new().work_budget(5000)).unwrap();
     assert_eq!(plan.stop_reason(), StopReason::WorkBudget);
     assert!(plan.rules().is_empty());
 }

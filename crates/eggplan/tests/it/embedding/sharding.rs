@@ -7,7 +7,8 @@ use super::{checked, operators, shop_with};
 fn sharded(customers: Distribution, sql: &str) -> Plan {
     let by_order = Distribution::Hashed(vec![ColumnId::new(0)]);
     let builder = shop_with("", |table| {
-        table.distribution = if table.name.name == "customers" { &customers } else { &by_order }.clone();
+        table.distribution =
+            if table.name.name == "customers" { &customers } else { &by_order }.clone();
     });
     checked(&builder.engine(Engine::default().with_workers(4)).build().unwrap(), sql)
 }
@@ -38,14 +39,23 @@ fn a_small_table_is_broadcast_unless_it_already_is() {
 fn large_tables_are_repartitioned() {
     let sql = "SELECT count(*) FROM orders FULL JOIN items ON price = id";
     let plan = sharded(Distribution::Single, sql);
-    assert!(matches!(exchanges(&plan)[..], [Distribution::Single, Distribution::Hashed(_)]), "{plan}");
+    assert!(
+        matches!(exchanges(&plan)[..], [Distribution::Single, Distribution::Hashed(_)]),
+        "{plan}"
+    );
 }
 
 #[test]
 fn groups_are_made_in_two_phases_unless_the_shards_hold_them_whole() {
-    let plan = sharded(Distribution::Single, "SELECT price, avg(order_id), count(*) FROM items GROUP BY price");
+    let plan = sharded(
+        Distribution::Single,
+        "SELECT price, avg(order_id), count(*) FROM items GROUP BY price",
+    );
     assert_eq!(plan.rules(), ["two-phase-aggregation"]);
-    let plan = sharded(Distribution::Single, "SELECT order_id, count(DISTINCT price) FROM items GROUP BY order_id");
+    let plan = sharded(
+        Distribution::Single,
+        "SELECT order_id, count(DISTINCT price) FROM items GROUP BY order_id",
+    );
     assert_eq!(operators(&plan), ["Exchange", "HashAggregate", "TableScan"]);
 }
 
