@@ -15,7 +15,7 @@ pub struct TableScan {
     pub backward: bool,
     /// For a partitioned table, the positions of the partitions to read, one after the other.
     pub partitions: Option<Vec<usize>>,
-    /// If not empty, each partition is read whole when its turn comes, and sorted by this.
+    /// If not empty, each partition is read whole when its turn comes, and given in this order.
     pub sort: Vec<SortKey>,
 }
 

@@ -173,7 +173,7 @@ pub trait CostModel: Send + Sync {
     /// Fetching rows from the named source.
     fn transfer(&self, _source: &str, input: Size) -> f64 {
         let price = self.weights();
-        price.round_trip + input.bytes() * price.send_byte + input.rows * price.scan_row
+        price.round_trip + input.bytes() * price.send_byte + input.rows * price.fetch_row
     }
 
     /// An operator of the embedder's own, or the enforcer of a property.

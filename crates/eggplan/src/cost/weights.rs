@@ -16,7 +16,7 @@ pub struct Weights {
     pub columnar: bool,
     /// One step of a binary search in an index.
     pub seek_step: f64,
-    /// Fetching a table's row for an index entry.
+    /// Fetching a table's row for an index entry, or a row from a source.
     pub fetch_row: f64,
     /// Evaluating one operator of an expression, or adding a row to an aggregate.
     pub evaluate: f64,

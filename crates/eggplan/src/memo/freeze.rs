@@ -22,13 +22,6 @@ impl ClassId {
     }
 }
 
-impl MemberId {
-    /// A number below [`Frozen::len`].
-    pub(crate) fn index(self) -> usize {
-        self.0.into()
-    }
-}
-
 pub(crate) struct Frozen {
     memo: Memo,
     /// Each class's members, oldest first. It is empty for what is no class, or out of reach.

@@ -203,10 +203,11 @@ impl Search<'_, '_> {
         if join.keys.is_empty() || !self.allows(goal, Method::MergeJoin) {
             return;
         }
-        // Sorting for a merge does not beat hashing.
+        let sizes = JoinSizes::new(self.size(join.left), self.size(join.right), contest.size);
         let is_promising = !self.allows(goal, Method::HashJoin)
             || !self.preference.is_by_cost()
             || !self.is_local()
+            || self.hashing_is_dear(sizes)
             || join.keys.iter().any(|&(left, right)| {
                 self.leading(join.left).contains(left) && self.leading(join.right).contains(right)
             });
@@ -215,10 +216,16 @@ impl Search<'_, '_> {
         keys.iter_mut().for_each(|key| *key = SortKey::asc(key.column));
         let order = needed_order(self.memo.first(join.left), keys.iter().copied());
         if order.starts_with(&wanted) {
-            let sizes = JoinSizes::new(self.size(join.left), self.size(join.right), contest.size);
             let method = ("MergeJoin", How::MergeJoin(keys), self.cost.merge_join(&sizes));
             self.place_join(contest, join, method, &goal.whole().ordered(order));
         }
+    }
+
+    /// Whether it could pay to sort both inputs for a merge, which by the built-in prices it does not.
+    fn hashing_is_dear(&self, sizes: JoinSizes) -> bool {
+        let JoinSizes { probe, build, output } = sizes;
+        let hashing = self.cost.hash_join(&sizes).min(self.cost.hash_join(&JoinSizes::new(build, probe, output)));
+        hashing > self.cost.merge_join(&sizes) + self.cost.sort(probe) + self.cost.sort(build)
     }
 
     pub(super) fn apply(

@@ -176,8 +176,8 @@ impl Search<'_, '_> {
         let reached = (partitions * rows / path.rows.max(1.0)).ceil().max(1.0);
         let mut sorting = 0.0;
         if !direction.sort.is_empty() {
+            sorting = reached * self.cost.top_n(Size::new(path.rows / partitions, width), rows);
             rows = path.rows * reached / partitions;
-            sorting = reached * self.cost.sort(Size::new(path.rows / partitions, width));
         }
         let size = Size::new(rows, width);
         let read = TableRead { table: &access.scan.table, table_rows: path.table_rows, size };

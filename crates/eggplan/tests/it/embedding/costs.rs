@@ -1,5 +1,6 @@
 use eggplan::Error;
 use eggplan::cost::{CostModel, JoinSizes, Size, TableRead, Weights};
+use eggplan::ir::MemoryStatistics;
 
 use super::{JOIN, checked, operators, shop};
 
@@ -22,9 +23,12 @@ fn one_operator_is_overridden_and_the_rest_are_kept() {
 
 #[test]
 fn a_column_store_scans_where_a_row_store_seeks() {
-    let sql = "SELECT placed FROM orders WHERE total IN (1, 2, 3)";
+    let mut statistics = MemoryStatistics::new();
+    statistics.set_rows("orders", 1e7);
+    statistics.column_mut("orders", "total").distinct = Some(50.0);
     let indexes = |weights| {
-        shop().cost_model(weights).build().unwrap().plan_sql(sql).unwrap().indexes().len()
+        let optimizer = shop().statistics(statistics.clone()).cost_model(weights).build().unwrap();
+        optimizer.plan_sql("SELECT placed FROM orders WHERE total = 1").unwrap().indexes().len()
     };
     assert_eq!((indexes(Weights::row_store()), indexes(Weights::column_store())), (1, 0));
 }

@@ -5,18 +5,13 @@ use super::{JOIN, plan_with, shop, shop_with};
 #[test]
 fn the_written_join_order_can_be_kept() {
     let optimizer = shop().build().unwrap();
-    let tables = |options| {
-        let plan = plan_with(&optimizer, JOIN, options).unwrap();
-        let reads = plan
-            .tree()
-            .walk()
-            .filter(|(node, _)| node.op.ends_with("Scan"))
-            .map(|(node, _)| node.detail.clone())
-            .collect::<Vec<_>>();
-        Vec::from_iter(reads.iter().filter_map(|it| it.split(' ').next())).join(" ")
-    };
-    assert_eq!(tables(Options::new().keep_join_order(true)), "items customers orders");
-    assert_ne!(tables(Options::new()), "items customers orders");
+    let kept = plan_with(&optimizer, JOIN, Options::new().keep_join_order(true)).unwrap();
+    let tree = kept.tree();
+    let reads = tree.walk().filter(|(node, _)| node.op.ends_with("Scan"));
+    let tables = reads.filter_map(|(node, _)| node.detail.split(' ').next());
+    assert_eq!(Vec::from_iter(tables), ["items", "customers", "orders"]);
+    // As written, the first two tables have no condition between them.
+    assert!(kept.cost() > 10.0 * optimizer.plan_sql(JOIN).unwrap().cost());
 }
 
 #[test]
