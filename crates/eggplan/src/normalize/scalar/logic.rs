@@ -59,7 +59,7 @@ pub(super) fn connect(expr: &Expr, usage: Usage) -> Expr {
         written.iter().flat_map(|item| connective.operands(item)).cloned().collect();
     combine(&mut operands, connective, usage);
     if connective == Connective::Or
-        && let Some(factored) = factor(&operands, usage)
+        && let Some(factored) = factor(&operands, usage).or_else(|| ranges::span(&operands))
     {
         return factored;
     }

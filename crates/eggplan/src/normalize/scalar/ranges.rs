@@ -132,3 +132,57 @@ fn merge(terms: &[Term<'_>]) -> Option<Vec<Expr>> {
     kept.extend(lower.into_iter().chain(upper).map(|(_, _, conjunct)| conjunct));
     (!kept.is_empty() && kept.len() < terms.len()).then(|| kept.into_iter().cloned().collect())
 }
+
+/// A branch of an `OR` that only bounds one operand.
+struct Range<'a> {
+    operand: &'a Expr,
+    lower: Option<Bound<'a>>,
+    upper: Option<Bound<'a>>,
+}
+
+/// A limit, whether it is within the range, and the conjunct that says so.
+type Bound<'a> = (&'a Value, bool, &'a Expr);
+
+fn range(branch: &Expr) -> Option<Range<'_>> {
+    let mut range: Option<Range<'_>> = None;
+    for conjunct in branch.conjuncts() {
+        let Term { operand, demand: Demand::Bound(op, value), .. } = term(conjunct)? else {
+            return None;
+        };
+        let range = range.get_or_insert(Range { operand, lower: None, upper: None });
+        let end = if op.accepts(Ordering::Greater) { &mut range.lower } else { &mut range.upper };
+        let repeats = end.replace((value, op.accepts(Ordering::Equal), conjunct)).is_some();
+        if repeats || range.operand != operand {
+            return None;
+        }
+    }
+    range
+}
+
+/// `x BETWEEN 1 AND 5 OR x BETWEEN 3 AND 9` becomes `x BETWEEN 1 AND 9`, if all the branches are
+/// ranges that join up into one with two ends.
+pub(super) fn span(branches: &[Expr]) -> Option<Expr> {
+    let ranges = branches.iter().map(range).collect::<Option<SmallVec<[_; 4]>>>()?;
+    let operand = ranges.first()?.operand;
+    let ends = ranges.iter().map(|range| {
+        let (lower, upper) = (range.lower?, range.upper?);
+        (range.operand == operand && lower.0.compare(upper.0)?.is_lt()).then_some((lower, upper))
+    });
+    let mut ends = ends.collect::<Option<SmallVec<[_; 4]>>>()?;
+    let order = |a: &Value, b: &Value| a.compare(b).unwrap_or_else(|| a.cmp(b));
+    ends.sort_by(|(a, _), (b, _)| order(a.0, b.0).then(b.1.cmp(&a.1)));
+    let (lower, mut upper) = *ends.first()?;
+    for &(from, to) in &ends[1..] {
+        match from.0.compare(upper.0)? {
+            Ordering::Less => {}
+            Ordering::Equal if from.1 || upper.1 => {}
+            _ => return None,
+        }
+        if to.0.compare(upper.0)?.then(to.1.cmp(&upper.1)).is_gt() {
+            upper = to;
+        }
+    }
+    let mut bounds = [lower.2.clone(), upper.2.clone()];
+    bounds.sort();
+    Some(Expr::all(bounds))
+}
