@@ -102,6 +102,14 @@ impl<'q> RuleContext<'_, 'q> {
         lineage.filter(|(_, made)| self.optimizer.rules.name(*made) == rule).count()
     }
 
+    /// Like [`offer`](Self::offer), for a plan with exactly the matched columns that must not, or
+    /// need not, be normalized.
+    pub(crate) fn offer_as_is(&mut self, alternative: &Rel) {
+        let member = self.memo.enter(alternative, self.estimator);
+        self.added += u64::from(self.memo.unite(self.matched, member));
+        self.memo.schedule(alternative, None);
+    }
+
     /// The operator above the matched one, unless that is the top of the query or of an offer.
     pub(crate) fn parent(&self) -> Option<&Rel> {
         self.parent

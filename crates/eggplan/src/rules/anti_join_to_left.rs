@@ -17,7 +17,7 @@ pub(super) fn rule() -> Rule {
     Rule::new("anti-join-to-left", [Trigger::Join], |rel, context| {
         // The normalizer would turn it back.
         if let Some(alternative) = rewrite(rel, context) {
-            context.equate(rel, &alternative);
+            context.offer_as_is(&alternative);
         }
     })
 }

@@ -29,9 +29,9 @@ pub(super) fn rule() -> Rule {
             return;
         }
         if must_build_larger_input(rel, context) {
-            // Its inputs are normal, and their own joins are ordered already.
+            // Its inputs are normal already.
             if let Some(alternative) = distinct_after(left, right, &join.on, context) {
-                context.equate(rel, &alternative);
+                context.offer_as_is(&alternative);
             }
         } else if let Some(alternative) = distinct_before(left, right, &join.on, context) {
             context.offer(alternative);
