@@ -106,15 +106,16 @@ impl Item {
         Self { column: None, sql, name: None }
     }
 
-    fn text(&self) -> String {
-        let is_named = |name: &str| {
+    /// The name, unless the item is a column that has it already.
+    fn alias(&self) -> Option<&str> {
+        self.name.as_deref().filter(|name| {
             let qualifier = self.sql.text.strip_suffix(name).and_then(|s| s.strip_suffix('.'));
-            qualifier.is_some_and(super::names::is_word)
-        };
-        match &self.name {
-            Some(name) if !is_named(name) => format!("{} AS {name}", self.sql),
-            _ => self.sql.text.clone(),
-        }
+            !qualifier.is_some_and(super::names::is_word)
+        })
+    }
+
+    fn text(&self) -> String {
+        self.alias().map_or_else(|| self.sql.text.clone(), |name| format!("{} AS {name}", self.sql))
     }
 }
 
@@ -170,25 +171,29 @@ impl Select {
             && self.order.iter().all(is_listed)
     }
 
+    /// A listed key that is computed is sorted by its name or position, so it is computed once.
     fn order_by(&self, items: &[Item]) -> Vec<String> {
-        let spell = |key: &OrderKey| {
-            let listed = items.iter().find_position(|item| item.column == Some(key.key.column));
-            let text = match (&key.sql, listed) {
-                (Some(sql), _) if self.stored.contains(key.key.column) => sql.text.clone(),
-                (_, Some((position, item))) => {
-                    let namesakes = |name: &&String| {
-                        let names = items.iter().filter_map(|other| other.name.as_deref());
-                        let bare = name.trim_matches('"');
-                        names.filter(|n| n.trim_matches('"').eq_ignore_ascii_case(bare)).count()
-                    };
-                    let name = item.name.as_ref().filter(|name| namesakes(name) == 1);
-                    name.filter(|_| key.sql.is_some())
-                        .cloned()
-                        .unwrap_or(format!("{}", position + 1))
+        let is_unique = |name: &str| {
+            let names = items.iter().filter_map(|other| other.name.as_deref());
+            let bare = name.trim_matches('"');
+            names.filter(|other| other.trim_matches('"').eq_ignore_ascii_case(bare)).count() == 1
+        };
+        let spell = |OrderKey { key, sql, direction }: &OrderKey| {
+            let listed = items.iter().find_position(|item| item.column == Some(key.column));
+            let text = match (sql, listed) {
+                (Some(sql), _) if self.stored.contains(key.column) => sql.text.clone(),
+                (Some(sql), Some((_, item))) if item.name.is_some() && item.alias().is_none() => {
+                    sql.text.clone()
                 }
+                (Some(_), Some((_, item)))
+                    if let Some(name) = item.alias().filter(|n| is_unique(n)) =>
+                {
+                    name.to_owned()
+                }
+                (_, Some((position, _))) => (position + 1).to_string(),
                 (sql, None) => sql.iter().join(""),
             };
-            text + key.direction
+            text + direction
         };
         self.order.iter().map(spell).collect()
     }

@@ -1,6 +1,7 @@
 //! Tests on real SQLite databases.
 
 mod catalog;
+mod dialect;
 mod loose_data;
 mod refresh;
 mod statistics;
