@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Statement};
@@ -106,7 +106,7 @@ impl SourceArgs {
 
     fn open(&self, path: &Path, writable: bool) -> Result<Database> {
         let place = || format!("cannot open {}", path.display());
-        path.metadata().with_context(place)?;
+        ensure!(!path.metadata().with_context(place)?.is_dir(), "{}: it is a directory", place());
         let settings = Settings::new().reading(self.reading()).trust_schema(self.trust_schema);
         let mut database = Database::open(path, settings.writable(writable)).with_context(place)?;
         for path in &self.schema {
@@ -196,7 +196,7 @@ impl Source {
 
     pub(crate) fn store(&self) -> Result<Store<'_>> {
         match &self.origin {
-            Origin::Declared(_) => anyhow::bail!("this needs data: pass --db or --model"),
+            Origin::Declared(_) => bail!("this needs data: pass --db or --model"),
             Origin::Model(_, connection) => Ok(Store::new(connection)),
             Origin::File(database) => Ok(database.store()),
         }

@@ -53,7 +53,10 @@ impl<'a> Store<'a> {
     /// All the rows of a query.
     pub fn rows(&self, sql: &str) -> Result<Vec<Vec<Value>>> {
         let mut rows = Vec::new();
-        self.for_each_row(sql, |row| Ok::<_, Error>(rows.push(row.to_vec())))?;
+        self.for_each_row(sql, |row| -> Result<()> {
+            rows.push(row.to_vec());
+            Ok(())
+        })?;
         Ok(rows)
     }
 

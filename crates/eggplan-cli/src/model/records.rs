@@ -37,7 +37,7 @@ impl Records {
             })
         });
         // In a file of one column, "" is a value.
-        let is_filler = |row: &StringRecord| row.iter().all(is_blank) && row != &vec![""];
+        let is_filler = |row: &StringRecord| row.iter().all(is_blank) && !row.iter().eq([""]);
         let is_hint =
             |row: &StringRecord| row.as_slice().starts_with("sep=") && row.as_slice().len() <= 5;
         let records = records.skip_while(move |record| record.as_ref().is_ok_and(is_hint));

@@ -64,6 +64,7 @@ fn what_cannot_be_used_is_named() {
     shop.assert_fails("explain --schema gone.sql", QUERY, "cannot read gone.sql");
     shop.assert_fails("explain --schema shop.sql --stats shop.sql", QUERY, "not valid JSON");
     shop.assert_fails("explain --db shop.sql", QUERY, "not a database");
+    shop.assert_fails("explain --db .", QUERY, "is a directory");
     shop.assert_fails("run --schema shop.sql", QUERY, "--db or --model");
     assert_eq!(shop.run("rewrite --schema shop.sql", QUERY).status, Some(2));
 }
