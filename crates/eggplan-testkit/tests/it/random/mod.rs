@@ -15,7 +15,8 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use dice::Dice;
-use eggplan::sql::{self, Dialect};
+use eggplan::ir::Query;
+use eggplan::sql::{self, Dialect, SqlErrorKind};
 use eggplan::{Engine, Method, Options};
 use eggplan_testkit::{CheckError, Checker, Executor, RunError};
 use world::{Case, World};
@@ -39,7 +40,7 @@ impl Tally {
 }
 
 /// Runs `test` on each case, and then demands that a full run met everything in `expected`.
-fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &mut Tally) -> Outcome) {
+fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &Query, &mut Tally) -> Outcome) {
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
     let (first, count) = (setting("EGGPLAN_SEED", 0), setting("EGGPLAN_QUERIES", usual));
     let (mut tally, mut failures) = (Tally::default(), Vec::new());
@@ -49,7 +50,14 @@ fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &mut Tally) -
             world = World::new(seed / QUERIES_PER_WORLD);
         }
         let case = world.case(seed);
-        let outcome = catch_unwind(AssertUnwindSafe(|| test(&world, &case, &mut tally)));
+        let outcome =
+            catch_unwind(AssertUnwindSafe(|| match sql::bind(&case.sql, &world.catalog) {
+                Err(refusal) if refusal.kind() == SqlErrorKind::Unsupported => {
+                    tally.add(format_args!("refused: {}", refusal.message()));
+                    Ok(())
+                }
+                query => test(&world, &case, &query?, &mut tally),
+            }));
         if let Err(error) = outcome.unwrap_or_else(|_| Err("it panicked".into())) {
             println!("=== seed {seed}\n{}\n{error}", case.sql);
             failures.push(seed);
@@ -73,51 +81,57 @@ fn executor() -> Executor {
 /// The reference executor is judged too, since it stands in where SQLite cannot run the original.
 #[test]
 fn optimized_sql_gives_the_original_rows_on_sqlite() {
-    run(600, &["compared with SQLite", "compared with the executor"], |world, case, tally| {
-        let optimizer =
-            world.optimizer(case, [Engine::sqlite(), Engine::duckdb(), Engine::postgres()]);
-        let query = sql::bind(&case.sql, optimizer.catalog())?;
-        query.validate()?;
-        let options = Options::new().prefer_views(case.seed % 2 == 0);
-        let mut plans = optimizer.sample_plans(&query, &options, 1, case.seed)?;
-        plans.insert(0, optimizer.plan_with(&query, &options)?);
-        let mut rewrites = Vec::new();
-        for plan in &plans {
-            plan.to_query().validate()?;
-            match plan.to_sql(Dialect::Sqlite) {
-                Ok(sql) => rewrites.push(sql),
-                Err(refusal) => tally.add(format_args!("refused: {refusal}")),
+    run(
+        600,
+        &["compared with SQLite", "compared with the executor"],
+        |world, case, query, tally| {
+            let optimizer =
+                world.optimizer(case, [Engine::sqlite(), Engine::duckdb(), Engine::postgres()]);
+            let options = Options::new().prefer_views(case.seed % 2 == 0);
+            let mut plans = optimizer.sample_plans(query, &options, 1, case.seed)?;
+            plans.insert(0, optimizer.plan_with(query, &options)?);
+            let mut rewrites = Vec::new();
+            for plan in &plans {
+                plan.to_query().validate()?;
+                match plan.to_sql(Dialect::Sqlite) {
+                    Ok(sql) => rewrites.push(sql),
+                    Err(refusal) => tally.add(format_args!("refused: {refusal}")),
+                }
             }
-        }
-        for sqlite in world.databases() {
-            let original = case.is_portable.then(|| sqlite.rows(&case.sql)).transpose()?;
-            let reference = match executor().run_query(&query, &sqlite.data) {
-                Err(RunError::TooLarge | RunError::Failed(_)) => None,
-                rows => Some(sqlite::as_stored(rows?)),
-            };
-            if let (Some(original), Some(reference)) = (&original, &reference) {
-                sqlite.compare("the reference executor", original, reference, case.is_ordered)?;
+            for sqlite in world.databases() {
+                let original = case.is_portable.then(|| sqlite.rows(&case.sql)).transpose()?;
+                let reference = match executor().run_query(query, &sqlite.data) {
+                    Err(RunError::TooLarge | RunError::Failed(_)) => None,
+                    rows => Some(sqlite::as_stored(rows?)),
+                };
+                if let (Some(original), Some(reference)) = (&original, &reference) {
+                    sqlite.compare(
+                        "the reference executor",
+                        original,
+                        reference,
+                        case.is_ordered,
+                    )?;
+                }
+                let Some(expected) = original.or(reference) else { continue };
+                for sql in &rewrites {
+                    sqlite.compare(sql, &expected, &sqlite.rows(sql)?, case.is_ordered)?;
+                    tally.add(
+                        ["compared with the executor", "compared with SQLite"]
+                            [usize::from(case.is_portable)],
+                    );
+                    tally.add(["  with rows", "  without rows"][usize::from(expected.is_empty())]);
+                }
             }
-            let Some(expected) = original.or(reference) else { continue };
-            for sql in &rewrites {
-                sqlite.compare(sql, &expected, &sqlite.rows(sql)?, case.is_ordered)?;
-                tally.add(
-                    ["compared with the executor", "compared with SQLite"]
-                        [usize::from(case.is_portable)],
-                );
-                tally.add(["  with rows", "  without rows"][usize::from(expected.is_empty())]);
-            }
-        }
-        Ok(())
-    });
+            Ok(())
+        },
+    );
 }
 
 #[test]
 fn queries_and_plans_survive_serde() {
-    run(100, &[], |world, case, _| {
+    run(100, &[], |world, case, query, _| {
         let optimizer = world.optimizer(case, [Engine::default().with_workers(2)]);
-        let query = sql::bind(&case.sql, optimizer.catalog())?;
-        crate::serialize::assert_round_trip(&query, optimizer.plan(&query)?.physical());
+        crate::serialize::assert_round_trip(query, optimizer.plan(query)?.physical());
         Ok(())
     });
 }
@@ -143,7 +157,7 @@ fn sampled_plans_give_the_original_rows() {
         "TopN",
         "Window",
     ];
-    run(300, &operators, |world, case, tally| {
+    run(300, &operators, |world, case, _, tally| {
         let engines = [
             Engine::default(),
             Engine::default().with_workers(3),

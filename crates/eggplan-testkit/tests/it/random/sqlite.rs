@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use eggplan::ir::{MaterializedView, Value};
 use eggplan_testkit::Database;
+use rusqlite::functions::{Context, FunctionFlags};
 use rusqlite::types::Value as Stored;
 use rusqlite::{Connection, params_from_iter};
 
@@ -20,6 +21,9 @@ impl Sqlite {
     /// SQLite enforces the constraints, and so checks that the generated data obeys them.
     pub(super) fn load(ddl: &str, views: &[Arc<MaterializedView>], data: Database) -> Self {
         let connection = Connection::open_in_memory().unwrap();
+        // The bundled SQLite is built without its math functions.
+        let floor = |call: &Context<'_>| Ok(call.get::<Option<f64>>(0)?.map(f64::floor));
+        connection.create_scalar_function("floor", 1, FunctionFlags::default(), floor).unwrap();
         connection.execute_batch(ddl).unwrap();
         connection
             .execute_batch("PRAGMA foreign_keys = ON; BEGIN; PRAGMA defer_foreign_keys = ON")
@@ -54,7 +58,7 @@ impl Sqlite {
                 })?
                 .collect()
         });
-        rows.map_err(|error| format!("SQLite refuses: {error}\n{sql}"))
+        rows.map_err(|error| format!("SQLite refuses: {error}"))
     }
 
     pub(super) fn compare(

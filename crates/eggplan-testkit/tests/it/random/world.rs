@@ -17,7 +17,7 @@ pub(super) struct World {
     seed: u64,
     pub(super) ddl: String,
     tables_ddl: String,
-    catalog: MemoryCatalog,
+    pub(super) catalog: MemoryCatalog,
     views: Vec<Block>,
     databases: OnceCell<Vec<Sqlite>>,
 }
