@@ -22,7 +22,7 @@ impl Sqlite {
     pub(super) fn load(ddl: &str, views: &[Arc<MaterializedView>], data: Database) -> Self {
         let connection = Connection::open_in_memory().unwrap();
         // The bundled SQLite is built without its math functions.
-        let floor = |call: &Context<'_>| Ok(call.get::<Option<f64>>(0)?.map(f64::floor));
+        let floor = |call: &mut Context<'_>| Ok(call.get::<Option<f64>>(0)?.map(f64::floor));
         connection.create_scalar_function("floor", 1, FunctionFlags::default(), floor).unwrap();
         connection.execute_batch(ddl).unwrap();
         connection
