@@ -58,7 +58,10 @@ impl Sqlite {
                 })?
                 .collect()
         });
-        rows.map_err(|error| format!("SQLite refuses: {error}"))
+        rows.map_err(|error| match error {
+            rusqlite::Error::SqlInputError { msg, .. } => format!("SQLite refuses: {msg}\n{sql}"),
+            _ => format!("SQLite fails: {error}\n{sql}\n{}", self.data),
+        })
     }
 
     pub(super) fn compare(
