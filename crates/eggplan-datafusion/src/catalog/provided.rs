@@ -64,8 +64,8 @@ impl Provided {
         let number = |count: &Precision<usize>| count.get_value().map(|count| *count as f64);
         let row_bytes = BYTES_PER_VALUE * schema.fields().len().max(1) as f64;
         let rows = number(&given.num_rows);
-        let mut provided = Self::default();
-        provided.exact_rows = given.num_rows.is_exact() == Some(true);
+        let exact_rows = given.num_rows.is_exact() == Some(true);
+        let mut provided = Self { exact_rows, ..Self::default() };
         provided.statistics.rows = rows.or(number(&given.total_byte_size).map(|n| n / row_bytes));
         for (field, given) in schema.fields().iter().zip(&given.column_statistics) {
             let mut column = ColumnStatistics::default();

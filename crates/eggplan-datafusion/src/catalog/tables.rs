@@ -136,7 +136,9 @@ impl Tables {
     pub(crate) fn declare(&self, table: &TableName, change: impl FnOnce(&mut Known)) {
         let mut state = self.0.write();
         state.version += 1;
-        state.known.get_mut(table).map(change);
+        if let Some(known) = state.known.get_mut(table) {
+            change(known);
+        }
     }
 
     /// Forgets the order of a table that is being written to, and any copy that it has or is.

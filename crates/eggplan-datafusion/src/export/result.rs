@@ -1,5 +1,6 @@
 //! The top of a plan: its names, types, nullability and order.
 
+use datafusion::common::metadata::FieldMetadata;
 use datafusion::common::{Column, DFSchema, ScalarValue};
 use datafusion::logical_expr::{self as df, ExprSchemable, LogicalPlan};
 use eggplan::ir::PhysicalPlan;
@@ -45,12 +46,7 @@ impl Exporter<'_, '_> {
                 let renamed = Typed::new(name.clone().into(), field.data_type().clone());
                 unchanged.push((output.column, renamed));
             }
-            let is_named = value.try_as_col() == Some(&name);
-            exprs.push(if is_named {
-                value
-            } else {
-                value.alias_qualified(name.relation, name.name)
-            });
+            exprs.push(named(value, name));
         }
         for key in &plan.order {
             if unchanged.iter().all(|(id, _)| *id != key.column) {
@@ -67,4 +63,13 @@ impl Exporter<'_, '_> {
         }
         project(sorted, promised.iter().map(df::Expr::from).collect())
     }
+}
+
+fn named(value: df::Expr, name: Column) -> df::Expr {
+    if value.try_as_col() == Some(&name) {
+        return value;
+    }
+    // Without metadata, merging projections drops the qualifier of a constant named as itself.
+    let metadata = name.relation.as_ref().map(|_| FieldMetadata::default());
+    value.alias_qualified_with_metadata(name.relation, name.name, metadata)
 }

@@ -65,6 +65,7 @@ SELECT id, (region > 1) IS NOT FALSE, (region > 1) IS UNKNOWN, region NOT IN (1,
 SELECT s.id FROM sales s JOIN stores t ON s.store = t.id AND city = 'Lima' JOIN products p ON p.id = product WHERE p.id / s.store > 0;
 SELECT count(*) FROM sales JOIN stores ON store = stores.id WHERE random() < 2 AND now() > sold;
 SELECT 1 AS one, NULL AS nothing, 'x';
+SELECT * FROM (SELECT 1) named;
 -- Types that eggplan knows by another encoding, or not at all
 SELECT * FROM odd;
 SELECT tiny + tiny, signed * signed, tiny + signed, huge / 2, huge - huge FROM odd WHERE tiny = 200;
