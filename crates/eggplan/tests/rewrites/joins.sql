@@ -25,3 +25,5 @@ SELECT id, count(*), count(a), sum(a), max(a) FILTER (WHERE b > 1) FROM p GROUP 
 SELECT DISTINCT id, a FROM p;
 SELECT DISTINCT u FROM p;
 SELECT a FROM p WHERE id = 1 LIMIT 5;
+SELECT r.a FROM r LEFT JOIN s ON r.a = s.a WHERE coalesce(s.b, 0) > 1;
+SELECT c.a, p.id FROM p JOIN r ON r.a = p.id JOIN s ON s.b = r.b JOIN c ON c.p = p.id;

@@ -11,3 +11,4 @@ SELECT a, (SELECT p.a + r.b FROM p WHERE p.id = r.a) FROM r;
 SELECT a, (SELECT r.b + 1) FROM r;
 SELECT a FROM r WHERE b = (SELECT max(b) FROM s);
 SELECT a FROM (SELECT a, (SELECT max(b) FROM s WHERE s.a = r.a) FROM r) d;
+SELECT r.a FROM r, t WHERE r.a = t.a AND t.b = (SELECT DISTINCT b * 0 FROM c WHERE a = 1);

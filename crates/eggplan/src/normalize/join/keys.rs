@@ -14,8 +14,9 @@ use itertools::Itertools;
 
 use super::Joining;
 use crate::ir::{
-    ColumnId, ColumnSet, Columns, DataType, Expr, ForeignKey, JoinKind, Op, Rel, Scan,
+    ColumnId, ColumnSet, Columns, DataType, Expr, ForeignKey, JoinKind, Op, Rel, Scan, with_stack,
 };
+use crate::normalize::scalar::is_delicate;
 use crate::normalize::with_columns_of;
 
 /// `Filter?(Scan)`.
@@ -56,6 +57,53 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Column
     let commutes = || join.kind == JoinKind::Inner && !join.is_lateral();
     remove(&join.right, &join.left)
         .or_else(|| commutes().then(|| remove(&join.left, &join.right))?)
+}
+
+/// As [`without_table`], for a parent table further down among the inner joins of a normal input.
+pub(super) fn without_nested_parent(
+    join: &Joining,
+    needed: &ColumnSet,
+    columns: &Columns,
+) -> Option<Rel> {
+    if join.kind != JoinKind::Inner || join.is_lateral() || join.on.iter().any(is_delicate) {
+        return None;
+    }
+    let pairs = join.on.iter().filter_map(Expr::as_column_equality);
+    pairs.flat_map(|(a, b)| [(a, b), (b, a)]).find_map(|(child, parent)| {
+        let on_left = join.left.columns().contains(parent);
+        let (tree, other) =
+            if on_left { (&join.left, &join.right) } else { (&join.right, &join.left) };
+        let Op::Join(_) = tree.op() else { return None };
+        let origin = columns.get(child).origin?;
+        let key =
+            origin.table.foreign_keys.iter().find(|key| key.columns.contains(&origin.position))?;
+        let mut on = Vec::new();
+        let (rest, table) = detach(tree, parent, key.columns.len(), &mut on)?;
+        on.extend_from_slice(&join.on);
+        let left = rest.join(JoinKind::Inner, other.clone(), Vec::new());
+        let last =
+            Joining { kind: JoinKind::Inner, left, right: table, on, above: join.above.clone() };
+        without_table(&last, needed, columns)
+    })
+}
+
+/// Splits inner joins into the rest and the table that gives `column`, if it gives only `width`
+/// columns. The conjuncts that read that table move to `on`.
+fn detach(tree: &Rel, column: ColumnId, width: usize, on: &mut Vec<Expr>) -> Option<(Rel, Rel)> {
+    let (Op::Join(join), [left, right]) = tree.parts() else { return None };
+    let (input, other) =
+        if left.columns().contains(column) { (left, right) } else { (right, left) };
+    if join.kind != JoinKind::Inner || join.on.iter().any(is_delicate) {
+        return None;
+    }
+    if Access::of(input).is_some_and(|table| !table.conjuncts.iter().any(is_delicate)) {
+        (input.columns().len() == width).then(|| on.extend_from_slice(&join.on))?;
+        return Some((other.clone(), input.clone()));
+    }
+    let (rest, table) = with_stack(|| detach(input, column, width, on))?;
+    let mut staying = join.on.clone();
+    on.extend(staying.extract_if(.., |conjunct| conjunct.columns().intersects(table.columns())));
+    Some((rest.join(JoinKind::Inner, other.clone(), staying), table))
 }
 
 struct Removal<'a> {

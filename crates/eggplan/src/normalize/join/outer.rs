@@ -2,6 +2,7 @@
 
 use super::Joining;
 use crate::ir::{ColumnSet, Expr, JoinKind, Op, Rel};
+use crate::normalize::scalar::{Simplifier, is_literal, tests_for_null};
 use crate::normalize::with_columns_of;
 
 impl Joining {
@@ -41,7 +42,7 @@ fn unpadded(kind: &JoinKind, inputs: [&Rel; 2], conjuncts: &[Expr]) -> Option<(J
         let columns = input.columns();
         conjuncts
             .iter()
-            .any(|part| part.columns().intersects(columns) && part.rejects_nulls(columns))
+            .any(|part| part.columns().intersects(columns) && rejects_nulls(part, columns))
     });
     match (kind, needs_left, needs_right) {
         (JoinKind::Left, _, true) | (_, true, true) => Some((JoinKind::Inner, false)),
@@ -49,6 +50,17 @@ fn unpadded(kind: &JoinKind, inputs: [&Rel; 2], conjuncts: &[Expr]) -> Option<(J
         (JoinKind::Full, false, true) => Some((JoinKind::Left, true)),
         _ => None,
     }
+}
+
+/// Also sees through a default, as in `coalesce(count, 0) > 0`.
+fn rejects_nulls(conjunct: &Expr, columns: &ColumnSet) -> bool {
+    let mut as_null = |part: &Expr| {
+        part.as_column().filter(|column| columns.contains(*column))?;
+        Some(Expr::null(part.data_type().clone()))
+    };
+    conjunct.rejects_nulls(columns)
+        || (tests_for_null(conjunct)
+            && is_literal(&Simplifier::PLAIN.condition(&conjunct.replace(&mut as_null)), false))
 }
 
 /// `rel`, less some padded rows that `conjuncts` reject. Only the sources of `suspects` are visited.

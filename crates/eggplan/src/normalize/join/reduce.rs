@@ -29,6 +29,11 @@ impl Joining {
                 self.kind = JoinKind::Left;
                 self.weaken_by_facts(needed);
             }
+            // As a table of one row, the subquery can be joined early to what it is compared with.
+            JoinKind::Single if self.on.is_empty() && !self.is_lateral() && self.is_compared() => {
+                self.right = Rel::unit().join(JoinKind::Single, right.clone(), Vec::new());
+                self.kind = JoinKind::Inner;
+            }
             JoinKind::Left if self.on.is_empty() && right.facts().min_rows() > 0 => {
                 self.kind = JoinKind::Inner;
             }
@@ -77,6 +82,16 @@ impl Joining {
             self.right = input.clone();
         }
         is_idle
+    }
+
+    /// Whether the filter above compares the two inputs.
+    fn is_compared(&self) -> bool {
+        self.above.iter().any(|conjunct| {
+            let reads = |input: &Rel| conjunct.columns().intersects(input.columns());
+            matches!(conjunct.kind(), ExprKind::Compare(..))
+                && reads(&self.left)
+                && reads(&self.right)
+        })
     }
 
     /// The position of the one conjunct above that reads `columns`, if nothing else does.
@@ -159,7 +174,11 @@ impl Pass<'_> {
             JoinKind::Semi if always_matches() => left.clone(),
             JoinKind::Anti if always_matches() => nothing(),
             JoinKind::Mark { column, test: None } if always_matches() => marked(*column, true),
-            _ => return self.without_idle_input(join, needed),
+            _ => {
+                return self
+                    .without_idle_input(join, needed)
+                    .or_else(|| keys::without_nested_parent(join, needed, self.columns));
+            }
         })
     }
 }

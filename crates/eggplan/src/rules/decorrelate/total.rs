@@ -54,9 +54,11 @@ impl Unnester<'_> {
             .zip(keys)
             .map(|(outer, key)| (outer, self.columns.expr(*key)))
             .collect();
+        let is_padded = matches!(join.kind, JoinKind::Left | JoinKind::Single);
         let mut calls = Vec::with_capacity(total.calls.len());
         for (column, call) in total.calls {
-            let grouped = self.columns.add_like(*column);
+            let is_final = !is_padded && call.builtin() != Some(BuiltinAggregate::Count);
+            let grouped = if is_final { *column } else { self.columns.add_like(*column) };
             values.insert(*column, or_for_no_input(self.columns.expr(grouped), call)?);
             calls.push((grouped, call.map_exprs(|expr| self.retag(expr, &input.tags))));
         }
@@ -75,8 +77,8 @@ impl Unnester<'_> {
             Expr::all(total.having.iter().chain(&join.on).map(|part| expand(part, &values)));
         let if_matches =
             |value: Expr, otherwise| Expr::case(vec![(matches.clone(), value)], otherwise);
-        let outputs =
-            total.rel.columns().iter().filter_map(|id| Some((id, values.get(&id)?.clone())));
+        let missing = total.rel.columns() - joined.columns();
+        let outputs = missing.iter().filter_map(|id| Some((id, values.get(&id)?.clone())));
         Some(match &join.kind {
             JoinKind::Inner => joined.filter(vec![matches.clone()]).extend(outputs.collect()),
             JoinKind::Semi => joined.filter(vec![matches]),
