@@ -2,5 +2,6 @@
 
 pub mod join_graphs;
 pub mod large_queries;
+pub mod server;
 pub mod tpch;
 pub mod workloads;

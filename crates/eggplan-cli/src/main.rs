@@ -7,6 +7,7 @@ mod model;
 mod planning;
 mod progress;
 mod rows;
+mod server;
 mod source;
 mod text;
 

@@ -9,7 +9,10 @@ use crate::diagnostic::warn;
 use crate::planning::Planner;
 
 pub(crate) fn analyze(planner: &Planner, plan: &Plan) -> Result<Analysis> {
-    measure(&mut planner.source.store()?, planner, plan)
+    match planner.source.server() {
+        Some(server) => measure(&mut *server.database(), planner, plan),
+        None => measure(&mut planner.source.store()?, planner, plan),
+    }
 }
 
 /// The baseline is the user's own text, or its plain translation if the engine cannot read that.

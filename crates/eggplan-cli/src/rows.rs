@@ -7,8 +7,10 @@ use clap::ValueEnum;
 use comfy_table::{CellAlignment, Table, presets};
 use eggplan::ir::{DataType, Query, Value};
 use eggplan::sql::Dialect;
-use eggplan_sqlite::Store;
+
 use serde_json::{Value as Json, json};
+
+use crate::source::Source;
 
 /// A table is laid out in memory. The other formats stream.
 const MOST_TABLE_ROWS: usize = 10_000;
@@ -22,7 +24,7 @@ pub(crate) enum Format {
 
 /// A result that has yet to be fetched.
 pub(crate) struct Rows<'a> {
-    store: Store<'a>,
+    source: &'a Source,
     sql: &'a str,
     names: Vec<&'a str>,
     types: Vec<&'a DataType>,
@@ -30,13 +32,13 @@ pub(crate) struct Rows<'a> {
 
 impl<'a> Rows<'a> {
     /// The rows of `sql`, which computes `query`, as the engine that `query` is written for gives them.
-    pub(crate) fn new(store: Store<'a>, sql: &'a str, query: &'a Query, reading: Dialect) -> Self {
-        let types = query.outputs.iter().map(|output| match reading {
+    pub(crate) fn new(source: &'a Source, sql: &'a str, query: &'a Query) -> Self {
+        let types = query.outputs.iter().map(|output| match source.reading {
             Dialect::Sqlite => &DataType::Unknown,
             _ => query.columns.get(output.column).data_type,
         });
         let names = query.outputs.iter().map(|output| output.name.as_str()).collect();
-        Self { store, sql, names, types: types.collect() }
+        Self { source, sql, names, types: types.collect() }
     }
 
     pub(crate) fn write(&self, format: Format, out: &mut dyn Write) -> Result<()> {
@@ -48,7 +50,10 @@ impl<'a> Rows<'a> {
     }
 
     fn for_each(&self, mut visit: impl FnMut(Vec<Value>) -> Result<()>) -> Result<()> {
-        self.store.for_each_row(self.sql, |row| {
+        if let Some(server) = self.source.server() {
+            return server.database().for_each_row(self.sql, visit);
+        }
+        self.source.store()?.for_each_row(self.sql, |row| {
             visit(
                 row.iter()
                     .zip(&self.types)

@@ -13,6 +13,7 @@ use eggplan_sqlite::{Database, Settings, Store};
 
 use crate::diagnostic::{locate, locate_stored, warn, warn_at};
 use crate::model::Model;
+use crate::server::{Server, ServerArgs};
 use crate::text::{Text, is_same_file};
 
 #[derive(Args)]
@@ -25,6 +26,9 @@ pub(crate) struct SourceArgs {
     /// A Calcite model, as JSON or YAML, with its CSV files
     #[arg(long, value_name = "FILE", conflicts_with = "db")]
     model: Option<PathBuf>,
+
+    #[command(flatten)]
+    server: ServerArgs,
 
     /// DDL that declares tables, keys, indexes, views and materialized views (may repeat)
     #[arg(long, value_name = "FILE")]
@@ -72,6 +76,7 @@ enum Origin {
     Declared(Arc<MemoryCatalog>),
     Model(Arc<MemoryCatalog>, Connection),
     File(Database),
+    Server(Box<Server>),
 }
 
 impl SourceArgs {
@@ -83,7 +88,10 @@ impl SourceArgs {
                 database.connection().execute_batch("BEGIN")?;
                 Origin::File(database)
             }
-            None => self.declared()?,
+            None => match self.server.open(&self.schema)? {
+                Some(server) => Origin::Server(Box::new(server)),
+                None => self.declared()?,
+            },
         };
         let statistics = self.stats.iter().map(|path| Text::read(path)).collect::<Result<_>>()?;
         Ok(Source { origin, statistics, reading: self.reading() })
@@ -141,12 +149,16 @@ impl Source {
         match &self.origin {
             Origin::Declared(catalog) | Origin::Model(catalog, _) => catalog.clone(),
             Origin::File(database) => database.catalog(),
+            Origin::Server(server) => server.database().catalog(),
         }
     }
 
     pub(crate) fn bind(&mut self, sql: &Text) -> Result<Statement> {
         if let Origin::File(database) = &mut self.origin {
             return database.bind(&sql.content).map_err(|error| locate_stored(error, sql));
+        }
+        if let Origin::Server(server) = &self.origin {
+            return server.bind(sql);
         }
         let bound = Binder::new(&*self.catalog()).reading(self.reading).statement(&sql.content);
         bound.map_err(|error| locate(&error, sql))
@@ -162,12 +174,17 @@ impl Source {
                 Store::new(connection).sample(query.tables().into_iter().chain(views))?
             }
             Origin::File(database) => database.statistics(query)?,
+            Origin::Server(server) => server.database().statistics(query)?,
         };
         self.with_statistics_files(sampled)
     }
 
     /// The same for every table.
     pub(crate) fn all_statistics(&self) -> Result<MemoryStatistics> {
+        if let Some(server) = self.server() {
+            let statistics = server.database().statistics_of(&self.catalog().tables())?;
+            return self.with_statistics_files(statistics);
+        }
         let Ok(store) = self.store() else {
             return self.with_statistics_files(MemoryStatistics::new());
         };
@@ -191,12 +208,23 @@ impl Source {
 
     /// The engine that holds the data, if there is any.
     pub(crate) fn dialect(&self) -> Option<Dialect> {
-        self.store().is_ok().then_some(Dialect::Sqlite)
+        let sqlite = self.store().is_ok().then_some(Dialect::Sqlite);
+        self.server().map(|_| Dialect::Postgres).or(sqlite)
+    }
+
+    pub(crate) fn server(&self) -> Option<&Server> {
+        match &self.origin {
+            Origin::Server(server) => Some(server),
+            _ => None,
+        }
     }
 
     pub(crate) fn store(&self) -> Result<Store<'_>> {
         match &self.origin {
-            Origin::Declared(_) => bail!("this needs data: pass --db or --model"),
+            Origin::Declared(_) => {
+                bail!("this needs data: pass --db, --model or --postgres")
+            }
+            Origin::Server(_) => bail!("this needs --db or --model"),
             Origin::Model(_, connection) => Ok(Store::new(connection)),
             Origin::File(database) => Ok(database.store()),
         }

@@ -10,7 +10,7 @@ use eggplan::statistics_file;
 use eggplan_sqlite::Effort;
 
 use crate::progress;
-use crate::source::SourceArgs;
+use crate::source::{Source, SourceArgs};
 
 #[derive(Args)]
 pub(crate) struct Analyze {
@@ -36,6 +36,19 @@ impl Analyze {
             );
         }
         let source = self.source.load()?;
+        let statistics = match source.server() {
+            Some(_) => source.all_statistics()?,
+            None => self.read_data(&source)?,
+        };
+        let text = statistics_file::write(&statistics);
+        match &self.output {
+            Some(path) => std::fs::write(path, text)
+                .with_context(|| format!("cannot write {}", path.display())),
+            None => Ok(out.write_all(text.as_bytes())?),
+        }
+    }
+
+    fn read_data(&self, source: &Source) -> Result<MemoryStatistics> {
         let (store, tables) = (source.store()?, source.catalog().tables());
         let effort = if self.sample { Effort::Sample } else { Effort::Full };
         let (bar, mut statistics) =
@@ -48,11 +61,6 @@ impl Analyze {
                 statistics.tables.insert(table.name.clone(), figures);
             }
         }
-        let text = statistics_file::write(&statistics);
-        match &self.output {
-            Some(path) => std::fs::write(path, text)
-                .with_context(|| format!("cannot write {}", path.display())),
-            None => Ok(out.write_all(text.as_bytes())?),
-        }
+        Ok(statistics)
     }
 }

@@ -4,7 +4,6 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use eggplan::sql::Dialect;
 
 use super::explain::Display;
 use crate::planning::PlanArgs;
@@ -26,9 +25,12 @@ impl Run {
         if planner.statement.explain || planner.statement.analyze {
             return Display::plain(matches!(self.format, Format::Json)).write(&planner, out);
         }
-        let store = planner.source.store()?;
-        let sql = planner.plan(&planner.options)?.to_sql(Dialect::Sqlite)?;
-        let rows = Rows::new(store, &sql, &planner.statement.query, planner.source.reading);
+        let dialect = planner
+            .source
+            .dialect()
+            .context("this needs data: pass --db, --model or --postgres")?;
+        let sql = planner.plan(&planner.options)?.to_sql(dialect)?;
+        let rows = Rows::new(&planner.source, &sql, &planner.statement.query);
         rows.write(self.format, out).context("cannot run the query")
     }
 }

@@ -65,7 +65,7 @@ fn what_cannot_be_used_is_named() {
     shop.assert_fails("explain --schema shop.sql --stats shop.sql", QUERY, "not valid JSON");
     shop.assert_fails("explain --db shop.sql", QUERY, "not a database");
     shop.assert_fails("explain --db .", QUERY, "is a directory");
-    shop.assert_fails("run --schema shop.sql", QUERY, "--db or --model");
+    shop.assert_fails("run --schema shop.sql", QUERY, "--db, --model or --postgres");
     assert_eq!(shop.run("rewrite --schema shop.sql", QUERY).status, Some(2));
 }
 

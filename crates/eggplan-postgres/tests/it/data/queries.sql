@@ -46,12 +46,12 @@ SELECT * FROM u WHERE id = '1' OR price = '2.55' OR price = '-0.451' OR ratio < 
 SELECT id IN (1.0, 2.5, '4'), price IN (10, 2.55), ratio IN (0.5, 1), name IN ('one', NULL) FROM u
 SELECT CASE WHEN id > 1 THEN id ELSE price END / 3, CASE WHEN id > 1 THEN price ELSE '1.234' END, coalesce(ratio, id) FROM u
 SELECT price::int, ratio::int, id::boolean, (id > 1)::int, price::numeric(4, 1), id::text, '12'::int, name::varchar(2), 2.5::int, ratio::numeric FROM u
-SELECT name::char(2) = 'Tw', 'abc'::varchar(2), CAST(12345 AS varchar(3)), 'yes'::boolean, '1.5'::real FROM u
+SELECT name::char(5) = 'Two', 'abc'::varchar(2), CAST(12345 AS varchar(3)), 'yes'::boolean, '1.5'::real FROM u
 SELECT day + 1, day - 1, 1 + day, day - DATE '2023-01-01', day + span, day - INTERVAL '1' MONTH, at - day, at + '1 hour', span * 2, span / 2, -span, clock + span, day + clock FROM e
 SELECT day = at, day < '2024-01-01', at >= '2024-02-01', at BETWEEN day AND day + 90, coalesce(day, at), span > '29 days', ok = 'f', ok AND NULL FROM e
 SELECT INTERVAL '90' DAY, INTERVAL '1 year 2 months', INTERVAL '1.5' DAY, INTERVAL '14 months' YEAR, INTERVAL '3' HOUR, TIMESTAMP '2020-01-01 10:00', TIME '01:02'
 SELECT extract(year FROM day) / 100, extract(dow FROM day), extract(second FROM at), extract(epoch FROM at), date_part('Months', at), extract(hour FROM clock), extract(day FROM span) FROM e
-SELECT date_trunc('month', at), date_trunc('WEEK', at), date_trunc('quarter', day)::date, at::date, day::timestamp, make_date(2024, 2, 29), date(at) FROM e
+SELECT date_trunc('month', at), date_trunc('WEEK', at), date_trunc('quarter', day), at::date, day::timestamp, make_date(2024, 2, 29), date(at) FROM e
 SELECT day < current_date, at < now(), now() - at > INTERVAL '1 day', localtimestamp > at, current_timestamp = now() FROM e
 SELECT sum(small), sum(r), avg(small), min(day), max(at), sum(span), bool_and(ok), every(ok), bool_or(ok) FROM e
 SELECT sum(id) / 3, sum(a) / 3, avg(id), sum(price), avg(ratio), stddev(id), variance(price), var_pop(ratio), count(*) / 3 FROM u
@@ -175,3 +175,9 @@ WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) SEL
 WITH RECURSIVE r AS (SELECT id, name::text AS path FROM u WHERE id = 1 UNION SELECT u.id, path || u.id FROM u JOIN r ON u.a = r.id AND u.id > r.id) SELECT * FROM r
 WITH RECURSIVE x AS (SELECT 1 AS n UNION SELECT 2.5), y AS (VALUES (1) UNION ALL VALUES (2) UNION SELECT (column1 + 1) % 4 FROM y) SELECT * FROM x, y
 WITH RECURSIVE n (i) AS (WITH s AS (SELECT 2 AS step) SELECT step FROM s UNION ALL SELECT i + step FROM n, s WHERE i < 5) SELECT * FROM n
+
+-- Collations, which matter where the database's own is not byte order
+SELECT 'a' < 'B', greatest('a', 'B'), 'a' < 'B' COLLATE "C", 'a' BETWEEN 'A' AND 'Z'
+SELECT c FROM t WHERE c > 'a' AND c < 'Z' ORDER BY c
+SELECT c FROM t ORDER BY c COLLATE "C"
+SELECT min(c), max(c || ''), max(c COLLATE "C"), max(CASE WHEN a = 1 THEN 'a' ELSE 'B' END) FROM t

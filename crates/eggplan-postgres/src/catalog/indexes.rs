@@ -1,0 +1,97 @@
+//! Valid B-tree indexes, and the keys that the unique ones prove.
+
+use std::sync::Arc;
+
+use eggplan::ir::{Direction, Expr, Index, IndexOrigin, Key};
+use postgres::types::Oid;
+use postgres::{Row, Transaction};
+
+use super::relations::Relation;
+use super::types::Types;
+use super::{Reading, Relations};
+use crate::error::Result;
+
+/// `varchar` is indexed by the default class of `text`, under either of its names.
+const INDEXES: &str = "
+    SELECT indrelid, relname::text AS name, indisunique, indisprimary, indkey::int2[] AS numbers,
+        indoption::int2[] AS options, indcollation::oid[] AS collations,
+        pg_get_expr(indpred, indrelid) AS predicate,
+        ARRAY(SELECT pg_get_indexdef(indexrelid, n, false) FROM generate_series(1, indnkeyatts) n) AS keys,
+        (SELECT min(opcname::text) FROM pg_opclass
+            WHERE oid = ANY (indclass::oid[]) AND NOT opcdefault AND opcname <> 'varchar_ops') AS class
+    FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
+    WHERE indisvalid AND indislive AND amname = 'btree' AND indrelid = ANY ($1)
+    ORDER BY indexrelid";
+
+impl Reading {
+    pub(super) fn read_indexes(
+        &mut self,
+        transaction: &mut Transaction,
+        types: &Types,
+        relations: &mut Relations,
+    ) -> Result<()> {
+        for row in transaction.query(INDEXES, &[&relations.keys().collect::<Vec<&Oid>>()])? {
+            let relation = relations.get_mut(&row.try_get("indrelid")?);
+            let Some(relation) = relation.filter(|relation| relation.enforced) else { continue };
+            let index = match self.index(&row, types, relation)? {
+                Ok(index) => index,
+                Err(reason) => {
+                    self.skip(
+                        &relation.table.name,
+                        format!("the index {}", row.try_get::<_, &str>("name")?),
+                        reason,
+                    );
+                    continue;
+                }
+            };
+            let positions: Option<Vec<_>> =
+                index.keys.iter().map(|key| Some(key.expr.as_column()?.index())).collect();
+            let (unique, primary) = (row.try_get("indisunique")?, row.try_get("indisprimary")?);
+            let positions = positions.filter(|_| unique && index.predicate.is_none());
+            relation.table.keys.extend(
+                positions.map(|key| if primary { Key::primary(key) } else { Key::unique(key) }),
+            );
+            relation.table.indexes.push(Arc::new(index));
+        }
+        Ok(())
+    }
+
+    /// The index, or why it cannot be used.
+    fn index(
+        &self,
+        row: &Row,
+        types: &Types,
+        relation: &Relation,
+    ) -> Result<Result<Index, String>> {
+        if let Some(class) = row.try_get::<_, Option<&str>>("class")? {
+            return Ok(Err(format!("the operator class {class} is not supported")));
+        }
+        let (name, predicate): (&str, Option<&str>) =
+            (row.try_get("name")?, row.try_get("predicate")?);
+        let (texts, numbers): (Vec<&str>, Vec<i16>) =
+            (row.try_get("keys")?, row.try_get("numbers")?);
+        let (options, collations): (Vec<i16>, Vec<Oid>) =
+            (row.try_get("options")?, row.try_get("collations")?);
+        let table = &relation.table;
+        let key = |(((text, number), option), collation): (((&&str, &i16), i16), Oid)| {
+            let column = relation.numbers.binary_search(number).ok().and_then(|at| table.expr(at));
+            let mut key: Expr = column.map_or_else(|| self.fixed_expr(table, text), Ok)?;
+            if key.data_type().is_text() {
+                key = key.cast(types.collated(collation));
+            }
+            Ok((key, Direction { descending: option & 1 != 0, nulls_first: option & 2 != 0 }))
+        };
+        let keys: Result<Vec<_>, String> =
+            texts.iter().zip(&numbers).zip(options).zip(collations).map(key).collect();
+        Ok(keys.and_then(|keys| {
+            let mut index = Index::new(name, keys);
+            index.included = numbers
+                .get(texts.len()..)
+                .and_then(|rest| relation.positions(rest))
+                .unwrap_or_default();
+            index.predicate = predicate.map(|sql| self.fixed_expr(table, sql)).transpose()?;
+            index.origin = IndexOrigin::Database;
+            Ok(index)
+        }))
+    }
+}

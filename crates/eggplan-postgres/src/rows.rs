@@ -1,0 +1,70 @@
+//! A query's rows. They travel as text, which every type has.
+
+use std::io::{BufRead, BufReader};
+
+use eggplan::ir::{DataType, Value};
+use postgres::{SimpleQueryMessage, Transaction};
+
+use crate::Error;
+use crate::catalog::known_type;
+use crate::error::Result;
+
+/// The result's types. The server also refuses here all but exactly one statement.
+fn describe(transaction: &mut Transaction, sql: &str) -> Result<Vec<DataType>> {
+    let statement = transaction.prepare(sql)?;
+    let types = statement.columns().iter().map(|column| known_type(column.type_().oid()));
+    Ok(types.map(|known| known.unwrap_or(DataType::Text)).collect())
+}
+
+/// A value that [`Value`] cannot hold, such as `infinity` for a date, stays text.
+fn value(text: &str, data_type: &DataType) -> Value {
+    Value::parse(text, data_type).unwrap_or_else(|_| text.into())
+}
+
+pub(crate) fn fetch(transaction: &mut Transaction, sql: &str) -> Result<Vec<Vec<Value>>> {
+    let types = describe(transaction, sql)?;
+    let rows = transaction.simple_query(sql)?.into_iter().filter_map(|message| {
+        let SimpleQueryMessage::Row(row) = message else { return None };
+        let cell = |(at, data_type)| {
+            Ok(row.try_get::<usize>(at)?.map_or(Value::Null, |text| value(text, data_type)))
+        };
+        Some(types.iter().enumerate().map(cell).collect())
+    });
+    rows.collect()
+}
+
+/// `COPY` streams, and unlike a cursor it lets the server use parallel workers.
+pub(crate) fn stream<E: From<Error>>(
+    transaction: &mut Transaction,
+    sql: &str,
+    mut visit: impl FnMut(Vec<Value>) -> Result<(), E>,
+) -> Result<(), E> {
+    let types = describe(transaction, sql)?;
+    let copy = transaction.copy_out(&format!("COPY (\n{sql}\n) TO STDOUT")).map_err(Error::from)?;
+    for line in BufReader::new(copy).lines() {
+        let line = line.map_err(Error::Transfer)?;
+        let cells = line.split('\t').zip(&types).map(|(cell, data_type)| match cell {
+            r"\N" => Value::Null,
+            _ => value(&unescaped(cell), data_type),
+        });
+        visit(cells.collect())?;
+    }
+    Ok(())
+}
+
+fn unescaped(cell: &str) -> String {
+    let mut letters = cell.chars();
+    std::iter::from_fn(|| match letters.next()? {
+        '\\' => Some(match letters.next()? {
+            'b' => '\u{8}',
+            'f' => '\u{c}',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            'v' => '\u{b}',
+            itself => itself,
+        }),
+        plain => Some(plain),
+    })
+    .collect()
+}
