@@ -148,10 +148,9 @@ fn programs() -> Option<PathBuf> {
         .map(|release| release.path().join("bin"))
         .filter(|bin| bin.join("initdb").exists())
         .max();
-    std::env::split_paths(&path)
-        .find(|folder| folder.join("initdb").exists())
-        .or(newest)
-        .filter(|_| cfg!(unix))
+    let initdb =
+        std::env::split_paths(&path).find_map(|folder| folder.join("initdb").canonicalize().ok());
+    initdb.and_then(|file| Some(file.parent()?.to_owned())).or(newest).filter(|_| cfg!(unix))
 }
 
 /// Makes a file that this process created private to the user that the server runs as.

@@ -34,7 +34,9 @@ fn tpch_gives_the_rows_that_postgres_gives() {
             });
         let expected: Vec<Vec<String>> = expected.collect();
         assert!(!expected.is_empty(), "query {number}");
-        for flags in [&["--format", "csv"][..], &["--format", "csv", "--allow-views"]] {
+        for flags in
+            [&["--format", "csv"][..], &["--format", "csv", "--allow-views", "--prefer-views"]]
+        {
             let out =
                 eggplan(&server, &[], &[&["run", "--postgres", &address, &sql], flags].concat())
                     .unwrap();
@@ -47,7 +49,16 @@ fn tpch_gives_the_rows_that_postgres_gives() {
         let plan = eggplan(
             &server,
             &[],
-            &["explain", "--postgres", &address, "--allow-views", "--format", "json", &sql],
+            &[
+                "explain",
+                "--postgres",
+                &address,
+                "--allow-views",
+                "--prefer-views",
+                "--format",
+                "json",
+                &sql,
+            ],
         );
         let plan: serde_json::Value = serde_json::from_str(&plan.unwrap()).unwrap();
         served.extend((plan["views"] != serde_json::json!([])).then_some(number));

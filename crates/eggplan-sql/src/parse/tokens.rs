@@ -40,7 +40,7 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
         _ => false,
     });
     let mut parameters = Parameters::default();
-    let mut excludes = false;
+    let (mut excludes, mut counts) = (false, false);
     for each in tokens.iter_mut() {
         match &mut each.token {
             Token::Placeholder(name) => *name = format!("${}", parameters.number(name)),
@@ -50,8 +50,18 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
             {
                 each.token = Token::Number(format!("0x{digits}"), false);
             }
-            token => excludes |= is_keyword(token, Keyword::EXCLUDE),
+            Token::Word(word) => {
+                excludes |= word.keyword == Keyword::EXCLUDE;
+                counts |= matches!(
+                    word.keyword,
+                    Keyword::FETCH | Keyword::PRECEDING | Keyword::FOLLOWING
+                );
+            }
+            _ => {}
         }
+    }
+    if counts {
+        *tokens = respell_counts(std::mem::take(tokens));
     }
     if excludes {
         *tokens = move_exclusions(std::mem::take(tokens));
@@ -77,6 +87,39 @@ impl Parameters {
         self.highest = self.highest.max(number);
         number
     }
+}
+
+/// PostgreSQL writes `FETCH FIRST (2)` and `'1 day'::interval PRECEDING`. sqlparser takes only
+/// `FETCH FIRST 2` and `'1 day' PRECEDING`.
+fn respell_counts(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let is = |each: &TokenWithSpan, keywords: &[Keyword]| {
+        keywords.iter().any(|keyword| is_keyword(&each.token, *keyword))
+    };
+    let mut mended = Vec::with_capacity(tokens.len());
+    for each in tokens {
+        mended.push(each);
+        let length = mended.len();
+        match &mended[..] {
+            [.., fetch, _, open, _, close]
+                if is(fetch, &[Keyword::FETCH])
+                    && *open == Token::LParen
+                    && *close == Token::RParen =>
+            {
+                mended.pop();
+                mended.remove(length - 3);
+            }
+            [.., text, cast, interval, side]
+                if matches!(text.token, Token::SingleQuotedString(_))
+                    && *cast == Token::DoubleColon
+                    && is(interval, &[Keyword::INTERVAL])
+                    && is(side, &[Keyword::PRECEDING, Keyword::FOLLOWING]) =>
+            {
+                mended.drain(length - 3..length - 1);
+            }
+            _ => {}
+        }
+    }
+    mended
 }
 
 fn move_exclusions(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {

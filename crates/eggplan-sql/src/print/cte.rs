@@ -140,6 +140,9 @@ impl Printer {
         // The first SELECT alone sets the types, which may be narrower than the plan's.
         for (item, &column) in items.iter_mut().zip(&union.columns) {
             item.sql = match (self.dialect, self.columns.get(column).data_type.clone()) {
+                (Dialect::Postgres, collated @ DataType::Collated(_)) => {
+                    self.collate(self.plain_cast(&item.sql, &collated)?, &collated)?
+                }
                 (Dialect::Sqlite, _) | (_, DataType::Unknown | DataType::Collated(_)) => continue,
                 (_, data_type) => self.plain_cast(&item.sql, &data_type)?,
             };

@@ -84,7 +84,7 @@ impl Printer {
             [] => {
                 for &column in &values.columns {
                     let null =
-                        self.expr(&Expr::null(self.columns.get(column).data_type.clone()))?;
+                        self.typed_expr(&Expr::null(self.columns.get(column).data_type.clone()))?;
                     self.define(&mut select, column, null);
                 }
                 select.restrict(vec![Sql::atom("FALSE")]);

@@ -45,6 +45,12 @@ fn nullif() -> ScalarFunction {
     };
     ScalarFunction::generic("nullif", result_type)
         .with_coercion(|arguments| {
+            if arguments.iter().all(|argument| argument.as_literal() == Some(&Value::Null))
+                && let [a, b] = arguments
+                && a.data_type() == b.data_type()
+            {
+                return Ok(());
+            }
             // An integer that is compared with a decimal comes out as one.
             if let [value, other] = arguments
                 && value.data_type().is_integer()
