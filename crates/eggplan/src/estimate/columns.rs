@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::spread::{DAYS_PER_YEAR, Range, position};
+use super::spread::{DAYS_PER_YEAR, Pool, Range, position};
 use super::{Estimator, NodeId, Spread};
 use crate::ir::{
     AggregateCall, ArithmeticOp, BuiltinAggregate, ColumnId, CteScan, DataType, Expr, ExprKind, Op,
@@ -32,6 +32,12 @@ impl Estimator<'_> {
                 spread.nulls += spread.present() * effect.padded[side];
             }
             spread.cap(node.rows);
+            if let (Op::Filter(_), [table]) = node.rel.parts()
+                && let Op::Scan(scan) = table.op()
+            {
+                let column = (&scan.table.name.name, scan.position(column));
+                spread.pool = Some(Pool::new(column, spread.distinct));
+            }
         }
         spread
     }
@@ -142,6 +148,7 @@ impl Estimator<'_> {
             all.nulls = (all.nulls * rows + next.nulls * more) / (rows + more).max(1.0);
             all.range = ranges.map(|(a, b)| a.hull(b));
             all.guessed |= next.guessed;
+            all.pool = all.pool.filter(|_| all.pool == next.pool);
             rows += more;
         }
         Some(all)
@@ -151,7 +158,8 @@ impl Estimator<'_> {
         let (_, read) = scan.columns.iter().find(|(made, _)| *made == column)?;
         let definition = self.cte(scan.cte)?;
         let is_given = self.node(definition).rel.columns().contains(*read);
-        is_given.then(|| self.column_spread(definition, *read))
+        let spread = is_given.then(|| self.column_spread(definition, *read))?;
+        Some(Spread { pool: Some(Pool::new(read, spread.distinct)), ..spread })
     }
 
     /// The subplan in `scope` that gives `column`.
@@ -172,7 +180,7 @@ impl Estimator<'_> {
         let spread = with_stack(|| self.mapped_spread(scope, expr))
             .or_else(|| self.mixed_spread(scope, expr))?;
         let class = self.fresh(spread.source, None, 1.0).class;
-        Some(Spread { class, distinct: spread.distinct.min(spread.domain), ..spread })
+        Some(Spread { class, distinct: spread.distinct.min(spread.domain), pool: None, ..spread })
     }
 
     /// The forms that map one operand's values in a known way.

@@ -41,17 +41,20 @@ impl Equality {
     /// Either column, in the rows that match.
     pub(super) fn merged(&self, class: ClassId) -> Spread {
         let [left, right] = self.sides;
+        // A shared pool says nothing of the next column that is joined.
+        let domains = if left.pooled_with(&right).is_some() { [left.domain, right.domain] } else { self.domains };
         let range = match (left.range, right.range) {
             (Some(a), Some(b)) => a.intersect(b),
             (a, b) => a.or(b),
         };
         Spread {
             class,
-            domain: self.domains[0].min(self.domains[1]),
+            domain: domains[0].min(domains[1]),
             distinct: self.shared_values().max(1.0),
             guessed: left.guessed && right.guessed,
             nulls: 0.0,
             range,
+            pool: left.pool.into_iter().chain(right.pool).min_by(|a, b| a.values.total_cmp(&b.values)),
             ..left
         }
     }
@@ -64,6 +67,9 @@ impl Spread {
     /// keeps no more of the calendar than those years is taken to aim at them, since queries ask
     /// for rows that exist. One that keeps far more, such as every Monday, is spread over all of it.
     pub(crate) fn domain_against(&self, other: &Self) -> f64 {
+        if let Some(values) = self.pooled_with(other) {
+            return values;
+        }
         if self.guessed && !other.guessed {
             return self.domain.min(other.domain);
         }
@@ -76,9 +82,15 @@ impl Spread {
         (self.distinct / matched.max(kept)).max(1.0)
     }
 
+    /// The size of the pool that both draw on, if there is one.
+    pub(crate) fn pooled_with(&self, other: &Self) -> Option<f64> {
+        self.pool.filter(|_| self.pool == other.pool).map(|pool| pool.values.min(self.domain))
+    }
+
     /// Of several equal columns, the one that the others are judged against.
     pub(crate) fn narrowest(equal: impl Iterator<Item = Self>) -> Option<Self> {
-        equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))
+        let narrowest = equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))?;
+        Some(Self { pool: None, ..narrowest })
     }
 }
 

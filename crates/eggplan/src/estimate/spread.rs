@@ -1,5 +1,6 @@
 //! What is estimated about the values of one column.
 
+use std::hash::{BuildHasher, Hash};
 use std::sync::Arc;
 
 use chrono::{NaiveTime, Timelike};
@@ -26,6 +27,8 @@ pub(crate) struct Spread {
     pub(super) discrete: bool,
     /// For a boolean, the share of TRUE among the rows without NULL.
     pub(super) truth: f64,
+    /// The smallest known set of values that it draws on, if that is not its whole domain.
+    pub(super) pool: Option<Pool>,
     /// The table, or other maker of rows, that it comes from.
     pub(super) source: NodeId,
     /// How many of the source's rows are still represented.
@@ -34,6 +37,23 @@ pub(crate) struct Spread {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct ClassId(u32);
+
+/// The values that a filter leaves of a column, or that a common table expression gives.
+///
+/// Two columns from one pool are not independent samples of their domain. That is the case when a
+/// subquery repeats a filter, or a rule copies one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Pool {
+    /// Stands for the column. Two filters that leave exactly as much of it are taken to be one.
+    pub(super) column: u64,
+    pub(super) values: f64,
+}
+
+impl Pool {
+    pub(super) fn new(column: impl Hash, values: f64) -> Self {
+        Self { column: foldhash::fast::FixedState::default().hash_one(column), values }
+    }
+}
 
 /// A set of equal columns.
 pub(super) enum Class {
@@ -139,6 +159,7 @@ impl Estimator<'_> {
             range: None,
             discrete: false,
             truth: 0.5,
+            pool: None,
             source,
             source_rows,
         }

@@ -59,9 +59,12 @@ pub(super) fn gather<const N: usize>(
         };
         let mut members: SmallVec<[Member; 2]> = set.iter().map(member).collect();
         let narrowest = Spread::narrowest(members.iter().map(|member| member.spread))?;
-        members
-            .iter_mut()
-            .for_each(|member| member.domain = member.spread.domain_against(&narrowest));
+        for at in 0..members.len() {
+            let Member { leaf, spread, .. } = members[at];
+            let mut others = members.iter().filter(|other| other.leaf != leaf);
+            let pooled = others.find_map(|other| spread.pooled_with(&other.spread));
+            members[at].domain = pooled.unwrap_or_else(|| spread.domain_against(&narrowest));
+        }
         members.sort_by(|a, b| a.domain.total_cmp(&b.domain));
         Some(Class { leaves: members.iter().map(|member| member.leaf).collect(), members })
     };

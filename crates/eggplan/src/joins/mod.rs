@@ -32,6 +32,7 @@ use crate::{Rule, RuleContext, Trigger};
 use build::Builder;
 use graph::Graph;
 use prices::Prices;
+pub(crate) use region::is_inside_region;
 use region::{MAX_LEAVES, Region};
 use set::Set;
 use table::{PlanId, Table};
@@ -58,35 +59,25 @@ fn order_joins(matched: &Rel, context: &mut RuleContext<'_, '_>) {
         (Op::Limit(limit), [input]) => (below_projects(input), Some(limit)),
         _ => (matched, None),
     };
-    if !region::is_movable(root) {
+    if context.parent().is_some_and(|parent| is_inside_region(matched, parent)) {
         return;
     }
-    let is_nested = context.parent().is_some_and(|p| matches!(p.op(), Op::Join(_) | Op::Filter(_)));
-    match context.ordered_joins().get(root) {
-        Some(Ordered::AsWhole) => return,
-        Some(Ordered::AsPart) if is_nested && limit.is_none() => return,
-        _ => {}
+    let (mut roots, mut limit) = (vec![root.clone()], limit);
+    while let Some(root) = roots.pop() {
+        if !region::is_movable(&root) || !context.claim_join_order(&root) {
+            continue;
+        }
+        let (region, limit) = (Region::under(&root), limit.take());
+        // The search itself swaps the inputs of one join.
+        match region.leaves.len() {
+            0..=2 => {}
+            3..=64 => order_region::<1>(&root, &region, limit, context),
+            _ => order_region::<{ MAX_LEAVES / 64 }>(&root, &region, limit, context),
+        }
+        if region.leaves.len() == MAX_LEAVES {
+            roots.extend(region.leaves.into_iter().map(|leaf| leaf.rel));
+        }
     }
-    let region = Region::under(root);
-    let ordered = context.ordered_joins();
-    for (operator, _) in &region.operators {
-        ordered.entry(operator.clone()).or_insert(Ordered::AsPart);
-    }
-    ordered.insert(root.clone(), Ordered::AsWhole);
-    // The search itself swaps the inputs of one join.
-    match region.leaves.len() {
-        0..=2 => {}
-        3..=64 => order_region::<1>(root, &region, limit, context),
-        _ => order_region::<{ MAX_LEAVES / 64 }>(root, &region, limit, context),
-    }
-}
-
-/// How an operator has had its turn.
-pub(crate) enum Ordered {
-    /// As the top of a region.
-    AsWhole,
-    /// Inside a region. If a rule makes it a top, it needs orders of its own.
-    AsPart,
 }
 
 fn below_projects(mut rel: &Rel) -> &Rel {

@@ -131,3 +131,12 @@ pub(super) fn is_movable(rel: &Rel) -> bool {
         _ => false,
     }
 }
+
+/// Whether the region that holds `parent` takes its input `rel` apart too.
+pub(crate) fn is_inside_region(rel: &Rel, parent: &Rel) -> bool {
+    let is_attached = matches!(
+        parent.parts(),
+        (Op::Join(join), [_, right]) if join.kind != JoinKind::Inner && right == rel
+    );
+    !is_attached && is_movable(rel) && is_movable(parent)
+}

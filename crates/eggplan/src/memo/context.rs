@@ -1,14 +1,12 @@
 //! What a rule can see and do.
 
 use egg::Id;
-use hashbrown::HashMap;
 
 use super::Memo;
 use crate::budget::{Budget, DEFAULT_WORK};
 use crate::cost::CostModel;
 use crate::estimate::Estimator;
 use crate::ir::{Catalog, ColumnSet, Columns, Rel};
-use crate::joins::Ordered;
 use crate::normalize::Normalizer;
 use crate::{Engine, Optimizer, Options};
 
@@ -124,9 +122,9 @@ impl<'q> RuleContext<'_, 'q> {
         self.options.work_budget.unwrap_or(DEFAULT_WORK)
     }
 
-    /// The operators that the join enumerator has dealt with.
-    pub(crate) fn ordered_joins(&mut self) -> &mut HashMap<Rel, Ordered> {
-        &mut self.memo.ordered_joins
+    /// Whether the joins under `root` are yet to be ordered, which the caller then does.
+    pub(crate) fn claim_join_order(&mut self, root: &Rel) -> bool {
+        self.memo.ordered_joins.insert(root.clone())
     }
 
     pub(crate) fn cost_model(&self) -> &'q dyn CostModel {

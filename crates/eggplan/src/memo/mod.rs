@@ -11,13 +11,13 @@ pub use context::RuleContext;
 use egg::Id;
 pub(crate) use explore::explore;
 pub(crate) use freeze::{ClassId, Frozen, MemberId};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use language::{EGraph, Node};
 use smallvec::SmallVec;
 
 use crate::estimate::Estimator;
 use crate::ir::{Op, Rel, with_stack};
-use crate::joins::Ordered;
+use crate::joins::is_inside_region;
 
 /// One e-node, with the tree that it came with.
 #[derive(Clone, Debug)]
@@ -74,7 +74,7 @@ pub(crate) struct Memo {
     /// The member for each tree that has been entered.
     known: HashMap<Rel, Id>,
     tasks: VecDeque<Task>,
-    ordered_joins: HashMap<Rel, Ordered>,
+    ordered_joins: HashSet<Rel>,
     /// Whether a union may have made two nodes congruent.
     needs_rebuild: bool,
 }
@@ -121,9 +121,8 @@ impl Memo {
     /// Lines up the operators of an entered tree for the rules, parents first.
     fn schedule(&mut self, rel: &Rel, parent: Option<&Rel>) {
         let Some(&id) = self.known.get(rel) else { return };
-        let is_join = |rel: &Rel| matches!(rel.op(), Op::Join(_));
-        let now =
-            if is_join(rel) && parent.is_some_and(is_join) { Seen::UnderJoin } else { Seen::Fully };
+        let is_inside = parent.is_some_and(|parent| is_inside_region(rel, parent));
+        let now = if is_inside { Seen::UnderJoin } else { Seen::Fully };
         let member = self.member_mut(id);
         let before = member.seen;
         if before < now {

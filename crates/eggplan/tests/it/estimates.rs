@@ -173,6 +173,13 @@ fn groups_and_limits() {
 }
 
 #[test]
+fn a_repeated_filter_counts_once() {
+    let sql = "SELECT * FROM buyers, (SELECT buyer, max(price) FROM sales, buyers
+        WHERE buyer = id AND country = 3 GROUP BY buyer) best WHERE id = buyer AND country = 3";
+    assert_near(statistics(), &[(sql, 300.0)]);
+}
+
+#[test]
 fn keys_stand_in_for_column_statistics() {
     assert_near(
         row_counts(),
