@@ -64,11 +64,17 @@ pub struct JoinSizes {
     pub build: Size,
     /// The result.
     pub output: Size,
+    /// How many conjuncts the join has. It is given for a hash join, and is 1 otherwise.
+    pub conditions: usize,
 }
 
 impl JoinSizes {
     /// The sizes of a join's inputs and result.
     pub fn new(probe: Size, build: Size, output: Size) -> Self {
-        Self { probe, build, output }
+        Self { probe, build, output, conditions: 1 }
+    }
+
+    pub(crate) fn on(self, conditions: usize) -> Self {
+        Self { conditions, ..self }
     }
 }

@@ -68,7 +68,9 @@ pub trait CostModel: Send + Sync {
     /// Building a hash table and probing it.
     fn hash_join(&self, join: &JoinSizes) -> f64 {
         let price = self.weights();
-        let hashing = join.build.rows * price.hash_insert + join.probe.rows * price.hash_probe;
+        // Engines have fast paths for a lone key, such as an array in place of the hash table.
+        let probe = if join.conditions > 1 { 2.0 * price.hash_probe } else { price.hash_probe };
+        let hashing = join.build.rows * price.hash_insert + join.probe.rows * probe;
         hashing * price.cache_misses(join.build.rows)
             + join.build.bytes() * price.copy_byte
             + self.emit(join.output)

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::spread::{ClassId, Range, position, text_position};
 use super::{Equality, Estimator, NodeId, Spread};
-use crate::ir::{CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_stack};
+use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_stack};
 
 /// The share that passes a comparison, or any other test, of which nothing is known.
 const UNKNOWN: f64 = 1.0 / 3.0;
@@ -240,14 +240,7 @@ impl Estimator<'_> {
         match condition.kind() {
             ExprKind::Literal(value) => (*value == Value::Boolean(true)).into(),
             ExprKind::And(_) => self.share(scope, condition),
-            ExprKind::Or(items) => {
-                let shares = items.iter().map(|item| self.share(scope, item));
-                match condition.columns().len() {
-                    // Alternatives for one column seldom overlap.
-                    1 => shares.sum::<f64>().min(1.0),
-                    _ => 1.0 - shares.map(|share| 1.0 - share).product::<f64>(),
-                }
-            }
+            ExprKind::Or(branches) => self.either_share(scope, condition, branches),
             ExprKind::Not(inner) => unequal(self.share(scope, inner)),
             ExprKind::IsTrue(inner) => self.share(scope, inner),
             ExprKind::IsNull(operand) => {
@@ -262,6 +255,41 @@ impl Estimator<'_> {
                 .filter(|share| (0.0..=1.0).contains(share))
                 .unwrap_or(UNKNOWN),
             _ => UNKNOWN,
+        }
+    }
+
+    fn either_share(&mut self, scope: &[NodeId], condition: &Expr, branches: &[Expr]) -> f64 {
+        let share = self.any_share(scope, branches, condition.columns());
+        if scope.len() < 2 {
+            return share;
+        }
+        // The normalizer has applied what the branches imply for each table, below the join.
+        let mut tables = SmallVec::<[(NodeId, ColumnSet); 4]>::new();
+        for column in condition.columns().iter() {
+            let Some(holder) = self.holder(scope, column) else { continue };
+            let source = self.column_spread(holder, column).source;
+            match tables.iter_mut().find(|(known, _)| *known == source) {
+                Some((_, columns)) => columns.extend([column]),
+                None => tables.push((source, ColumnSet::of(column))),
+            }
+        }
+        if tables.len() < 2 {
+            return share;
+        }
+        let applied = tables.iter().map(|(_, columns)| self.any_share(scope, branches, columns));
+        (share / applied.product::<f64>().max(f64::MIN_POSITIVE)).min(1.0)
+    }
+
+    /// The share that passes some branch, as far as its conjuncts read only `columns`.
+    fn any_share(&mut self, scope: &[NodeId], branches: &[Expr], columns: &ColumnSet) -> f64 {
+        let shares = branches.iter().map(|branch| {
+            let parts = branch.conjuncts().iter().filter(|part| part.columns().is_subset(columns));
+            self.conjunction(scope, parts, &mut Vec::new())
+        });
+        match columns.len() {
+            // Alternatives for one column seldom overlap.
+            1 => shares.sum::<f64>().min(1.0),
+            _ => 1.0 - shares.map(|share| 1.0 - share).product::<f64>(),
         }
     }
 

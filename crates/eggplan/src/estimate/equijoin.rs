@@ -42,7 +42,11 @@ impl Equality {
     pub(super) fn merged(&self, class: ClassId) -> Spread {
         let [left, right] = self.sides;
         // A shared pool says nothing of the next column that is joined.
-        let domains = if left.pooled_with(&right).is_some() { [left.domain, right.domain] } else { self.domains };
+        let domains = if left.pooled_with(&right).is_some() {
+            [left.domain, right.domain]
+        } else {
+            self.domains
+        };
         let range = match (left.range, right.range) {
             (Some(a), Some(b)) => a.intersect(b),
             (a, b) => a.or(b),
@@ -54,7 +58,11 @@ impl Equality {
             guessed: left.guessed && right.guessed,
             nulls: 0.0,
             range,
-            pool: left.pool.into_iter().chain(right.pool).min_by(|a, b| a.values.total_cmp(&b.values)),
+            pool: left
+                .pool
+                .into_iter()
+                .chain(right.pool)
+                .min_by(|a, b| a.values.total_cmp(&b.values)),
             ..left
         }
     }
@@ -89,7 +97,8 @@ impl Spread {
 
     /// Of several equal columns, the one that the others are judged against.
     pub(crate) fn narrowest(equal: impl Iterator<Item = Self>) -> Option<Self> {
-        let narrowest = equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))?;
+        let narrowest =
+            equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))?;
         Some(Self { pool: None, ..narrowest })
     }
 }

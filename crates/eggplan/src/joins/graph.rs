@@ -250,6 +250,14 @@ impl<const N: usize> Graph<N> {
         })
     }
 
+    /// How many conjuncts the join of two sets has.
+    pub(super) fn conditions(&self, left: Set<N>, right: Set<N>) -> usize {
+        let crosses =
+            |class: &&Class<N>| class.leaves.intersects(left) && class.leaves.intersects(right);
+        let own = self.pending(right).map_or(0, |attached| attached.join.on.len());
+        own + self.classes.iter().filter(crosses).count() + self.tested(left, right).count()
+    }
+
     /// The rows of the join of two sets, each given with its own rows.
     pub(super) fn rows(&self, left: (Set<N>, f64), right: (Set<N>, f64)) -> f64 {
         let joined = if right.0.intersects(self.inner) {

@@ -29,6 +29,14 @@ struct Lookup<const N: usize> {
     cost: f64,
 }
 
+/// The conditions between a join's inputs.
+#[derive(Clone, Copy)]
+pub(super) struct Link {
+    pub(super) conditions: usize,
+    /// Whether one is an equality.
+    pub(super) is_equated: bool,
+}
+
 /// An input of a join.
 #[derive(Clone, Copy)]
 pub(super) struct Operand<const N: usize> {
@@ -47,33 +55,35 @@ impl<'q, const N: usize> Prices<'q, N> {
     pub(super) fn join(
         &self,
         kind: Option<&JoinKind>,
-        is_equated: bool,
+        link: Link,
         left: Operand<N>,
         right: Operand<N>,
         output: Size,
     ) -> (f64, bool) {
-        let written = self.driven(is_equated, left, right, output);
+        let written = self.driven(link, left, right, output);
         let mirror = match kind {
             None => {
-                let swapped = self.driven(is_equated, right, left, output);
+                let swapped = self.driven(link, right, left, output);
                 return (written.min(swapped), swapped < written);
             }
             Some(JoinKind::Left) => Method::RightHashJoin,
             Some(JoinKind::Semi | JoinKind::Anti) => Method::RightSemiHashJoin,
             Some(_) => return (written, false),
         };
-        if !(is_equated && self.engine.has(Method::HashJoin) && self.engine.has(mirror)) {
+        if !(link.is_equated && self.engine.has(Method::HashJoin) && self.engine.has(mirror)) {
             return (written, false);
         }
-        let mirrored = self.model.hash_join(&JoinSizes::new(right.size, left.size, output));
+        let mirrored = self
+            .model
+            .hash_join(&JoinSizes::new(right.size, left.size, output).on(link.conditions));
         (written.min(left.cost + right.cost + mirrored), false)
     }
 
-    fn driven(&self, is_equated: bool, probe: Operand<N>, build: Operand<N>, output: Size) -> f64 {
+    fn driven(&self, link: Link, probe: Operand<N>, build: Operand<N>, output: Size) -> f64 {
         let (model, sizes) = (self.model, JoinSizes::new(probe.size, build.size, output));
-        let has = |method| is_equated && self.engine.has(method);
+        let has = |method| link.is_equated && self.engine.has(method);
         let joining = if has(Method::HashJoin) {
-            model.hash_join(&sizes)
+            model.hash_join(&sizes.on(link.conditions))
         } else if has(Method::AutomaticIndex) {
             model.automatic_index_join(&sizes).min(model.nested_loop_join(&sizes))
         } else if has(Method::MergeJoin) {

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::graph::Graph;
-use super::prices::{Operand, Prices};
+use super::prices::{Link, Operand, Prices};
 use super::set::Set;
 use crate::cost::Size;
 
@@ -29,6 +29,8 @@ pub(super) struct Plan<const N: usize> {
     /// It may be a fraction of one.
     pub(super) rows: f64,
     width: f64,
+    /// How many conjuncts its joins have together, which is the same in any order.
+    conditions: usize,
     pub(super) cost: f64,
     /// The left and right input, unless it is a leaf.
     pub(super) inputs: Option<[PlanId; 2]>,
@@ -70,6 +72,7 @@ impl<'g, const N: usize> Table<'g, N> {
                 equated: vertex.equated,
                 rows: vertex.rows,
                 width: price.width,
+                conditions: 0,
                 cost: price.cost,
                 inputs: None,
             })
@@ -151,9 +154,12 @@ impl<'g, const N: usize> Table<'g, N> {
             return Some(id);
         }
         let kind = self.graph.pending(right.leaves).map(|attached| &attached.join.kind);
-        let is_equated = left.equated.intersects(right.leaves);
+        let link = Link {
+            conditions: known.conditions.saturating_sub(left.conditions + right.conditions),
+            is_equated: left.equated.intersects(right.leaves),
+        };
         let (cost, swap) =
-            self.prices.join(kind, is_equated, left.operand(), right.operand(), known.size());
+            self.prices.join(kind, link, left.operand(), right.operand(), known.size());
         if swap {
             inputs.reverse();
         }
@@ -177,6 +183,9 @@ impl<'g, const N: usize> Table<'g, N> {
             equated: left.equated | right.equated,
             rows: self.rows(left, right),
             width: left.width + if has_right { right.width } else { 0.0 },
+            conditions: left.conditions
+                + right.conditions
+                + self.graph.conditions(left.leaves, right.leaves),
             cost: f64::INFINITY,
             inputs: Some(inputs),
         };

@@ -107,7 +107,7 @@ impl Search<'_, '_> {
         let streaming = goal.clone().ordered(order).reading(rows);
         let can_hash = join.can_hash && self.allows(goal, Method::HashJoin);
         if can_hash && self.ends("HashJoin", join.right) {
-            let cost = self.cost.hash_join(&sizes);
+            let cost = self.cost.hash_join(&sizes.on(join.join.on.len()));
             self.place_join(
                 contest,
                 join,
@@ -193,7 +193,11 @@ impl Search<'_, '_> {
             && [join.left, join.right].iter().all(|&input| self.ends("HashJoin", input))
         {
             let sizes = JoinSizes::new(self.size(join.right), self.size(join.left), contest.size);
-            let method = ("HashJoin", How::HashJoin(Side::Left), self.cost.hash_join(&sizes));
+            let method = (
+                "HashJoin",
+                How::HashJoin(Side::Left),
+                self.cost.hash_join(&sizes.on(join.join.on.len())),
+            );
             self.place_join(contest, join, method, &goal.whole());
         }
     }
@@ -223,8 +227,11 @@ impl Search<'_, '_> {
 
     /// Whether it could pay to sort both inputs for a merge, which by the built-in prices it does not.
     fn hashing_is_dear(&self, sizes: JoinSizes) -> bool {
-        let JoinSizes { probe, build, output } = sizes;
-        let hashing = self.cost.hash_join(&sizes).min(self.cost.hash_join(&JoinSizes::new(build, probe, output)));
+        let JoinSizes { probe, build, output, .. } = sizes;
+        let hashing = self
+            .cost
+            .hash_join(&sizes)
+            .min(self.cost.hash_join(&JoinSizes::new(build, probe, output)));
         hashing > self.cost.merge_join(&sizes) + self.cost.sort(probe) + self.cost.sort(build)
     }
 

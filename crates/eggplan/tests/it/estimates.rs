@@ -180,6 +180,13 @@ fn a_repeated_filter_counts_once() {
 }
 
 #[test]
+fn what_an_or_implies_counts_once() {
+    let sql = "SELECT * FROM sales, days WHERE day = id AND (
+        weekday = 1 AND shop <= 100 AND item <= 2500 OR weekday = 2 AND shop > 900 AND item > 2500)";
+    assert_near(statistics(), &[(sql, 1e6 * 2.0 / 7.0 / 20.0)]);
+}
+
+#[test]
 fn keys_stand_in_for_column_statistics() {
     assert_near(
         row_counts(),
