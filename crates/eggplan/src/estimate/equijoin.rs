@@ -90,6 +90,17 @@ impl Spread {
         (self.distinct / matched.max(kept)).max(1.0)
     }
 
+    /// The share of its rows that find their value in `other`.
+    pub(crate) fn share_found_in(&self, other: &Self) -> f64 {
+        (other.distinct / Equality::new(*self, *other).domain()).min(1.0)
+    }
+
+    /// How many times more often it matches `other` once only `share` of its values are left.
+    pub(crate) fn gain_against(&self, other: &Self, share: f64) -> f64 {
+        let reduced = Self { distinct: (self.distinct * share).max(1.0), ..*self };
+        Equality::new(*self, *other).domain() / Equality::new(reduced, *other).domain()
+    }
+
     /// The size of the pool that both draw on, if there is one.
     pub(crate) fn pooled_with(&self, other: &Self) -> Option<f64> {
         self.pool.filter(|_| self.pool == other.pool).map(|pool| pool.values.min(self.domain))

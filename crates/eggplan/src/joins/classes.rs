@@ -140,3 +140,42 @@ pub(super) fn joint_domain<const N: usize>(
     }
     domain
 }
+
+/// A factor for the rows of any set that has all these leaves.
+pub(super) struct Correction<const N: usize> {
+    pub(super) leaves: Set<N>,
+    pub(super) factor: f64,
+}
+
+/// A calendar may be narrowed to the dates of a fact table by a join, just as by its own filter.
+/// See [`Spread::domain_against`].
+pub(super) fn corrections<const N: usize>(
+    classes: &[Class<N>],
+    vertices: &[Vertex<N>],
+) -> Vec<Correction<N>> {
+    const FEW: f64 = 1e-6;
+    let mut corrections = Vec::new();
+    for class in classes {
+        let Some((facts, rest)) = class.members.split_first() else { continue };
+        for wide in rest.iter().filter(|wide| wide.spread.gain_against(&facts.spread, FEW) > 2.0) {
+            let joined = classes.iter().filter_map(|other| {
+                let own = other.members.iter().find(|member| member.leaf == wide.leaf)?;
+                let partners = other.members.iter().filter(|m| !class.leaves.contains(m.leaf));
+                Some(
+                    partners
+                        .map(|partner| (partner.leaf, own.spread.share_found_in(&partner.spread))),
+                )
+            });
+            let attached = vertices[wide.leaf].neighbors.iter().filter_map(|leaf| {
+                let attached = vertices[leaf].attached.as_ref()?;
+                (attached.needs == Set::of(wide.leaf)).then_some((leaf, attached.fanout.min(1.0)))
+            });
+            let narrowing = joined.flatten().chain(attached).min_by(|a, b| a.1.total_cmp(&b.1));
+            corrections.extend(narrowing.map(|(leaf, share)| Correction {
+                leaves: Set::of(leaf) | Set::of(wide.leaf) | Set::of(facts.leaf),
+                factor: wide.spread.gain_against(&facts.spread, share),
+            }));
+        }
+    }
+    corrections
+}

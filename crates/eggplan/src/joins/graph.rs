@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::classes::{self, Class, Composite};
+use super::classes::{self, Class, Composite, Correction};
 use super::region::{Attachment, Region, is_plain_left};
 use super::set::Set;
 use crate::estimate::{Estimator, MAX_ROWS};
@@ -15,6 +15,7 @@ pub(super) struct Graph<const N: usize> {
     pub(super) inner: Set<N>,
     pub(super) classes: Vec<Class<N>>,
     composites: Vec<Composite<N>>,
+    corrections: Vec<Correction<N>>,
     /// The conjuncts that are in no class, each after those that were written below it.
     pub(super) predicates: Vec<Predicate<N>>,
     owners: HashMap<ColumnId, usize>,
@@ -57,6 +58,7 @@ impl<const N: usize> Graph<N> {
             inner: Set::EMPTY,
             classes: Vec::new(),
             composites: Vec::new(),
+            corrections: Vec::new(),
             predicates: Vec::new(),
             owners: HashMap::default(),
         };
@@ -84,6 +86,7 @@ impl<const N: usize> Graph<N> {
             }
         }
         graph.classes = classes::gather(&equalities, &graph.vertices, estimator);
+        graph.corrections = classes::corrections(&graph.classes, &graph.vertices);
         graph.composites = classes::composites(&graph.classes, estimator);
         for class in &graph.classes {
             for leaf in class.leaves.iter() {
@@ -268,6 +271,13 @@ impl<const N: usize> Graph<N> {
             attached.fold(left.1, |rows, attached| rows * attached.fanout)
         };
         let rows = self.tested(left.0, right.0).fold(joined, |rows, test| rows * test.selectivity);
+        let is_new = |leaves: Set<N>| {
+            leaves.is_subset(left.0 | right.0)
+                && leaves.intersects(left.0)
+                && leaves.intersects(right.0)
+        };
+        let corrections = self.corrections.iter().filter(|correction| is_new(correction.leaves));
+        let rows = corrections.fold(rows, |rows, correction| rows * correction.factor);
         // Fractions of a row are kept, so that a set has the same rows however it is reached.
         if rows >= MIN_ROWS { rows.min(MAX_ROWS) } else { MIN_ROWS }
     }

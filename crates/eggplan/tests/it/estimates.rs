@@ -187,6 +187,18 @@ fn what_an_or_implies_counts_once() {
 }
 
 #[test]
+fn a_calendar_may_be_narrowed_by_a_join() {
+    let optimizer = Optimizer::builder(catalog()).statistics(statistics());
+    let optimizer = optimizer.engine(eggplan::Engine::duckdb()).build().unwrap();
+    let plan = optimizer.plan_sql(
+        "SELECT * FROM stock, sales s, days a, days b WHERE stock.shop = s.shop
+         AND day = a.id AND a.year = b.year AND b.id = 36500",
+    );
+    let plan = plan.unwrap();
+    assert!(plan.physical().root.walk().any(|node| (1.5e5..2.5e5).contains(&node.rows)), "{plan}");
+}
+
+#[test]
 fn keys_stand_in_for_column_statistics() {
     assert_near(
         row_counts(),
