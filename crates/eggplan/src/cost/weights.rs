@@ -81,7 +81,7 @@ impl Weights {
 
     /// A column store's joins, with indexes that still pay as B-trees do.
     pub(crate) fn duckdb() -> Self {
-        Self { scan_row: 0.3, evaluate: 0.05, fetch_row: 8.0, ..Self::column_store() }
+        Self { scan_row: 0.1, evaluate: 0.05, fetch_row: 3.0, ..Self::column_store() }
     }
 
     /// How much dearer a hash table of this many rows is to use than one that fits the cache.

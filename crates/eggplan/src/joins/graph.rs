@@ -46,6 +46,7 @@ pub(super) struct Predicate<const N: usize> {
     /// The leaves that must be joined before it is tested.
     pub(super) needs: Set<N>,
     selectivity: f64,
+    is_equated: bool,
     /// If it can fail, the operator that held it. It then needs all the leaves below that, and
     /// follows their conditions, so that it meets no row that the query kept from it.
     pub(super) held_by: Option<usize>,
@@ -192,7 +193,13 @@ impl<const N: usize> Graph<N> {
             self.link(a, b, is_equated);
         }
         let selectivity = estimator.cross_selectivity(operator.inputs(), expr).max(1e-12);
-        self.predicates.push(Predicate { expr: expr.clone(), needs, selectivity, held_by });
+        self.predicates.push(Predicate {
+            expr: expr.clone(),
+            needs,
+            selectivity,
+            is_equated,
+            held_by,
+        });
     }
 
     fn link(&mut self, a: usize, b: usize, is_equated: bool) {
@@ -259,6 +266,14 @@ impl<const N: usize> Graph<N> {
             |class: &&Class<N>| class.leaves.intersects(left) && class.leaves.intersects(right);
         let own = self.pending(right).map_or(0, |attached| attached.join.on.len());
         own + self.classes.iter().filter(crosses).count() + self.tested(left, right).count()
+    }
+
+    /// The share of the pairs with equal keys that pass the other conjuncts of a join.
+    pub(super) fn residual(&self, left: Set<N>, right: Set<N>) -> f64 {
+        self.tested(left, right)
+            .filter(|test| !test.is_equated)
+            .map(|test| test.selectivity)
+            .product()
     }
 
     /// The rows of the join of two sets, each given with its own rows.

@@ -35,6 +35,8 @@ pub(super) struct Link {
     pub(super) conditions: usize,
     /// Whether one is an equality.
     pub(super) is_equated: bool,
+    /// The share of the pairs with equal keys that pass the other conditions.
+    pub(super) residual: f64,
 }
 
 /// An input of a join.
@@ -64,7 +66,14 @@ impl<'q, const N: usize> Prices<'q, N> {
         let mirror = match kind {
             None => {
                 let swapped = self.driven(link, right, left, output);
-                return (written.min(swapped), swapped < written);
+                let mut cost = written.min(swapped);
+                if link.is_equated && link.residual < 0.99 {
+                    let tested =
+                        (output.rows / link.residual).min(left.size.rows * right.size.rows);
+                    cost +=
+                        self.model.emit(Size::new((tested - output.rows).max(0.0), output.width));
+                }
+                return (cost, swapped < written);
             }
             Some(JoinKind::Left) => Method::RightHashJoin,
             Some(JoinKind::Semi | JoinKind::Anti) => Method::RightSemiHashJoin,

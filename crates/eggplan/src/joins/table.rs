@@ -31,6 +31,8 @@ pub(super) struct Plan<const N: usize> {
     width: f64,
     /// How many conjuncts its joins have together, which is the same in any order.
     conditions: usize,
+    /// The selectivity of all those that are no equalities.
+    residual: f64,
     pub(super) cost: f64,
     /// The left and right input, unless it is a leaf.
     pub(super) inputs: Option<[PlanId; 2]>,
@@ -73,6 +75,7 @@ impl<'g, const N: usize> Table<'g, N> {
                 rows: vertex.rows,
                 width: price.width,
                 conditions: 0,
+                residual: 1.0,
                 cost: price.cost,
                 inputs: None,
             })
@@ -157,6 +160,7 @@ impl<'g, const N: usize> Table<'g, N> {
         let link = Link {
             conditions: known.conditions.saturating_sub(left.conditions + right.conditions),
             is_equated: left.equated.intersects(right.leaves),
+            residual: known.residual / (left.residual * right.residual),
         };
         let (cost, swap) =
             self.prices.join(kind, link, left.operand(), right.operand(), known.size());
@@ -186,6 +190,9 @@ impl<'g, const N: usize> Table<'g, N> {
             conditions: left.conditions
                 + right.conditions
                 + self.graph.conditions(left.leaves, right.leaves),
+            residual: left.residual
+                * right.residual
+                * self.graph.residual(left.leaves, right.leaves),
             cost: f64::INFINITY,
             inputs: Some(inputs),
         };

@@ -75,7 +75,7 @@ impl Search<'_, '_> {
     }
 
     fn orient<'j>(
-        &self,
+        &mut self,
         contest: &Contest<'_>,
         join: &'j Join,
         left: ClassId,
@@ -86,14 +86,26 @@ impl Search<'_, '_> {
         let can_hash = join.exprs().any(|conjunct| key(conjunct).is_some());
         let mut oriented =
             Oriented { join, left, right, keys: SmallVec::new(), can_hash, residual_cost: 0.0 };
+        let mut tested = contest.output();
         for conjunct in &join.on {
             match key(conjunct) {
                 Some((a, b, _)) => oriented.keys.extend(a.as_column().zip(b.as_column())),
                 None => {
+                    if can_hash && join.kind == JoinKind::Inner {
+                        let inputs = [left, right].map(|input| self.memo.first(input).clone());
+                        let share = self.session.estimator.cross_selectivity(&inputs, conjunct);
+                        let pairs = self.size(left).rows * self.size(right).rows;
+                        tested.rows = (tested.rows / share).min(pairs).max(tested.rows);
+                    }
                     let conjunct = std::slice::from_ref(conjunct);
-                    oriented.residual_cost += self.cost.filter(contest.output(), conjunct);
+                    oriented.residual_cost += self.cost.filter(tested, conjunct);
                 }
             }
+        }
+        // A pair that agrees in the keys is put together before the rest is tested.
+        if tested.rows > contest.output().rows {
+            tested.rows -= contest.output().rows;
+            oriented.residual_cost += self.cost.emit(tested);
         }
         oriented
     }
