@@ -31,6 +31,7 @@ impl ColumnSet {
     }
 
     /// Whether there are no columns.
+    #[inline]
     pub fn is_empty(&self) -> bool {
         self.words.is_empty()
     }
@@ -41,6 +42,7 @@ impl ColumnSet {
     }
 
     /// Whether `column` is in the set.
+    #[inline]
     pub fn contains(&self, column: ColumnId) -> bool {
         let (position, bit) = locate(column);
         self.word(position) & bit != 0
@@ -68,11 +70,13 @@ impl ColumnSet {
     }
 
     /// Whether every column is also in `other`.
+    #[inline]
     pub fn is_subset(&self, other: &Self) -> bool {
         self.placed().all(|(position, word)| word & !other.word(position) == 0)
     }
 
     /// Whether some column is also in `other`.
+    #[inline]
     pub fn intersects(&self, other: &Self) -> bool {
         self.placed().any(|(position, word)| word & other.word(position) != 0)
     }
@@ -97,6 +101,7 @@ impl ColumnSet {
         })
     }
 
+    #[inline]
     fn word(&self, position: usize) -> u64 {
         self.words.get(position.wrapping_sub(self.skipped)).copied().unwrap_or(0)
     }
@@ -106,7 +111,14 @@ impl ColumnSet {
     }
 
     /// Makes room for the words `start..end`.
+    #[inline]
     fn span(&mut self, start: usize, end: usize) {
+        if start < self.skipped || self.skipped + self.words.len() < end {
+            self.grow(start, end);
+        }
+    }
+
+    fn grow(&mut self, start: usize, end: usize) {
         if self.words.is_empty() {
             self.skipped = start;
         } else if start < self.skipped {
@@ -133,23 +145,38 @@ impl ColumnSet {
     }
 
     fn masked(&self, mask: impl Fn(usize) -> u64) -> Self {
-        let mut result = self.clone();
-        for (position, word) in (self.skipped..).zip(&mut result.words) {
-            *word &= mask(position);
+        let mut result = Self::new();
+        for (position, word) in self.placed() {
+            let word = word & mask(position);
+            if word != 0 {
+                if result.words.is_empty() {
+                    result.skipped = position;
+                }
+                while result.skipped + result.words.len() < position {
+                    result.words.push(0);
+                }
+                result.words.push(word);
+            }
         }
-        result.trim();
         result
     }
 }
 
+#[inline]
 fn locate(column: ColumnId) -> (usize, u64) {
     (column.index() / 64, 1 << (column.index() % 64))
 }
 
 impl Clone for ColumnSet {
     fn clone(&self) -> Self {
-        // `SmallVec::clone` goes item by item, whereas this is one copy.
-        Self { skipped: self.skipped, words: SmallVec::from_slice(&self.words) }
+        // `SmallVec::clone` goes item by item, and even `from_slice` is a call to `memcpy`.
+        let words = match *self.words {
+            [] => SmallVec::new_const(),
+            [a] => SmallVec::from_buf_and_len([a, 0, 0], 1),
+            [a, b] => SmallVec::from_buf_and_len([a, b, 0], 2),
+            _ => SmallVec::from_slice(&self.words),
+        };
+        Self { skipped: self.skipped, words }
     }
 }
 

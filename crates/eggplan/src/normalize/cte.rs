@@ -3,7 +3,7 @@
 
 use super::inference::implied_by_or;
 use super::scalar::is_delicate;
-use super::{Pass, filter, is_empty, is_repeatable, project};
+use super::{Pass, filter, is_empty, is_repeatable, project, with_columns_of};
 use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, Op, Rel, Sharing, With};
 
 /// The most operators that a plan may have after a definition is copied into it.
@@ -85,6 +85,21 @@ pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel) -> bool {
         && body.size() < MAX_INLINED_SIZE
         && size() <= MAX_INLINED_SIZE
         && is_repeatable(definition)
+}
+
+/// Whether sharing may compute rows that copies would not: if a reader runs many times, or the
+/// readers filter by different columns, which no filter in the definition serves well.
+pub(crate) fn has_unlike_readers(cte: CteId, body: &Rel) -> bool {
+    let readers = readers(body, cte);
+    let filtered = |reader: &Reader<'_>| -> ColumnSet {
+        let read = with_columns_of(&ColumnSet::new(), reader.conjuncts);
+        let pairs = reader.scan.columns.iter().filter(|(own, _)| read.contains(*own));
+        pairs.map(|(_, source)| *source).collect()
+    };
+    let common = readers.iter().map(filtered).reduce(|common, own| &common & &own);
+    readers.iter().any(|reader| reader.repeats)
+        || (readers.iter().all(|reader| !reader.conjuncts.is_empty())
+            && common.is_some_and(|common| common.is_empty()))
 }
 
 /// `body` with `definition` in the place of each reader. All but the first get new ids.

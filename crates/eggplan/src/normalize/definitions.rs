@@ -36,13 +36,17 @@ impl<'a> Definitions<'a> {
 
     /// Whether `condition` may be written out, while the definitions also stay.
     pub(super) fn can_expand(&self, condition: &Expr) -> bool {
-        let (mut growth, mut possible) = (0, true);
+        let (mut growth, mut repeated, mut possible) = (0, 0, true);
+        let mut used = ColumnSet::new();
         self.for_each_use(condition, |position| {
-            let (_, definition) = &self.computed[position];
+            let (column, definition) = &self.computed[position];
             growth += definition.size() - 1;
+            if !used.insert(*column) {
+                repeated += definition.size() - 1;
+            }
             possible &= !definition.is_volatile() && fits(definition, condition);
         });
-        possible && growth <= MAX_GROWTH
+        possible && growth <= MAX_GROWTH && repeated <= MAX_REPEATED
     }
 
     /// Whether one projection can give both the `kept` definitions and the `readers` written out.

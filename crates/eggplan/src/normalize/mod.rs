@@ -22,10 +22,10 @@ mod set_op;
 mod tests;
 
 pub(crate) use correlation::{can_fail, hoist};
-pub(crate) use cte::{can_copy, inline};
+pub(crate) use cte::{can_copy, has_unlike_readers, inline};
 use hashbrown::HashMap;
 pub(crate) use repeatable::is_repeatable;
-pub(crate) use scalar::{comparable, respects_equality_of, simplify, simplify_conjuncts};
+pub(crate) use scalar::{comparable, respects_equality_of, simplify};
 
 use crate::ir::{Catalog, ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
 

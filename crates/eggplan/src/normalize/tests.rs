@@ -61,7 +61,7 @@ fn nested_projections_stay_small() {
     let query = normal_form(&(0..40).fold("SELECT a FROM r".to_owned(), nest));
     let mut nodes = 0;
     query.root.walk().for_each(|rel| rel.op().for_each_expr(|expr| nodes += expr.size()));
-    assert!(nodes < 40 * 512, "{nodes}");
+    assert!(nodes < 40 * 128, "{nodes}");
 }
 
 #[test]

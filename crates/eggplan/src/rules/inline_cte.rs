@@ -8,14 +8,16 @@
 //! A copy takes in its reader's filters and joins, but is computed again, so cost decides.
 //! Invalid if two runs of the definition may differ, as when it is volatile or breaks ties.
 //!
-//! Of the 2^n ways to inline n expressions, it offers at most 2n: one alone, and one with all those
-//! defined after it. No offer may grow past a fixed size.
+//! Of the 2^n ways to inline n expressions, it offers each alone, and each of the last few with all
+//! those defined after it. No offer may grow past a fixed size.
 
 use crate::ir::{Columns, Op, Rel};
-use crate::normalize::{can_copy, inline};
+use crate::normalize::{can_copy, has_unlike_readers, inline};
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "inline-cte";
+/// The most expressions to inline in one offer.
+const MAX_TOGETHER: usize = 5;
 
 pub(super) fn rule() -> Rule {
     Rule::new(NAME, [Trigger::With], rewrite)
@@ -26,17 +28,33 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
         return;
     }
     let Some(alone) = inline_top(rel, context.columns()) else { return };
-    let mut all = alone.clone();
-    while let Some(further) = inline_top(&all, context.columns()) {
-        all = further;
-    }
-    if !all.ptr_eq(&alone) {
+    if std::iter::successors(Some(rel), |rel| body(rel)).nth(MAX_TOGETHER + 1).is_none()
+        && let Some(all) =
+            std::iter::successors(Some(alone.clone()), |rel| inline_top(rel, context.columns()))
+                .skip(1)
+                .last()
+    {
         context.offer(all);
     }
     context.offer(alone);
 }
 
+fn body(rel: &Rel) -> Option<&Rel> {
+    match rel.parts() {
+        (Op::With(_), [_, body]) => Some(body),
+        _ => None,
+    }
+}
+
 fn inline_top(rel: &Rel, columns: &mut Columns) -> Option<Rel> {
     let (Op::With(with), [definition, body]) = rel.parts() else { return None };
-    can_copy(with, definition, body).then(|| inline(with.cte, definition, body, columns))
+    let may_pay = !summarizes_joins(definition) || has_unlike_readers(with.cte, body);
+    (may_pay && can_copy(with, definition, body))
+        .then(|| inline(with.cte, definition, body, columns))
+}
+
+/// Whether it aggregates the result of a join: dear to compute and to plan, and cheap to keep.
+fn summarizes_joins(rel: &Rel) -> bool {
+    let is_join = |part: &Rel| matches!(part.op(), Op::Join(_));
+    rel.walk().any(|part| matches!(part.op(), Op::Aggregate(_)) && part.walk().any(is_join))
 }

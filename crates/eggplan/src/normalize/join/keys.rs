@@ -46,7 +46,8 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Column
         return None;
     }
     let remove = |table: &Rel, other: &Rel| {
-        let table = Access::of(table)?;
+        let table =
+            Access::of(table).filter(|table| is_related(table.scan, other, &join.on, columns))?;
         let mut read = join.reads(needed);
         table.conjuncts.iter().for_each(|conjunct| read |= conjunct.columns());
         let removal =
@@ -57,6 +58,17 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Column
     let commutes = || join.kind == JoinKind::Inner && !join.is_lateral();
     remove(&join.right, &join.left)
         .or_else(|| commutes().then(|| remove(&join.left, &join.right))?)
+}
+
+/// A quick test: whether `on` reads the same table in `other`, or one that refers to it.
+fn is_related(scan: &Scan, other: &Rel, on: &[Expr], columns: &Columns) -> bool {
+    let name = &scan.table.name;
+    let pairs = on.iter().filter_map(Expr::as_column_equality);
+    let partners = pairs.map(|(a, b)| if other.columns().contains(a) { a } else { b });
+    partners.filter_map(|partner| columns.get(partner).origin).any(|origin| {
+        origin.table.name == *name
+            || origin.table.foreign_keys.iter().any(|key| key.parent == *name)
+    })
 }
 
 /// As [`without_table`], for a parent table further down among the inner joins of a normal input.

@@ -104,6 +104,7 @@ impl Pass<'_> {
             if let Some(simpler) = self.without_idle_input(&join, needed) {
                 return self.rewrite(&simpler, join.above, needed);
             }
+            let was_lateral = join.is_lateral();
             let read = self.normalize_inputs(&mut join, needed);
             if let Some(simpler) = self.without_trivial_input(&join, needed).or_else(|| join.lift())
             {
@@ -114,7 +115,7 @@ impl Pass<'_> {
                 || join.use_not_null()
                 || join.drop_idle_top()
                 || join.drop_padding_below(&self.seen.padded)
-                || !(&read & join.left.columns()).is_subset(&join.reads(needed));
+                || (was_lateral && !(&read & join.left.columns()).is_subset(&join.reads(needed)));
             if !changed {
                 return self.finish(join, &read, right);
             }

@@ -21,12 +21,6 @@ pub(crate) fn simplify(expr: &Expr) -> Expr {
     Simplifier::PLAIN.value(expr)
 }
 
-/// The normal form of a filter's conjuncts: flat, sorted and distinct, and true of the same rows.
-/// If no row can satisfy them, it is a lone `FALSE`.
-pub(crate) fn simplify_conjuncts(conjuncts: &[Expr]) -> Vec<Expr> {
-    Simplifier::PLAIN.conjuncts(conjuncts)
-}
-
 /// Whether normal conjuncts are true of no row.
 pub(super) fn is_contradiction(conjuncts: &[Expr]) -> bool {
     conjuncts.first().is_some_and(|first| is_literal(first, false))
@@ -44,7 +38,7 @@ pub(super) fn tests_for_null(expr: &Expr) -> bool {
     }
 }
 
-/// Finishes [`simplify_conjuncts`] for conjuncts that are each simple already.
+/// Finishes [`Simplifier::conjuncts`] for conjuncts that are each simple already.
 pub(super) fn combine_conjuncts(conjuncts: &mut Vec<Expr>) {
     logic::combine(conjuncts, logic::Connective::And, Usage::Condition);
 }
@@ -77,15 +71,6 @@ enum Usage {
     Condition,
 }
 
-impl Usage {
-    fn null(self, data_type: &DataType) -> Expr {
-        match self {
-            Self::Value => Expr::null(data_type.clone()),
-            Self::Condition => Expr::literal(false),
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 pub(super) struct Simplifier<'a> {
     /// The columns that are known not to be NULL.
@@ -106,7 +91,8 @@ impl Simplifier<'_> {
         self.rewrite(expr, Usage::Condition)
     }
 
-    /// As [`simplify_conjuncts`].
+    /// The normal form of a filter's conjuncts: flat, sorted and distinct, and true of the same rows.
+    /// If no row can satisfy them, it is a lone `FALSE`.
     pub(super) fn conjuncts(self, conjuncts: &[Expr]) -> Vec<Expr> {
         let mut simple = Vec::with_capacity(conjuncts.len());
         conjuncts.iter().for_each(|conjunct| self.add_conjuncts(conjunct, &mut simple));
