@@ -2,6 +2,7 @@
 
 mod errors;
 mod limits;
+mod print;
 mod schema;
 mod sqlite_reading;
 

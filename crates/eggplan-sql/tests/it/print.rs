@@ -1,0 +1,91 @@
+//! The text that is printed. `eggplan-sqlite` tests the rows that it gives.
+
+use std::fmt::Write;
+
+use eggplan_sql::{Dialect, PrintError, bind, print};
+use rusqlite::Connection;
+
+const SCHEMA: &str = "
+    CREATE TABLE t (a int, b int NOT NULL, price numeric(8, 2), name text, day date);
+    CREATE TABLE u (id int PRIMARY KEY, \"Order\" int, seen timestamp);";
+
+const DIALECTS: [Dialect; 3] = [Dialect::Sqlite, Dialect::DuckDb, Dialect::Postgres];
+
+fn printed(sql: &str, dialect: Dialect) -> Result<String, PrintError> {
+    let query = bind(sql, &crate::catalog(SCHEMA)).unwrap_or_else(|error| panic!("{sql}: {error}"));
+    print(&query, dialect)
+}
+
+fn prepare_on_sqlite(sql: &str) {
+    let connection = Connection::open_in_memory().unwrap();
+    connection.execute_batch(SCHEMA).unwrap();
+    if let Err(error) = connection.prepare(&printed(sql, Dialect::Sqlite).unwrap()) {
+        panic!("{:.200}", error.to_string());
+    }
+}
+
+#[test]
+fn each_dialect_has_its_own_spelling() {
+    let mut text = String::new();
+    for sql in crate::queries(include_str!("data/printed.sql")) {
+        writeln!(text, "## {sql}\n").unwrap();
+        for dialect in DIALECTS {
+            writeln!(text, "-- {dialect}\n{}\n", printed(sql, dialect).unwrap()).unwrap();
+        }
+    }
+    insta::assert_snapshot!(text);
+}
+
+#[test]
+fn what_an_engine_lacks_is_refused_by_name() {
+    for (sql, dialect, what) in [
+        ("SELECT seen - seen FROM u", Dialect::Sqlite, "timestamp - timestamp"),
+        ("SELECT INTERVAL '1 day'", Dialect::Sqlite, "an interval as a value"),
+        ("SELECT md5(name) FROM t", Dialect::Sqlite, "the function md5(text)"),
+        ("SELECT initcap(name) FROM t", Dialect::DuckDb, "the function initcap(text)"),
+        ("SELECT name COLLATE \"de_DE\" FROM t", Dialect::Sqlite, "the collation de_DE"),
+    ] {
+        let what = what.to_owned();
+        assert_eq!(printed(sql, dialect), Err(PrintError::Unsupported { what, dialect }));
+    }
+}
+
+#[test]
+fn line_breaks_and_quotes_in_text_stay_as_they_are() {
+    let sql =
+        "SELECT x AS \"a\n\"\"b\" FROM (SELECT 'it''s\n  {0} --' AS x LIMIT 1) s WHERE x <> ''";
+    let connection = Connection::open_in_memory().unwrap();
+    let mut statement = connection.prepare(&printed(sql, Dialect::Sqlite).unwrap()).unwrap();
+    assert_eq!(statement.column_name(0), Ok("a\n\"b"));
+    assert_eq!(statement.query_row([], |row| row.get(0)), Ok("it's\n  {0} --".to_owned()));
+}
+
+#[test]
+fn the_text_grows_with_the_query_and_no_faster() {
+    let nested = |start: &str, step: &str, depth: usize| {
+        (0..depth).fold(start.to_owned(), |inner, _| step.replace('@', &inner))
+    };
+    let shapes: [&dyn Fn(usize) -> String; 4] = [
+        &|n| nested("SELECT a FROM t", "SELECT a + a AS a FROM (@) s", n),
+        &|n| nested("SELECT a FROM t", "SELECT a FROM (@) s GROUP BY ROLLUP (a)", n),
+        &|n| format!("SELECT {} FROM t", nested("a", "greatest(@, b)", n)),
+        &|n| format!("SELECT {} FROM u", nested("max(seen)", "(@ + INTERVAL '1 month')", n)),
+    ];
+    for (shape, dialect) in shapes.iter().flat_map(|shape| DIALECTS.map(|each| (shape, each))) {
+        let [small, large] = [15, 30].map(|n| printed(&shape(n), dialect).unwrap().len());
+        assert!(large < 3 * small, "{} on {dialect}: {small}, then {large}", shape(1));
+    }
+}
+
+#[test]
+fn the_text_stays_within_the_limits_of_sqlite() {
+    let many = |count: usize, separator: &str, part: &dyn Fn(usize) -> String| {
+        (0..count).map(part).collect::<Vec<_>>().join(separator)
+    };
+    prepare_on_sqlite(&format!("SELECT 1 FROM {}", many(150, ", ", &|i| format!("u u{i}"))));
+    prepare_on_sqlite(&many(600, " UNION ALL ", &|i| format!("SELECT {i}")));
+    prepare_on_sqlite(&format!(
+        "SELECT a FROM t WHERE {}",
+        many(1500, " OR ", &|i| format!("a > {i}"))
+    ));
+}
