@@ -27,8 +27,20 @@ impl Printer {
             aggregate.sets.clear();
             return self.aggregate(&aggregate, input, needed);
         }
-        // DuckDB would merge sets that are all empty.
-        if !aggregate.sets.is_empty() && (self.is_sqlite() || aggregate.group.is_empty()) {
+        let has_sets = match self.dialect {
+            Dialect::Postgres => true,
+            // It merges sets that are all empty, and loses the grand total of a correlated subquery.
+            Dialect::DuckDb => {
+                !aggregate.group.is_empty()
+                    && input.outer_columns().is_empty()
+                    && aggregate
+                        .calls
+                        .iter()
+                        .all(|(_, call)| call.columns().is_subset(input.columns()))
+            }
+            Dialect::Sqlite => false,
+        };
+        if !aggregate.sets.is_empty() && !has_sets {
             let union = self.union_of_groupings(&aggregate, input);
             return self.rel(&union, needed);
         }
@@ -62,6 +74,15 @@ impl Printer {
             self.define(&mut select, *column, sql);
         }
         Ok(select)
+    }
+
+    /// Deep in a correlated subquery, DuckDB loses the row of an aggregate over no rows, unless
+    /// the aggregate has a count.
+    pub(super) fn keep_empty_group(&self, select: &mut Select) {
+        let is_whole = matches!(select.grouping, Some(Grouping::Whole));
+        if self.dialect == Dialect::DuckDb && is_whole && !select.outer.is_empty() {
+            select.having.push(Sql::new("count(*) >= 0", Precedence::Comparison, AGGREGATE));
+        }
     }
 
     /// SQL hands an aggregate of outer columns alone to the outer query. This gives each such call

@@ -64,7 +64,12 @@ impl Printer {
             }
             JoinKind::Inner => self.join_tables(joining, "JOIN"),
             // DuckDB builds on the input that is written last.
-            JoinKind::Left if join.builds_left && self.dialect == Dialect::DuckDb => {
+            JoinKind::Left
+                if join.builds_left
+                    && self.dialect == Dialect::DuckDb
+                    && left.outer_columns().is_empty()
+                    && joining.reads().is_subset(&(left.columns() | right.columns())) =>
+            {
                 self.join_tables(Joining { left: right, right: left, ..joining }, "RIGHT JOIN")
             }
             JoinKind::Left => self.join_tables(joining, "LEFT JOIN"),
@@ -76,6 +81,7 @@ impl Printer {
             JoinKind::Semi | JoinKind::Anti => {
                 let is_native = self.dialect == Dialect::DuckDb
                     && !join.on.is_empty()
+                    && left.outer_columns().is_empty()
                     && right.outer_columns().is_empty()
                     && join.on.iter().all(|conjunct| joining.outer_columns(conjunct).is_empty());
                 match (&join.kind, is_native) {
@@ -96,9 +102,9 @@ impl Printer {
         self.ready(left, Stage::Rows, &reads)
     }
 
+    /// A join with the given keyword.
     pub(super) fn join_tables(&mut self, joining: Joining<'_>, keyword: &str) -> Result<Select> {
-        let Joining { join, needed, .. } = joining;
-        let is_inner = join.kind == JoinKind::Inner;
+        let is_inner = joining.join.kind == JoinKind::Inner;
         let pads_left = matches!(keyword, "RIGHT JOIN" | "FULL JOIN");
         let mut left = self.left_input(joining)?;
         if self.is_sqlite() && left.from.tables >= SQLITE_MAX_TABLES {
@@ -106,71 +112,112 @@ impl Printer {
         } else if self.must_precede_join(&left) || (pads_left && !is_plain_table(&left)) {
             left = self.derive(left)?;
         }
-
-        let reads = columns_of(&join.on);
-        let right = self.rel(joining.right, &(needed | &reads))?;
-        let is_lateral = joining.is_lateral();
-        // SQLite loops over a list of tables, so a join to build first must be fenced off.
-        let must_loop = is_inner && (is_lateral || right.from.is_recursive);
-        let loops = must_loop
-            && !right.from.pads_left
-            && left.from.tables + right.from.tables <= SQLITE_MAX_TABLES;
-        let builds_join = self.is_sqlite() && right.from.tables > 1 && !loops;
-        let merges = right.stage == Stage::Rows
-            && right.with.is_none()
-            && !builds_join
-            && !self.must_precede_join(&right)
-            && !right.pinned.intersects(&reads)
-            && !right.from.outer.intersects(joining.left.columns())
-            // A computed column would not turn NULL in a padded row.
-            && (is_inner || right.columns.is_subset(&right.stored))
-            && (!pads_left || is_plain_table(&right))
-            && (is_inner || self.dialect != Dialect::DuckDb || !right.from.is_join() || right.filter.is_empty());
-        let mut right = match (merges, is_lateral) {
-            (true, _) => right,
-            (false, true) if self.is_sqlite() => self.lateral_through_json(right)?,
-            (false, true) => {
-                let mut right = self.derive(right)?;
-                right.from.first.insert_str(0, "LATERAL ");
-                right
-            }
-            (false, false) if builds_join => self.derive_as(right, true)?,
-            (false, false) => self.derive(right)?,
-        };
-
-        let is_flat = self.is_sqlite() && right.from.is_join();
-        let (mut on, mut after) = (Vec::new(), Vec::new());
-        for conjunct in &join.on {
-            let outer = joining.outer_columns(conjunct);
-            if is_inner && (is_flat || !outer.is_empty()) {
-                after.push(conjunct.clone());
-            } else {
-                left.from.outer |= &outer;
-                on.push(conjunct.clone());
-            }
+        let mut on = joining.join.on.clone();
+        if self.dialect == Dialect::DuckDb && !is_inner {
+            left = self.without_outer_columns(left, joining, &mut on)?;
         }
+        let mut right = self.right_input(joining, &left, &mut on, pads_left)?;
+
+        // SQLite takes the right input's joins into the list, so their conditions must come last.
+        let is_flat = self.is_sqlite() && right.from.is_join();
+        let goes_last =
+            |on: &mut Expr| is_inner && (is_flat || !joining.outer_columns(on).is_empty());
+        let last: Vec<_> = on.extract_if(.., goes_last).collect();
+        left.from.outer |= &(&(&columns_of(&on) - &left.columns) - joining.right.columns());
         let mut on = self.conjuncts(&on)?;
         if !is_inner {
             on.append(&mut right.filter);
             left.from.outer |= &(&right.outer - joining.left.columns());
         }
-        let keyword = match is_inner && (self.is_sqlite() || on.is_empty()) {
-            true => "CROSS JOIN",
-            false => keyword,
-        };
+        let is_cross = is_inner && (self.is_sqlite() || on.is_empty());
         let mut table = format!("{}{}", right.from.first, right.from.joins);
         if right.from.is_join() && !is_flat {
             table = sql::parenthesize(&table);
         }
-        left.from.joins.extend([LINE, keyword, " ", &table]);
-        if keyword != "CROSS JOIN" || !on.is_empty() {
+        left.from.joins.extend([LINE, if is_cross { "CROSS JOIN" } else { keyword }, " ", &table]);
+        if !is_cross || !on.is_empty() {
             left.from.joins.extend([" ON ", &sql::conjunction(&on)]);
         }
         left.holds |= sql::holds(&on);
         left.from.pads_left |= pads_left;
         absorb(&mut left, right, joining.left.columns());
-        left.restrict(self.conjuncts(&after)?);
+        left.restrict(self.conjuncts(&last)?);
         Ok(left)
+    }
+
+    /// The left input of an outer join on DuckDB, which then gives all that `on` reads of
+    /// enclosing queries.
+    fn without_outer_columns(
+        &mut self,
+        left: Select,
+        joining: Joining<'_>,
+        on: &mut [Expr],
+    ) -> Result<Select> {
+        let reads = columns_of(&*on);
+        let outer = &(&reads - joining.left.columns()) - joining.right.columns();
+        let is_correlated = !(&(&outer | &left.outer) | joining.right.outer_columns()).is_empty();
+        if joining.join.kind == JoinKind::Full && is_correlated {
+            return self.refuse("a full join that reads a column of an enclosing query");
+        }
+        let may_read_outer =
+            !left.outer.is_empty() && !(&reads & &left.columns).is_subset(&left.stored);
+        if outer.is_empty() && !may_read_outer {
+            return Ok(left);
+        }
+        let (left, localize) = self.derive_with_copies(left, &outer)?;
+        on.iter_mut().for_each(|conjunct| *conjunct = localize(conjunct));
+        Ok(left)
+    }
+
+    /// The right input, as tables and filters that can be added to `left`. It may take over `on`.
+    fn right_input(
+        &mut self,
+        joining: Joining<'_>,
+        left: &Select,
+        on: &mut Vec<Expr>,
+        pads_left: bool,
+    ) -> Result<Select> {
+        let (is_inner, is_lateral) = (joining.join.kind == JoinKind::Inner, joining.is_lateral());
+        let reads = columns_of(&*on);
+        let mut right = self.rel(joining.right, &(joining.needed | &reads))?;
+        // SQLite loops over a list of tables, so a join to build first must be fenced off.
+        let loops = is_inner
+            && (is_lateral || right.from.is_recursive)
+            && !right.from.pads_left
+            && left.from.tables + right.from.tables <= SQLITE_MAX_TABLES;
+        let builds_join = self.is_sqlite() && right.from.tables > 1 && !loops;
+        // A filter would move into ON, where DuckDB neither pushes it into a join nor correlates it.
+        let keeps_filter = self.dialect == Dialect::DuckDb
+            && !is_inner
+            && !right.filter.is_empty()
+            && (right.from.is_join() || !right.outer.is_subset(&left.stored));
+        let merges = right.stage == Stage::Rows
+            && right.with.is_none()
+            && !builds_join
+            && !keeps_filter
+            && !self.must_precede_join(&right)
+            && !right.pinned.intersects(&reads)
+            && !right.from.outer.intersects(joining.left.columns())
+            // A computed column would not turn NULL in a padded row.
+            && (is_inner || right.columns.is_subset(&right.stored))
+            && (!pads_left || is_plain_table(&right));
+        match (merges, is_lateral) {
+            (true, _) => Ok(right),
+            (false, false) if builds_join => self.derive_as(right, true),
+            (false, false) => self.derive(right),
+            (false, true) if self.is_sqlite() => self.lateral_through_json(right),
+            (false, true) => {
+                // In the ON of a lateral left join, DuckDB takes only comparisons of the two sides.
+                if self.dialect == Dialect::DuckDb && !is_inner && !on.is_empty() {
+                    right = self.filter(right, &std::mem::take(on), Stage::Grouped)?;
+                }
+                right = self.derive(right)?;
+                right.outer = &right.outer - &left.columns;
+                right.from.outer = right.outer.clone();
+                right.from.first.insert_str(0, "LATERAL ");
+                Ok(right)
+            }
+        }
     }
 
     /// Whether `select` has a part that would be evaluated after a join added to it, and must not.

@@ -1,6 +1,7 @@
 //! One `SELECT` while its clauses are gathered.
 
-use eggplan_ir::{ColumnId, ColumnSet, SortKey};
+use eggplan_ir::{ColumnId, ColumnSet, Expr, SortKey};
+use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::names::Scope;
@@ -306,12 +307,32 @@ impl Printer {
         self.derive_as(select, repeats_if_merged)
     }
 
+    /// A derived table of `select` that also has copies of the `outer` columns, and a way to read
+    /// those instead. DuckDB takes no outer column in a window or an outer join's condition.
+    pub(super) fn derive_with_copies(
+        &mut self,
+        mut select: Select,
+        outer: &ColumnSet,
+    ) -> Result<(Select, impl Fn(&Expr) -> Expr + use<>)> {
+        let mut copies = HashMap::new();
+        for column in outer.iter() {
+            let (copy, sql) = (self.columns.add_like(column), self.column(column)?);
+            self.define(&mut select, copy, sql);
+            select.columns.insert(copy);
+            copies.insert(column, copy);
+        }
+        select.outer |= outer;
+        let localize = move |expr: &Expr| expr.rename(|id| copies.get(&id).copied().unwrap_or(id));
+        Ok((self.derive(select)?, localize))
+    }
+
     /// Like [`derive`](Self::derive). A `fenced` table is one that the engine must not merge into
     /// the query around it.
     pub(super) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
         if select.from.is_recursive && self.is_sqlite() {
             return self.refuse("a recursive query that reads itself inside a subquery");
         }
+        self.keep_empty_group(&mut select);
         if fenced && select.stage == Stage::Rows {
             select.limit = match self.dialect {
                 Dialect::Sqlite => Some("LIMIT -1 OFFSET 0".to_owned()),

@@ -57,7 +57,8 @@ impl Printer {
     ) -> Result<(Select, Vec<Item>)> {
         let select = self.rel(input, &columns.iter().copied().collect())?;
         let select = self.ready(select, Stage::Windowed, &ColumnSet::new())?;
-        let select = self.ready_to_list(select, columns)?;
+        let mut select = self.ready_to_list(select, columns)?;
+        self.keep_empty_group(&mut select);
         let items = columns.iter().map(|column| self.item(&select, *column, None)).try_collect()?;
         Ok((select, items))
     }

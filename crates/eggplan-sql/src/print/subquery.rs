@@ -175,7 +175,7 @@ impl Printer {
     ) -> Result<Sql> {
         let right = self.matches(joining, &joining.join.on, test.columns())?;
         let mut right = self.ready(right, Stage::Rows, test.columns())?;
-        let mut outcome = self.expr(test)?;
+        let mut outcome = self.typed_expr(test)?;
         if !test.columns().intersects(&right.stored) {
             // An aggregate of outer columns alone would belong to the outer query.
             let column = self.columns.add("outcome", DataType::Boolean);

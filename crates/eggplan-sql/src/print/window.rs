@@ -10,6 +10,7 @@ use super::rel::columns_of;
 use super::select::{Grouping, Select, Stage};
 use super::sql::{self, Holds, MISPLACED, Precedence, Sql, WINDOW};
 use super::{Printer, Result};
+use crate::Dialect;
 
 impl Printer {
     pub(super) fn window(
@@ -37,6 +38,13 @@ impl Printer {
         let select = self.rel(&input, &(needed | &reads))?;
         let mut select = self.ready(select, Stage::Windowed, &reads)?;
 
+        let outer = &reads - input.columns();
+        let may_read_outer = !select.outer.is_empty() && !reads.is_subset(&select.stored);
+        if self.dialect == Dialect::DuckDb && (may_read_outer || !outer.is_empty()) {
+            let localize;
+            (select, localize) = self.derive_with_copies(select, &outer)?;
+            window.calls.iter_mut().for_each(|(_, call)| *call = call.map_exprs(&localize));
+        }
         let is_window = |column| self.bindings.get(&column).is_some_and(|sql| sql.has(WINDOW));
         if matches!(select.grouping, Some(Grouping::Whole)) || reads.iter().any(is_window) {
             select = self.derive(select)?;

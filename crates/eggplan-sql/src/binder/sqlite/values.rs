@@ -159,7 +159,11 @@ pub(crate) fn make_comparable(items: &mut [Expr]) -> Result<()> {
         return Ok(Expr::make_comparable(items)?);
     }
     // Hiding a value takes away its affinity, so a column that SQLite would go by stays as it is.
-    let rank = |item: &Expr| (item.as_column().is_some(), !item.data_type().is_text());
+    let has_affinity = |item: &Expr| match item.kind() {
+        ExprKind::Cast(operand) => *operand.data_type() != DataType::Boolean,
+        _ => item.as_column().is_some(),
+    };
+    let rank = |item: &Expr| (has_affinity(item), !item.data_type().is_text());
     let kept = if let [a, b] = items { usize::from(rank(b) > rank(a)) } else { 0 };
     let others = items.iter_mut().enumerate().filter(|(position, _)| *position != kept);
     others.for_each(|(_, item)| *item = native(item.clone()));
