@@ -16,17 +16,22 @@ pub(super) struct Block {
 impl Block {
     pub(super) fn new(generator: &Generator<'_>) -> Self {
         let dice = generator.dice;
-        let tables = vec![format!("t{} y0", dice.below(TABLES))];
+        let table = || format!("t{}", dice.below(TABLES));
+        let tables = vec![match dice.chance(15) {
+            true => format!("(SELECT * FROM {} UNION ALL SELECT * FROM {}) y0", table(), table()),
+            false => table() + " y0",
+        }];
         let mut block = Self { tables, conjuncts: vec![], columns: vec![], aggregates: vec![] };
         (0..dice.pick(&[0, 0, 0, 1, 1, 2])).for_each(|_| block.join(generator));
         let fields = block.fields();
         block.conjuncts = dice.several(0..=2, || restriction(generator, &fields));
+        let fields = if dice.chance(30) { table_fields("y0") } else { fields };
         if dice.chance(50) {
             block.columns = dice.several(2..=8, || dice.pick(&fields));
             return block;
         }
         block.columns = dice.several(0..=3, || dice.pick(&fields));
-        let argument = generator.column(&fields, Type::Int).unwrap();
+        let argument = generator.column(&block.fields(), Type::Int).unwrap();
         block.aggregates = dice.several(1..=5, || aggregate(generator, &argument));
         block
     }

@@ -5,6 +5,7 @@
 
 mod blocks;
 mod dice;
+mod indexes;
 mod queries;
 mod scalars;
 mod schema;
@@ -16,8 +17,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use dice::Dice;
 use eggplan::ir::Query;
-use eggplan::sql::{self, Dialect, SqlErrorKind};
-use eggplan::{Engine, Method, Options};
+use eggplan::sql::{self, Binder, Dialect, SqlErrorKind};
+use eggplan::{Engine, Method, Optimizer, Options};
 use eggplan_testkit::{CheckError, Checker, Executor, RunError};
 use world::{Case, World};
 
@@ -98,6 +99,16 @@ fn optimized_sql_gives_the_original_rows_on_sqlite() {
                     Err(refusal) => tally.add(format_args!("refused: {refusal}")),
                 }
             }
+            if case.is_portable && case.seed % 3 == 0 {
+                let optimizer = Optimizer::builder(world.sqlite_catalog.clone())
+                    .engine(Engine::sqlite())
+                    .build()?;
+                let query =
+                    Binder::new(optimizer.catalog()).reading(Dialect::Sqlite).bind(&case.sql)?;
+                rewrites.push(optimizer.plan(&query)?.to_sql(Dialect::Sqlite)?);
+                tally.add("also read as SQLite reads it");
+            }
+            rewrites.dedup();
             for sqlite in world.databases() {
                 let original = case.is_portable.then(|| sqlite.rows(&case.sql)).transpose()?;
                 let reference = match executor().run_query(query, &sqlite.data) {
@@ -114,7 +125,21 @@ fn optimized_sql_gives_the_original_rows_on_sqlite() {
                 }
                 let Some(expected) = original.or(reference) else { continue };
                 for sql in &rewrites {
-                    sqlite.compare(sql, &expected, &sqlite.rows(sql)?, case.is_ordered)?;
+                    let found = match sqlite.rows(sql) {
+                        // SQL lets an engine run a subquery for rows that a join then drops.
+                        Err(error)
+                            if !case.is_portable
+                                && error
+                                    .lines()
+                                    .next()
+                                    .is_some_and(|line| line.contains("more than one row")) =>
+                        {
+                            tally.add("raised the error of a scalar subquery early");
+                            continue;
+                        }
+                        rows => rows?,
+                    };
+                    sqlite.compare(sql, &expected, &found, case.is_ordered)?;
                     tally.add(
                         ["compared with the executor", "compared with SQLite"]
                             [usize::from(case.is_portable)],

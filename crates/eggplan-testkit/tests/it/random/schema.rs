@@ -1,4 +1,4 @@
-//! Random tables, constraints, indexes and layouts.
+//! Random tables, constraints and layouts.
 
 use eggplan::ir::{
     ColumnId, Direction, Distribution, MemoryStatistics, Partition, PartitionBound, Partitioning,
@@ -65,23 +65,6 @@ pub(super) fn tables(dice: &Dice) -> String {
         ddl += &format!("CREATE TABLE t{table} ({});\n", parts.join(", "));
     }
     ddl
-}
-
-pub(super) fn indexes(dice: &Dice) -> String {
-    let index = |number| {
-        let keys = dice.list(1..=3, ", ", || {
-            let key = dice.pick(&["id", "a", "a", "a", "b", "b", "c", "s", "d", "r", "(a + b)"]);
-            format!(
-                "{key}{}",
-                dice.pick(&["", "", "", " DESC", " NULLS FIRST", " DESC NULLS LAST"])
-            )
-        });
-        let included = dice.maybe(25, || " INCLUDE (c, s)".into());
-        let predicates = ["a > 0", "b IS NOT NULL", "s = 'a'", "c IN (0, 1)", "a < 2 AND b >= 1"];
-        let partial = dice.maybe(20, || format!(" WHERE {}", dice.pick(&predicates)));
-        format!("CREATE INDEX i{number} ON t{} ({keys}){included}{partial};\n", dice.below(TABLES))
-    };
-    (0..dice.below(14)).map(index).collect()
 }
 
 /// What changes no result: the order of storage, partitions, remote sources and shards.

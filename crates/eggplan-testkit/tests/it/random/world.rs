@@ -4,11 +4,12 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics};
-use eggplan::sql::load_schema;
+use eggplan::sql::{Dialect, SchemaReader, load_schema};
 use eggplan::{Engine, Optimizer};
 use eggplan_testkit::DataGenerator;
 
 use super::blocks::Block;
+use super::indexes::Index;
 use super::queries::Generator;
 use super::sqlite::Sqlite;
 use super::{Dice, schema};
@@ -18,6 +19,9 @@ pub(super) struct World {
     pub(super) ddl: String,
     tables_ddl: String,
     pub(super) catalog: MemoryCatalog,
+    /// The tables as they are read from a SQLite database.
+    pub(super) sqlite_catalog: MemoryCatalog,
+    indexes: Vec<Index>,
     views: Vec<Block>,
     databases: OnceCell<Vec<Sqlite>>,
 }
@@ -48,7 +52,11 @@ impl World {
         let dice = Dice::new(!seed);
         let mut catalog = MemoryCatalog::new();
         let tables_ddl = schema::tables(&dice);
-        let mut ddl = tables_ddl.clone() + &schema::indexes(&dice);
+        let mut ddl = tables_ddl.clone();
+        let indexes = dice.several(1..=12, || Index::new(&dice));
+        ddl.extend(
+            indexes.iter().zip(0..).map(|(index, n)| format!("CREATE INDEX i{n} {index};\n")),
+        );
         load_schema(&ddl, &mut catalog).expect(&ddl);
         for mut table in catalog.tables().into_iter().map(Arc::unwrap_or_clone) {
             schema::lay_out(&mut table, &dice);
@@ -64,20 +72,36 @@ impl World {
             load_schema(&statement, &mut catalog).expect(&statement);
             ddl += &statement;
         }
-        Self { seed, ddl, tables_ddl, catalog, views, databases: OnceCell::new() }
+        let mut sqlite_catalog = MemoryCatalog::new();
+        SchemaReader::new()
+            .reading(Dialect::Sqlite)
+            .load(&tables_ddl, &mut sqlite_catalog)
+            .unwrap();
+        Self {
+            seed,
+            ddl,
+            tables_ddl,
+            catalog,
+            sqlite_catalog,
+            indexes,
+            views,
+            databases: OnceCell::new(),
+        }
     }
 
     pub(super) fn case(&self, seed: u64) -> Case {
         let dice = Dice::new(seed);
         let generator = Generator::new(&dice);
-        let (sql, is_ordered) = if dice.chance(75) {
+        let (sql, is_ordered) = if dice.chance(60) {
             generator.statement()
+        } else if dice.chance(30) {
+            dice.pick(&self.indexes).query(&generator)
         } else {
-            let block = match self.views.is_empty() || dice.chance(35) {
+            let block = match self.views.is_empty() || dice.chance(45) {
                 true => Block::new(&generator),
                 false => dice.pick(&self.views).varied(&generator),
             };
-            let order = dice.maybe(30, || generator.order(block.width(), dice.chance(60)));
+            let order = dice.maybe(40, || generator.order(block.width(), dice.chance(60)));
             (block.to_sql() + &order, !order.is_empty())
         };
         Case { seed, sql, is_ordered, is_portable: generator.is_portable() }
