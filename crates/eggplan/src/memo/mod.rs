@@ -16,7 +16,7 @@ use language::{EGraph, Node};
 use smallvec::SmallVec;
 
 use crate::estimate::Estimator;
-use crate::ir::{Op, Rel, with_stack};
+use crate::ir::{Rel, with_stack};
 use crate::joins::is_inside_region;
 
 /// One e-node, with the tree that it came with.

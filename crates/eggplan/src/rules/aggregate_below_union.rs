@@ -10,7 +10,7 @@
 //! That row would start a group, though, so such a split is invalid under a `GROUP BY` of constants.
 
 use super::projected::Projected;
-use super::two_steps::{Calls, TwoSteps, can_group_early};
+use super::two_steps::{Calls, TwoSteps};
 use crate::ir::{Aggregate, ColumnId, Op, Rel, SetKind, SetOp};
 use crate::{Rule, RuleContext, Trigger};
 
@@ -32,11 +32,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     }
     let calls = Calls::of(aggregate, &input)?;
     let late = calls.late_columns(aggregate);
-    let keys = input.sources(&late);
-    let takes_empty_parts = aggregate.is_scalar() && calls.late.is_empty();
-    if (keys.is_empty() && !takes_empty_parts) || !can_group_early(&keys, context.columns()) {
-        return None;
-    }
+    let keys = calls.keys_of_parts(aggregate, &input, context.columns())?;
     let in_branch = |listed: &[ColumnId], column: ColumnId| {
         let position = union.columns.iter().position(|each| *each == column);
         position.and_then(|position| listed.get(position).copied()).unwrap_or(column)

@@ -14,6 +14,7 @@ mod rule;
 mod semi_join_reduction;
 mod semi_join_to_inner;
 mod set;
+mod two_phase;
 mod two_steps;
 
 pub use rule::{Rule, Trigger};
@@ -22,7 +23,6 @@ pub(crate) use set::RuleSet;
 /// The built-in rules, in the order in which they see an operator.
 pub(crate) fn builtin() -> Vec<Rule> {
     vec![
-        //
         crate::joins::rule().ordering_joins(),
         min_max::rule(),
         crate::views::rule(),
@@ -30,6 +30,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         inline_cte::rule(),
         aggregate_below_join::rule(),
         aggregate_below_union::rule(),
+        two_phase::rule(),
         limit_below_join::rule(),
         limit_below_union::rule(),
         semi_join_to_inner::rule(),

@@ -42,6 +42,18 @@ impl Calls {
         self.early.iter().flat_map(|(_, call)| call.exprs())
     }
 
+    /// The source's columns by which to group parts of the input, any of which may be empty.
+    pub(super) fn keys_of_parts(
+        &self,
+        aggregate: &Aggregate,
+        input: &Projected<'_>,
+        columns: &Columns,
+    ) -> Option<ColumnSet> {
+        let keys = input.sources(&self.late_columns(aggregate));
+        let takes_empty_parts = aggregate.is_scalar() && self.late.is_empty();
+        ((takes_empty_parts || !keys.is_empty()) && can_group_early(&keys, columns)).then_some(keys)
+    }
+
     /// The columns that the second step reads, apart from the results of the first.
     pub(super) fn late_columns(&self, aggregate: &Aggregate) -> ColumnSet {
         self.late.iter().fold(aggregate.group.clone(), |read, (_, call)| &read | &call.columns())
