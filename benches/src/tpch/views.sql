@@ -17,12 +17,12 @@ WHERE c_custkey = o_custkey AND l_orderkey = o_orderkey AND l_suppkey = s_suppke
     AND c_nationkey = s_nationkey
 GROUP BY s_nationkey, o_orderdate;
 
--- Query 6.
+-- Query 6. Without the cast, PostgreSQL would truncate in the session's time zone.
 CREATE MATERIALIZED VIEW discounts_by_year AS
-SELECT date_trunc('year', l_shipdate) AS ship_year, l_discount, l_quantity,
+SELECT date_trunc('year', l_shipdate::timestamp) AS ship_year, l_discount, l_quantity,
     sum(l_extendedprice * l_discount) AS forgone
 FROM lineitem
-GROUP BY date_trunc('year', l_shipdate), l_discount, l_quantity;
+GROUP BY date_trunc('year', l_shipdate::timestamp), l_discount, l_quantity;
 
 -- Query 12.
 CREATE MATERIALIZED VIEW late_lines AS
@@ -33,10 +33,10 @@ CREATE INDEX late_lines_mode ON late_lines (l_shipmode, l_receiptdate, o_orderpr
 
 -- Query 15.
 CREATE MATERIALIZED VIEW supplier_months AS
-SELECT date_trunc('month', l_shipdate) AS ship_month, l_suppkey,
+SELECT date_trunc('month', l_shipdate::timestamp) AS ship_month, l_suppkey,
     sum(l_extendedprice * (1 - l_discount)) AS revenue
 FROM lineitem
-GROUP BY date_trunc('month', l_shipdate), l_suppkey;
+GROUP BY date_trunc('month', l_shipdate::timestamp), l_suppkey;
 
 -- Query 18.
 CREATE MATERIALIZED VIEW order_quantities AS

@@ -15,6 +15,8 @@ use crate::{Gain, Proposal};
 const MOST_PROPOSALS: usize = 40;
 /// The least share of the workload's remaining cost that is worth an index or a view.
 const LEAST_SAVING: f64 = 0.002;
+/// The same for a typical query's cost today, so that advice ends once everything is fast.
+const LEAST_TYPICAL_SAVING: f64 = 0.01;
 /// A query that gains less than this share of its cost gains nothing that estimates can tell.
 const NOISE: f64 = 0.05;
 
@@ -25,9 +27,12 @@ pub(crate) fn select(
     budget: u64,
     progress: &dyn Fn(f64),
 ) -> Result<(Vec<Proposal>, f64), Error> {
-    let mut selection =
-        Selection { setting, entries, budget, taken: Vec::new(), outcomes: Vec::new() };
+    let (taken, outcomes) = Default::default();
+    let mut selection = Selection { setting, entries, budget, negligible: 0.0, taken, outcomes };
     let mut design = selection.replan()?;
+    // The entries are in order of cost.
+    let median = selection.outcomes.get(entries.len() / 2).map_or(0.0, |outcome| outcome.cost);
+    selection.negligible = LEAST_TYPICAL_SAVING * median;
     let before = selection.cost();
     let (mut candidates, mut waiting) = (Candidates::new(setting), Vec::new());
     let unvalued = |item| Waiting { item, saving: f64::INFINITY };
@@ -63,6 +68,8 @@ struct Selection<'a> {
     setting: Setting<'a>,
     entries: &'a [Entry],
     budget: u64,
+    /// A saving that is worth no upkeep.
+    negligible: f64,
     taken: Vec<Item>,
     /// How each entry is planned with what is taken.
     outcomes: Vec<Outcome>,
@@ -82,7 +89,7 @@ impl Selection<'_> {
 
     fn take_best(&self, waiting: &mut Vec<Waiting>) -> Result<Option<Item>, Error> {
         let room = self.budget.saturating_sub(self.taken.iter().map(|item| item.bytes).sum());
-        let least = LEAST_SAVING * self.cost();
+        let least = self.negligible.max(LEAST_SAVING * self.cost());
         // Everything takes some upkeep, so the smallest is not taken for its smallness alone.
         let worth =
             |it: &Waiting| it.saving / (it.item.bytes as f64 + self.budget as f64 / 50.0 + 1.0);
@@ -136,7 +143,9 @@ impl Selection<'_> {
     fn drop_needless(&mut self) -> Result<(), Error> {
         let mut position = 0;
         while let Some(item) = self.taken.get(position).cloned() {
-            if self.helped_by(&item)?.iter().any(|gain| gain.saving() > NOISE * gain.before) {
+            let gains = self.helped_by(&item)?;
+            let clear = gains.iter().filter(|gain| gain.saving() > NOISE * gain.before);
+            if clear.map(Gain::saving).sum::<f64>() > self.negligible {
                 position += 1;
             } else {
                 self.taken.retain(|other| !other.depends_on(&item));

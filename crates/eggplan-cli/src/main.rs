@@ -17,6 +17,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+// Planning makes many small allocations, a fifth of its time with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A cost-based SQL optimizer: see a query's best plan, print it as SQL, or run it.
 #[derive(Parser)]
 #[command(name = "eggplan", version, args_override_self = true)]

@@ -25,9 +25,10 @@ impl ColumnSet {
     }
 
     /// The set of one column.
+    #[inline]
     pub fn of(column: ColumnId) -> Self {
         let (skipped, bit) = locate(column);
-        Self { skipped, words: SmallVec::from_slice(&[bit]) }
+        Self { skipped, words: SmallVec::from_buf_and_len([bit, 0, 0], 1) }
     }
 
     /// Whether there are no columns.
@@ -37,6 +38,7 @@ impl ColumnSet {
     }
 
     /// The number of columns.
+    #[inline]
     pub fn len(&self) -> usize {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
@@ -49,6 +51,7 @@ impl ColumnSet {
     }
 
     /// Adds a column, and says whether it was new.
+    #[inline]
     pub fn insert(&mut self, column: ColumnId) -> bool {
         let (position, bit) = locate(column);
         self.span(position, position + 1);
@@ -82,11 +85,13 @@ impl ColumnSet {
     }
 
     /// The column with the least id.
+    #[inline]
     pub fn first(&self) -> Option<ColumnId> {
         self.iter().next()
     }
 
     /// The columns, in order of id.
+    #[inline]
     pub fn iter(&self) -> impl Iterator<Item = ColumnId> + Clone + '_ {
         let mut rest = self.words.iter();
         let (mut word, mut end) = (0u64, self.skipped * 64);
@@ -106,6 +111,7 @@ impl ColumnSet {
         self.words.get(position.wrapping_sub(self.skipped)).copied().unwrap_or(0)
     }
 
+    #[inline]
     fn placed(&self) -> impl Iterator<Item = (usize, u64)> + '_ {
         (self.skipped..).zip(self.words.iter().copied())
     }
@@ -168,6 +174,7 @@ fn locate(column: ColumnId) -> (usize, u64) {
 }
 
 impl Clone for ColumnSet {
+    #[inline]
     fn clone(&self) -> Self {
         // `SmallVec::clone` goes item by item, and even `from_slice` is a call to `memcpy`.
         let words = match *self.words {
@@ -181,8 +188,11 @@ impl Clone for ColumnSet {
 }
 
 impl BitOrAssign<&ColumnSet> for ColumnSet {
+    #[inline]
     fn bitor_assign(&mut self, other: &ColumnSet) {
-        if !other.is_empty() {
+        if self.is_empty() {
+            *self = other.clone();
+        } else if !other.is_empty() {
             self.span(other.skipped, other.skipped + other.words.len());
             let overlap = &mut self.words[other.skipped - self.skipped..];
             overlap.iter_mut().zip(&other.words).for_each(|(word, added)| *word |= added);

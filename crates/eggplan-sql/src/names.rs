@@ -40,7 +40,12 @@ impl Written {
     }
 
     /// Whether it names `name`. A `loose` match is tried once a strict one has failed.
+    #[inline]
     pub(crate) fn matches(&self, name: &str, loose: bool) -> bool {
+        self.name.len() == name.len() && self.matches_letters(name, loose)
+    }
+
+    fn matches_letters(&self, name: &str, loose: bool) -> bool {
         if self.case == Case::Ignored || (loose && self.case == Case::Folded) {
             self.name.eq_ignore_ascii_case(name)
         } else {

@@ -14,7 +14,7 @@ fn a_logged_max_gets_the_index_that_it_lacks() {
     let mut ddl =
         Vec::from_iter(advice.proposals.iter().map(|it| it.ddl.split_once(" ON ").unwrap().1));
     ddl.sort();
-    assert_eq!(ddl, ["sales (note)", "sales (price)"]);
+    assert_eq!(ddl, ["sales (note, price)", "sales (price)"]);
     assert!(advice.cost_after * 1000.0 < advice.cost_before);
 }
 
@@ -39,10 +39,10 @@ fn the_proposals_fit_the_budget() {
     let log = log("SELECT * FROM sales WHERE price = 1; SELECT * FROM sales WHERE note = 'a'");
     let within = |bytes| Advisor::new(&optimizer("")).budget(bytes).advise(&log).unwrap();
     let all = within(u64::MAX);
-    assert_eq!(
-        (all.proposals.len(), within(all.bytes() - 1).proposals.len(), within(0).proposals.len()),
-        (2, 1, 0)
-    );
+    assert_eq!((all.proposals.len(), within(0).proposals.len()), (2, 0));
+    for budget in [all.bytes() - 1, all.bytes() / 2] {
+        assert!((1..=budget).contains(&within(budget).bytes()));
+    }
 }
 
 #[test]

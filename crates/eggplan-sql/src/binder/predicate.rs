@@ -3,6 +3,7 @@
 use eggplan_ir::{CompareOp, DataType, Expr, ExprKind, LetterCase, LikeOptions, Value};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
+use super::call;
 use super::context::Context;
 use super::expr::negate_if;
 use super::operator::compare_op;
@@ -206,6 +207,13 @@ impl<'a> Context<'a> {
         escape: Option<&'a ast::Expr>,
         ignore_case: bool,
     ) -> Result<Expr> {
+        // PostgreSQL writes a stored `ESCAPE` back as this call.
+        if let (ast::Expr::Function(call), None) = (pattern, escape)
+            && call::function_name(call) == "like_escape"
+            && let [pattern, escape] = call::arguments(call)?.values[..]
+        {
+            return self.like(value, pattern, Some(escape), ignore_case);
+        }
         let case = match self.dialect {
             _ if ignore_case => LetterCase::Ignore,
             Dialect::Sqlite => LetterCase::IgnoreAscii,

@@ -16,7 +16,7 @@ pub(crate) fn explore(root: &Rel, session: &mut Session<'_>) -> Result<Frozen, E
     for name in &session.options.disabled_rules {
         Error::position("rule", name, session.optimizer.rules.names())?;
     }
-    let mut memo = Memo::default();
+    let mut memo = Memo::for_plan(root);
     let top = memo.enter(root, &mut session.estimator);
     memo.schedule(root, None);
     let mut explorer = Explorer { memo, session, work: Vec::new() };

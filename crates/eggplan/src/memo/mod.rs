@@ -80,6 +80,15 @@ pub(crate) struct Memo {
 }
 
 impl Memo {
+    /// An empty memo, with room for `root` and a few alternatives.
+    fn for_plan(root: &Rel) -> Self {
+        let (mut memo, room) = (Self::default(), 2 * root.size().min(1 << 10));
+        memo.known.reserve(room);
+        memo.tasks.reserve(room);
+        memo.egraph.analysis.members.reserve(room);
+        memo
+    }
+
     fn member(&self, id: Id) -> &Member {
         &self.egraph.analysis.members[usize::from(id)]
     }

@@ -68,14 +68,16 @@ impl Goal {
 
 /// `order` without the keys that cannot break a tie among the rows of `rel`.
 pub(super) fn needed_order(rel: &Rel, order: impl IntoIterator<Item = SortKey>) -> Order {
-    let mut settled = None;
-    let breaks_ties = |key: &SortKey| {
+    let (mut needed, mut settled) = (Order::new(), None);
+    let mut order = order.into_iter().peekable();
+    while let Some(key) = order.next() {
         let settled = settled.get_or_insert_with(|| rel.facts().constant().clone());
-        let is_new = settled.insert(key.column);
-        if is_new {
-            *settled = rel.facts().determined_by(settled);
+        if settled.insert(key.column) {
+            needed.push(key);
+            if order.peek().is_some() {
+                *settled = rel.facts().determined_by(settled);
+            }
         }
-        is_new
-    };
-    order.into_iter().filter(breaks_ties).collect()
+    }
+    needed
 }

@@ -41,7 +41,7 @@ fn at_source(methods: &[Method], sql: &str) -> Plan {
 #[test]
 fn work_goes_to_the_sources_that_accept_it() {
     use Method::*;
-    let sql = "SELECT price FROM items WHERE order_id = 1 ORDER BY price LIMIT 2";
+    let sql = "SELECT price FROM items WHERE order_id > 1 ORDER BY price LIMIT 2";
     for (methods, expected) in [
         (&[][..], &["TopN", "Filter", "Remote", "TableScan"][..]),
         (&[Filter], &["TopN", "Remote", "Filter", "TableScan"]),
