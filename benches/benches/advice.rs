@@ -65,7 +65,8 @@ fn main() {
     let settings = Settings::new().reading(Dialect::Postgres).trust_schema(true);
     let mut database = Database::new(tpch::generate(SCALE), settings).unwrap();
     let (size, plain) = (bytes(&database), optimizer(&database));
-    let advice = Advisor::new(&plain).budget(size / 2).advise(&log).unwrap();
+    let advice =
+        Advisor::new(&plain).targeting(Dialect::Sqlite).budget(size / 2).advise(&log).unwrap();
     println!("{advice}\n");
     let before = run(&database, &plain, &unseen);
     database.declare(&advice.to_string()).unwrap();

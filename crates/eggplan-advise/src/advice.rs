@@ -14,6 +14,9 @@ pub struct Advice {
     pub skipped: Vec<Skipped>,
     /// The queries that eggplan speeds up as things are, the greatest saving first.
     pub rewrites: Vec<Rewrite>,
+    /// The materialized views that plans would read but may not, each with the reason.
+    /// All the figures assume that they are usable again.
+    pub disabled_views: Vec<(TableName, String)>,
     /// The materialized views that no plan reads.
     pub unused_views: Vec<TableName>,
     /// The indexes that no plan reads and that enforce no key.

@@ -23,7 +23,7 @@ const TUNED: usize = 200;
 pub struct Advisor<'a> {
     optimizer: &'a Optimizer,
     reading: Dialect,
-    writing: Option<Dialect>,
+    target: Option<Dialect>,
     budget: Option<u64>,
     proposes_views: bool,
     progress: &'a dyn Fn(f64),
@@ -35,7 +35,7 @@ impl<'a> Advisor<'a> {
         Self {
             optimizer,
             reading: Dialect::Postgres,
-            writing: None,
+            target: None,
             budget: None,
             proposes_views: true,
             progress: &|_| {},
@@ -47,9 +47,12 @@ impl<'a> Advisor<'a> {
         Self { reading, ..self }
     }
 
-    /// Whose SQL the DDL is. The default is the log's.
-    pub fn writing(self, writing: Dialect) -> Self {
-        Self { writing: Some(writing), ..self }
+    /// The engine that is to hold the proposals. The default is the one whose SQL the log is.
+    ///
+    /// The DDL is in its SQL. SQLite has none for a materialized view, so there it is in the log's
+    /// SQL, for `eggplan-sqlite` to run, unless no views are wanted.
+    pub fn targeting(self, target: Dialect) -> Self {
+        Self { target: Some(target), ..self }
     }
 
     /// The bytes that the proposals may take. The default is half the size of the tables read.
@@ -70,7 +73,7 @@ impl<'a> Advisor<'a> {
     /// The advice for `log`. A statement that cannot be planned is listed, and is no error.
     pub fn advise(&self, log: &QueryLog) -> Result<Advice, Error> {
         let mut advice = Advice { skipped: log.rejected.clone(), ..Advice::default() };
-        let (mut planned, today) = (Vec::new(), Design::new(self.optimizer, [])?);
+        let (mut planned, today) = (Vec::new(), Design::with_every_view(self.optimizer)?);
         for (done, shape) in log.shapes.iter().enumerate() {
             (self.progress)(0.5 * done as f64 / log.shapes.len() as f64);
             match self.plan(shape, &today) {
@@ -98,9 +101,12 @@ impl<'a> Advisor<'a> {
             entries.push(Entry { position, ..Entry::bind(shape, self.binder())? });
         }
         advice.budget = self.budget.unwrap_or_else(|| self.half_the_data(&entries));
+        let target = self.target.unwrap_or(self.reading);
+        let is_translated = target == Dialect::Sqlite && self.proposes_views;
         let setting = Setting {
-            optimizer: self.optimizer,
-            dialect: self.writing.unwrap_or(self.reading),
+            optimizer: &today.optimizer,
+            target,
+            dialect: if is_translated { self.reading } else { target },
             proposes_views: self.proposes_views,
         };
         let progress = |share: f64| (self.progress)(0.5 + 0.5 * share);
@@ -135,13 +141,19 @@ impl<'a> Advisor<'a> {
         let catalog = self.optimizer.catalog();
         let views: HashSet<_> = outcomes.clone().flat_map(|it| &it.views).collect();
         let indexes: HashSet<_> = outcomes.flat_map(|it| &it.indexes).collect();
-        let stored = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
-        advice.unused_views = stored.filter(|view| !views.contains(view)).collect();
+        for view in catalog.materialized_views() {
+            let name = view.table.name.clone();
+            match views.contains(&name) {
+                true => advice.disabled_views.extend(view.disabled.clone().map(|why| (name, why))),
+                false => advice.unused_views.push(name),
+            }
+        }
         for table in catalog.names().iter().filter_map(|name| catalog.table(name)) {
             let unused = table.indexes.iter().filter(|index| !indexes.contains(&index.name));
             let spare = unused.filter(|index| !enforces_key(&table, index));
             advice.unused_indexes.extend(spare.map(|index| index.name.clone()));
         }
+        advice.disabled_views.sort();
         advice.unused_views.sort();
         advice.unused_indexes.sort();
     }

@@ -14,10 +14,12 @@ use crate::Kind;
 /// What a B-tree spends on an entry besides its values: a header, an address and some free space.
 const ENTRY_BYTES: f64 = 12.0;
 
-/// The optimizer as things are, and the SQL that DDL is written in.
+/// The optimizer as things are, and what may be proposed.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {
     pub(crate) optimizer: &'a Optimizer,
+    pub(crate) target: Dialect,
+    /// The SQL that DDL is written in.
     pub(crate) dialect: Dialect,
     pub(crate) proposes_views: bool,
 }
@@ -25,6 +27,7 @@ pub(crate) struct Setting<'a> {
 /// Something that could be created.
 #[derive(Clone)]
 pub(crate) struct Item {
+    /// A name that no other candidate has.
     pub(crate) name: Name,
     pub(crate) ddl: String,
     pub(crate) bytes: u64,
@@ -64,6 +67,18 @@ pub(crate) struct Design {
 }
 
 impl Design {
+    /// As things are, but with the views that are stale or not allowed, which need no copies.
+    pub(crate) fn with_every_view(base: &Optimizer) -> Result<Self, Error> {
+        let mut optimizer = base.clone();
+        for mut view in base.catalog().materialized_views() {
+            if view.disabled.is_some() {
+                Arc::make_mut(&mut view).disabled = None;
+                optimizer.add_view(view)?;
+            }
+        }
+        Ok(Self { optimizer, tables: HashMap::new() })
+    }
+
     /// Each index on a view must come after that view.
     pub(crate) fn new<'i>(
         base: &Optimizer,
@@ -86,7 +101,8 @@ impl Design {
         }
         for mut view in views {
             if let Some(table) = design.tables.get(&view.table.name) {
-                Arc::make_mut(&mut view).table = table.clone();
+                let changed = Arc::make_mut(&mut view);
+                (changed.table, changed.disabled) = (table.clone(), None);
                 design.optimizer.add_view(view)?;
             }
         }

@@ -97,7 +97,10 @@ impl Advice {
                 "helps": it.helps.iter().map(gain).collect::<Value>(),
             })
         });
+        let disabled = self.disabled_views.iter();
+        let disabled = disabled.map(|(view, why)| json!({"view": view.to_string(), "reason": why}));
         json!({
+            "disabled_views": disabled.collect::<Value>(),
             "queries": queries.collect::<Value>(),
             "skipped": skipped.collect::<Value>(),
             "rewrites": rewrites.collect::<Value>(),
@@ -138,6 +141,10 @@ impl Advice {
                 self.gain(&it.gain, &format!(" with {means}"))
             })?;
         }
+        if !self.disabled_views.is_empty() {
+            writeln!(f, "\n-- The figures count on these views, which cannot be used yet:")?;
+            list(f, &self.disabled_views, |(view, why)| [view.to_string(), why.clone()])?;
+        }
         let unused = [
             ("Views", self.unused_views.iter().join(", ")),
             ("Indexes", self.unused_indexes.join(", ")),
@@ -145,6 +152,13 @@ impl Advice {
         for (kind, names) in unused.iter().filter(|(_, names)| !names.is_empty()) {
             writeln!(f)?;
             comment(f, 0, format_args!("{kind} that no planned query uses: {names}"))?;
+        }
+        if !self.skipped.is_empty() && !self.unused_indexes.is_empty() {
+            comment(
+                f,
+                0,
+                "A statement that was not planned, such as a write, may still need them.",
+            )?;
         }
         Ok(())
     }

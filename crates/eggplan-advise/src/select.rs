@@ -7,7 +7,7 @@
 use eggplan::{Error, Options};
 use hashbrown::HashSet;
 
-use crate::candidates::Candidates;
+use crate::candidates::{Candidates, with_final_names};
 use crate::design::{Design, Item, Object, Setting};
 use crate::workload::{Entry, Outcome};
 use crate::{Gain, Proposal};
@@ -51,9 +51,10 @@ pub(crate) fn select(
             break;
         }
     }
-    let proposals = selection.taken.iter().map(|item| {
-        let Item { name, ddl, bytes, .. } = item.clone();
-        Ok(Proposal { kind: item.kind(), name, ddl, bytes, helps: selection.helped_by(item)? })
+    let named = with_final_names(setting, &design, &selection.taken)?;
+    let proposals = selection.taken.iter().zip(named).map(|(item, (name, ddl))| {
+        let helps = selection.helped_by(item)?;
+        Ok(Proposal { kind: item.kind(), name, ddl, bytes: item.bytes, helps })
     });
     Ok((proposals.collect::<Result<_, Error>>()?, before - selection.cost()))
 }

@@ -102,6 +102,10 @@ impl SourceArgs {
         self.open(self.db.as_ref().context("this needs a SQLite file: pass --db")?, true)
     }
 
+    pub(crate) fn has_schema(&self) -> bool {
+        !self.schema.is_empty()
+    }
+
     /// Whether `path` is the database, the model or a schema.
     pub(crate) fn has_data_in(&self, path: &Path) -> bool {
         self.db.iter().chain(&self.model).chain(&self.schema).any(|input| is_same_file(input, path))
@@ -182,7 +186,8 @@ impl Source {
     /// The same for every table.
     pub(crate) fn all_statistics(&self) -> Result<MemoryStatistics> {
         if let Some(server) = self.server() {
-            let statistics = server.database().statistics_of(&self.catalog().tables())?;
+            let tables = self.catalog().tables();
+            let statistics = server.database().statistics_of(&tables)?;
             return self.with_statistics_files(statistics);
         }
         let Ok(store) = self.store() else {

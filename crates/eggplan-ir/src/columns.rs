@@ -103,7 +103,7 @@ impl Columns {
         // Even a table without columns takes an id, which tells its uses apart.
         let first = self.push(Run::Table(table.clone(), alias.clone()), table.columns.len().max(1));
         let columns = (first.index()..).take(table.columns.len()).map(ColumnId::new).collect();
-        Scan { table, alias, first, columns, index: None }
+        Scan { table, alias, first, columns, index: None, unindexed: false }
     }
 
     /// A new id for a common table expression.

@@ -10,6 +10,10 @@ pub enum Error {
     #[cfg(feature = "sql")]
     #[error(transparent)]
     Sql(#[from] crate::sql::SqlError),
+    /// A plan could not be written as SQL.
+    #[cfg(feature = "sql")]
+    #[error(transparent)]
+    Print(#[from] crate::sql::PrintError),
     /// The query was put together wrongly.
     #[error(transparent)]
     Invalid(#[from] crate::ir::Invalid),

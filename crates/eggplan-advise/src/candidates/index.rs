@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use eggplan::ir::{
-    BuiltinAggregate, ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Op, Query, Rel, Scan,
-    SortKey, Table, Volatility,
+    BuiltinAggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Op, Query, Rel,
+    Scan, SortKey, Table, Volatility,
 };
+use eggplan::sql::Dialect;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
@@ -16,12 +17,12 @@ const MOST_KEYS: usize = 7;
 pub(super) type Keys = Vec<(Expr, bool)>;
 
 /// For each use of a table: equalities, then a range, a join's key or an order; plain and covering.
-pub(super) fn suggest(query: &Query) -> Vec<(Arc<Table>, Keys)> {
+pub(super) fn suggest(query: &Query, target: Dialect) -> Vec<(Arc<Table>, Keys)> {
     let demands = Demands::of(query);
     let mut all = Vec::new();
     for rel in query.root.walk() {
         if let Op::Scan(scan) = rel.op() {
-            let keys = demands.keys_for(scan).into_iter();
+            let keys = demands.keys_for(scan, target).into_iter();
             all.extend(
                 keys.filter(|keys| !exists(&scan.table, keys))
                     .map(|keys| (scan.table.clone(), keys)),
@@ -82,7 +83,7 @@ impl<'q> Demands<'q> {
         demands
     }
 
-    fn keys_for(&self, scan: &Scan) -> Vec<Keys> {
+    fn keys_for(&self, scan: &Scan, target: Dialect) -> Vec<Keys> {
         let ascending = |expr: &Expr| (expr.clone(), false);
         let tested = self.filters.iter().filter_map(|conjunct| subject(conjunct, &scan.columns));
         let (equal, ranges): (Vec<_>, Vec<_>) = tested.partition(|(_, is_equality)| *is_equality);
@@ -114,10 +115,36 @@ impl<'q> Demands<'q> {
             keys.map(|(key, descends)| (key.rename(to_position), descends)).collect()
         };
         let starts = starts.into_iter().filter(|keys| !keys.is_empty());
-        let all =
-            starts.flat_map(|keys| [finish(keys.clone()), finish([keys, rest.clone()].concat())]);
-        all.filter(|keys| keys.len() <= MOST_KEYS).collect()
+        let is_free = target != Dialect::Postgres;
+        let all = starts.flat_map(|keys| {
+            let mut added = rest.iter().filter(|key| !keys.contains(key));
+            let covers = is_free || added.all(|(key, _)| is_short(key.data_type()));
+            [Some(finish(keys.clone())), covers.then(|| finish([keys, rest.clone()].concat()))]
+        });
+        let is_taken = |keys: &Keys| is_free || keys.iter().all(|(key, _)| suits_postgres(key));
+        all.flatten().filter(|keys| keys.len() <= MOST_KEYS && is_taken(keys)).collect()
     }
+}
+
+/// PostgreSQL refuses a row whose index entry is over a third of a page.
+fn is_short(data_type: &DataType) -> bool {
+    !matches!(
+        data_type,
+        DataType::Text | DataType::Collated(_) | DataType::Bytes | DataType::Other(_)
+    )
+}
+
+/// PostgreSQL refuses a key whose value could depend on settings, such as the time zone.
+fn suits_postgres(key: &Expr) -> bool {
+    let is_time = |it: &Expr| {
+        matches!(it.data_type(), DataType::Date | DataType::Timestamp | DataType::Interval)
+    };
+    key.as_column().is_some()
+        || !key.contains(&mut |part| match part.kind() {
+            _ if matches!(part.data_type(), DataType::Other(_)) => true,
+            ExprKind::Call(function, _) if function.name().starts_with("concat") => true,
+            kind => *part.data_type() == DataType::Text && kind.children().any(is_time),
+        })
 }
 
 fn is_key(expr: &Expr, columns: &ColumnSet) -> bool {

@@ -2,35 +2,30 @@
 
 mod block;
 mod index;
+mod names;
 mod view;
 
 use std::sync::Arc;
 
-use eggplan::ir::{Direction, Index, MaterializedView, Name, Op, Query, Rel, Table, TableName};
+use eggplan::ir::{Direction, Index, MaterializedView, Op, Query, Rel, Table, TableName};
 use eggplan::sql::{Binder, print, print_index};
 use eggplan::{Error, Options};
 use hashbrown::HashSet;
-use itertools::Itertools;
+use names::Names;
+pub(crate) use names::with_final_names;
 
 use crate::design::{Design, Item, Object, Setting, stored_bytes, table_bytes};
 use crate::workload::{Entry, without_rules};
 
 pub(crate) struct Candidates<'a> {
     setting: Setting<'a>,
-    /// In lower case, the names that tables and indexes have or may get.
-    names: HashSet<String>,
+    names: Names,
     indexes: HashSet<(TableName, index::Keys)>,
 }
 
 impl<'a> Candidates<'a> {
     pub(crate) fn new(setting: Setting<'a>) -> Self {
-        let (catalog, mut names) = (setting.optimizer.catalog(), HashSet::new());
-        for name in catalog.names() {
-            let indexes =
-                catalog.table(&name).map(|table| table.indexes.clone()).unwrap_or_default();
-            names.extend(indexes.iter().map(|index| index.name.to_lowercase()));
-            names.insert(name.name.to_lowercase());
-        }
+        let names = Names::of(setting.optimizer.catalog());
         Self { setting, names, indexes: HashSet::new() }
     }
 
@@ -42,7 +37,10 @@ impl<'a> Candidates<'a> {
     ) -> Result<Vec<Item>, Error> {
         let mut items = Vec::new();
         for query in entries.iter().filter_map(|entry| entry.samples.first()) {
-            for (table, keys) in index::suggest(&design.plan(query, &Options::new())?.to_query()) {
+            for (table, keys) in index::suggest(
+                &design.plan(query, &Options::new())?.to_query(),
+                self.setting.target,
+            ) {
                 if self.indexes.insert((table.name.clone(), keys.clone())) {
                     items.extend(self.index(&table, keys, design));
                 }
@@ -54,10 +52,8 @@ impl<'a> Candidates<'a> {
     /// Nothing, if the dialect cannot spell it.
     fn index(&mut self, table: &Arc<Table>, keys: index::Keys, design: &Design) -> Option<Item> {
         let positions = keys.iter().flat_map(|(key, _)| key.columns().first()).map(|id| id.index());
-        let words =
-            positions.clone().take(2).filter_map(|at| table.columns.get(at)).map(|it| &it.name);
-        let bytes = table_bytes(&design.optimizer, table, positions.clone());
-        let name = self.unused_name(&std::iter::once(&table.name.name).chain(words).join("_"));
+        let bytes = table_bytes(&design.optimizer, table, positions);
+        let name = self.names.for_index(table, keys.iter().map(|(key, _)| key));
         let direction = |descending| if descending { Direction::DESC } else { Direction::ASC };
         let index =
             Index::new(name.clone(), keys.into_iter().map(|(key, down)| (key, direction(down))));
@@ -90,7 +86,7 @@ impl<'a> Candidates<'a> {
         let Setting { optimizer, dialect, .. } = self.setting;
         let sql = print(query, dialect).ok()?;
         let definition = Binder::new(optimizer.catalog()).reading(dialect).bind(&sql).ok()?;
-        let name = self.unused_name(stem);
+        let name = self.names.like(stem);
         Some(Item {
             ddl: format!(
                 "CREATE MATERIALIZED VIEW {name} AS\n{}",
@@ -102,20 +98,6 @@ impl<'a> Candidates<'a> {
             name,
         })
     }
-
-    /// A name like `stem` that needs no quotes, and fits PostgreSQL's 63 bytes.
-    fn unused_name(&mut self, stem: &str) -> Name {
-        let plain = |letter: char| {
-            if letter.is_ascii_alphanumeric() { letter.to_ascii_lowercase() } else { '_' }
-        };
-        let mut stem: String = stem.chars().take(55).map(plain).collect();
-        if !stem.starts_with(|first: char| first.is_ascii_alphabetic()) {
-            stem.insert(0, 't');
-        }
-        let mut tries =
-            std::iter::once(stem.clone()).chain((2u64..).map(|n| format!("{stem}_{n}")));
-        tries.find(|name| self.names.insert(name.clone())).unwrap_or_default().into()
-    }
 }
 
 /// A stored definition must not depend on today's indexes.
@@ -123,7 +105,7 @@ fn without_hints(rel: &Rel) -> Rel {
     match rel.op() {
         Op::Scan(scan) => {
             let mut scan = scan.clone();
-            scan.index = None;
+            (scan.index, scan.unindexed) = (None, false);
             Rel::scan(scan)
         }
         _ => rel.map_inputs(without_hints),

@@ -1,5 +1,6 @@
 //! A query log, grouped by shape as it is read.
 
+mod parameters;
 mod shape;
 mod statements;
 mod table;

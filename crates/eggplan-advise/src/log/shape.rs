@@ -2,7 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use super::tokens::{Kind, is_one_of, tokens};
+use super::parameters::runnable;
+use super::tokens::{Kind, tokens};
 
 /// The most statements that are kept of one shape.
 const SAMPLES: usize = 8;
@@ -15,6 +16,9 @@ pub(super) fn fingerprint(sql: &str) -> (String, Vec<u64>) {
         match kind {
             Kind::Space => continue,
             Kind::Symbol if token == ";" => continue,
+            Kind::Literal if token.parse::<u16>().is_ok() && awaits_position(&text) => {
+                text.push_str(token)
+            }
             Kind::Literal => {
                 let is_negative = text.strip_suffix("- ").is_some_and(|before| {
                     before.trim_end().ends_with(['=', '<', '>', '(', ','])
@@ -37,6 +41,16 @@ pub(super) fn fingerprint(sql: &str) -> (String, Vec<u64>) {
         text.push(' ');
     }
     (text, literals)
+}
+
+/// Whether a number after `text` is the position of a column, as in `ORDER BY 2, 1`.
+fn awaits_position(text: &str) -> bool {
+    let is_position = |word: &str| word.bytes().all(|digit| digit.is_ascii_digit());
+    let mut before = text.split_whitespace().rev();
+    text.ends_with(" by ")
+        || (text.ends_with(", ")
+            && before.find(|word| !is_position(word) && ![",", "asc", "desc"].contains(word))
+                == Some("by"))
 }
 
 /// All the statements of one shape.
@@ -70,25 +84,4 @@ impl Shape {
         self.samples.push(runnable(sql));
         sql.len()
     }
-}
-
-/// `pg_stat_statements` turns `date '2024-01-01'` into `date $1`, which is no longer SQL.
-fn runnable(sql: &str) -> String {
-    let mut text = String::with_capacity(sql.len());
-    let mut typed: Option<(usize, &str)> = None;
-    for (kind, token) in tokens(sql.trim().trim_end_matches(';').trim_end()) {
-        match (kind, typed) {
-            (Kind::Literal, Some((start, name))) if token.starts_with('$') => {
-                text.truncate(start);
-                text += &format!("CAST({token} AS {name})");
-            }
-            _ => text += token,
-        }
-        if kind != Kind::Space {
-            let is_type =
-                is_one_of(token, &["date", "time", "timestamp", "timestamptz", "interval"]);
-            typed = is_type.then(|| (text.len() - token.len(), token));
-        }
-    }
-    text
 }

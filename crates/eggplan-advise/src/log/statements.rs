@@ -4,8 +4,30 @@ use super::tokens::{Kind, is_one_of, tokens};
 
 /// The words that open a statement when they open a line, once the one before is complete.
 const OPENERS: &[&str] = &[
-    "select", "with", "insert", "update", "delete", "begin", "commit", "rollback", "create",
-    "drop", "alter", "explain", "pragma", "vacuum", "analyze", "show",
+    "select",
+    "with",
+    "insert",
+    "update",
+    "delete",
+    "begin",
+    "commit",
+    "rollback",
+    "create",
+    "drop",
+    "alter",
+    "explain",
+    "pragma",
+    "vacuum",
+    "analyze",
+    "show",
+    "savepoint",
+    "release",
+    "start",
+    "copy",
+    "truncate",
+    "grant",
+    "reset",
+    "deallocate",
 ];
 
 /// The words after which a statement cannot be complete.
@@ -29,18 +51,17 @@ pub(super) struct Splitter {
     depth: usize,
     awaits_body: bool,
     awaits_more: bool,
+    /// Whether a subquery could come next.
+    awaits_query: bool,
+    /// Whether it is a query, which has no `SET`.
+    is_query: bool,
+    open_cases: usize,
 }
 
 impl Splitter {
     /// Takes one more line, and hands each statement that it ends to `found`, with its first line.
     pub(super) fn push(&mut self, line: &str, number: u64, found: &mut impl FnMut(&str, u64)) {
-        let is_open = self.scanned < self.text.len();
-        let is_complete = !is_open && self.depth == 0 && !self.awaits_body && !self.awaits_more;
-        // A quote that is never closed must not swallow the rest of the log.
-        let is_broken = is_open && self.line.is_some() && self.text.trim_end().ends_with(';');
-        if ((is_complete || is_broken) && opens_statement(line))
-            || self.text.len() > super::STATEMENT_BYTES
-        {
+        if self.ends_before(line, number) || self.text.len() > super::STATEMENT_BYTES {
             self.finish(found);
         }
         let mut text = std::mem::take(&mut self.text) + line;
@@ -61,10 +82,35 @@ impl Splitter {
         (self.text, self.scanned) = (text, end - start);
     }
 
+    fn ends_before(&self, line: &str, number: u64) -> bool {
+        let Some((_, word)) = tokens(line).next() else { return false };
+        let is = |wanted: &str| word.eq_ignore_ascii_case(wanted);
+        let open = &self.text[self.scanned..];
+        // A statement that was cut off must not swallow the rest of the log.
+        if !open.is_empty() {
+            let is_cut =
+                open.starts_with('\'') && self.line == number.checked_sub(1) && is("select");
+            return is_cut
+                || (self.line.is_some()
+                    && open.trim_end().ends_with(';')
+                    && opens_statement(line));
+        }
+        if self.depth > 0 {
+            return is("select") && !self.awaits_query;
+        }
+        let opens = opens_statement(line)
+            || (self.is_query && (is("set") || (is("end") && self.open_cases == 0)));
+        opens && !self.awaits_body && !self.awaits_more
+    }
+
     fn note(&mut self, token: &str, number: u64) {
         if self.line.is_none() {
             (self.line, self.awaits_body) = (Some(number), is_one_of(token, PREAMBLES));
+            self.is_query = is_one_of(token, &["select"]);
         }
+        self.open_cases += usize::from(is_one_of(token, &["case"]));
+        self.open_cases = self.open_cases.saturating_sub(is_one_of(token, &["end"]).into());
+        self.awaits_query = matches!(token, "(" | ")") || is_one_of(token, JOINERS);
         match token {
             "(" => self.depth += 1,
             ")" => self.depth = self.depth.saturating_sub(1),

@@ -6,12 +6,26 @@ use csv::{ByteRecord, ReaderBuilder};
 use itertools::Itertools;
 
 use super::statements::opens_statement;
+use super::tokens::{Kind, tokens};
 use super::{LogError, QueryLog};
 
 pub(super) const QUERY_COLUMNS: &[&str] =
     &["query", "query text", "sql", "sql text", "statement", "query sample text", "digest text"];
-const CALL_COLUMNS: &[&str] =
-    &["calls", "count", "call count", "executions", "execution count", "count star", "frequency"];
+const CALL_COLUMNS: &[&str] = &[
+    "calls",
+    "num calls",
+    "total calls",
+    "exec count",
+    "runs",
+    "hits",
+    "cnt",
+    "count",
+    "call count",
+    "executions",
+    "execution count",
+    "count star",
+    "frequency",
+];
 
 /// Where a table's header is, and what it says.
 pub(super) struct Header {
@@ -30,7 +44,10 @@ impl Header {
                 opens_statement(&first) && first.chars().all(char::is_alphabetic)
             })
         };
-        let lines = start.lines().take(50).take_while(|line| !is_sql(line));
+        let blank = tokens(start).take_while(|(kind, _)| *kind == Kind::Space);
+        let blank: usize = blank.map(|(_, text)| text.len()).sum();
+        let after_comments = &start[start[..blank].trim_end().len()..];
+        let lines = after_comments.lines().take(50).take_while(|line| !is_sql(line));
         let tries = lines.cartesian_product(*b",;\t|");
         // A title may be one word such as "Query", so a line with more columns counts for more.
         tries

@@ -14,7 +14,7 @@ fn a_logged_max_gets_the_index_that_it_lacks() {
     let mut ddl =
         Vec::from_iter(advice.proposals.iter().map(|it| it.ddl.split_once(" ON ").unwrap().1));
     ddl.sort();
-    assert_eq!(ddl, ["sales (note, price)", "sales (price)"]);
+    assert_eq!(ddl, ["sales (note)", "sales (price)"]);
     assert!(advice.cost_after * 1000.0 < advice.cost_before);
 }
 
@@ -31,7 +31,9 @@ fn one_merged_view_serves_several_queries_and_new_literals() {
     let tuned = optimizer(&advice.to_string());
     let plan = tuned.plan_sql("SELECT store, sum(price) FROM sales WHERE day > -7 GROUP BY store");
     assert_eq!(plan.unwrap().views(), [views[0].name.clone().into()]);
-    assert!(advise(&advice.to_string(), text).proposals.iter().all(|it| it.kind != Kind::View));
+    let definition = |ddl: &str| ddl.split_once(" AS\n").map(|(_, query)| query.to_owned());
+    let further = advise(&advice.to_string(), text).proposals;
+    assert!(further.iter().all(|it| definition(&it.ddl) != definition(&views[0].ddl)));
 }
 
 #[test]
@@ -68,4 +70,15 @@ fn logged_text_stays_inside_the_script_s_comments() {
     let script = advise("", "SELECT \"x\nDROP TABLE sales; --\" FROM sales").to_string();
     assert!(script.contains("DROP TABLE"));
     assert!(script.lines().all(|line| line.is_empty() || line.starts_with("-- ")), "{script}");
+}
+
+#[test]
+fn postgres_is_offered_only_indexes_that_it_takes() {
+    let ddl = "CREATE TABLE events (k int, at timestamptz, day date, doc text, body json);";
+    let text = "SELECT doc, body FROM events WHERE k = 1;
+                SELECT k FROM events WHERE day::text = 'x';
+                SELECT k FROM events WHERE concat(doc, 'a') = 'x';";
+    let advice = Advisor::new(&optimizer(ddl)).propose_views(false).advise(&log(text)).unwrap();
+    let ddl = Vec::from_iter(advice.proposals.iter().map(|it| &it.ddl));
+    assert_eq!(ddl, ["CREATE INDEX events_k ON events (k)"]);
 }

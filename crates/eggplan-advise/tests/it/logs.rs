@@ -73,3 +73,38 @@ fn typed_parameters_of_pg_stat_statements_are_understood() {
         advise("", "query\nSELECT id FROM sales WHERE date $1 + day < date $2 + interval $3");
     assert!(advice.skipped.is_empty(), "{advice}");
 }
+
+#[test]
+fn parameters_where_sql_takes_none_are_understood() {
+    let time = "(date '2024-01-01' + day)";
+    for sql in [
+        format!("SELECT extract($1 FROM {time}), {time} + interval $2 month FROM sales"),
+        format!("SELECT date_trunc($1, {time}) FROM sales GROUP BY date_trunc('month', {time})"),
+        "SELECT id FROM sales WHERE store=ANY($1)".into(),
+    ] {
+        let advice = advise("", &sql);
+        assert!(advice.skipped.is_empty(), "{advice}");
+    }
+}
+
+#[test]
+fn a_comment_is_no_header() {
+    for comment in ["-- daily report, query", "/*\nQuery\n*/"] {
+        assert_eq!(counts(&format!("{comment}\nSELECT 1;\nSELECT id, day FROM sales;")), (2, 2));
+    }
+}
+
+#[test]
+fn an_odd_line_does_not_swallow_its_neighbours() {
+    for odd in ["SELECT 1 IN (1, 2", "SELECT 'ab", "SET x = 1", "SAVEPOINT a", "END"] {
+        assert_eq!(counts(&format!("SELECT 1\n{odd}\nSELECT 2\nSELECT 3")), (4, 2), "{odd}");
+    }
+    assert_eq!(counts("UPDATE t\nSET x = 1\nSELECT CASE WHEN a THEN b\nEND"), (2, 2));
+}
+
+#[test]
+fn the_position_of_a_column_is_no_literal() {
+    let sorted = ["1", "2", "1, 2", "1, 1", "1 LIMIT 1, 2", "1 LIMIT 3, 4"];
+    let log = sorted.map(|by| format!("SELECT id, day FROM sales ORDER BY {by};")).concat();
+    assert_eq!(counts(&log), (6, 5));
+}

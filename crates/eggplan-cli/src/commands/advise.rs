@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use clap::{Args, ValueEnum};
 use eggplan::Optimizer;
 use eggplan::sql::Dialect;
-use eggplan_advise::{Advisor, Kind, QueryLog};
+use eggplan_advise::{Advisor, QueryLog};
 
 use crate::planning::engine;
 use crate::progress;
@@ -63,7 +63,7 @@ impl Advise {
         let optimizer = builder.statistics(source.all_statistics()?).build()?;
         let bar = progress::bar(1000, "valuing indexes and views");
         let show = |share: f64| bar.set_position((share * 1000.0) as u64);
-        let mut advisor = Advisor::new(&optimizer).reading(source.reading).writing(dialect);
+        let mut advisor = Advisor::new(&optimizer).reading(source.reading).targeting(dialect);
         // DuckDB has no materialized views, and eggplan stores none there.
         advisor = advisor.propose_views(!self.no_views && dialect != Dialect::DuckDb);
         if let Some(budget) = self.budget {
@@ -76,11 +76,14 @@ impl Advise {
             return Ok(writeln!(out, "{:#}", advice.to_json())?);
         }
         writeln!(out, "{advice}")?;
-        if dialect == Dialect::Sqlite && advice.proposals.iter().any(|it| it.kind == Kind::View) {
-            writeln!(
-                out,
-                "-- Run this script with: eggplan refresh --db DATABASE --schema SCRIPT"
-            )?;
+        if dialect == Dialect::Sqlite && !self.no_views && !advice.proposals.is_empty() {
+            let reading = match source.reading {
+                Dialect::Postgres => " --read-as postgres",
+                Dialect::DuckDb => " --read-as duckdb",
+                _ => "",
+            };
+            let command = "eggplan refresh --db DATABASE --schema SCRIPT";
+            writeln!(out, "-- Run this script with: {command}{reading}")?;
         }
         Ok(())
     }

@@ -12,9 +12,9 @@ use crate::source::SourceArgs;
 
 #[derive(Args)]
 pub(crate) struct Refresh {
-    /// Drop this stored view, and refresh none
+    /// Drop this stored view, and refresh none (may repeat)
     #[arg(long, value_name = "VIEW")]
-    drop: Option<String>,
+    drop: Vec<String>,
 
     #[command(flatten)]
     source: SourceArgs,
@@ -23,9 +23,12 @@ pub(crate) struct Refresh {
 impl Refresh {
     pub(super) fn run(&self, out: &mut dyn Write) -> Result<()> {
         let mut database = self.source.writable()?;
-        if let Some(view) = &self.drop {
+        for view in &self.drop {
             database.drop_view(view)?;
-            return Ok(writeln!(out, "dropped {view}")?);
+            writeln!(out, "dropped {view}")?;
+        }
+        if !self.drop.is_empty() {
+            return Ok(());
         }
         let count = database.catalog().materialized_views().len();
         let (bar, mut done) = (progress::bar(count as u64, "computing views"), Vec::new());
@@ -35,10 +38,11 @@ impl Refresh {
         });
         drop(bar);
         let created = refreshed.context("nothing was changed")?;
-        ensure!(
-            count + created.len() > 0,
-            "there are no materialized views: declare them in a file for --schema"
-        );
+        if count + created.len() == 0 {
+            let advice = "declare them in a file for --schema";
+            ensure!(self.source.has_schema(), "there are no materialized views: {advice}");
+            writeln!(out, "there is no view to refresh, and no index to create")?;
+        }
         for index in created {
             writeln!(out, "created the index {index}")?;
         }

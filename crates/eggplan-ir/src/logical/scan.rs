@@ -21,6 +21,8 @@ pub struct Scan {
     pub columns: ColumnSet,
     /// The index to read it by, if that is settled.
     pub index: Option<Name>,
+    /// Whether it is settled that no index reads it.
+    pub unindexed: bool,
 }
 
 impl Scan {
@@ -53,8 +55,8 @@ impl Scan {
 
 impl PartialEq for Scan {
     fn eq(&self, other: &Self) -> bool {
-        (self.first, &self.columns, &self.index, &self.table.name)
-            == (other.first, &other.columns, &other.index, &other.table.name)
+        (self.first, &self.columns, &self.index, self.unindexed, &self.table.name)
+            == (other.first, &other.columns, &other.index, other.unindexed, &other.table.name)
     }
 }
 

@@ -8,6 +8,7 @@ use super::Relations;
 use super::types::Types;
 use crate::error::Result;
 
+/// The views of extensions are left out: they call functions that eggplan does not know.
 const RELATIONS: &str = "
     SELECT c.oid, nspname::text, relname::text, relkind, relrowsecurity,
         relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
@@ -15,7 +16,9 @@ const RELATIONS: &str = "
         EXISTS (SELECT FROM pg_partition_tree(CASE relkind WHEN 'p' THEN c.oid END)
             JOIN pg_foreign_table ON ftrelid = relid)
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND nspname !~ '^pg_' AND nspname <> 'information_schema'";
+    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+        AND NOT (relkind = 'v' AND c.oid IN
+            (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'))";
 
 /// Since release 18 a `NOT NULL` can be added without being checked.
 const COLUMNS: &str = "

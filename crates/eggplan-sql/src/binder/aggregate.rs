@@ -69,7 +69,7 @@ impl<'a> Context<'a> {
             aggregates.calls.push((column, call.clone()));
             column
         });
-        Ok(Expr::column(column, data_type))
+        Ok(self.result_in(column))
     }
 
     /// The call without its `ORDER BY`.

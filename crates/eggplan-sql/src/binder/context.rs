@@ -1,6 +1,8 @@
 //! The binder's state: one frame for each enclosing `SELECT`, and the lookup of columns in them.
 
-use eggplan_ir::{Catalog, ColumnId, Columns, Expr, Name, Output, Query, Rel, SortKey, Table};
+use eggplan_ir::{
+    Catalog, ColumnId, ColumnSet, Columns, Expr, Name, Output, Query, Rel, SortKey, Table,
+};
 use sqlparser::ast::{self, Ident};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Span;
@@ -20,6 +22,8 @@ pub(crate) struct Context<'a> {
     /// See [`Binder::for_server`](crate::Binder::for_server).
     pub(super) server_text: Option<&'a eggplan_ir::DataType>,
     pub(super) columns: Columns,
+    /// The columns that hold neither a stored value nor a cast, to which SQLite gives no affinity.
+    pub(super) computed: ColumnSet,
     /// The innermost frame, and the enclosing ones from the outside in.
     pub(super) frame: Frame<'a>,
     pub(super) outer: Vec<Frame<'a>>,
@@ -81,6 +85,7 @@ impl<'a> Context<'a> {
             dialect,
             server_text: None,
             columns: Columns::new(),
+            computed: ColumnSet::new(),
             frame: Frame::default(),
             outer: Vec::new(),
             ctes: Vec::new(),
@@ -245,6 +250,19 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The result of an aggregate or a window function.
+    pub(super) fn result_in(&mut self, column: ColumnId) -> Expr {
+        if self.is_sqlite() {
+            self.computed.insert(column);
+        }
+        self.without_collation(self.columns.expr(column))
+    }
+
+    /// In SQLite, a collation does not pass through a function, a subquery or an `IN` list.
+    pub(super) fn without_collation(&self, value: Expr) -> Expr {
+        if self.is_sqlite() { super::sqlite::without_collation(value) } else { value }
+    }
+
     /// A column of `rel` that holds `expr`. Unless `rel` has it, it is added to `computed`.
     pub(super) fn column_for(
         &mut self,
@@ -255,6 +273,9 @@ impl<'a> Context<'a> {
     ) -> ColumnId {
         expr.as_column().filter(|column| rel.columns().contains(*column)).unwrap_or_else(|| {
             let column = self.columns.add(name.clone(), expr.data_type().clone());
+            if self.is_sqlite() && !super::sqlite::has_affinity(&expr, &self.computed) {
+                self.computed.insert(column);
+            }
             computed.push((column, expr));
             column
         })

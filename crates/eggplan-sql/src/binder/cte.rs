@@ -82,6 +82,7 @@ impl<'a> Context<'a> {
             let source = output.column;
             let data_type = self.columns.get(source).data_type.clone();
             output.column = self.columns.add(output.name.clone(), data_type);
+            self.computed.extend(self.computed.contains(source).then_some(output.column));
             (output.column, source)
         });
         let rel = Rel::new(Op::CteScan(CteScan::new(cte.id, pairs.collect())), []);

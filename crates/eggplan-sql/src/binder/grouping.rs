@@ -120,7 +120,7 @@ impl<'a> Context<'a> {
             Some([name]) => self.frame.scope.find(&[], &self.written(name), true)?.is_some(),
             _ => true,
         };
-        let mut position = ordinal(written, keys.items.len())?;
+        let mut position = ordinal(written, keys.items.len(), self.dialect)?;
         if !is_input {
             position = self.item_named(written, keys.items)?;
         }

@@ -30,14 +30,16 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn key(&mut self, written: &'a ast::Expr, items: &[Item<'a>]) -> Result<Key<'a>> {
-        if let Some(position) = ordinal(written, items.len())?.or(self.item_named(written, items)?)
+        if let Some(position) =
+            ordinal(written, items.len(), self.dialect)?.or(self.item_named(written, items)?)
         {
             return Ok(Key::Item(position));
         }
         // Only SQLite lets a collation follow a position.
         if let ast::Expr::Collate { expr, collation } = written
             && self.is_sqlite()
-            && let Some(position) = ordinal(expr, items.len())?.or(self.item_named(expr, items)?)
+            && let Some(position) =
+                ordinal(expr, items.len(), self.dialect)?.or(self.item_named(expr, items)?)
             && let Some(value) = items[position].value.clone()
         {
             return Ok(Key::Other(self.collate(value, collation)?, written));
@@ -93,7 +95,8 @@ impl<'a> Context<'a> {
         let items: Vec<_> = items.collect();
         let mut order = Vec::new();
         for key in keys {
-            let named = ordinal(&key.expr, items.len())?.or(self.item_named(&key.expr, &items)?);
+            let named = ordinal(&key.expr, items.len(), self.dialect)?
+                .or(self.item_named(&key.expr, &items)?);
             let position = named.or_else(|| self.position_in_operands(body, &key.expr));
             let bound =
                 position.map_or_else(|| self.key(&key.expr, &items), |at| Ok(Key::Item(at)))?;
@@ -143,7 +146,16 @@ impl<'a> Context<'a> {
 }
 
 /// The position that a whole number stands for, from zero.
-pub(super) fn ordinal(written: &ast::Expr, width: usize) -> Result<Option<usize>> {
+pub(super) fn ordinal(
+    mut written: &ast::Expr,
+    width: usize,
+    dialect: Dialect,
+) -> Result<Option<usize>> {
+    while let ast::Expr::UnaryOp { op: ast::UnaryOperator::Plus, expr } = unnested(written)
+        && dialect == Dialect::Sqlite
+    {
+        written = expr;
+    }
     let ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Number(digits, _), .. }) =
         unnested(written)
     else {

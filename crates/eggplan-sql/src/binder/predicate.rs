@@ -15,7 +15,7 @@ use crate::{Dialect, SqlError, limits};
 impl<'a> Context<'a> {
     pub(super) fn compare(&self, a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
         if self.is_sqlite() {
-            super::sqlite::compare(a, op, b)
+            super::sqlite::compare(a, op, b, &self.computed)
         } else {
             let orders =
                 matches!(op, CompareOp::Lt | CompareOp::LtEq | CompareOp::Gt | CompareOp::GtEq);
@@ -35,7 +35,11 @@ impl<'a> Context<'a> {
         right: &'a ast::Expr,
     ) -> Result<Expr> {
         if row_items(left).is_none() && row_items(right).is_none() {
-            let (a, b) = (self.expr(left)?, self.expr(right)?);
+            let (mut a, mut b) = (self.expr(left)?, self.expr(right)?);
+            if self.is_sqlite() {
+                let spelled = super::sqlite::as_spelled;
+                (a, b) = (spelled(left, a.clone(), &b), spelled(right, b, &a));
+            }
             return self.compare(a, op, b);
         }
         let (a, b) = (self.row(left)?, self.row(right)?);
@@ -132,7 +136,8 @@ impl<'a> Context<'a> {
         width: usize,
     ) -> Result<smallvec::SmallVec<[Expr; 2]>> {
         if width == 1 {
-            return Ok(smallvec::smallvec![self.expr(item)?]);
+            let value = self.expr(item)?;
+            return Ok(smallvec::smallvec![self.without_collation(value)]);
         }
         let row = self.row(item)?;
         if row.len() == width { Ok(row.into()) } else { Err(wrong_width(width, row.len())) }
@@ -143,7 +148,9 @@ impl<'a> Context<'a> {
         if let [value] = &row[..] {
             items.insert(0, value.clone());
             let alike = match self.is_sqlite() {
-                true => super::sqlite::make_comparable(&mut items).map(|()| true)?,
+                true => {
+                    super::sqlite::make_comparable(&mut items, &self.computed).map(|()| true)?
+                }
                 false => Expr::make_comparable(&mut items).is_ok(),
             };
             let value = items.remove(0);

@@ -4,6 +4,7 @@ use std::cell::{Cell, OnceCell};
 
 use eggplan_ir::{ColumnId, Name, Output, Scan};
 use hashbrown::HashMap;
+use itertools::Itertools;
 use smallvec::SmallVec;
 use sqlparser::tokenizer::Span;
 
@@ -34,10 +35,26 @@ pub(super) struct Source {
 pub(super) struct Field {
     pub(super) name: Name,
     pub(super) id: ColumnId,
+    /// The name's [`sketch`].
+    sketch: u16,
     /// Its position among the sources, unless `USING` made it.
     source: Option<u32>,
     /// Whether `USING` has merged it, so that only a qualified name reaches it.
     merged: bool,
+}
+
+impl Field {
+    fn new(name: Name, id: ColumnId, source: Option<u32>) -> Self {
+        Self { sketch: sketch(&name), name, id, source, merged: false }
+    }
+}
+
+/// A number that names share if they differ only in case, and otherwise seldom do.
+fn sketch(name: &str) -> u16 {
+    let letter = |byte: Option<&u8>| byte.map_or(0, |byte| u16::from(byte & 31));
+    (name.len() as u16) << 10
+        | letter(name.as_bytes().first()) << 5
+        | letter(name.as_bytes().last())
 }
 
 impl Source {
@@ -48,7 +65,7 @@ impl Source {
 
 impl Scope {
     pub(super) fn of(source: Source, columns: impl Iterator<Item = (Name, ColumnId)>) -> Self {
-        let fields = columns.map(|(name, id)| Field { name, id, source: Some(0), merged: false });
+        let fields = columns.map(|(name, id)| Field::new(name, id, Some(0)));
         Self { sources: vec![source], fields: fields.collect(), ..Self::default() }
     }
 
@@ -127,7 +144,11 @@ impl Scope {
                 let candidates = index.get(&lower_case(&name.name)).into_iter().flatten();
                 first_two(&mut candidates.map(|at| *at as usize).filter(matches))
             }
-            None => first_two(&mut (0..self.fields.len()).filter(matches)),
+            None => {
+                let wanted = sketch(&name.name);
+                let candidates = self.fields.iter().positions(|field| field.sketch == wanted);
+                first_two(&mut candidates.filter(matches))
+            }
         };
         match found {
             (Some(a), Some(b)) => Err(self.ambiguity(name, [a, b])),
@@ -146,7 +167,7 @@ impl Scope {
 
     /// Puts a column that `USING` made at this position of `*`.
     pub(super) fn insert_merged(&mut self, position: usize, name: Name, id: ColumnId) {
-        self.fields.insert(position, Field { name, id, source: None, merged: false });
+        self.fields.insert(position, Field::new(name, id, None));
         self.changed();
     }
 
@@ -157,7 +178,7 @@ impl Scope {
 
     fn index(&self) -> Option<&HashMap<Name, SmallVec<[u32; 2]>>> {
         self.searched.set(self.searched.get() + self.fields.len());
-        (self.searched.get() > 32 * self.fields.len().max(64)).then(|| {
+        (self.searched.get() > 256 * self.fields.len().max(64)).then(|| {
             self.index.get_or_init(|| {
                 let mut index = HashMap::<_, SmallVec<_>>::with_capacity(self.fields.len());
                 for (at, field) in self.fields.iter().enumerate() {

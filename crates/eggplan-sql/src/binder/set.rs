@@ -68,7 +68,9 @@ impl<'a> Context<'a> {
         let types = self.unify_columns(&mut rows)?;
         let names = inputs.first().into_iter().flat_map(|first| &first.outputs);
         let outputs = names.zip(types).map(|(output, data_type)| {
-            Output::new(output.name.clone(), self.columns.add(output.name.clone(), data_type))
+            let column = self.columns.add(output.name.clone(), data_type);
+            self.computed.extend(self.computed.contains(output.column).then_some(column));
+            Output::new(output.name.clone(), column)
         });
         let outputs: Vec<_> = outputs.collect();
         let converted = inputs.into_iter().zip(rows).map(|(input, row)| self.converted(input, row));
@@ -143,7 +145,8 @@ impl<'a> Context<'a> {
             Output::new(&name, self.columns.add(&name, data_type))
         });
         let outputs: Vec<_> = outputs.collect();
-        let columns = outputs.iter().map(|output| output.column).collect();
+        let columns: Vec<_> = outputs.iter().map(|output| output.column).collect();
+        self.computed.extend(columns.iter().copied());
         let mut rel = Rel::new(Op::Values(Values::new(columns, rows)), []);
         if !frame.steps.is_empty() {
             rel = super::subquery::attach(Rel::unit(), frame.steps)?.apply(

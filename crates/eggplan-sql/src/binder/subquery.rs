@@ -71,7 +71,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn scalar_subquery(&mut self, query: &'a ast::Query) -> Result<Expr> {
         match &self.row_subquery(query)?[..] {
-            [value] => Ok(value.clone()),
+            [value] => Ok(self.without_collation(value.clone())),
             row => Err(wrong_width(1, row.len())),
         }
     }

@@ -108,7 +108,7 @@ impl<'a> Context<'a> {
             windows.calls.push(Call { column, partition, order, call });
             column
         });
-        Ok(self.columns.expr(column))
+        Ok(self.result_in(column))
     }
 
     fn unframed_call(

@@ -146,6 +146,7 @@ impl dialect::Dialect for Grammar {
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
         match &parser.peek_token_ref().token {
             Token::Comma | Token::RParen => Some(Ok(self.prec_unknown())),
+            token if super::is_word(token, "isnull") => Some(Ok(self.prec_value(Precedence::Is))),
             Token::StringConcat if self.sqlite => Some(Ok(SQLITE_CONCATENATION)),
             _ => self.base().get_next_precedence(parser),
         }
@@ -157,6 +158,10 @@ impl dialect::Dialect for Grammar {
         left: &Expr,
         precedence: u8,
     ) -> Option<Result<Expr, ParserError>> {
+        if super::is_word(&parser.peek_token_ref().token, "isnull") {
+            parser.advance_token();
+            return Some(Ok(Expr::IsNull(left.clone().into())));
+        }
         let negated = parser.peek_keyword(Keyword::NOT);
         let operator = &parser.peek_nth_token_ref(negated.into()).token;
         if !self.sqlite || !super::is_keyword(operator, Keyword::GLOB) {

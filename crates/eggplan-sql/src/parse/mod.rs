@@ -2,6 +2,7 @@
 
 mod grammar;
 mod place;
+mod plain;
 mod tokens;
 
 use sqlparser::ast;

@@ -16,8 +16,13 @@ pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>
     if sql.contains(EXCLUSION_MARK) {
         return Err(SqlError::new(SqlErrorKind::Syntax, "the text holds a NUL character"));
     }
-    let mut tokens = Vec::with_capacity((sql.len() / 2).min(1 << 12));
-    Tokenizer::new(Grammar::of(dialect), without_bom(sql))
+    let sql = without_bom(sql);
+    super::plain::tokenize(sql).map_or_else(|| tokenize_anything(sql, dialect), Ok)
+}
+
+pub(super) fn tokenize_anything(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = Vec::with_capacity(sql.len().min(1 << 12));
+    Tokenizer::new(Grammar::of(dialect), sql)
         .tokenize_with_location_into_buf(&mut tokens)
         .map_err(|error| {
             let place = Span::new(error.location, error.location);
@@ -40,7 +45,7 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
         _ => false,
     });
     let mut parameters = Parameters::default();
-    let (mut excludes, mut counts) = (false, false);
+    let (mut excludes, mut counts, mut tops) = (false, false, false);
     for each in tokens.iter_mut() {
         match &mut each.token {
             Token::Placeholder(name) => *name = format!("${}", parameters.number(name)),
@@ -52,6 +57,7 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
             }
             Token::Word(word) => {
                 excludes |= word.keyword == Keyword::EXCLUDE;
+                tops |= word.keyword == Keyword::TOP;
                 counts |= matches!(
                     word.keyword,
                     Keyword::FETCH | Keyword::PRECEDING | Keyword::FOLLOWING
@@ -59,6 +65,9 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
             }
             _ => {}
         }
+    }
+    if tops {
+        free_top(tokens);
     }
     if counts {
         *tokens = respell_counts(std::mem::take(tokens));
@@ -86,6 +95,20 @@ impl Parameters {
         };
         self.highest = self.highest.max(number);
         number
+    }
+}
+
+/// `top` is a name like any other, unless a count follows it.
+fn free_top(tokens: &mut [TokenWithSpan]) {
+    let mut is_before_count = false;
+    for each in tokens.iter_mut().rev() {
+        if let Token::Word(word) = &mut each.token
+            && word.keyword == Keyword::TOP
+            && !is_before_count
+        {
+            word.keyword = Keyword::NoKeyword;
+        }
+        is_before_count = matches!(each.token, Token::Number(..) | Token::LParen);
     }
 }
 

@@ -40,8 +40,9 @@ impl Printer {
         use DataType::*;
         match (source, target) {
             (Decimal(_), Decimal(None)) => Ok(sql),
+            // With all 38 digits before the point, it would round any decimal that it is mixed with.
             (Int16 | Int32 | Int64, Decimal(None)) => {
-                self.plain_cast(&sql, &DataType::decimal(38, 0))
+                self.plain_cast(&sql, &DataType::decimal(19, 0))
             }
             // DuckDB computes some decimals as floats, whose ties it would cast to even.
             (Decimal(None), Int16 | Int32 | Int64) => {
@@ -162,4 +163,15 @@ fn is_type_name(name: &str) -> bool {
         _ => (c.is_alphanumeric() || "_ ,.[]".contains(c)).then_some(depth),
     });
     depth == Some(0) && name.matches('"').count().is_multiple_of(2) && !name.contains('\0')
+}
+
+/// Undoes [`Printer::collate`].
+pub(super) fn without_stated_collation(sql: Sql, data_type: &DataType) -> Sql {
+    let is_stated = matches!(data_type, DataType::Collated(_)) && sql.has(COLLATE);
+    match sql.text.rsplit_once(" COLLATE ") {
+        Some((value, _)) if is_stated && sql.precedence == Precedence::Other => {
+            Sql::new(value.to_owned(), Precedence::Atom, sql.holds & !COLLATE)
+        }
+        _ => sql,
+    }
 }

@@ -4,6 +4,7 @@ use eggplan_ir::{DataType, Expr, ScalarFunction, Value, Volatility};
 use itertools::Itertools;
 
 use super::cast::ROUND_TO_EVEN;
+use super::cast::without_stated_collation;
 use super::sql::{self, Precedence, Sql, VOLATILE};
 use super::{Printer, Result, decimal, names};
 use crate::Dialect;
@@ -25,6 +26,12 @@ impl Printer {
                 self.by_unit(name, unit, moment)?
             }
             (Some(name), _) => self.builtin(name, arguments)?,
+            // In SQLite a function's result has no column's collation, but does have a stated one.
+            (None, [first, rest @ ..]) if self.is_sqlite() && first.as_column().is_some() => {
+                let first = without_stated_collation(self.expr(first)?, first.data_type());
+                let arguments = [vec![first], self.exprs(rest)?].concat();
+                Sql::call(&self.function_name(function.name())?, &arguments)
+            }
             (None, _) => Sql::call(&self.function_name(function.name())?, &self.exprs(arguments)?),
         };
         Ok(if function.volatility() == Volatility::Volatile { sql.with(VOLATILE) } else { sql })

@@ -1,7 +1,9 @@
 //! The choice of printer for each operator, and the simple operators.
 
+use std::sync::Arc;
+
 use eggplan_ir::{
-    ColumnId, ColumnSet, Expr, IndexOrigin, Op, Project, Rel, Scan, Values, with_stack,
+    ColumnId, ColumnSet, Expr, Index, IndexOrigin, Op, Project, Rel, Scan, Values, with_stack,
 };
 use itertools::Itertools;
 
@@ -74,6 +76,10 @@ impl Printer {
             && index.predicate.is_none()
         {
             select.from.first += &format!(" INDEXED BY {}", names::quote(&index.name)?);
+        }
+        let is_in_file = |index: &Arc<Index>| index.origin == IndexOrigin::Database;
+        if scan.unindexed && self.is_sqlite() && scan.table.indexes.iter().any(is_in_file) {
+            select.from.first += " NOT INDEXED";
         }
         Ok(select)
     }

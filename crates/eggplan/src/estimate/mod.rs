@@ -26,6 +26,8 @@ use spread::{Class, ClassId};
 
 /// The rows of a table that has no statistics.
 const DEFAULT_ROWS: f64 = 1000.0;
+/// The subplans of a typical query.
+const ROOM: usize = 28;
 /// No estimate is higher, so that sums and products of a few stay finite.
 pub(crate) const MAX_ROWS: f64 = 1e100;
 
@@ -86,8 +88,8 @@ impl<'a> Estimator<'a> {
         Self {
             statistics,
             catalog,
-            nodes: Vec::new(),
-            ids: HashMap::default(),
+            nodes: Vec::with_capacity(ROOM),
+            ids: HashMap::with_capacity_and_hasher(ROOM, Default::default()),
             settled: HashMap::default(),
             table_rows: HashMap::default(),
             stored: HashMap::default(),

@@ -33,8 +33,8 @@ impl Describer<'_> {
         }
     }
 
-    pub(crate) fn physical(self, op: &PhysicalOp) -> String {
-        match op {
+    pub(crate) fn physical(self, node: &PlanNode) -> String {
+        match &node.op {
             PhysicalOp::TableScan(read) => words([
                 table(&read.scan),
                 when(read.backward, "backward"),
@@ -52,9 +52,12 @@ impl Describer<'_> {
                 words([self.join(&join.to_join()), when(*side == Side::Left, "(builds left)")])
             }
             PhysicalOp::MergeJoin(join) => self.join(&join.to_join()),
-            PhysicalOp::NestedLoopJoin(join)
-            | PhysicalOp::IndexLookupJoin(join)
-            | PhysicalOp::Apply(join) => self.join(join),
+            PhysicalOp::NestedLoopJoin(join) | PhysicalOp::Apply(join) => self.join(join),
+            PhysicalOp::IndexLookupJoin(join) => {
+                let mut right = node.inputs.iter().skip(1).flat_map(PlanNode::walk);
+                let searched = right.find_map(|node| Some(read_by(&node.op)?.0.alias.to_string()));
+                words([self.join(join), labelled("into", searched.unwrap_or_default())])
+            }
             PhysicalOp::HashAggregate(it) | PhysicalOp::StreamAggregate(it) => self.aggregate(it),
             PhysicalOp::Window(window) => self.window(window),
             PhysicalOp::Sort(order) => self.order(order),
@@ -186,7 +189,7 @@ pub(crate) fn outline(plan: &PlanNode, columns: &Columns) -> String {
         format!("({})", names.join(", "))
     };
     let inputs = top.inputs.iter().map(tables).join(" and ");
-    words([top.op.name().into(), Describer(columns).physical(&top.op), labelled("over", inputs)])
+    words([top.op.name().into(), Describer(columns).physical(top), labelled("over", inputs)])
 }
 
 fn table(scan: &Scan) -> String {

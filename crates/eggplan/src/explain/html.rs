@@ -12,8 +12,8 @@ use crate::{Plan, StopReason, ViewReport};
 impl Plan {
     /// A self-contained page that shows `query`, which is any text, above the plan.
     ///
-    /// With [`Options::keep_memo`](crate::Options::keep_memo), it also has the query's operators
-    /// as written, and a click on an operator shows the alternatives that it beat.
+    /// With [`Options::keep_memo`](crate::Options::keep_memo), it also has the plan that needs
+    /// no rule, and a click on an operator shows the alternatives that it beat.
     pub fn to_html(&self, query: &str) -> String {
         Page { plan: self, query }.to_string()
     }

@@ -11,7 +11,7 @@ use crate::ir::Name;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct MemoReport {
-    /// The query as it was written.
+    /// The best plan that needs no rule, with its joins in the written order.
     pub written: Tree,
     /// The number of classes in the memo.
     pub classes: usize,

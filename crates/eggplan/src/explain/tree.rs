@@ -4,7 +4,7 @@ use super::describe::Describer;
 use crate::cost::Size;
 use crate::estimate::Estimator;
 use crate::ir::{Columns, PlanNode, Query, Rel, with_stack};
-use crate::{Optimizer, Plan};
+use crate::{Optimizer, Options, Plan};
 
 /// An operator in words, over its inputs. It displays as an indented tree.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub struct Tree {
     pub detail: String,
     /// Its estimated rows.
     pub rows: f64,
-    /// Its estimated cost with its inputs, if it is physical.
+    /// Its estimated cost with its inputs, if it has one.
     pub cost: Option<f64>,
     /// Its inputs.
     pub inputs: Vec<Tree>,
@@ -26,7 +26,7 @@ impl Tree {
     fn physical(node: &PlanNode, columns: &Columns) -> Self {
         Self {
             op: node.op.name().into(),
-            detail: Describer(columns).physical(&node.op),
+            detail: Describer(columns).physical(node),
             rows: node.rows,
             cost: Some(node.cost),
             inputs: with_stack(|| {
@@ -75,8 +75,17 @@ impl Optimizer {
     }
 
     /// The operators of `query` as it is written, in words, with their estimated rows.
+    /// The top one also has the cost of the best plan that needs no rule, if there is any.
     pub fn describe(&self, query: &Query) -> Tree {
         let mut estimator = Estimator::new(&self.views, &*self.catalog);
-        Tree::logical(&query.root, &query.columns, &mut estimator)
+        let mut tree = Tree::logical(&query.root, &query.columns, &mut estimator);
+        tree.cost = self.plan_without_rules(query).map(|plan| plan.cost());
+        tree
+    }
+
+    pub(crate) fn plan_without_rules(&self, query: &Query) -> Option<Plan> {
+        let options =
+            self.rules().fold(Options::new().keep_join_order(true), Options::disable_rule);
+        self.plan_with(query, &options).ok()
     }
 }

@@ -100,6 +100,11 @@ impl Frozen {
         self.memo.member(member.0).children.iter().map(|&child| ClassId(child))
     }
 
+    /// The position of the rule that made `member`, if only as a part of its offer.
+    pub(crate) fn maker(&self, member: MemberId) -> Option<usize> {
+        Some(self.memo.member(member.0).origin?.rule)
+    }
+
     /// The positions of the rules that put `member` in its class, the latest first.
     pub(crate) fn rules(&self, member: MemberId) -> impl Iterator<Item = usize> {
         self.memo.lineage(member.0).map_while(|(made, rule)| made.is_alternative.then_some(rule))

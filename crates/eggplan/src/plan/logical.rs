@@ -5,12 +5,33 @@ use crate::ir::{
 };
 use crate::search::StandIn;
 
+/// A filter that keeps this share of a table is surely not worth an index. With one that keeps
+/// less, an engine may know a way that the search does not, such as a range for a `LIKE` prefix.
+const WIDE_FILTER: f64 = 0.25;
+
 pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
-    Conversion { stand_ins }.convert(node, &mut None)
+    Conversion { stand_ins, read_whole: read_whole(node) }.convert(node, &mut None)
+}
+
+/// The first column of each table that is scanned once, and of which a wide filter keeps much.
+fn read_whole(root: &PlanNode) -> ColumnSet {
+    let (mut tables, mut pending) = (ColumnSet::new(), vec![root]);
+    while let Some(node) = pending.pop() {
+        match (&node.op, &node.inputs[..]) {
+            (PhysicalOp::Filter(_), [input]) if let PhysicalOp::TableScan(read) = &input.op => {
+                tables.extend((node.rows >= WIDE_FILTER * input.rows).then_some(read.scan.first));
+            }
+            (PhysicalOp::SetOp(_) | PhysicalOp::With(_), inputs) => pending.extend(inputs),
+            // An engine may have to search a join's other input many times.
+            (_, inputs) => pending.extend(inputs.first()),
+        }
+    }
+    tables
 }
 
 struct Conversion<'a> {
     stand_ins: &'a [StandIn],
+    read_whole: ColumnSet,
 }
 
 /// The columns of a lookup join's left input, and the conjuncts of its seek that read them.
@@ -19,7 +40,11 @@ type Lifted<'a> = Option<(&'a ColumnSet, Vec<Expr>)>;
 impl Conversion<'_> {
     fn convert(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
         let op = match &node.op {
-            PhysicalOp::TableScan(read) => Op::Scan(read.scan.clone()),
+            PhysicalOp::TableScan(read) => {
+                let mut scan = read.scan.clone();
+                scan.unindexed |= self.read_whole.contains(scan.first);
+                Op::Scan(scan)
+            }
             PhysicalOp::IndexScan(read) => return index_scan(read, lifted),
             PhysicalOp::SkipScan(skip) => {
                 return index_scan(&skip.rows, &mut None).aggregate(skip.aggregate.clone());

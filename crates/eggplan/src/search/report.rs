@@ -27,7 +27,9 @@ impl Search<'_, '_> {
         }
         decisions.sort_by_key(|decision| decision.operator);
         let (classes, operators) = self.memo.size();
-        let written = self.session.optimizer.describe(self.session.query);
+        let (optimizer, query) = (self.session.optimizer, self.session.query);
+        let unaided = optimizer.plan_without_rules(query);
+        let written = unaided.map_or_else(|| optimizer.describe(query), |plan| plan.tree());
         MemoReport { written, classes, operators, decisions, rules: self.memo.rule_work.clone() }
     }
 
@@ -35,6 +37,7 @@ impl Search<'_, '_> {
         let plan = self.plan(solved, candidate, &mut Provenance::default())?;
         let mut own = Provenance::default();
         if !candidate.how.is_enforcer() {
+            own.rules.extend(self.memo.maker(candidate.member));
             own.rules.extend(self.memo.rules(candidate.member));
         }
         let description = outline(&plan, &self.session.columns);

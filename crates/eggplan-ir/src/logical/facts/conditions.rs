@@ -1,7 +1,7 @@
 //! What a condition proves about the rows that satisfy it.
 
 use super::Facts;
-use crate::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind};
+use crate::{ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind};
 
 /// The most expression nodes to visit in search of the NULLs that one conjunct rejects.
 const MAX_NULL_SEARCH: usize = 1 << 16;
@@ -15,6 +15,7 @@ impl Facts {
                 self.constant.insert(column);
             } else if let ExprKind::Compare(CompareOp::Eq | CompareOp::NotDistinct, a, b) =
                 conjunct.kind()
+                && !(may_convert(a, b) || may_convert(b, a))
                 && let (Some(a), Some(b)) = (a.as_column(), b.as_column())
                 && conjunct.columns().is_subset(own)
             {
@@ -41,7 +42,8 @@ impl Facts {
 pub(super) fn fixed_column(conjunct: &Expr, own: &ColumnSet) -> Option<(ColumnId, bool)> {
     let column = |expr: &Expr| expr.as_column().filter(|column| own.contains(*column));
     let fixed_by = |expr: &Expr, value: &Expr| {
-        column(expr).filter(|_| !value.is_volatile() && !value.columns().intersects(own))
+        let is_fixed = !value.is_volatile() && !value.columns().intersects(own);
+        column(expr).filter(|_| is_fixed && !may_convert(expr, value))
     };
     match conjunct.kind() {
         ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) => {
@@ -51,6 +53,14 @@ pub(super) fn fixed_column(conjunct: &Expr, own: &ColumnSet) -> Option<(ColumnId
         ExprKind::Not(operand) => Some((column(operand)?, true)),
         _ => Some((column(conjunct)?, true)),
     }
+}
+
+/// Whether the engine may convert a value of its own type to compare it, so that two values that
+/// differ, such as `1` and `'1'`, both equal `other`.
+fn may_convert(value: &Expr, other: &Expr) -> bool {
+    matches!(value.data_type(), DataType::Other(_))
+        && value.data_type() != other.data_type()
+        && other.as_literal().is_none()
 }
 
 /// Whether the expression agrees in rows that agree in its columns. Text made from `1.0` and from

@@ -5,9 +5,8 @@ use eggplan_ir::{
     Volatility,
 };
 
-use super::values::{
-    make_comparable, numeric, own_function, textual, truth, unify, without_collation,
-};
+use super::make_comparable;
+use super::values::{numeric, own_function, textual, truth, unify, without_collation};
 use crate::SqlError;
 use crate::binder::context::Context;
 use crate::error::Result;
@@ -48,7 +47,7 @@ impl Context<'_> {
             ("nullif", [a, b])
                 if a.data_type().is_integer() && b.data_type().is_integer() || all_text =>
             {
-                make_comparable(&mut values)?;
+                make_comparable(&mut values, &self.computed)?;
                 self.builtin(name, values)
             }
             ("likely" | "unlikely", [value]) | ("likelihood", [value, _]) => Ok(value.clone()),

@@ -3,6 +3,7 @@
 //! Where the types settle what SQLite will do, the IR says so in its own terms. Elsewhere the
 //! value gets one of the engine's own types, and is carried through for SQLite to evaluate.
 
+mod comparison;
 mod functions;
 mod names;
 mod values;
@@ -13,6 +14,7 @@ use eggplan_ir::{
 };
 use hashbrown::HashMap;
 
+pub(super) use self::comparison::{as_spelled, compare, has_affinity, make_comparable};
 pub(super) use self::functions::{aggregate_arguments, aggregate_type, own_aggregate};
 pub(crate) use self::names::make_distinct;
 pub(super) use self::values::*;

@@ -30,12 +30,12 @@ pub(crate) fn native(value: Expr) -> Expr {
     hidden(value)
 }
 
-fn hidden(value: Expr) -> Expr {
+pub(super) fn hidden(value: Expr) -> Expr {
     let identity = own_function("ifnull", dynamic(), NullBehavior::Unknown);
     Expr::new(ExprKind::Call(identity, vec![value, Expr::null(DataType::Unknown)]), dynamic())
 }
 
-fn is_native(value: &Expr) -> bool {
+pub(super) fn is_native(value: &Expr) -> bool {
     matches!(value.data_type(), DataType::Other(_))
 }
 
@@ -48,7 +48,7 @@ fn typed_parameter(value: Expr) -> Result<Expr> {
 }
 
 /// A condition is the integer 0 or 1.
-fn without_booleans(value: Expr) -> Result<Expr> {
+pub(super) fn without_booleans(value: Expr) -> Result<Expr> {
     match value.data_type() {
         DataType::Boolean => Ok(value.convert(&DataType::Int64)?),
         _ => typed_parameter(value),
@@ -116,72 +116,6 @@ pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
         b = nullif.coerced_call(vec![b, integer(0)])?;
     }
     Ok(a.coerced_arithmetic(op, b)?)
-}
-
-pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
-    // `x IS TRUE` asks for the truth of `x`, not whether it is 1.
-    if let (false, Some(Value::Boolean(holds))) = (op.is_strict(), b.as_literal()) {
-        let test = crate::binder::expr::negate_if(!holds, truth(a)?).is_true();
-        return Ok(crate::binder::expr::negate_if(op == CompareOp::Distinct, test));
-    }
-    let mut operands = [a, b];
-    make_comparable(&mut operands)?;
-    let [a, b] = operands;
-    Ok(a.compare(op, b))
-}
-
-/// Prepares each of `items` for a comparison with the first.
-pub(crate) fn make_comparable(items: &mut [Expr]) -> Result<()> {
-    if items.iter().any(|item| *item.data_type() != DataType::Boolean) {
-        for item in &mut *items {
-            *item = without_booleans(item.clone())?;
-        }
-    }
-    let typed = items.iter().find(|item| item.as_literal().is_none()).or(items.first()).cloned();
-    let Some(typed) = typed else { return Ok(()) };
-    items
-        .iter_mut()
-        .for_each(|item| *item = respelled(item, typed.data_type()).unwrap_or(item.clone()));
-    if let [a, b] = items
-        && a.as_column().is_some()
-        && a.data_type().is_text()
-        && b.as_column().is_some()
-        && b.data_type().is_text()
-    {
-        // Of two columns, the left one gives the collation.
-        *b = b.clone().convert(a.data_type())?;
-    }
-    let known = || items.iter().map(Expr::data_type).filter(|each| **each != DataType::Unknown);
-    let alike = known().all(DataType::is_number)
-        || known().all(DataType::is_text)
-        || known().all(|each| each == typed.data_type());
-    if alike || items.iter().any(is_native) {
-        return Ok(Expr::make_comparable(items)?);
-    }
-    // Hiding a value takes away its affinity, so a column that SQLite would go by stays as it is.
-    let has_affinity = |item: &Expr| match item.kind() {
-        ExprKind::Cast(operand) => *operand.data_type() != DataType::Boolean,
-        _ => item.as_column().is_some(),
-    };
-    let rank = |item: &Expr| (has_affinity(item), !item.data_type().is_text());
-    let kept = if let [a, b] = items { usize::from(rank(b) > rank(a)) } else { 0 };
-    let others = items.iter_mut().enumerate().filter(|(position, _)| *position != kept);
-    others.for_each(|(_, item)| *item = native(item.clone()));
-    Ok(())
-}
-
-/// A constant as a value of `target`, if SQLite would see no difference.
-fn respelled(constant: &Expr, target: &DataType) -> Option<Expr> {
-    let value = constant.as_literal()?;
-    let target = match (value, target) {
-        (Value::Float(_), exact) if exact.is_exact_number() => &DataType::NUMERIC,
-        (Value::Text(_), DataType::Date | DataType::Time | DataType::Timestamp) => target,
-        _ => return None,
-    };
-    let new = value.cast(target).ok()?;
-    let is_same = new.cast(constant.data_type()).ok()? == *value
-        && new.as_f64().is_none_or(|n| n.abs() < 1e15);
-    is_same.then(|| Expr::new(ExprKind::Literal(new), target.clone()))
 }
 
 /// Gives the values one type without changing any of them.

@@ -44,3 +44,13 @@ WITH n (i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n WHERE i < 4) SELECT i, i
 WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i * 1.5 FROM n WHERE i < 4) SELECT i FROM n
 SELECT rowid AS r, u._rowid_ + 1 FROM u WHERE oid > 1
 SELECT (a, b) = (1, 2), (a, b) IN (SELECT a, id FROM u), (a, c) < (2, 'a') FROM t
+SELECT c, c IN (SELECT 3), c = (SELECT count(*) - 1 FROM u), c IN (SELECT a + 0 FROM u), c IN (SELECT a FROM u) FROM t
+WITH w (i) AS (VALUES (3)) SELECT c FROM t JOIN w ON c = i
+SELECT c FROM t WHERE c IN (SELECT 3 UNION SELECT 4)
+SELECT +a = '3', +c = 3, a = '3', c = 3, '3' IN (a), coalesce(a, NULL) = '3', CAST(3 AS text) = 3, CAST(3 AS integer) = '3' FROM t
+SELECT 1 IN (1.5 / 1, 2 % 1.5), id IN (CAST(NULL AS decimal), ratio), id IN (loose, 2.0) FROM u
+SELECT a ISNULL AS top, b NOTNULL FROM t WHERE c ISNULL OR top = 0
+SELECT max(name) = 'Y', min(name) = 'X', (SELECT name FROM u WHERE id = 1) = 'X' FROM u
+SELECT 'X' IN (name, 'z'), name IN ('X', 'z'), lag(name) OVER (ORDER BY id) = 'X' FROM u
+SELECT a, count(*) FROM t GROUP BY +1 ORDER BY +1 DESC
+SELECT id + 9007199254740992 = 9007199254740992.0 FROM u

@@ -177,7 +177,8 @@ impl Search<'_, '_> {
         conjuncts: &[Expr],
     ) -> Option<Path> {
         let scan = access.scan;
-        let is_pinned_elsewhere = scan.index.as_ref().is_some_and(|name| *name != index.name);
+        let is_pinned_elsewhere = (scan.unindexed && !index.clustered)
+            || scan.index.as_ref().is_some_and(|name| *name != index.name);
         if is_pinned_elsewhere || self.session.options.forbidden_indexes.contains(&index.name) {
             return None;
         }
