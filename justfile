@@ -2,7 +2,7 @@
 demo:
     cargo run --release -p eggplan-cli -- demo
 
-# The tests. Those for PostgreSQL are skipped unless it is installed
+# The tests. Those that need PostgreSQL or Chromium are skipped unless it is installed
 test:
     cargo test --workspace
 
@@ -18,11 +18,15 @@ snapshots:
 random count="100000":
     EGGPLAN_QUERIES={{count}} cargo test --release -p eggplan-testkit original_rows -- --nocapture
 
-# Fuzz one target: query, ddl or statistics. Needs cargo-fuzz
+# Compare random queries with their rewrites over random materialized views
+view-pairs count="100000":
+    EGGPLAN_PAIRS={{count}} cargo test --release -p eggplan --test it every_rewrite -- --nocapture
+
+# Fuzz one target: sql, ddl or statistics. Needs cargo-fuzz
 [working-directory: 'crates/eggplan-fuzz']
 fuzz target seconds="600":
     mkdir -p corpus/{{target}}
-    cargo fuzz run --fuzz-dir . -s none {{target}} corpus/{{target}} seeds/{{target}} -- -max_total_time={{seconds}} -timeout=10
+    cargo fuzz run --fuzz-dir . -s none {{target}} corpus/{{target}} $(ls -d seeds/{{target}} 2>/dev/null) -- -max_total_time={{seconds}} -timeout=10
 
 # Run one benchmark from benches/benches
 bench name:

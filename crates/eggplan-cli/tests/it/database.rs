@@ -101,3 +101,33 @@ fn an_analysis_notices_other_rows() {
     assert!(explain("").contains("the rows agree"));
     assert!(explain(" --trust-schema").contains("THE ROWS DIFFER"));
 }
+
+#[test]
+fn advice_runs_as_printed_and_is_not_given_twice() {
+    let (shop, advise) = (shop(), "advise --db shop.db --log log.sql --budget 1MB");
+    let lookup = "SELECT units FROM sales WHERE twin = 3 AND store = 1";
+    shop.write("log.sql", format!("{TOTALS};\n{lookup};\nDELETE FROM sales;"));
+    let rows = || [TOTALS, lookup].map(|sql| shop.json("run --db shop.db", sql));
+    let (before, advice) = (rows(), shop.output(advise, ""));
+    assert!(advice.contains("Could not plan 1 call"), "{advice}");
+    shop.write("advice.sql", &advice);
+    shop.output("refresh --db shop.db --schema advice.sql", "");
+    assert_eq!(rows(), before);
+    assert_eq!(shop.json("explain --db shop.db", TOTALS)["views"], json!(["sales_totals"]));
+
+    execute(&shop, "DELETE FROM sales WHERE units = 9");
+    let advice = shop.json(advise, "");
+    assert_eq!(advice["disabled_views"][0]["view"], "sales_totals");
+    assert_eq!(advice["unused_views"], json!([]));
+    assert!(!advice["proposals"].to_string().contains("sales_totals_2"), "{advice}");
+}
+
+#[test]
+fn a_scan_of_most_rows_is_kept_from_an_index() {
+    let shop = shop();
+    execute(&shop, "CREATE INDEX sales_units ON sales (units)");
+    let sql = |filter| format!("SELECT sum(twin) FROM sales WHERE {filter}");
+    let rewrite = |filter| shop.output("rewrite --db shop.db --dialect sqlite", &sql(filter));
+    assert!(rewrite("units > 0").contains("NOT INDEXED"));
+    assert!(rewrite("units > 20").contains("INDEXED BY sales_units"));
+}

@@ -3,6 +3,7 @@
 mod commands;
 mod database;
 mod model;
+mod page;
 mod postgres;
 
 use std::process::Command;

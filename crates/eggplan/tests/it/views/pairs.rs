@@ -1,6 +1,6 @@
 //! Random views, each with a query that is derived from it and then perhaps spoiled a little.
 //!
-//! `VIEW_PAIRS=100000` checks more of them, and `VIEW_PAIRS=500..501` only that seed.
+//! `EGGPLAN_PAIRS=100000` checks more of them, and `EGGPLAN_PAIRS=500..501` only that seed.
 
 use eggplan::Optimizer;
 use eggplan_testkit::{CheckError, Checker};
@@ -284,7 +284,7 @@ fn pair(seed: u64) -> (String, String) {
 
 #[test]
 fn every_rewrite_gives_the_querys_rows() {
-    let asked = std::env::var("VIEW_PAIRS").unwrap_or_else(|_| "300".into());
+    let asked = std::env::var("EGGPLAN_PAIRS").unwrap_or_else(|_| "300".into());
     let (first, end) = asked.split_once("..").unwrap_or(("0", &asked));
     let seeds = first.parse().unwrap()..end.parse().unwrap();
     let (tables, mut rewritten, mut uncompared, mut failures) = (catalog(""), 0, 0, Vec::new());
