@@ -13,6 +13,7 @@ use eggplan_sqlite::{Database, Effort, Settings};
 const SCALE: f64 = 0.1;
 const LOGGED: usize = 10;
 const RUNS: usize = 3;
+const PATIENCE: Duration = Duration::from_secs(5);
 
 fn optimizer(database: &Database) -> Optimizer {
     let mut statistics = MemoryStatistics::new();
@@ -45,6 +46,20 @@ fn run(
         .collect()
 }
 
+/// The time of the queries as written, which SQLite plans, and how many it did not finish.
+fn run_unaided(database: &Database, queries: &[String]) -> (Duration, usize) {
+    let (connection, start, mut stopped) = (database.connection(), Instant::now(), 0);
+    for sql in queries {
+        let end = Instant::now() + PATIENCE;
+        connection.progress_handler(10_000, Some(move || Instant::now() > end)).unwrap();
+        let done = database.store().rows(&tpch::in_sqlite(sql));
+        assert!(done.is_ok() || Instant::now() > end, "{done:?}");
+        stopped += usize::from(done.is_err());
+    }
+    connection.progress_handler(0, None::<fn() -> bool>).unwrap();
+    (start.elapsed(), stopped)
+}
+
 fn bytes(database: &Database) -> u64 {
     let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
     database.connection().query_row(sql, [], |row| row.get::<_, i64>(0)).unwrap() as u64
@@ -68,6 +83,7 @@ fn main() {
     let advice =
         Advisor::new(&plain).targeting(Dialect::Sqlite).budget(size / 2).advise(&log).unwrap();
     println!("{advice}\n");
+    let (unaided, stopped) = run_unaided(&database, &unseen);
     let before = run(&database, &plain, &unseen);
     database.declare(&advice.to_string()).unwrap();
     database.refresh(|_| {}).unwrap();
@@ -79,6 +95,11 @@ fn main() {
         println!("query {number:2}: {:>9.1?} {:>9.1?}", before.1, after.1);
         assert!(same_rows(before.0, after.0), "query {number}");
     }
+    println!(
+        "as written: {unaided:.2?}, with {stopped} queries stopped at {PATIENCE:?}; \
+         with the advice at least {:.0} times faster",
+        unaided.div_duration_f64(fast),
+    );
     let megabytes = |bytes| bytes as f64 / 1e6;
     println!(
         "{:.1} MB of data, {:.1} MB added ({:.1} estimated); {slow:.2?} before, {fast:.2?} after: \

@@ -101,7 +101,7 @@ impl<'a> Advisor<'a> {
             entries.push(Entry { position, ..Entry::bind(shape, self.binder())? });
         }
         advice.budget = self.budget.unwrap_or_else(|| self.half_the_data(&entries));
-        let target = self.target.unwrap_or(self.reading);
+        let target = self.target();
         let is_translated = target == Dialect::Sqlite && self.proposes_views;
         let setting = Setting {
             optimizer: &today.optimizer,
@@ -115,6 +115,10 @@ impl<'a> Advisor<'a> {
         advice.cost_before = advice.queries.iter().fold(0.0, |sum, query| sum + query.cost);
         advice.cost_after = advice.cost_before - saving;
         Ok(advice)
+    }
+
+    fn target(&self) -> Dialect {
+        self.target.unwrap_or(self.reading)
     }
 
     fn binder(&self) -> Binder<'_> {
@@ -162,7 +166,7 @@ impl<'a> Advisor<'a> {
         let names: HashSet<_> = entries.iter().flat_map(|entry| &entry.tables).collect();
         let tables = names.into_iter().filter_map(|name| self.optimizer.catalog().table(name));
         tables
-            .map(|table| table_bytes(self.optimizer, &table, 0..table.columns.len()))
+            .map(|table| table_bytes(self.optimizer, self.target(), &table, 0..table.columns.len()))
             .fold(0, u64::saturating_add)
             / 2
     }

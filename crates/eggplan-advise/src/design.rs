@@ -13,6 +13,8 @@ use crate::Kind;
 
 /// What a B-tree spends on an entry besides its values: a header, an address and some free space.
 const ENTRY_BYTES: f64 = 12.0;
+/// The same in SQLite, net of what it saves by storing each number in as few bytes as it needs.
+const SQLITE_ENTRY_BYTES: f64 = 7.0;
 
 /// The optimizer as things are, and what may be proposed.
 #[derive(Clone, Copy)]
@@ -133,19 +135,21 @@ impl Design {
 }
 
 /// The bytes that the rows of `query` take in a B-tree.
-pub(crate) fn stored_bytes(optimizer: &Optimizer, query: &Query) -> u64 {
+pub(crate) fn stored_bytes(optimizer: &Optimizer, target: Dialect, query: &Query) -> u64 {
     let size = optimizer.estimate(query);
-    (size.rows * (size.width + ENTRY_BYTES)) as u64
+    let entry = if target == Dialect::Sqlite { SQLITE_ENTRY_BYTES } else { ENTRY_BYTES };
+    (size.rows * (size.width + entry)) as u64
 }
 
 /// The bytes that these columns of `table` take in a B-tree.
 pub(crate) fn table_bytes(
     optimizer: &Optimizer,
+    target: Dialect,
     table: &Arc<Table>,
     positions: impl Iterator<Item = usize>,
 ) -> u64 {
     let mut columns = Columns::new();
     let scan = columns.add_scan(table.clone(), "");
     let outputs = positions.map(|position| Output::new("", scan.id(position))).collect();
-    stored_bytes(optimizer, &Query::new(Rel::scan(scan), outputs, columns))
+    stored_bytes(optimizer, target, &Query::new(Rel::scan(scan), outputs, columns))
 }

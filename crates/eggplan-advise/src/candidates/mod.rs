@@ -52,7 +52,7 @@ impl<'a> Candidates<'a> {
     /// Nothing, if the dialect cannot spell it.
     fn index(&mut self, table: &Arc<Table>, keys: index::Keys, design: &Design) -> Option<Item> {
         let positions = keys.iter().flat_map(|(key, _)| key.columns().first()).map(|id| id.index());
-        let bytes = table_bytes(&design.optimizer, table, positions);
+        let bytes = table_bytes(&design.optimizer, self.setting.target, table, positions);
         let name = self.names.for_index(table, keys.iter().map(|(key, _)| key));
         let direction = |descending| if descending { Direction::DESC } else { Direction::ASC };
         let index =
@@ -92,7 +92,7 @@ impl<'a> Candidates<'a> {
                 "CREATE MATERIALIZED VIEW {name} AS\n{}",
                 sql.trim_end().trim_end_matches(';')
             ),
-            bytes: stored_bytes(optimizer, query),
+            bytes: stored_bytes(optimizer, self.setting.target, query),
             serves: query.tables().iter().map(|table| table.name.clone()).collect(),
             object: Object::View(Arc::new(MaterializedView::new(name.clone(), definition))),
             name,

@@ -38,6 +38,10 @@ enum Place {
 }
 
 impl Ctes {
+    pub(super) fn is_empty(&self) -> bool {
+        self.top.is_empty()
+    }
+
     /// The statement with its `WITH` clause.
     pub(super) fn prefix(&self, body: String) -> String {
         if self.top.is_empty() {

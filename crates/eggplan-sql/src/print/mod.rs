@@ -81,6 +81,10 @@ impl Printer {
         if outputs.is_empty() && self.dialect != Dialect::Postgres {
             return self.refuse("a result without columns");
         }
+        // A statement has one `WITH` clause.
+        if select.with.is_some() && !self.ctes.is_empty() {
+            select = self.derive(select)?;
+        }
         select = self.ready_to_list(select, &outputs)?;
         select = self.order_result(select, query)?;
         let mut items = Vec::new();

@@ -10,3 +10,4 @@ WITH v AS (SELECT a, b FROM r), w AS (SELECT x.a, y.b FROM v x, v y WHERE x.b = 
 WITH w AS (SELECT a, b FROM s) SELECT a, (SELECT count(*) FROM w WHERE w.a = r.a) FROM r;
 WITH RECURSIVE n (i, j) AS (SELECT a, b FROM r UNION SELECT i + 1, j FROM n WHERE i < 3) SELECT i FROM n WHERE i > 1;
 WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 3 AND (SELECT count(*) FROM s WHERE s.a > n.i) > 0) SELECT i FROM n;
+WITH v AS MATERIALIZED (SELECT a FROM r), w AS MATERIALIZED (SELECT a, (WITH l AS MATERIALIZED (SELECT b FROM s WHERE s.a = r.a) SELECT count(*) FROM l x, l y) AS n FROM r) SELECT n FROM v, w WHERE v.a = w.a;

@@ -175,9 +175,10 @@ impl<'d> Generator<'d> {
             rows += &clauses;
         }
         let windowed = dice.chance(8) && scope.own.len() <= 14;
+        let mut is_first = true;
         let output = |(position, kind): (usize, &Type)| {
             let value = match windowed && dice.chance(50) {
-                true => self.window(&scope.own, *kind),
+                true => self.window(&scope.own, *kind, std::mem::take(&mut is_first)),
                 false => self.scalar(&scope, *kind, 2),
             };
             format!("{value} AS c{position}")

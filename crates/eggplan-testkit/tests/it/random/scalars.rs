@@ -246,7 +246,8 @@ impl Generator<'_> {
         format!("{} NULLS {nulls}", self.dice.pick(&["ASC", "DESC"]))
     }
 
-    pub(super) fn window(&self, fields: &[Field], kind: Type) -> String {
+    /// Two calls that both tell equal rows apart need not agree on their order, so only the first may.
+    pub(super) fn window(&self, fields: &[Field], kind: Type, is_first: bool) -> String {
         let (dice, scope) = (self.dice, Scope::flat(fields));
         let key = |field: &Field| format!("{} {}", field.sql, self.direction());
         let some = dice.pick(fields);
@@ -261,23 +262,24 @@ impl Generator<'_> {
             format!(" {unit} BETWEEN {start} AND {end}{exclusion}")
         };
         let aggregate = self.aggregate(fields, kind, true);
-        let (call, order) = match (dice.below(9), kind) {
-            (0 | 1, Int) => {
-                (dice.pick(&["row_number()", "row_number()", "ntile(3)"]).into(), total())
-            }
-            (2, Int) => (dice.pick(&["rank()", "dense_rank()"]).into(), key(&some)),
-            (3, _) => (format!("{}({value})", dice.pick(&["lag", "lead"])), total()),
-            (4, _) => {
-                let function = dice.pick(&["first_value", "last_value"]);
-                (format!("{function}({value})"), total() + &frame("ROWS"))
-            }
-            (5, _) => (aggregate, total() + &frame("ROWS")),
-            (6, _) if some.kind == Int => {
-                (aggregate, key(&some) + &frame(dice.pick(&["RANGE", "GROUPS"])))
-            }
-            (7, _) => (aggregate, key(&some)),
-            _ => (aggregate, String::new()),
-        };
+        let (call, order) =
+            match (if is_first { dice.below(9) } else { dice.pick(&[2, 6, 7, 8]) }, kind) {
+                (0 | 1, Int) => {
+                    (dice.pick(&["row_number()", "row_number()", "ntile(3)"]).into(), total())
+                }
+                (2, Int) => (dice.pick(&["rank()", "dense_rank()"]).into(), key(&some)),
+                (3, _) => (format!("{}({value})", dice.pick(&["lag", "lead"])), total()),
+                (4, _) => {
+                    let function = dice.pick(&["first_value", "last_value"]);
+                    (format!("{function}({value})"), total() + &frame("ROWS"))
+                }
+                (5, _) => (aggregate, total() + &frame("ROWS")),
+                (6, _) if some.kind == Int => {
+                    (aggregate, key(&some) + &frame(dice.pick(&["RANGE", "GROUPS"])))
+                }
+                (7, _) => (aggregate, key(&some)),
+                _ => (aggregate, String::new()),
+            };
         let order = if order.is_empty() { order } else { format!("ORDER BY {order}") };
         let call = format!("{call} OVER ({partition}{order})");
         if kind == Int && call.starts_with("sum") { format!("CAST({call} AS INT)") } else { call }
