@@ -20,6 +20,7 @@ const VIEW_RULE: &str = "materialized-view";
 const TUNED: usize = 200;
 
 /// Values indexes and views by planning a workload with them in the optimizer's catalog.
+#[must_use]
 pub struct Advisor<'a> {
     optimizer: &'a Optimizer,
     reading: Dialect,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use eggplan::Plan;
-use eggplan::analysis::{Analysis, Error, Executor};
+use eggplan::analysis::{Analysis, Error, SqlRunner};
 use eggplan::sql::print;
 
 use crate::diagnostic::warn;
@@ -18,7 +18,7 @@ pub(crate) fn analyze(planner: &Planner, plan: &Plan) -> Result<Analysis> {
 /// The baseline is the user's own text, or its plain translation if the engine cannot read that.
 fn measure<X>(engine: &mut X, planner: &Planner, plan: &Plan) -> Result<Analysis>
 where
-    X: Executor<Error: Send + Sync + 'static>,
+    X: SqlRunner<Error: Send + Sync + 'static>,
 {
     let dialect = engine.dialect();
     if planner.source.reading == dialect {

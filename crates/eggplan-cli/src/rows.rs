@@ -51,7 +51,7 @@ impl<'a> Rows<'a> {
 
     fn for_each(&self, mut visit: impl FnMut(Vec<Value>) -> Result<()>) -> Result<()> {
         if let Some(server) = self.source.server() {
-            return server.database().for_each_row(self.sql, visit);
+            return server.database().for_each_row(self.sql, |row| visit(row.to_vec()));
         }
         self.source.store()?.for_each_row(self.sql, |row| {
             visit(

@@ -59,7 +59,7 @@ impl Server {
         let database = self.database();
         let statement =
             database.binder().statement(&sql.content).map_err(|error| locate(&error, sql))?;
-        let (tables, mut skipped) = (statement.query.tables(), Vec::from_iter(database.skipped()));
+        let (tables, mut skipped) = (statement.query.tables(), Vec::from_iter(database.warnings()));
         skipped.sort_by_key(|each| tables.iter().all(|table| table.name != each.relation));
         skipped.iter().take(MOST_WARNINGS).for_each(warn);
         if skipped.len() > MOST_WARNINGS {

@@ -19,6 +19,7 @@ pub enum Error {
     Unsupported(String),
     /// A table has no column of this name.
     #[error("the table {table} has no column {column}")]
+    #[non_exhaustive]
     NoSuchColumn {
         /// The table.
         table: String,
@@ -27,6 +28,7 @@ pub enum Error {
     },
     /// A key, an order, an index or a view does not fit its table.
     #[error("cannot declare this for {table}: {reason}")]
+    #[non_exhaustive]
     Declaration {
         /// The table.
         table: String,

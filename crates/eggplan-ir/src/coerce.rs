@@ -39,7 +39,7 @@ impl DataType {
     }
 
     /// Whether `CAST` can take a value of this type to `target`.
-    pub fn casts_to(&self, target: &Self) -> bool {
+    pub(crate) fn casts_to(&self, target: &Self) -> bool {
         use DataType::*;
         match (self, target) {
             (Unknown | Other(_), _) | (_, Other(_)) => true,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{CteId, DataType, Expr, Name, Scan, Table};
+use crate::{CteId, DataType, Expr, IndexChoice, Name, Scan, Table};
 
 /// Names one column, uniquely within a query. Two uses of a table have different ids.
 ///
@@ -103,7 +103,7 @@ impl Columns {
         // Even a table without columns takes an id, which tells its uses apart.
         let first = self.push(Run::Table(table.clone(), alias.clone()), table.columns.len().max(1));
         let columns = (first.index()..).take(table.columns.len()).map(ColumnId::new).collect();
-        Scan { table, alias, first, columns, index: None, unindexed: false }
+        Scan { table, alias, first, columns, index: IndexChoice::Open }
     }
 
     /// A new id for a common table expression.

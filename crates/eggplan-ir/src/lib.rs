@@ -9,11 +9,13 @@ mod columns;
 mod eval;
 mod expr;
 mod function;
+pub mod limits;
 mod logical;
 mod order;
 mod physical;
 #[cfg(feature = "serde")]
 mod serialize;
+mod spelling;
 mod stack;
 mod statistics;
 mod types;
@@ -30,11 +32,15 @@ pub use function::*;
 pub use logical::*;
 pub use order::{Direction, SortKey};
 pub use physical::*;
+#[doc(hidden)]
+pub use spelling::nearest_name;
 pub use stack::with_stack;
 pub use statistics::*;
 pub use types::{Collation, DataType};
 pub use validate::{Defect, Invalid};
 pub use value::{Interval, Value};
+// `Value` and `Name` hold these crates' types.
+pub use {chrono, ordered_float, rust_decimal, smol_str};
 
 /// The name of a table, column or function. It is cheap to clone.
 pub type Name = smol_str::SmolStr;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use eggplan::analysis::Executor;
+use eggplan::analysis::SqlRunner;
 use eggplan::ir::{
     Catalog, DataType, MemoryCatalog, MemoryStatistics, Query, Table, TableName, Value,
 };
@@ -19,6 +19,7 @@ use crate::{Error, catalog, rows, statistics};
 /// PostgreSQL does not know whether a view is fresh, so to allow one is to accept its rows as
 /// they were at its last refresh.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Settings {
     pub(crate) views: Vec<String>,
     pub(crate) all_views: bool,
@@ -80,8 +81,8 @@ impl Database {
         self.catalog.clone()
     }
 
-    /// What could not be understood.
-    pub fn skipped(&self) -> &[Skipped] {
+    /// The parts of the database's schema that the catalog leaves out, and why.
+    pub fn warnings(&self) -> &[Skipped] {
         &self.skipped
     }
 
@@ -129,13 +130,23 @@ impl Database {
     pub fn for_each_row<E: From<Error>>(
         &mut self,
         sql: &str,
-        visit: impl FnMut(Vec<Value>) -> Result<(), E>,
+        visit: impl FnMut(&[Value]) -> Result<(), E>,
     ) -> Result<(), E> {
         rows::stream(&mut read_only(&mut self.client)?, sql, visit)
     }
 }
 
-impl Executor for Database {
+impl fmt::Debug for Database {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Database");
+        fields
+            .field("catalog", &self.catalog)
+            .field("warnings", &self.skipped)
+            .finish_non_exhaustive()
+    }
+}
+
+impl SqlRunner for Database {
     type Error = Error;
 
     fn dialect(&self) -> Dialect {

@@ -28,6 +28,7 @@ pub enum Error {
     Print(#[from] PrintError),
     /// A view that was allowed by name is not one of the database's materialized views.
     #[error("there is no materialized view {name:?}; the database has {}", list(.known))]
+    #[non_exhaustive]
     UnknownView {
         /// The name.
         name: String,

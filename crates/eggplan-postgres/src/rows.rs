@@ -37,7 +37,7 @@ pub(crate) fn fetch(transaction: &mut Transaction, sql: &str) -> Result<Vec<Vec<
 pub(crate) fn stream<E: From<Error>>(
     transaction: &mut Transaction,
     sql: &str,
-    mut visit: impl FnMut(Vec<Value>) -> Result<(), E>,
+    mut visit: impl FnMut(&[Value]) -> Result<(), E>,
 ) -> Result<(), E> {
     let types = describe(transaction, sql)?;
     let copy = transaction.copy_out(&format!("COPY (\n{sql}\n) TO STDOUT")).map_err(Error::from)?;
@@ -47,7 +47,7 @@ pub(crate) fn stream<E: From<Error>>(
             r"\N" => Value::Null,
             _ => value(&unescaped(cell), data_type),
         });
-        visit(cells.collect())?;
+        visit(&Vec::from_iter(cells))?;
     }
     Ok(())
 }

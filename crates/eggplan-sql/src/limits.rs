@@ -1,6 +1,8 @@
 //! The most that eggplan reads. Anything larger is refused as
 //! [`TooLarge`](crate::SqlErrorKind::TooLarge).
 
+pub use eggplan_ir::limits::{GROUPING_SETS, PLAN_DEPTH};
+
 use crate::{SqlError, SqlErrorKind};
 
 /// The bytes in one query.
@@ -17,12 +19,8 @@ pub const EXPRESSION_DEPTH: usize = 2_000;
 pub const EXPRESSION_SIZE: usize = 1_000_000;
 /// The tables, subqueries and `SELECT`s without `FROM` in one query, with its views expanded.
 pub const TABLES: usize = 5_000;
-/// The operators on the longest path through a plan. Each join in a row adds one.
-pub const PLAN_DEPTH: usize = 1_500;
 /// The columns of one `SELECT` or one table.
 pub const COLUMNS: usize = 10_000;
-/// The grouping sets of one `GROUP BY`.
-pub const GROUPING_SETS: usize = 4_096;
 /// The highest parameter number.
 pub const PARAMETERS: usize = 65_535;
 

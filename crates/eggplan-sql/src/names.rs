@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{Catalog, Name, Table, TableName, View};
+use eggplan_ir::{Catalog, Name, Table, TableName, View, nearest_name};
 use sqlparser::ast::{Ident, ObjectName};
 use sqlparser::tokenizer::Span;
 
@@ -91,16 +91,8 @@ pub(crate) fn suggest<'a>(
     name: &str,
     known: impl Iterator<Item = &'a str>,
 ) -> SqlError {
-    let name = name.to_lowercase();
-    let allowed = name.len().div_ceil(3).min(8);
-    let near = known.filter(|each| each.len() <= 256 && name.len() <= 256).filter_map(|each| {
-        let lower = each.to_lowercase();
-        let distance = strsim::damerau_levenshtein(&name, &lower);
-        let part = name.len() > 2 && (lower.ends_with(&name) || lower.starts_with(&name));
-        ((distance <= allowed && distance < name.len()) || part).then_some((distance, each))
-    });
-    match near.min() {
-        Some((_, nearest)) => error.with_help(format!("did you mean {nearest:?}?")),
+    match nearest_name(name, known) {
+        Some(nearest) => error.with_help(format!("did you mean {nearest:?}?")),
         None => error,
     }
 }

@@ -19,6 +19,7 @@ const MOST_SAMPLED_VIEWS: usize = 32;
 
 /// How to read a [`Database`].
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Settings {
     pub(crate) reading: Dialect,
     pub(crate) trusted: bool,

@@ -22,6 +22,7 @@ pub enum Error {
     Print(#[from] PrintError),
     /// A materialized view cannot be stored or dropped.
     #[error("the materialized view {view} {reason}")]
+    #[non_exhaustive]
     View {
         /// Its name.
         view: String,

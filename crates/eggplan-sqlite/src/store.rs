@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eggplan::analysis::Executor;
+use eggplan::analysis::SqlRunner;
 use eggplan::ir::{
     Catalog, Columns, DataType, Index, IndexOrigin, MaterializedView, MemoryCatalog, Output, Query,
     Rel, Table, TableName, Value,
@@ -144,7 +144,7 @@ impl<'a> Store<'a> {
     }
 }
 
-impl Executor for Store<'_> {
+impl SqlRunner for Store<'_> {
     type Error = Error;
 
     fn dialect(&self) -> Dialect {

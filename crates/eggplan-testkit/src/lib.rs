@@ -11,7 +11,7 @@
 //!
 //! let mut catalog = MemoryCatalog::new();
 //! eggplan::sql::load_schema("CREATE TABLE t (a int); CREATE TABLE u (b int)", &mut catalog)?;
-//! let careless = Rule::on(Trigger::Join, "left-to-inner", |rel, _| {
+//! let careless = Rule::on("left-to-inner", Trigger::Join, |rel, _| {
 //!     let (Op::Join(join), [left, right]) = rel.parts() else { return None };
 //!     Some(left.clone().join(JoinKind::Inner, right.clone(), join.on.clone()))
 //! });

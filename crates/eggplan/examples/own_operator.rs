@@ -5,7 +5,7 @@ use eggplan::ir::{
     AggregateFunction, DataType, Extension, MemoryCatalog, MemoryStatistics, Op, Operator, SortKey,
 };
 use eggplan::sql::load_schema;
-use eggplan::{Implementation, Needs, Optimizer};
+use eggplan::{Implementation, Optimizer, Properties};
 
 /// Numbers the sessions in a stream of times: a long gap starts a new one.
 #[derive(Debug)]
@@ -43,7 +43,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             let Op::Extension(used) = rel.op() else { return None };
             used.downcast::<Sessionize>()?;
             let order = [SortKey::asc(used.arguments.first()?.as_column()?)];
-            Some(Implementation::new(used.clone()).needing([Needs::new().ordered_by(order)]))
+            Some(Implementation::new(used.clone()).needing([Properties::new().ordered_by(order)]))
         })
         .build()?;
 

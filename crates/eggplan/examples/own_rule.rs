@@ -43,7 +43,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let optimizer = Optimizer::builder(catalog)
         .statistics(statistics)
-        .rule(Rule::on(Trigger::Filter, "split-or", split_or))
+        .rule(Rule::on("split-or", Trigger::Filter, split_or))
         .build()?;
 
     let sql = "SELECT seconds FROM calls WHERE caller = 1 OR callee = 1";

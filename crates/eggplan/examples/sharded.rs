@@ -5,18 +5,18 @@ use eggplan::{Engine, Method, Optimizer};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let orders = Table::builder("orders")
-        .required("id", DataType::Int64)
-        .required("shop", DataType::Int32)
-        .required("placed", DataType::Timestamp)
+        .not_null("id", DataType::Int64)
+        .not_null("shop", DataType::Int32)
+        .not_null("placed", DataType::Timestamp)
         .index("orders_placed", ["placed"])
         .sharded_by(["id"]);
     let items = Table::builder("items")
-        .required("order_id", DataType::Int64)
-        .required("price", DataType::Int64)
+        .not_null("order_id", DataType::Int64)
+        .not_null("price", DataType::Int64)
         .sharded_by(["order_id"]);
     let mut shops = Table::builder("shops")
-        .required("id", DataType::Int32)
-        .required("country", DataType::Text)
+        .not_null("id", DataType::Int32)
+        .not_null("country", DataType::Text)
         .build()?;
     shops.source = Some("crm".into());
 

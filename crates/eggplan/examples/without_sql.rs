@@ -15,7 +15,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .unique(["email"])
         .build()?;
     let orders = Table::builder("orders")
-        .required("customer", DataType::Int64)
+        .not_null("customer", DataType::Int64)
         .column("placed", DataType::Date)
         .column("total", DataType::decimal(10, 2))
         .foreign_key(["customer"], &customers, ["id"])

@@ -3,22 +3,12 @@
 use crate::cost::Weights;
 use crate::ir::Name;
 
-macro_rules! methods {
-    ($($(#[$doc:meta])* $method:ident,)*) => {
-        /// Something that an engine or a source may be able to do. All can scan a table.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum Method {
-            $($(#[$doc])* $method,)*
-        }
-
-        impl Methods {
-            const ALL: Self = Self(0 $(| 1 << Method::$method as u32)*);
-        }
-    };
-}
-
-methods! {
+/// Something that an engine or a source may be able to do. All can scan a table.
+///
+/// A method that a later version adds is off until it is asked for: no [`Engine`] gains it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
     /// Reading an index.
     IndexScan,
     /// Reading an index or an ordered table from its end.
@@ -93,43 +83,85 @@ impl FromIterator<Method> for Methods {
 /// assert!(engine.has(Method::HashJoin));
 /// ```
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Engine {
     pub(crate) methods: Methods,
     pub(crate) workers: u32,
     pub(crate) sources: Vec<(Name, Methods)>,
-    /// The prices, unless the embedder brings a cost model.
-    pub(crate) weights: Weights,
+    weights: Weights,
 }
 
-/// A row store on one worker, with every operator.
+/// What the default engine and every preset can do. A new method must not be added here.
+const COMMON: [Method; 15] = {
+    use Method::*;
+    [
+        IndexScan,
+        BackwardScan,
+        Filter,
+        Project,
+        RightHashJoin,
+        NestedLoopJoin,
+        Apply,
+        StreamAggregate,
+        GroupingSets,
+        Window,
+        Sort,
+        TopN,
+        Limit,
+        SetOp,
+        Cte,
+    ]
+};
+
+/// A row store on one worker, with every method of version 0.1 but [`Method::AutomaticIndex`].
 impl Default for Engine {
     fn default() -> Self {
-        let weights = Weights::row_store();
-        Self { methods: Methods::ALL, workers: 1, sources: Vec::new(), weights }
-            .without(Method::AutomaticIndex)
+        use Method::*;
+        Self::preset([
+            HashJoin,
+            RightSemiHashJoin,
+            MergeJoin,
+            IndexLookupJoin,
+            HashAggregate,
+            SkipScan,
+        ])
     }
 }
 
 impl Engine {
+    /// A row store on one worker that can scan tables and use `methods`, and no others.
+    ///
+    /// ```
+    /// use eggplan::{Engine, Method};
+    ///
+    /// let engine = Engine::new([Method::Filter, Method::Project, Method::NestedLoopJoin]);
+    /// assert!(engine.has(Method::Filter) && !engine.has(Method::HashJoin));
+    /// ```
+    pub fn new(methods: impl IntoIterator<Item = Method>) -> Self {
+        let methods = methods.into_iter().collect();
+        Self { methods, workers: 1, sources: Vec::new(), weights: Weights::row_store() }
+    }
+
+    fn preset(own: impl IntoIterator<Item = Method>) -> Self {
+        Self::new(COMMON.into_iter().chain(own))
+    }
+
     /// SQLite, which joins only by nested loops and groups only by sorting.
     pub fn sqlite() -> Self {
         use Method::*;
-        [HashJoin, MergeJoin, HashAggregate, SkipScan]
-            .into_iter()
-            .fold(Self::default().with(AutomaticIndex), Self::without)
+        Self::preset([RightSemiHashJoin, AutomaticIndex, IndexLookupJoin])
     }
 
     /// DuckDB, which joins by hashing, and whose SQL cannot ask for a right semi join.
     pub fn duckdb() -> Self {
         use Method::*;
-        [MergeJoin, IndexLookupJoin, RightSemiHashJoin, SkipScan]
-            .into_iter()
-            .fold(Self { weights: Weights::duckdb(), ..Self::default() }, Self::without)
+        Self { weights: Weights::duckdb(), ..Self::preset([HashJoin, HashAggregate]) }
     }
 
     /// PostgreSQL.
     pub fn postgres() -> Self {
-        Self::default().without(Method::SkipScan).without(Method::RightSemiHashJoin)
+        use Method::*;
+        Self::preset([HashJoin, MergeJoin, IndexLookupJoin, HashAggregate])
     }
 
     /// The same engine, able to use `method`.
@@ -169,6 +201,12 @@ impl Engine {
     /// The number of workers.
     pub fn workers(&self) -> u32 {
         self.workers
+    }
+
+    /// Its prices, which hold unless the optimizer is given a
+    /// [cost model](crate::OptimizerBuilder::cost_model).
+    pub fn weights(&self) -> &Weights {
+        &self.weights
     }
 
     pub(crate) fn methods_of(&self, source: &str) -> Methods {

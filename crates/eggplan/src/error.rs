@@ -28,6 +28,24 @@ pub enum Error {
         /// The names that would do.
         known: Vec<Name>,
     },
+    /// Two rules, or two properties, have one name.
+    #[error("more than one {kind} is named \"{name}\"")]
+    #[non_exhaustive]
+    DuplicateName {
+        /// What they are, such as "rule".
+        kind: &'static str,
+        /// Their name.
+        name: Name,
+    },
+    /// An optimizer was given more of something than it takes.
+    #[error("an optimizer takes at most {limit} {what}")]
+    #[non_exhaustive]
+    TooMany {
+        /// What it was given, such as "properties".
+        what: &'static str,
+        /// The most that it takes.
+        limit: usize,
+    },
     /// A rule offered a plan that cannot stand for the one that it matched.
     #[error("the rule {rule} offered a plan that {fault}")]
     #[non_exhaustive]

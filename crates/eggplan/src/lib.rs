@@ -33,5 +33,5 @@ pub use optimizer::{Optimizer, OptimizerBuilder};
 pub use options::Options;
 pub use plan::Plan;
 pub use rules::{Rule, Trigger};
-pub use search::{Implementation, Needs, Property};
+pub use search::{Implementation, Properties, Property};
 pub use views::{ViewOutcome, ViewReport};

@@ -13,6 +13,7 @@ use crate::ir::{MaterializedView, Name, TableName};
 /// let options = eggplan::Options::new().keep_join_order(true).forbid_index("sales_customer");
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Options {
     pub(crate) prefer_views: bool,
     pub(crate) report_views: bool,
@@ -97,7 +98,7 @@ impl Options {
         Self { keep_join_order, ..self }
     }
 
-    /// Switches off the named rule. If the optimizer has no such rule, planning fails.
+    /// Switches off the named rule. If the optimizer has no such rule, on or off, planning fails.
     pub fn disable_rule(mut self, rule: impl Into<Name>) -> Self {
         self.disabled_rules.push(rule.into());
         self

@@ -36,6 +36,7 @@ pub enum Error {
     Syntax(String),
     /// A field holds the wrong kind of thing.
     #[error("{place} must be {expected}")]
+    #[non_exhaustive]
     Shape {
         /// The field's path, such as `tables.sales.rows`.
         place: String,

@@ -7,7 +7,9 @@ mod view;
 
 use std::sync::Arc;
 
-use eggplan::ir::{Direction, Index, MaterializedView, Op, Query, Rel, Table, TableName};
+use eggplan::ir::{
+    Direction, Index, IndexChoice, MaterializedView, Op, Query, Rel, Table, TableName,
+};
 use eggplan::sql::{Binder, print, print_index};
 use eggplan::{Error, Options};
 use hashbrown::HashSet;
@@ -105,7 +107,7 @@ fn without_hints(rel: &Rel) -> Rel {
     match rel.op() {
         Op::Scan(scan) => {
             let mut scan = scan.clone();
-            (scan.index, scan.unindexed) = (None, false);
+            scan.index = IndexChoice::Open;
             Rel::scan(scan)
         }
         _ => rel.map_inputs(without_hints),

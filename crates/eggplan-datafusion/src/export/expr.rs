@@ -224,7 +224,7 @@ impl Exporter<'_, '_> {
                 _ => operand,
             })
         };
-        let (left, op, right) = (prepare(left)?, operator(op), prepare(right)?);
+        let (left, op, right) = (prepare(left)?, operator(op)?, prepare(right)?);
         let coercer = BinaryTypeCoercer::new(&left.arrow, &op, &right.arrow);
         let (inputs, result) = (coercer.get_input_types()?, coercer.get_result_type()?);
         let expr = binary_expr(left.into_type(&inputs.0), op, right.into_type(&inputs.1));
@@ -274,12 +274,13 @@ fn comparison(op: CompareOp) -> Operator {
     }
 }
 
-fn operator(op: ArithmeticOp) -> Operator {
-    match op {
+fn operator(op: ArithmeticOp) -> Result<Operator> {
+    Ok(match op {
         ArithmeticOp::Add => Operator::Plus,
         ArithmeticOp::Subtract => Operator::Minus,
         ArithmeticOp::Multiply => Operator::Multiply,
         ArithmeticOp::Divide => Operator::Divide,
         ArithmeticOp::Remainder => Operator::Modulo,
-    }
+        _ => return Err(Error::unsupported(format!("the operator {}", op.symbol()))),
+    })
 }

@@ -14,7 +14,7 @@
 //!     .primary_key(["id"])
 //!     .build()?;
 //! let orders = Table::builder("orders")
-//!     .required("customer", DataType::Int64)
+//!     .not_null("customer", DataType::Int64)
 //!     .column("placed", DataType::Date)
 //!     .column("total", DataType::decimal(10, 2))
 //!     .foreign_key(["customer"], &customers, ["id"])
@@ -53,7 +53,7 @@ pub use table::TableBuilder;
 
 use crate::{
     Catalog, ColumnId, Columns, CteId, CteScan, DataType, Expr, Invalid, Name, Op, Rel, Table,
-    TableName, TypeError, Values, With,
+    TableName, TypeError, Values, With, nearest_name,
 };
 
 /// Why a builder refused a step.
@@ -62,6 +62,7 @@ use crate::{
 pub enum BuildError {
     /// Nothing has this name.
     #[error("there is no {kind} {name}{}", hint(.nearest))]
+    #[non_exhaustive]
     Unknown {
         /// What was looked for: a table or a column.
         kind: &'static str,
@@ -88,9 +89,7 @@ fn hint(nearest: &Option<String>) -> String {
 }
 
 fn unknown(kind: &'static str, name: &str, known: impl IntoIterator<Item = String>) -> BuildError {
-    let scored = known.into_iter().map(|each| (strsim::damerau_levenshtein(name, &each), each));
-    let nearest = scored.min().filter(|(edits, _)| *edits <= name.len().div_ceil(3));
-    BuildError::Unknown { kind, name: name.into(), nearest: nearest.map(|(_, name)| name) }
+    BuildError::Unknown { kind, name: name.into(), nearest: nearest_name(name, known) }
 }
 
 fn require_width(place: &str, found: usize, expected: usize) -> Built<()> {

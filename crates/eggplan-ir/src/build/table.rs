@@ -44,7 +44,7 @@ impl TableBuilder {
     }
 
     /// Adds a column that is `NOT NULL`.
-    pub fn required(self, name: impl Into<Name>, data_type: DataType) -> Self {
+    pub fn not_null(self, name: impl Into<Name>, data_type: DataType) -> Self {
         self.add(Column::new(name, data_type).not_null())
     }
 

@@ -49,11 +49,19 @@ pub enum ExprKind {
 /// How a `LIKE` reads its pattern.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub struct LikeOptions {
     /// The character that makes the next one literal.
     pub escape: Option<char>,
     /// Which letters match their other case.
     pub case: LetterCase,
+}
+
+impl LikeOptions {
+    /// A pattern with this escape character, if any, and this treatment of case.
+    pub fn new(escape: Option<char>, case: LetterCase) -> Self {
+        Self { escape, case }
+    }
 }
 
 /// PostgreSQL's plain `LIKE`.
@@ -159,6 +167,7 @@ impl CompareOp {
 /// An arithmetic operator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub enum ArithmeticOp {
     /// `+`
     Add,

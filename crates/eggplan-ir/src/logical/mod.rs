@@ -21,7 +21,7 @@ pub use join::{Join, JoinKind};
 pub use op::{Limit, Op, Project, SetKind, SetOp, Values};
 pub use query::{Output, Query};
 pub use rel::Rel;
-pub use scan::Scan;
+pub use scan::{IndexChoice, Scan};
 pub use window::{
     Frame, FrameBound, FrameExclusion, FrameUnit, Window, WindowCall, WindowFunction,
 };

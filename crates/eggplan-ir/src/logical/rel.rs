@@ -168,6 +168,7 @@ impl Rel {
     }
 
     /// A hash of the top operator alone.
+    #[doc(hidden)]
     pub fn op_hash(&self) -> u64 {
         self.0.op_hash
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::{ColumnId, ColumnSet, Expr, Name, Table};
+use crate::{ColumnId, ColumnSet, Expr, Index, Name, Table};
 
 /// One use of a table, made by [`Columns::add_scan`](crate::Columns::add_scan).
 #[derive(Clone)]
@@ -19,10 +19,41 @@ pub struct Scan {
     pub first: ColumnId,
     /// The columns that are read.
     pub columns: ColumnSet,
-    /// The index to read it by, if that is settled.
-    pub index: Option<Name>,
-    /// Whether it is settled that no index reads it.
-    pub unindexed: bool,
+    /// What is settled about the index that reads it.
+    pub index: IndexChoice,
+}
+
+/// Which index a [`Scan`] is read by.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub enum IndexChoice {
+    /// Any, or none.
+    #[default]
+    Open,
+    /// No other than this one, as with SQLite's `INDEXED BY`.
+    Named(Name),
+    /// None but a clustered one, which is the table itself, as with SQLite's `NOT INDEXED`.
+    Unindexed,
+}
+
+impl IndexChoice {
+    /// The index, if one is named.
+    pub fn name(&self) -> Option<&Name> {
+        match self {
+            Self::Named(name) => Some(name),
+            Self::Open | Self::Unindexed => None,
+        }
+    }
+
+    /// Whether `index` may read the scan.
+    pub fn allows(&self, index: &Index) -> bool {
+        match self {
+            Self::Open => true,
+            Self::Named(name) => *name == index.name,
+            Self::Unindexed => index.clustered,
+        }
+    }
 }
 
 impl Scan {
@@ -55,8 +86,8 @@ impl Scan {
 
 impl PartialEq for Scan {
     fn eq(&self, other: &Self) -> bool {
-        (self.first, &self.columns, &self.index, self.unindexed, &self.table.name)
-            == (other.first, &other.columns, &other.index, other.unindexed, &other.table.name)
+        (self.first, &self.columns, &self.index, &self.table.name)
+            == (other.first, &other.columns, &other.index, &other.table.name)
     }
 }
 

@@ -92,11 +92,19 @@ pub enum KeyMatch {
 /// One end of a range. If its value is NULL, the range is empty.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub struct KeyBound {
     /// The value.
     pub value: Expr,
     /// Whether the value itself is in the range.
     pub inclusive: bool,
+}
+
+impl KeyBound {
+    /// A range's end at `value`, which is in the range if `inclusive`.
+    pub fn new(value: Expr, inclusive: bool) -> Self {
+        Self { value, inclusive }
+    }
 }
 
 /// Computes a grouped `MIN` or `MAX` by jumping from group to group in an index.

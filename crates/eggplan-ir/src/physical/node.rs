@@ -1,7 +1,9 @@
 //! Trees of physical operators.
 
+use std::fmt;
+
 use super::{Distribution, PhysicalOp};
-use crate::{ColumnSet, Columns, Output, SortKey};
+use crate::{ColumnSet, Columns, Output, SortKey, with_stack};
 
 /// A plan that an engine can run.
 #[derive(Clone, Debug)]
@@ -30,7 +32,6 @@ impl PhysicalPlan {
 }
 
 /// A physical operator over its inputs.
-#[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct PlanNode {
@@ -66,5 +67,61 @@ impl PlanNode {
             pending.extend(next.inputs.iter().rev());
             Some(next)
         })
+    }
+}
+
+// Derived implementations would recurse as deep as the plan is, without `with_stack`.
+impl Clone for PlanNode {
+    fn clone(&self) -> Self {
+        Self {
+            op: self.op.clone(),
+            inputs: with_stack(|| self.inputs.clone()),
+            columns: self.columns.clone(),
+            rows: self.rows,
+            cost: self.cost,
+            order: self.order.clone(),
+            distribution: self.distribution.clone(),
+        }
+    }
+}
+
+impl PartialEq for PlanNode {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { op, inputs, columns, rows, cost, order, distribution } = self;
+        (op, columns, rows, cost, order, distribution)
+            == (
+                &other.op,
+                &other.columns,
+                &other.rows,
+                &other.cost,
+                &other.order,
+                &other.distribution,
+            )
+            && with_stack(|| *inputs == other.inputs)
+    }
+}
+
+impl fmt::Debug for PlanNode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { op, inputs, columns, rows, cost, order, distribution } = self;
+        with_stack(|| {
+            f.debug_struct("PlanNode")
+                .field("op", op)
+                .field("inputs", inputs)
+                .field("columns", columns)
+                .field("rows", rows)
+                .field("cost", cost)
+                .field("order", order)
+                .field("distribution", distribution)
+                .finish()
+        })
+    }
+}
+
+impl Drop for PlanNode {
+    fn drop(&mut self) {
+        if !self.inputs.is_empty() {
+            with_stack(|| self.inputs.clear());
+        }
     }
 }

@@ -106,6 +106,7 @@ impl EquiJoin {
 /// An equality between the two sides of a join.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
 pub struct JoinKey {
     /// The value from the left row.
     pub left: Expr,
@@ -116,6 +117,11 @@ pub struct JoinKey {
 }
 
 impl JoinKey {
+    /// `left = right`, or `left IS NOT DISTINCT FROM right` if `nulls_match`.
+    pub fn new(left: Expr, right: Expr, nulls_match: bool) -> Self {
+        Self { left, right, nulls_match }
+    }
+
     /// The equality as a condition.
     pub fn to_expr(&self) -> Expr {
         let op = if self.nulls_match { CompareOp::NotDistinct } else { CompareOp::Eq };

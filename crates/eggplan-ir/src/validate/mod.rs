@@ -6,7 +6,9 @@ mod table;
 
 use std::fmt;
 
-use crate::{ColumnId, ColumnSet, Columns, CteId, DataType, Name, Op, Query, Rel, with_stack};
+use crate::{
+    ColumnId, ColumnSet, Columns, CteId, DataType, Name, Op, Query, Rel, limits, with_stack,
+};
 
 /// What is wrong with a plan or a table, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,6 +27,7 @@ pub struct Invalid {
 pub enum Defect {
     /// A list has the wrong length.
     #[error("expected {expected} {what}, found {found}")]
+    #[non_exhaustive]
     WrongCount {
         /// What the list holds.
         what: &'static str,
@@ -44,6 +47,7 @@ pub enum Defect {
     ForeignColumn(ColumnId),
     /// A value has the wrong type for its place.
     #[error("{what} has the type {found}, where {expected} is needed")]
+    #[non_exhaustive]
     WrongType {
         /// The value.
         what: String,
@@ -55,6 +59,15 @@ pub enum Defect {
     /// A common table expression is read outside the operator that defines it.
     #[error("no enclosing With or Recursive defines {0:?}")]
     MissingCte(CteId),
+    /// The plan is past one of the [`limits`].
+    #[error("the limit of {limit} {what} is exceeded")]
+    #[non_exhaustive]
+    TooLarge {
+        /// What there is too much of.
+        what: &'static str,
+        /// The most that is accepted.
+        limit: usize,
+    },
     /// Any other broken rule, which the text states.
     #[error("{0}")]
     Malformed(String),
@@ -64,7 +77,8 @@ type Checked = Result<(), Defect>;
 
 impl Query {
     /// Checks everything that the optimizer takes for granted: the number of each operator's
-    /// inputs, that each column is defined once and read only where it exists, and types.
+    /// inputs, that each column is defined once and read only where it exists, types, and the
+    /// [`limits`].
     ///
     /// ```
     /// use eggplan_ir::{Columns, DataType, Defect, Output, Query, Rel};
@@ -75,6 +89,8 @@ impl Query {
     /// assert!(matches!(query.validate().unwrap_err().defect, Defect::MissingColumn(..)));
     /// ```
     pub fn validate(&self) -> Result<(), Invalid> {
+        at_most("joins and other operators in a row", self.root.depth(), limits::PLAN_DEPTH)
+            .map_err(|defect| Invalid { place: "the query".into(), defect })?;
         let mut validator = Validator {
             columns: &self.columns,
             defined: ColumnSet::new(),
@@ -175,6 +191,10 @@ fn malformed(rule: impl fmt::Display) -> Defect {
 
 fn require(holds: bool, rule: impl fmt::Display) -> Checked {
     if holds { Ok(()) } else { Err(malformed(rule)) }
+}
+
+fn at_most(what: &'static str, found: usize, limit: usize) -> Checked {
+    if found <= limit { Ok(()) } else { Err(Defect::TooLarge { what, limit }) }
 }
 
 fn count(what: &'static str, found: usize, least: usize, most: usize) -> Checked {

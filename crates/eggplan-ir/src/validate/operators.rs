@@ -4,11 +4,11 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use super::exprs::{self, condition, meets, stored};
-use super::{Checked, Defect, Validator, count, require};
+use super::{Checked, Defect, Validator, at_most, count, require};
 use crate::{
     Aggregate, AggregateFunction, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr,
     FrameBound, FrameUnit, JoinKind, Op, Rel, Scan, SetKind, SetOp, Window, WindowCall,
-    WindowFunction,
+    WindowFunction, limits,
 };
 
 impl Validator<'_> {
@@ -90,7 +90,7 @@ impl Validator<'_> {
         {
             return Err(Defect::ForeignColumn(id));
         }
-        scan.index.iter().try_for_each(|name| {
+        scan.index.name().into_iter().try_for_each(|name| {
             let exists = table.indexes.iter().any(|index| index.name == *name);
             require(exists, format_args!("the table {} has no index {name}", table.name))
         })?;
@@ -98,6 +98,7 @@ impl Validator<'_> {
     }
 
     fn aggregate(&self, aggregate: &Aggregate, given: &ColumnSet) -> Checked {
+        at_most("grouping sets", aggregate.sets.len(), limits::GROUPING_SETS)?;
         self.within(aggregate.group.iter(), given)?;
         let subsets = aggregate.sets.iter().all(|set| set.is_subset(&aggregate.group));
         require(subsets, "a grouping set has a column that is not a grouping column")?;

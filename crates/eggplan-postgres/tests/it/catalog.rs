@@ -78,7 +78,7 @@ fn assert_facts(catalog: &MemoryCatalog) {
 fn only_what_the_server_guarantees_is_a_fact() {
     let Some((server, mut database)) = start() else { return };
     assert_facts(&database.catalog());
-    let skipped: Vec<_> = database.skipped().iter().map(|each| each.what.as_str()).collect();
+    let skipped: Vec<_> = database.warnings().iter().map(|each| each.what.as_str()).collect();
     assert_eq!(skipped, ["the index by_first_tag", "the definition of public.numbers"]);
     for sql in [
         "SELECT DISTINCT id FROM animals",
@@ -131,8 +131,8 @@ fn streamed_rows_are_the_fetched_ones() {
     let Some((_server, mut database)) = start() else { return };
     let sql = r"SELECT E'a\tb\n\\N\r', '\N', NULL, '', '\x00ff'::bytea, 'infinity'::date, 1e40, * FROM sales LIMIT 2";
     let mut streamed = Vec::new();
-    let mut keep = |row| {
-        streamed.push(row);
+    let mut keep = |row: &[Value]| {
+        streamed.push(row.to_vec());
         Ok::<_, Error>(())
     };
     database.for_each_row(sql, &mut keep).unwrap();

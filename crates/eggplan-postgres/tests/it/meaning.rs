@@ -31,7 +31,7 @@ fn check_all(server: &Server, settings: &str) {
     let mut oracle = client();
     oracle.batch_execute(FIXTURE).unwrap();
     let mut database = Database::new(client(), Settings::new()).unwrap();
-    assert_eq!(database.skipped(), []);
+    assert_eq!(database.warnings(), []);
     let mut faults = Vec::new();
     for sql in lines(include_str!("data/queries.sql")) {
         let query = database.binder().bind(sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
@@ -122,7 +122,7 @@ fn queries_are_understood_as_postgres_writes_them_back() {
         views.push(view);
     }
     let mut database = Database::new(client, Settings::new()).unwrap();
-    assert_eq!(database.skipped(), []);
+    assert_eq!(database.warnings(), []);
     for view in &views {
         crate::check(&mut database, &format!("SELECT * FROM {view}"));
     }

@@ -76,6 +76,6 @@ fn a_user_sees_what_the_server_lets_them_see() {
     ] {
         assert!(check(&mut as_clerk(), sql).is_empty(), "{sql}");
     }
-    assert!(as_clerk().skipped().iter().all(|each| each.reason.contains("row security")));
-    assert_eq!(as_clerk().skipped().len(), 2);
+    assert!(as_clerk().warnings().iter().all(|each| each.reason.contains("row security")));
+    assert_eq!(as_clerk().warnings().len(), 2);
 }

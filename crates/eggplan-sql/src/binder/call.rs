@@ -135,6 +135,10 @@ impl<'a> Context<'a> {
             }
             Ceil { expr, field } if *field == PLAIN => ("ceil", vec![self.expr(expr)?]),
             Floor { expr, field } if *field == PLAIN => ("floor", vec![self.expr(expr)?]),
+            Floor { expr, field: CeilFloorKind::DateTimeField(unit) } => {
+                let unit = Expr::literal(time_unit(unit.to_string().trim_matches(['\'', '"']))?);
+                ("date_trunc", vec![unit, self.expr(expr)?])
+            }
             Position { expr, r#in } => ("strpos", self.exprs([&**r#in, expr])?),
             Substring { expr, substring_from, substring_for, .. } => {
                 let mut values = vec![self.expr(expr)?];
@@ -172,7 +176,8 @@ fn form_name(written: &ast::Expr) -> &'static str {
         AtTimeZone { .. } => "AT TIME ZONE",
         Overlay { .. } => "OVERLAY",
         Cast { .. } | Convert { .. } => "TRY_CAST, CONVERT or a cast with a format",
-        Ceil { .. } | Floor { .. } => "CEIL or FLOOR to a unit",
+        Ceil { .. } => "CEIL to a unit or a scale",
+        Floor { .. } => "FLOOR to a scale",
         IsJson { .. } => "IS JSON",
         IsNormalized { .. } => "IS NORMALIZED",
         GroupingSets(_) | Cube(_) | Rollup(_) => "a grouping set outside GROUP BY",

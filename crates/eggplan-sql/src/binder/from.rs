@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{ColumnSet, Name, Output, Rel, SortKey, Table, View, with_stack};
+use eggplan_ir::{ColumnSet, IndexChoice, Name, Output, Rel, SortKey, Table, View, with_stack};
 use sqlparser::ast::{self, ObjectName, TableAlias, TableFactor};
 use sqlparser::tokenizer::Span;
 
@@ -133,8 +133,10 @@ impl<'a> Context<'a> {
         if let [ast::TableIndexDirective::IndexedBy(index)] = directives {
             let (index, names) = (self.written(index), table.indexes.iter().map(|each| &each.name));
             let found = index.find(names.clone()).and_then(|at| names.clone().nth(at));
-            scan.index =
-                Some(found.ok_or_else(|| index.unknown("index", names.map(Name::as_str)))?.clone());
+            let found = found.ok_or_else(|| index.unknown("index", names.map(Name::as_str)))?;
+            scan.index = IndexChoice::Named(found.clone());
+        } else if let [ast::TableIndexDirective::NotIndexed] = directives {
+            scan.index = IndexChoice::Unindexed;
         }
         let renamed =
             alias.map_or(Ok(Vec::new()), |alias| self.new_names(alias, table.columns.len()))?;

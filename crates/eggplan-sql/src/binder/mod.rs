@@ -28,6 +28,7 @@ pub(crate) use self::context::Context;
 pub(crate) use self::order::direction;
 pub(crate) use self::sqlite::make_distinct;
 use crate::error::Source;
+use crate::parse::Parsed;
 use crate::{Dialect, SqlError, limits, parse};
 
 /// Binds one query, read as PostgreSQL reads it.
@@ -37,6 +38,7 @@ pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
 
 /// Turns SQL into the IR, looking names up in a catalog.
 #[derive(Clone, Copy)]
+#[must_use]
 pub struct Binder<'a> {
     catalog: &'a dyn Catalog,
     dialect: Dialect,
@@ -72,6 +74,7 @@ impl<'a> Binder<'a> {
     ///
     /// The plan then keeps `char(n)`, and the `timestamptz` that `date_trunc` makes of a date.
     /// Otherwise these become the nearest types that every engine has.
+    #[doc(hidden)]
     pub fn for_server(self, text: &'a DataType) -> Self {
         Self { server_text: Some(text), ..self }
     }
@@ -98,7 +101,7 @@ impl<'a> Binder<'a> {
     /// Binds an expression over one table's columns, such as a check or an index key.
     pub fn table_expr(&self, table: &Table, sql: &str) -> Result<Expr, SqlError> {
         self.parse(sql, |parser| {
-            let expr = parser.parse_expr()?;
+            let expr = parser.parse_expr().or_syntax_error()?;
             parse::expect_end(parser)?;
             self.context().table_expr(table, &expr)
         })

@@ -244,7 +244,8 @@ impl<'a> Context<'a> {
                 _ => Ok(value.coerce(&DataType::Text)?),
             }
         };
-        let kind = ExprKind::Like(LikeOptions { escape, case }, operand(value)?, operand(pattern)?);
+        let kind =
+            ExprKind::Like(LikeOptions::new(escape, case), operand(value)?, operand(pattern)?);
         Ok(Expr::new(kind, DataType::Boolean))
     }
 }

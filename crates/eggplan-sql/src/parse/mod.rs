@@ -109,7 +109,7 @@ pub(crate) fn only_query(parser: &mut Parser) -> Result<Box<ast::Query>> {
         }
         .at(first.span));
     }
-    let query = parser.parse_query()?;
+    let query = parser.parse_query().or_syntax_error()?;
     let ended = parser.peek_token_ref().token == Token::SemiColon;
     while parser.consume_token(&Token::SemiColon) {}
     match expect_end(parser) {
@@ -154,17 +154,21 @@ fn split_place(message: &str) -> Option<(&str, Span)> {
     Some((message, Span::new(start, Location::new(start.line, start.column + found as u64))))
 }
 
-#[doc(hidden)]
-impl From<ParserError> for SqlError {
-    fn from(error: ParserError) -> Self {
-        match error {
+/// Converts sqlparser's errors, where a `From` would put sqlparser in the public API.
+pub(crate) trait Parsed<T> {
+    fn or_syntax_error(self) -> Result<T>;
+}
+
+impl<T> Parsed<T> for std::result::Result<T, ParserError> {
+    fn or_syntax_error(self) -> Result<T> {
+        self.map_err(|error| match error {
             ParserError::RecursionLimitExceeded => {
                 limits::exceeded(limits::NESTING, "levels of nesting")
             }
             ParserError::TokenizerError(message) | ParserError::ParserError(message) => {
                 let (message, place) = split_place(&message).unwrap_or((&message, Span::empty()));
-                Self::new(SqlErrorKind::Syntax, sentence(message)).at(place)
+                SqlError::new(SqlErrorKind::Syntax, sentence(message)).at(place)
             }
-        }
+        })
     }
 }

@@ -8,6 +8,7 @@ use crate::Dialect;
 pub enum PrintError {
     /// The engine has no way to say something that the plan does.
     #[error("{what} cannot be written in {dialect}'s SQL")]
+    #[non_exhaustive]
     Unsupported {
         /// What the plan does.
         what: String,

@@ -194,7 +194,8 @@ impl Printer {
                 let remainder = "round({0} - {1} * CAST(round({0} * 1.0 / {1}, 9) AS INTEGER), 9)";
                 return self.template(remainder, &[a, b]);
             }
-            _ => {}
+            (ArithmeticOp::Multiply | ArithmeticOp::Divide | ArithmeticOp::Remainder, _) => {}
+            _ => return self.refuse(format!("the operator {symbol}")),
         }
         Ok(a.infix(symbol, &b, Precedence::Product))
     }

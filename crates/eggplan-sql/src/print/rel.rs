@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use eggplan_ir::{
-    ColumnId, ColumnSet, Expr, Index, IndexOrigin, Op, Project, Rel, Scan, Values, with_stack,
+    ColumnId, ColumnSet, Expr, Index, IndexChoice, IndexOrigin, Op, Project, Rel, Scan, Values,
+    with_stack,
 };
 use itertools::Itertools;
 
@@ -67,8 +68,7 @@ impl Printer {
         }
         let mut select = Select::default();
         self.read_table(&mut select, &names::table(&scan.table.name)?, &scan.alias, &columns)?;
-        let index =
-            scan.table.indexes.iter().find(|index| Some(&index.name) == scan.index.as_ref());
+        let index = scan.table.indexes.iter().find(|index| Some(&index.name) == scan.index.name());
         // SQLite rejects the statement if its own, weaker, prover cannot use a partial index.
         if let Some(index) = index
             && self.is_sqlite()
@@ -78,7 +78,10 @@ impl Printer {
             select.from.first += &format!(" INDEXED BY {}", names::quote(&index.name)?);
         }
         let is_in_file = |index: &Arc<Index>| index.origin == IndexOrigin::Database;
-        if scan.unindexed && self.is_sqlite() && scan.table.indexes.iter().any(is_in_file) {
+        if scan.index == IndexChoice::Unindexed
+            && self.is_sqlite()
+            && scan.table.indexes.iter().any(is_in_file)
+        {
             select.from.first += " NOT INDEXED";
         }
         Ok(select)

@@ -311,7 +311,7 @@ fn has_index_on(mut rel: &Rel, keys: &ColumnSet) -> bool {
     }
     let Op::Scan(scan) = rel.op() else { return false };
     scan.table.indexes.iter().any(|index| {
-        let is_chosen = scan.index.as_ref() == Some(&index.name);
+        let is_chosen = scan.index.name() == Some(&index.name);
         let mut searched = index.keys.iter().take(if is_chosen { usize::MAX } else { 1 });
         searched.any(|key| scan.localize(&key.expr).columns().intersects(keys))
     })

@@ -12,6 +12,7 @@ use super::loader::Loader;
 use super::script::{expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any};
 use crate::error::Result;
 use crate::names::{Written, WrittenTable};
+use crate::parse::Parsed;
 use crate::{Dialect, SqlError};
 
 pub(super) struct Constraint {
@@ -217,9 +218,9 @@ impl Loader<'_> {
 fn read_check(parser: &mut Parser) -> Result<Box<ast::Expr>> {
     let start = parser.index();
     let mut read = || {
-        parser.expect_token(&Token::LParen)?;
-        let condition = parser.parse_expr()?;
-        parser.expect_token(&Token::RParen)?;
+        parser.expect_token(&Token::LParen).or_syntax_error()?;
+        let condition = parser.parse_expr().or_syntax_error()?;
+        parser.expect_token(&Token::RParen).or_syntax_error()?;
         Ok(Box::new(condition))
     };
     let condition = read();

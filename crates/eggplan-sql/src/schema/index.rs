@@ -13,6 +13,7 @@ use crate::SqlError;
 use crate::binder::direction;
 use crate::error::Result;
 use crate::names::Written;
+use crate::parse::Parsed;
 
 /// One key of an index or of a constraint, as written.
 pub(super) struct IndexColumn {
@@ -27,7 +28,7 @@ impl IndexColumn {
     }
 
     pub(super) fn read(parser: &mut Parser) -> Result<Self> {
-        let expr = match parser.parse_expr()? {
+        let expr = match parser.parse_expr().or_syntax_error()? {
             // SQLite takes a name in single quotes here.
             ast::Expr::Value(ast::ValueWithSpan {
                 value: ast::Value::SingleQuotedString(name),
@@ -37,7 +38,8 @@ impl IndexColumn {
         };
         let ends = at_item_end(parser)
             || ["asc", "desc", "nulls", "autoincrement"].iter().any(|word| sees(parser, word));
-        let class = if ends { None } else { Some(parser.parse_object_name(false)?) };
+        let class =
+            if ends { None } else { Some(parser.parse_object_name(false).or_syntax_error()?) };
         let descending = !take(parser, "asc") && take(parser, "desc");
         let nulls_first = if take(parser, "nulls first") {
             Some(true)
@@ -125,7 +127,8 @@ impl Loader<'_> {
             if take(parser, "include") {
                 index.included = list(parser, |parser| self.name(parser)?.column_of(table))?;
             } else if take(parser, "where") {
-                index.predicate = Some(self.fixed_condition(table, &parser.parse_expr()?)?);
+                index.predicate =
+                    Some(self.fixed_condition(table, &parser.parse_expr().or_syntax_error()?)?);
             } else if take_any(parser, &["with", "tablespace"]) {
                 skip(parser);
             } else if !take_any(parser, &["nulls distinct", "nulls not distinct"]) {

@@ -13,7 +13,7 @@ use super::script::{Tokens, expected, sees, take, take_any};
 use crate::binder::Context;
 use crate::error::{Result, Source};
 use crate::names::{Relation, Written, WrittenTable};
-use crate::parse::with_parser;
+use crate::parse::{Parsed, with_parser};
 use crate::{Dialect, SqlError, SqlErrorKind, Warning};
 
 /// The first words of statements that change nothing that eggplan knows of.
@@ -136,7 +136,8 @@ impl<'a> Loader<'a> {
         }
         if take(parser, "set search_path") {
             parser.advance_token();
-            let schemas = parser.parse_comma_separated(Parser::parse_identifier)?;
+            let schemas =
+                parser.parse_comma_separated(Parser::parse_identifier).or_syntax_error()?;
             self.catalog.set_search_path(
                 schemas.iter().map(|name| self.written(name).name).collect::<Vec<_>>(),
             );
@@ -186,11 +187,11 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn name(&self, parser: &mut Parser) -> Result<Written> {
-        Ok(self.written(&parser.parse_identifier()?))
+        Ok(self.written(&parser.parse_identifier().or_syntax_error()?))
     }
 
     pub(super) fn table_name(&self, parser: &mut Parser) -> Result<WrittenTable> {
-        WrittenTable::new(&parser.parse_object_name(false)?, self.dialect)
+        WrittenTable::new(&parser.parse_object_name(false).or_syntax_error()?, self.dialect)
     }
 
     /// A copy of the table, to change and add again.

@@ -25,6 +25,7 @@ pub fn load_schema(ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning
 
 /// Reads DDL in some dialect.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct SchemaReader {
     dialect: Dialect,
     replacing: bool,

@@ -12,7 +12,7 @@ use super::loader::Loader;
 use super::script::{expect, list, rewind, skip, take, take_any};
 use crate::SqlError;
 use crate::error::Result;
-use crate::parse::place;
+use crate::parse::{Parsed, place};
 
 impl Loader<'_> {
     pub(super) fn partition_by(&mut self, parser: &mut Parser, table: &mut Table) -> Result<()> {
@@ -22,7 +22,7 @@ impl Loader<'_> {
             false
         };
         let start = parser.index();
-        match list(parser, |parser| Ok(parser.parse_expr()?)).as_deref() {
+        match list(parser, |parser| parser.parse_expr().or_syntax_error()).as_deref() {
             Ok([ast::Expr::Identifier(name)]) if ordered => {
                 table.partitioning =
                     Some(Partitioning::new(self.written(name).column_of(table)?, Vec::new()));
@@ -71,7 +71,7 @@ impl Loader<'_> {
         }
         expect(parser, "for values")?;
         let value = |parser: &mut Parser| {
-            let written = parser.parse_expr()?;
+            let written = parser.parse_expr().or_syntax_error()?;
             let target = &parent.columns[column].data_type;
             let value = self.fixed_expr(parent, &written)?.convert(target)?.evaluate(&|_| None);
             value.map_err(|_| {

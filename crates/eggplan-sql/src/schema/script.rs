@@ -5,7 +5,7 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
 use crate::error::{Result, Source};
-use crate::parse::{is_keyword, is_word, tokenize};
+use crate::parse::{Parsed, is_keyword, is_word, tokenize};
 use crate::{Dialect, SqlError, SqlErrorKind};
 
 pub(super) type Tokens = Vec<TokenWithSpan>;
@@ -141,7 +141,7 @@ pub(super) fn list<T>(
     parser: &mut Parser,
     mut item: impl FnMut(&mut Parser) -> Result<T>,
 ) -> Result<Vec<T>> {
-    parser.expect_token(&Token::LParen)?;
+    parser.expect_token(&Token::LParen).or_syntax_error()?;
     let mut items = Vec::new();
     if parser.consume_token(&Token::RParen) {
         return Ok(items);

@@ -10,6 +10,7 @@ use super::script::{
     at_item_end, expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any,
 };
 use crate::error::Result;
+use crate::parse::Parsed;
 use crate::{Dialect, SqlError, limits, types};
 
 /// The words that end a column's type or one of its clauses, by starting another clause.
@@ -127,7 +128,7 @@ impl Loader<'_> {
             if take(parser, "not null") {
                 column.nullable = false;
             } else if take(parser, "collate") {
-                let collation = parser.parse_object_name(false)?;
+                let collation = parser.parse_object_name(false).or_syntax_error()?;
                 column.data_type =
                     match types::collated(&column.data_type, &collation, self.dialect) {
                         Ok(collated) => collated,
@@ -198,7 +199,7 @@ impl Loader<'_> {
                 ));
             }
             if !is_sqlite_spelling(declared) {
-                parsed?;
+                parsed.or_syntax_error()?;
                 return Err(expected(parser, "a constraint, a comma or a closing bracket"));
             }
             rewind(parser, start);

@@ -11,7 +11,7 @@ use super::script::{expect, list, sees, sees_bracket, skip, take, take_any};
 use crate::binder::Context;
 use crate::error::Result;
 use crate::names::WrittenTable;
-use crate::parse::expect_end;
+use crate::parse::{Parsed, expect_end};
 use crate::{Dialect, SqlError};
 
 impl Loader<'_> {
@@ -66,7 +66,7 @@ impl Loader<'_> {
         }
         expect(parser, "as")?;
         let start = parser.peek_token_ref().span;
-        let written = parser.parse_query()?;
+        let written = parser.parse_query().or_syntax_error()?;
         let place = start.union(&parser.get_current_token().span);
         take_any(
             parser,

@@ -45,8 +45,11 @@ fn what_an_engine_lacks_is_refused_by_name() {
         ("SELECT initcap(name) FROM t", Dialect::DuckDb, "the function initcap(text)"),
         ("SELECT name COLLATE \"de_DE\" FROM t", Dialect::Sqlite, "the collation de_DE"),
     ] {
-        let what = what.to_owned();
-        assert_eq!(printed(sql, dialect), Err(PrintError::Unsupported { what, dialect }));
+        let Err(PrintError::Unsupported { what: named, dialect: of, .. }) = printed(sql, dialect)
+        else {
+            panic!("{sql} is not refused")
+        };
+        assert_eq!((named.as_str(), of), (what, dialect));
     }
 }
 

@@ -153,8 +153,8 @@ impl<'a> Checker<'a> {
 
     fn generator(&self, query: &Query, plans: &[Plan]) -> DataGenerator<'a> {
         let mut generator = DataGenerator::new(self.optimizer.catalog())
-            .with_max_rows(self.max_rows)
-            .with_executor(self.executor.clone());
+            .max_rows(self.max_rows)
+            .executor(self.executor.clone());
         self.views.iter().for_each(|view| generator.add_view(view.clone()));
         generator.add_query(query);
         for op in plans.iter().flat_map(operators) {

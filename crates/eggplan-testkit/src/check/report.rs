@@ -86,6 +86,7 @@ pub struct Counterexample {
 #[non_exhaustive]
 pub enum Fault {
     /// It gives other rows than the query.
+    #[non_exhaustive]
     Rows {
         /// The query's rows.
         expected: Vec<Vec<Value>>,

@@ -46,12 +46,12 @@ impl<'a> DataGenerator<'a> {
     }
 
     /// Sets the most rows in a table, which is 8 at first.
-    pub fn with_max_rows(self, max_rows: usize) -> Self {
+    pub fn max_rows(self, max_rows: usize) -> Self {
         Self { max_rows, ..self }
     }
 
     /// Sets the executor that fills materialized views.
-    pub fn with_executor(self, executor: Executor) -> Self {
+    pub fn executor(self, executor: Executor) -> Self {
         Self { executor, ..self }
     }
 

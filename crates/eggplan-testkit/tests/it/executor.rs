@@ -64,7 +64,7 @@ fn broken(root: PlanNode, workers: usize, complaint: &str) {
 
 fn on_a() -> EquiJoin {
     let [left, right] = [A, OTHER_A].map(|id| Expr::column(id, DataType::Int32));
-    EquiJoin::new(JoinKind::Inner, vec![JoinKey { left, right, nulls_match: false }], vec![])
+    EquiJoin::new(JoinKind::Inner, vec![JoinKey::new(left, right, false)], vec![])
 }
 
 #[test]
@@ -101,7 +101,7 @@ fn an_index_scan_does_what_it_claims() {
     let read = |inclusive, covering| {
         let [scan, _] = scans();
         let mut read = ir::IndexScan::new(scan.clone(), scan.table.indexes[0].clone());
-        read.seek.lower = Some(KeyBound { value: Expr::literal(3), inclusive });
+        read.seek.lower = Some(KeyBound::new(Expr::literal(3), inclusive));
         read.enforced = vec![Expr::column(A, DataType::Int32).greater_than(Expr::literal(3))];
         read.covering = covering;
         node(IndexScan(read), [])

@@ -7,7 +7,7 @@ use eggplan_testkit::{CheckError, Checker, Counterexample, Fault};
 use crate::fixtures::{SCHEMA, catalog};
 
 fn optimizer(trigger: Trigger, rewrite: fn(&Rel) -> Option<Rel>) -> Optimizer {
-    let rule = Rule::on(trigger, "suspect", move |rel, context| {
+    let rule = Rule::on("suspect", trigger, move |rel, context| {
         rewrite(rel).filter(|_| !context.came_from("suspect"))
     });
     Optimizer::builder(catalog(SCHEMA)).rule(rule).build().unwrap()
@@ -40,7 +40,7 @@ fn a_left_join_is_not_an_inner_join() {
     let sql = "SELECT c.id, total FROM customers c LEFT JOIN orders o ON customer = c.id";
     let found = caught(sql, 1, Trigger::Join, as_inner_join);
     assert!(
-        matches!(&found.fault, Fault::Rows { expected, found } if expected.len() == 1 && found.is_empty())
+        matches!(&found.fault, Fault::Rows { expected, found, .. } if expected.len() == 1 && found.is_empty())
     );
     assert!(found.to_string().starts_with("the rule suspect gives a wrong plan\nexpected: ("));
 }

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::{Executor, Operator};
+use super::{OperatorRows, SqlRunner};
 use crate::Plan;
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, Columns, DataType, Expr, JoinKind, Op,
@@ -15,11 +15,11 @@ const MARKED: usize = 3;
 /// An operator is not marked for adding less error than this.
 const TOLERATED_ERROR: f64 = 2.0;
 
-pub(super) fn operators(executor: &mut impl Executor, plan: &Plan) -> Vec<Operator> {
-    let mut counter = Counter { executor, plan, answers: HashMap::new(), counts: Vec::new() };
+pub(super) fn operators(runner: &mut impl SqlRunner, plan: &Plan) -> Vec<OperatorRows> {
+    let mut counter = Counter { runner, plan, answers: HashMap::new(), counts: Vec::new() };
     counter.visit(&plan.physical().root, &Surroundings::default());
     let tree = plan.tree();
-    let operators = tree.walk().zip(counter.counts).map(|((node, depth), actual)| Operator {
+    let operators = tree.walk().zip(counter.counts).map(|((node, depth), actual)| OperatorRows {
         label: format!("{} {}", node.op, node.detail).trim_end().to_owned(),
         depth,
         estimated: node.rows,
@@ -32,11 +32,11 @@ pub(super) fn operators(executor: &mut impl Executor, plan: &Plan) -> Vec<Operat
 }
 
 /// An error that an operator only hands up is its input's fault.
-fn mark_worst(operators: &mut [Operator]) {
+fn mark_worst(operators: &mut [OperatorRows]) {
     let added = operators.iter().enumerate().filter_map(|(at, operator)| {
         let below = operators[at + 1..].iter().take_while(|next| next.depth > operator.depth);
         let inputs = below.filter(|next| next.depth == operator.depth + 1);
-        Some((at, operator.error()? / inputs.filter_map(Operator::error).fold(1.0, f64::max)))
+        Some((at, operator.error()? / inputs.filter_map(OperatorRows::error).fold(1.0, f64::max)))
     });
     let worst =
         added.filter(|(_, error)| *error > TOLERATED_ERROR).sorted_by(|a, b| b.1.total_cmp(&a.1));
@@ -54,14 +54,14 @@ struct Surroundings {
 }
 
 struct Counter<'a, X> {
-    executor: &'a mut X,
+    runner: &'a mut X,
     plan: &'a Plan,
     /// By SQL, since a sort or a projection asks the same as its input.
     answers: HashMap<String, Option<f64>>,
     counts: Vec<Option<f64>>,
 }
 
-impl<X: Executor> Counter<'_, X> {
+impl<X: SqlRunner> Counter<'_, X> {
     fn visit(&mut self, node: &PlanNode, around: &Surroundings) {
         let count = self.count(self.plan.subplan(node), around);
         self.counts.push(count);
@@ -100,10 +100,10 @@ impl<X: Executor> Counter<'_, X> {
             return None;
         }
         let query = Query::new(root, vec![Output::new("n", result)], columns);
-        let sql = print(&query, self.executor.dialect()).ok()?;
+        let sql = print(&query, self.runner.dialect()).ok()?;
         // This may fail where the plan does not, on rows that the plan never reaches.
         *self.answers.entry(sql).or_insert_with_key(|sql| {
-            self.executor.run(sql).ok()?.first()?.first()?.to_string().parse().ok()
+            self.runner.run(sql).ok()?.first()?.first()?.to_string().parse().ok()
         })
     }
 }

@@ -17,7 +17,7 @@ const RUNS: usize = 5;
 const PATIENCE: Duration = Duration::from_millis(200);
 
 /// An engine that runs SQL.
-pub trait Executor {
+pub trait SqlRunner {
     /// Why a query failed.
     type Error: std::error::Error;
 
@@ -56,7 +56,7 @@ pub struct Analysis {
     /// Whether a limit or a function such as `random()` allows more than one right result.
     pub may_vary: bool,
     /// The plan's operators, each before its inputs.
-    pub operators: Vec<Operator>,
+    pub operators: Vec<OperatorRows>,
 }
 
 /// One query's measurements.
@@ -72,7 +72,7 @@ pub struct Run {
 /// An operator's estimated and actual rows, for one run of it that is read to the end.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Operator {
+pub struct OperatorRows {
     /// The operator, as a plan shows it.
     pub label: String,
     /// The number of operators above it.
@@ -86,7 +86,7 @@ pub struct Operator {
     pub is_worst: bool,
 }
 
-impl Operator {
+impl OperatorRows {
     /// How many times too high or too low the estimate is.
     pub fn error(&self) -> Option<f64> {
         let ratio = self.estimated.max(1.0) / self.actual?.max(1.0);
@@ -96,16 +96,16 @@ impl Operator {
 
 impl Analysis {
     /// Runs `written` and the `plan` for it, and compares them. It holds both results in memory.
-    pub fn compare<X: Executor>(
-        executor: &mut X,
+    pub fn compare<X: SqlRunner>(
+        runner: &mut X,
         written: &str,
         plan: &Plan,
     ) -> Result<Self, Error<X::Error>> {
         let query = plan.to_query();
         // The plan goes first, so that it is not the one to find the cache warm.
-        let planned = plan.to_sql(executor.dialect())?;
-        let (after, actual) = time(executor, &planned).map_err(Error::After)?;
-        let (before, expected) = time(executor, written).map_err(Error::Before)?;
+        let planned = plan.to_sql(runner.dialect())?;
+        let (after, actual) = time(runner, &planned).map_err(Error::After)?;
+        let (before, expected) = time(runner, written).map_err(Error::Before)?;
         let rows_agree =
             rows::same_order(&query, &expected, &actual) && same_rows(expected, actual);
         Ok(Self {
@@ -118,13 +118,13 @@ impl Analysis {
     }
 
     /// Like [`compare`](Self::compare), and runs a query for each operator to count its rows.
-    pub fn measure<X: Executor>(
-        executor: &mut X,
+    pub fn measure<X: SqlRunner>(
+        runner: &mut X,
         written: &str,
         plan: &Plan,
     ) -> Result<Self, Error<X::Error>> {
-        let compared = Self::compare(executor, written, plan)?;
-        Ok(Self { operators: counts::operators(executor, plan), ..compared })
+        let compared = Self::compare(runner, written, plan)?;
+        Ok(Self { operators: counts::operators(runner, plan), ..compared })
     }
 
     /// How many times faster the plan is than the query as written.
@@ -133,13 +133,13 @@ impl Analysis {
     }
 }
 
-fn time<X: Executor>(executor: &mut X, sql: &str) -> Result<(Run, Vec<Vec<Value>>), X::Error> {
+fn time<X: SqlRunner>(runner: &mut X, sql: &str) -> Result<(Run, Vec<Vec<Value>>), X::Error> {
     let first = Instant::now();
-    let rows = executor.run(sql)?;
+    let rows = runner.run(sql)?;
     let mut time = first.elapsed();
     for _ in (1..RUNS).take_while(|_| first.elapsed() < PATIENCE) {
         let start = Instant::now();
-        executor.run(sql)?;
+        runner.run(sql)?;
         time = time.min(start.elapsed());
     }
     Ok((Run { time, rows: rows.len() }, rows))

@@ -40,6 +40,13 @@ pub struct TableRead<'a> {
     pub size: Size,
 }
 
+impl<'a> TableRead<'a> {
+    /// A read of `size` from a table that holds `table_rows`.
+    pub fn new(table: &'a Table, table_rows: f64, size: Size) -> Self {
+        Self { table, table_rows, size }
+    }
+}
+
 /// One read of an index.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -52,6 +59,13 @@ pub struct IndexRead<'a> {
     pub seeks: f64,
     /// Whether it has every wanted column.
     pub covering: bool,
+}
+
+impl<'a> IndexRead<'a> {
+    /// `read` through `index`, which is searched once and is not covering.
+    pub fn new(read: TableRead<'a>, index: &'a Index) -> Self {
+        Self { read, index, seeks: 1.0, covering: false }
+    }
 }
 
 /// The data around a join.

@@ -1,6 +1,7 @@
 //! What operators cost.
 
 mod inputs;
+mod shared;
 mod weights;
 
 pub use inputs::{IndexRead, JoinSizes, Size, TableRead};
@@ -28,7 +29,8 @@ const STORED_WIDTH: f64 = 10.0;
 /// }
 /// ```
 pub trait CostModel: Send + Sync {
-    /// The prices that the other methods use unless overridden.
+    /// The prices that the other methods use unless overridden: a row store's, whatever the
+    /// engine. Return a copy of [`Engine::weights`](crate::Engine::weights) to keep the engine's.
     fn weights(&self) -> &Weights {
         &Weights::ROW_STORE
     }

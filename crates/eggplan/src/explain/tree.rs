@@ -1,5 +1,7 @@
 //! A plan, logical or physical, as every format shows it.
 
+use std::fmt;
+
 use super::describe::Describer;
 use crate::cost::Size;
 use crate::estimate::Estimator;
@@ -7,7 +9,6 @@ use crate::ir::{Columns, PlanNode, Query, Rel, with_stack};
 use crate::{Optimizer, Options, Plan};
 
 /// An operator in words, over its inputs. It displays as an indented tree.
-#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Tree {
     /// The operator's name.
@@ -87,5 +88,49 @@ impl Optimizer {
         let options =
             self.rules().fold(Options::new().keep_join_order(true), Options::disable_rule);
         self.plan_with(query, &options).ok()
+    }
+}
+
+// Derived implementations would recurse as deep as the plan is, without `with_stack`.
+impl Clone for Tree {
+    fn clone(&self) -> Self {
+        Self {
+            op: self.op.clone(),
+            detail: self.detail.clone(),
+            rows: self.rows,
+            cost: self.cost,
+            inputs: with_stack(|| self.inputs.clone()),
+        }
+    }
+}
+
+impl PartialEq for Tree {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { op, detail, rows, cost, inputs } = self;
+        (op, detail, rows, cost) == (&other.op, &other.detail, &other.rows, &other.cost)
+            && with_stack(|| *inputs == other.inputs)
+    }
+}
+
+impl fmt::Debug for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { op, detail, rows, cost, inputs } = self;
+        with_stack(|| {
+            f.debug_struct("Tree")
+                .field("op", op)
+                .field("detail", detail)
+                .field("rows", rows)
+                .field("cost", cost)
+                .field("inputs", inputs)
+                .finish()
+        })
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        if !self.inputs.is_empty() {
+            with_stack(|| self.inputs.clear());
+        }
     }
 }

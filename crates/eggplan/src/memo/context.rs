@@ -14,7 +14,6 @@ use crate::{Engine, Optimizer, Options};
 pub struct RuleContext<'r, 'q> {
     pub(crate) columns: &'r mut Columns,
     pub(crate) estimator: &'r mut Estimator<'q>,
-    pub(crate) catalog: &'q dyn Catalog,
     pub(crate) optimizer: &'q Optimizer,
     pub(crate) options: &'q Options,
     pub(crate) normalizer: &'r mut Normalizer,
@@ -54,7 +53,7 @@ impl<'q> RuleContext<'_, 'q> {
 
     /// The catalog.
     pub fn catalog(&self) -> &'q dyn Catalog {
-        self.catalog
+        self.optimizer.catalog()
     }
 
     /// The engine that the plan is for.

@@ -14,7 +14,8 @@ use crate::{Error, Trigger};
 pub(crate) fn explore(root: &Rel, session: &mut Session<'_>) -> Result<Frozen, Error> {
     let _span = tracing::debug_span!("explore").entered();
     for name in &session.options.disabled_rules {
-        Error::position("rule", name, session.optimizer.rules.names())?;
+        let known = session.optimizer.rules.names().chain(&session.optimizer.disabled_rules);
+        Error::position("rule", name, known)?;
     }
     let mut memo = Memo::for_plan(root);
     let top = memo.enter(root, &mut session.estimator);
@@ -125,7 +126,6 @@ impl<'q> Explorer<'_, 'q> {
         RuleContext {
             columns,
             estimator,
-            catalog: &*optimizer.catalog,
             optimizer,
             options,
             normalizer,

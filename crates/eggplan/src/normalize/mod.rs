@@ -27,17 +27,12 @@ use hashbrown::HashMap;
 pub(crate) use repeatable::is_repeatable;
 pub(crate) use scalar::{comparable, respects_equality_of, simplify};
 
-use crate::ir::{Catalog, ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
+use crate::ir::{ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
 
 /// The normal form of `rel`, giving exactly the columns in `needed`.
 ///
 /// It is idempotent, and hands back unchanged subplans as the very same `Rel`.
-pub(crate) fn normalize(
-    rel: &Rel,
-    needed: &ColumnSet,
-    columns: &mut Columns,
-    _catalog: &dyn Catalog,
-) -> Rel {
+pub(crate) fn normalize(rel: &Rel, needed: &ColumnSet, columns: &mut Columns) -> Rel {
     Normalizer::default().normalize(rel, needed, columns)
 }
 

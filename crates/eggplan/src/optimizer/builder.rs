@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::Optimizer;
 use crate::cost::CostModel;
 use crate::egraph::Rewrite;
@@ -54,7 +56,30 @@ impl OptimizerBuilder {
         Self { engine, ..self }
     }
 
-    /// What each operator costs.
+    /// What each operator costs, in place of the engine's prices. To keep those for the operators
+    /// that it does not override, its [`CostModel::weights`] should return [`Engine::weights`].
+    ///
+    /// ```
+    /// use eggplan::cost::{CostModel, Size, Weights};
+    /// use eggplan::{Engine, Optimizer, ir::MemoryCatalog};
+    ///
+    /// struct SlowSorts(Weights);
+    ///
+    /// impl CostModel for SlowSorts {
+    ///     fn weights(&self) -> &Weights {
+    ///         &self.0
+    ///     }
+    ///
+    ///     fn sort(&self, input: Size) -> f64 {
+    ///         10.0 * self.0.sort(input)
+    ///     }
+    /// }
+    ///
+    /// let engine = Engine::duckdb();
+    /// let costs = SlowSorts(engine.weights().clone());
+    /// Optimizer::builder(MemoryCatalog::new()).engine(engine).cost_model(costs).build()?;
+    /// # Ok::<(), eggplan::Error>(())
+    /// ```
     pub fn cost_model(self, cost_model: impl CostModel + 'static) -> Self {
         Self { cost_model: Some(Arc::new(cost_model)), ..self }
     }
@@ -103,12 +128,18 @@ impl OptimizerBuilder {
         self
     }
 
-    /// The optimizer. It fails if a rule that is disabled or restricted does not exist, or if
-    /// one of the catalog's materialized views is malformed.
+    /// The optimizer. It fails if a rule that is disabled or restricted does not exist, if two
+    /// rules or two properties share a name, if there are more than 64 properties, or if one of
+    /// the catalog's materialized views is malformed.
     pub fn build(mut self) -> Result<Optimizer, Error> {
         let typed: Vec<Name> = self.rules.iter().map(|rule| rule.name().into()).collect();
         let plain = self.rewrites.iter().map(|rewrite| Name::from(rewrite.name.as_str()));
         let all: Vec<Name> = typed.iter().cloned().chain(plain).collect();
+        require_distinct("rule", all.iter())?;
+        require_distinct("property", self.properties.iter().map(|property| &property.name))?;
+        if self.properties.len() > Property::MOST {
+            return Err(Error::TooMany { what: "properties", limit: Property::MOST });
+        }
         for name in &self.disabled {
             Error::position("rule", name, all.iter())?;
         }
@@ -122,9 +153,10 @@ impl OptimizerBuilder {
         let mut optimizer = Optimizer {
             catalog: self.catalog,
             views: Views::new(self.statistics),
-            cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights.clone())),
+            cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights().clone())),
             engine: self.engine,
             rules: RuleSet::new(self.rules, self.rewrites),
+            disabled_rules: self.disabled,
             implementations: self.implementations,
             properties: self.properties,
         };
@@ -133,4 +165,14 @@ impl OptimizerBuilder {
         }
         Ok(optimizer)
     }
+}
+
+fn require_distinct<'a>(
+    kind: &'static str,
+    names: impl Iterator<Item = &'a Name>,
+) -> Result<(), Error> {
+    names
+        .duplicates()
+        .next()
+        .map_or(Ok(()), |name| Err(Error::DuplicateName { kind, name: name.clone() }))
 }

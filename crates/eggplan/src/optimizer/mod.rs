@@ -10,7 +10,7 @@ pub use builder::OptimizerBuilder;
 pub(crate) use session::Session;
 
 use crate::cost::CostModel;
-use crate::ir::{Catalog, Query, TableName};
+use crate::ir::{Catalog, Name, Query, TableName};
 use crate::rules::RuleSet;
 use crate::search::{Implement, Preference};
 use crate::views::{self, Views};
@@ -28,6 +28,8 @@ pub struct Optimizer {
     pub(crate) engine: Engine,
     pub(crate) cost_model: Arc<dyn CostModel>,
     pub(crate) rules: RuleSet,
+    /// The rules that the builder switched off, which options may still name.
+    pub(crate) disabled_rules: Vec<Name>,
     pub(crate) implementations: Vec<Implement>,
     pub(crate) properties: Vec<Property>,
 }

@@ -1,7 +1,7 @@
 //! From a physical plan back to a logical one that keeps its choices.
 
 use crate::ir::{
-    ColumnSet, Expr, IndexScan, Join, Op, PhysicalOp, PlanNode, Rel, Side, with_stack,
+    ColumnSet, Expr, IndexChoice, IndexScan, Join, Op, PhysicalOp, PlanNode, Rel, Side, with_stack,
 };
 use crate::search::StandIn;
 
@@ -42,7 +42,9 @@ impl Conversion<'_> {
         let op = match &node.op {
             PhysicalOp::TableScan(read) => {
                 let mut scan = read.scan.clone();
-                scan.unindexed |= self.read_whole.contains(scan.first);
+                if scan.index == IndexChoice::Open && self.read_whole.contains(scan.first) {
+                    scan.index = IndexChoice::Unindexed;
+                }
                 Op::Scan(scan)
             }
             PhysicalOp::IndexScan(read) => return index_scan(read, lifted),
@@ -114,7 +116,9 @@ impl Conversion<'_> {
 /// The scan under the conjuncts that it enforces. It gives their columns too.
 fn index_scan(read: &IndexScan, lifted: &mut Lifted<'_>) -> Rel {
     let mut scan = read.scan.clone();
-    scan.index = Some(read.index.name.clone());
+    if scan.index == IndexChoice::Open {
+        scan.index = IndexChoice::Named(read.index.name.clone());
+    }
     let mut own = Vec::new();
     for conjunct in &read.enforced {
         scan.columns

@@ -29,7 +29,7 @@ const MAX_GROUPS: f64 = 0.5;
 const SELECTIVE: f64 = 0.5;
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Aggregate, NAME, rewrite)
+    Rule::on(NAME, Trigger::Aggregate, rewrite)
 }
 
 /// The input of an aggregate, cut where the early aggregate goes.

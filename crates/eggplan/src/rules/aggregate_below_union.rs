@@ -20,7 +20,7 @@ const NAME: &str = "aggregate-below-union";
 const MAX_GROUPS: f64 = 0.2;
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Aggregate, NAME, rewrite)
+    Rule::on(NAME, Trigger::Aggregate, rewrite)
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {

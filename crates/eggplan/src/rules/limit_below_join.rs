@@ -23,7 +23,7 @@ const NAME: &str = "limit-below-join";
 const MAX_KEPT: f64 = 0.5;
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Limit, NAME, rewrite)
+    Rule::on(NAME, Trigger::Limit, rewrite)
 }
 
 /// Whether `rel` is likely to have many more than `end` rows. Its own limit rules that out.

@@ -13,7 +13,7 @@ use crate::ir::{Limit, Op, Rel, SortKey};
 use crate::{Rule, RuleContext, Trigger};
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Limit, "limit-below-union", rewrite)
+    Rule::on("limit-below-union", Trigger::Limit, rewrite)
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {

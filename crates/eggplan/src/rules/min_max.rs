@@ -17,7 +17,7 @@ use crate::ir::{
 use crate::{Rule, RuleContext, Trigger};
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Aggregate, "min-max-to-limit", rewrite)
+    Rule::on("min-max-to-limit", Trigger::Aggregate, rewrite)
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {

@@ -39,8 +39,8 @@ impl Rule {
 
     /// A rule that offers at most one alternative: the one that `rewrite` returns.
     pub fn on(
-        trigger: Trigger,
         name: impl Into<Name>,
+        trigger: Trigger,
         rewrite: impl Fn(&Rel, &mut RuleContext<'_, '_>) -> Option<Rel> + Send + Sync + 'static,
     ) -> Self {
         Self::new(name, [trigger], move |rel, context| {

@@ -26,7 +26,7 @@ const MAX_KEYS: f64 = 0.25;
 const MAX_COPIED: usize = 12;
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Join, NAME, rewrite)
+    Rule::on(NAME, Trigger::Join, rewrite)
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {

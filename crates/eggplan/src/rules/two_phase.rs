@@ -17,7 +17,7 @@ use crate::{Rule, RuleContext, Trigger};
 const NAME: &str = "two-phase-aggregation";
 
 pub(super) fn rule() -> Rule {
-    Rule::on(Trigger::Aggregate, NAME, rewrite)
+    Rule::on(NAME, Trigger::Aggregate, rewrite)
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {

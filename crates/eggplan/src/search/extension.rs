@@ -19,38 +19,40 @@ pub(crate) type Implement = Arc<dyn Fn(&Rel) -> Option<Implementation> + Send + 
 ///
 /// [`CostModel::extension`](crate::cost::CostModel::extension) prices it.
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Implementation {
     pub(super) operator: Extension,
-    inputs: Vec<Needs>,
-    gives: Needs,
+    inputs: Vec<Properties>,
+    gives: Properties,
 }
 
 impl Implementation {
     /// Runs `operator` on one worker, on inputs in any order.
     pub fn new(operator: Extension) -> Self {
-        Self { operator, inputs: Vec::new(), gives: Needs::new() }
+        Self { operator, inputs: Vec::new(), gives: Properties::new() }
     }
 
     /// What its inputs must be like, from the first on.
-    pub fn needing(self, inputs: impl IntoIterator<Item = Needs>) -> Self {
+    pub fn needing(self, inputs: impl IntoIterator<Item = Properties>) -> Self {
         Self { inputs: inputs.into_iter().collect(), ..self }
     }
 
     /// What its result is like.
-    pub fn giving(self, gives: Needs) -> Self {
+    pub fn giving(self, gives: Properties) -> Self {
         Self { gives, ..self }
     }
 }
 
 /// The physical properties of an [`Implementation`]'s input or result.
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
+#[must_use]
+pub struct Properties {
     order: Vec<SortKey>,
     distribution: Distribution,
     properties: Vec<Name>,
 }
 
-impl Needs {
+impl Properties {
     /// On one worker, in any order.
     pub fn new() -> Self {
         Self::default()
@@ -75,9 +77,10 @@ impl Needs {
 
 /// A physical property of the embedder's own, such as being on a GPU. An optimizer takes up to 64.
 ///
-/// [`Options::require`](crate::Options::require) and [`Needs::with`] ask for it, and the search
+/// [`Options::require`](crate::Options::require) and [`Properties::with`] ask for it, and the search
 /// puts its enforcer wherever that is cheapest.
 #[derive(Clone)]
+#[must_use]
 pub struct Property {
     pub(crate) name: Name,
     enforcer: Extension,
@@ -86,6 +89,9 @@ pub struct Property {
 }
 
 impl Property {
+    /// A goal has one bit for each.
+    pub(crate) const MOST: usize = u64::BITS as usize;
+
     /// A property that `enforcer` gives to its input's rows, keeping their order and place.
     pub fn new(name: impl Into<Name>, enforcer: impl Operator) -> Self {
         let (name, enforcer) = (name.into(), Extension::new(enforcer));
@@ -117,7 +123,7 @@ impl fmt::Debug for Property {
 
 impl<'q> Search<'_, 'q> {
     pub(super) fn property_bits(&self, names: &[Name]) -> Result<u64, Error> {
-        let known = self.session.optimizer.properties.iter().take(64).map(|it| &it.name);
+        let known = self.session.optimizer.properties.iter().map(|it| &it.name);
         let bit = |name| Ok::<u64, Error>(1 << Error::position("property", name, known.clone())?);
         names.iter().try_fold(0, |bits, name| Ok(bits | bit(name)?))
     }
@@ -128,7 +134,7 @@ impl<'q> Search<'_, 'q> {
         goal: &Goal,
     ) -> impl Iterator<Item = (usize, &'q Property)> + use<'q> {
         let (all, bits) = (&self.session.optimizer.properties, goal.properties);
-        all.iter().take(64).enumerate().filter(move |(position, _)| bits & (1 << position) != 0)
+        all.iter().enumerate().filter(move |(position, _)| bits & (1 << position) != 0)
     }
 
     /// Proposes the embedder's ways to run the member, and tells whether there are any.
@@ -166,7 +172,7 @@ impl<'q> Search<'_, 'q> {
         let sizes: Vec<Size> = inputs.iter().map(|&input| self.size(input)).collect();
         let cost = self.cost.extension(&own.operator, &sizes, contest.size);
         self.is_valid(own.operator.operator.name(), cost);
-        let (own, plain) = (Rc::new(own), Needs::new());
+        let (own, plain) = (Rc::new(own), Properties::new());
         let mut proposal = Proposal::new("Extension", How::Own(own.clone()), cost);
         for (position, &input) in inputs.iter().enumerate() {
             let needs = own.inputs.get(position).unwrap_or(&plain);
@@ -175,7 +181,7 @@ impl<'q> Search<'_, 'q> {
         self.consider(contest, proposal.delivering(gives.place));
     }
 
-    fn goal_for(&mut self, needs: &Needs, class: ClassId) -> Goal {
+    fn goal_for(&mut self, needs: &Properties, class: ClassId) -> Goal {
         let properties = self.property_bits(&needs.properties).unwrap_or_else(|error| {
             self.error.get_or_insert(error);
             0

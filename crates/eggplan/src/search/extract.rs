@@ -202,7 +202,7 @@ fn equi_join(join: &Join, inputs: &[PlanNode], order: Option<&[SortKey]>) -> Opt
     let (mut keys, mut residual) = (Vec::<JoinKey>::new(), Vec::new());
     for conjunct in &join.on {
         let key = equi_key(conjunct, &left.columns, &right.columns)
-            .map(|(a, b, nulls_match)| JoinKey { left: a.clone(), right: b.clone(), nulls_match });
+            .map(|(a, b, nulls_match)| JoinKey::new(a.clone(), b.clone(), nulls_match));
         let can_merge = |key: &JoinKey| {
             key.as_columns().is_some() && keys.iter().all(|earlier| earlier.left != key.left)
         };

@@ -20,7 +20,7 @@ use std::rc::Rc;
 use access::Path;
 use contest::{Candidate, Contest};
 pub(crate) use extension::Implement;
-pub use extension::{Implementation, Needs, Property};
+pub use extension::{Implementation, Properties, Property};
 pub(crate) use extract::{Found, StandIn};
 use goal::{Goal, needed_order};
 use hashbrown::HashMap;

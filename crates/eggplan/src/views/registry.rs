@@ -11,7 +11,8 @@ use super::filter_tree::FilterTree;
 use super::tables;
 use super::view::View;
 use crate::ir::{
-    Catalog, ColumnStatistics, MaterializedView, Rel, Statistics, Table, TableName, with_stack,
+    Catalog, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table, TableName,
+    with_stack,
 };
 use crate::{Error, Optimizer};
 
@@ -72,7 +73,7 @@ impl Views {
     ) -> Result<(), Error> {
         self.check(&definition)?;
         self.remove(&definition.table.name);
-        let view = Arc::new(View::analyse(definition, catalog));
+        let view = Arc::new(View::analyse(definition));
         let estimate = Arc::new(Estimate::of(&view, self, catalog));
         let rank = self.statistics.rows(&view.definition.table).unwrap_or(estimate.rows);
         let disabled = view.definition.disabled.clone();
@@ -93,9 +94,19 @@ impl Views {
         if let Err(invalid) = query.validate() {
             return fail(format!("has an invalid definition: {invalid}"));
         }
+        if let Err(invalid) = table.validate() {
+            return fail(format!("has an invalid table: {}", invalid.defect));
+        }
         let (stored, defined) = (table.columns.len(), query.outputs.len());
         if stored != defined {
             return fail(format!("stores {stored} columns, but its query gives {defined}"));
+        }
+        for (column, output) in table.columns.iter().zip(&query.outputs) {
+            let (name, stored) = (&column.name, &column.data_type);
+            let given = query.columns.get(output.column).data_type;
+            if !can_hold(stored, given) {
+                return fail(format!("stores {name} as {stored}, but its query gives {given}"));
+            }
         }
         let mut read: Vec<_> = tables(&query.root).map(|table| &table.name).unique().collect();
         let mut seen = BTreeSet::new();
@@ -134,6 +145,16 @@ impl Views {
     }
 }
 
+/// Whether a column of the type `stored` can hold `given` values. Engines pick their own widths, and
+/// some keep dates as text and booleans as integers, so a stored value is cast when it is read.
+fn can_hold(stored: &DataType, given: &DataType) -> bool {
+    match (stored, given) {
+        (DataType::Other(_), _) | (_, DataType::Other(_)) => true,
+        (_, DataType::Boolean) if stored.is_integer() => true,
+        _ => stored.is_text() || stored.common(given).is_some(),
+    }
+}
+
 impl Statistics for Views {
     fn rows(&self, table: &Table) -> Option<f64> {
         self.statistics.rows(table).or_else(|| Some(self.get(&table.name)?.estimate.rows))
@@ -155,6 +176,8 @@ impl Statistics for Views {
 /// methods change what it may use, and leave the catalog as it is.
 impl Optimizer {
     /// Analyses a view and lets it answer queries, in place of any view with its name.
+    ///
+    /// It fails if the view's query or table is invalid, or the table cannot hold the query's rows.
     pub fn add_view(&mut self, view: impl Into<Arc<MaterializedView>>) -> Result<(), Error> {
         self.views.add(view.into(), &*self.catalog)
     }

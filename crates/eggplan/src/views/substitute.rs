@@ -5,7 +5,7 @@ use super::lookup::Lookup;
 use super::matching::BaseTables;
 use super::rule::MAX_VIEWS_IN_BLOCK;
 use super::{tables, why_unused};
-use crate::ir::{Catalog, Query, Rel, TableName};
+use crate::ir::{Query, Rel, TableName};
 use crate::normalize::normalize;
 use crate::{Error, Optimizer, Options};
 
@@ -16,22 +16,21 @@ impl Optimizer {
     /// read, or if the options [prefer](Options::prefer_views) or [force](Options::force_view) it.
     pub fn substitute_views(&self, query: &Query, options: &Options) -> Result<Query, Error> {
         query.validate()?;
-        let (mut result, catalog) = (query.clone(), self.catalog());
-        let normal = normalize(&query.root, &query.needed_columns(), &mut result.columns, catalog);
+        let mut result = query.clone();
+        let normal = normalize(&query.root, &query.needed_columns(), &mut result.columns);
         let lookup = Lookup { views: &self.views, options, columns: &mut result.columns };
-        let root = Substitution { lookup, catalog }.within(&normal, None, 0);
+        let root = Substitution { lookup }.within(&normal, None, 0);
         let is_read = |name: &TableName| tables(&root).any(|table| table.name == *name);
         if let Some(unused) = options.forced_views.iter().find(|name| !is_read(name)) {
             return Err(why_unused(unused, &self.views, options, &normal, &mut result.columns));
         }
-        result.root = normalize(&root, normal.columns(), &mut result.columns, catalog);
+        result.root = normalize(&root, normal.columns(), &mut result.columns);
         Ok(result)
     }
 }
 
 struct Substitution<'a> {
     lookup: Lookup<'a>,
-    catalog: &'a dyn Catalog,
 }
 
 impl Substitution<'_> {
@@ -42,7 +41,7 @@ impl Substitution<'_> {
             && Block::starts_at(&rel, parent)
             && let Some(better) = self.improve(&rel, gained)
         {
-            rel = normalize(&better, rel.columns(), self.lookup.columns, self.catalog);
+            rel = normalize(&better, rel.columns(), self.lookup.columns);
             gained += 1;
         }
         rel.map_inputs(|input| self.within(input, Some(&rel), gained))

@@ -12,8 +12,8 @@ use super::block::{Block, Grouping};
 use super::grouping_sets::set_filter;
 use super::pattern::Pattern;
 use crate::ir::{
-    BuiltinAggregate, Catalog, ColumnId, ColumnSet, Columns, Expr, JoinKind, MaterializedView, Op,
-    Rel, TableName, Volatility,
+    BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, JoinKind, MaterializedView, Op, Rel,
+    TableName, Volatility,
 };
 use crate::normalize::normalize;
 
@@ -39,14 +39,14 @@ pub(super) struct Variant {
 }
 
 impl View {
-    pub(super) fn analyse(definition: Arc<MaterializedView>, catalog: &dyn Catalog) -> Self {
+    pub(super) fn analyse(definition: Arc<MaterializedView>) -> Self {
         let query = &definition.query;
         let mut columns = query.columns.clone();
         let outputs = query.outputs.iter().map(|output| output.column).collect();
-        let rel = normalize(&query.root, &outputs, &mut columns, catalog);
+        let rel = normalize(&query.root, &outputs, &mut columns);
         let mut view = Self { definition, columns, rel, variants: Vec::new() };
         if view.is_immutable() {
-            view.add_variants(catalog);
+            view.add_variants();
         }
         view
     }
@@ -76,7 +76,7 @@ impl View {
         self.definition.query.outputs.iter().position(|output| output.column == column)
     }
 
-    fn add_variants(&mut self, catalog: &dyn Catalog) {
+    fn add_variants(&mut self) {
         self.add_variant(&self.rel.clone(), Vec::new());
         let by_rows = self.padding_filters().into_iter();
         let by_columns = self.outputs_without_windows().into_iter().map(|kept| (Vec::new(), kept));
@@ -84,7 +84,7 @@ impl View {
         for (filter, outputs) in by_rows.chain(by_columns) {
             // The normalizer drops the padding that a filter rejects, and the windows left unread.
             let filtered = self.rel.clone().filter(filter.clone());
-            let rel = normalize(&filtered, &outputs, &mut self.columns, catalog);
+            let rel = normalize(&filtered, &outputs, &mut self.columns);
             if intricacy(&rel) < intricacy(&self.rel) && !seen.contains(&rel) {
                 self.add_variant(&rel, filter);
                 seen.push(rel);

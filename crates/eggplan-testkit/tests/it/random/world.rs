@@ -121,7 +121,7 @@ impl World {
     pub(super) fn databases(&self) -> &[Sqlite] {
         self.databases.get_or_init(|| {
             let load = |(nth, max_rows)| {
-                let mut generator = DataGenerator::new(&self.catalog).with_max_rows(max_rows);
+                let mut generator = DataGenerator::new(&self.catalog).max_rows(max_rows);
                 self.catalog.tables().iter().for_each(|table| generator.add_table(table));
                 let data = generator.generate(self.seed * 3 + nth).unwrap();
                 Sqlite::load(&self.tables_ddl, &self.catalog.materialized_views(), data)

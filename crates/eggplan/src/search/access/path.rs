@@ -116,8 +116,7 @@ fn seek(scan: &Scan, index: &Index, conjuncts: &[Expr], enforced: &mut [bool]) -
             continue;
         }
         for (position, restriction) in on_key {
-            let bound =
-                |value: &Expr, inclusive| Some(KeyBound { value: value.clone(), inclusive });
+            let bound = |value: &Expr, inclusive| Some(KeyBound::new(value.clone(), inclusive));
             match restriction {
                 Restriction::Lower(value, inclusive) if seek.lower.is_none() => {
                     seek.lower = bound(value, inclusive);
@@ -177,9 +176,8 @@ impl Search<'_, '_> {
         conjuncts: &[Expr],
     ) -> Option<Path> {
         let scan = access.scan;
-        let is_pinned_elsewhere = (scan.unindexed && !index.clustered)
-            || scan.index.as_ref().is_some_and(|name| *name != index.name);
-        if is_pinned_elsewhere || self.session.options.forbidden_indexes.contains(&index.name) {
+        if !scan.index.allows(index) || self.session.options.forbidden_indexes.contains(&index.name)
+        {
             return None;
         }
         let mut is_enforced = smallvec::SmallVec::<[bool; 16]>::from_elem(false, conjuncts.len());

@@ -1,6 +1,6 @@
 use eggplan::ir::{Extension, JoinKind, Op, Operator, SortKey};
 use eggplan::sql::Dialect;
-use eggplan::{Error, Implementation, Method, Needs, Options, Property};
+use eggplan::{Error, Implementation, Method, Options, Properties, Property};
 
 use super::{operators, plan_with, shop};
 
@@ -20,7 +20,7 @@ fn an_own_join_competes_with_the_built_in_ones_and_gets_its_orders() {
         let ([condition], JoinKind::Inner) = (join.on.as_slice(), &join.kind) else { return None };
         let sorted = |input: &eggplan::ir::Rel| {
             let key = (condition.columns() & input.columns()).first()?;
-            Some(Needs::new().ordered_by([SortKey::asc(key)]))
+            Some(Properties::new().ordered_by([SortKey::asc(key)]))
         };
         let mut band = Extension::new(Named("BandJoin"));
         (band.arguments, band.passed) = (join.on.clone(), rel.columns().clone());

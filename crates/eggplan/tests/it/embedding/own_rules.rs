@@ -18,7 +18,7 @@ fn a_rule_is_switched_off_by_name_and_a_wrong_name_is_refused() {
 
 #[test]
 fn an_offer_with_the_wrong_columns_is_an_error_that_names_the_rule() {
-    let careless = Rule::on(Trigger::Scan, "careless", |_, _| Some(Rel::unit()));
+    let careless = Rule::on("careless", Trigger::Scan, |_, _| Some(Rel::unit()));
     let error =
         shop().rule(careless).build().unwrap().plan_sql("SELECT price FROM items").unwrap_err();
     assert_eq!(error.to_string(), "the rule careless offered a plan that lacks items.price");
@@ -26,7 +26,7 @@ fn an_offer_with_the_wrong_columns_is_an_error_that_names_the_rule() {
 
 #[test]
 fn a_rule_that_makes_a_cycle_does_no_harm() {
-    let absorb = Rule::on(Trigger::Filter, "absorb", |rel, _| {
+    let absorb = Rule::on("absorb", Trigger::Filter, |rel, _| {
         Some(rel.clone().limit(Limit::new(
             vec![],
             Some(eggplan::ir::Expr::literal(i64::MAX)),

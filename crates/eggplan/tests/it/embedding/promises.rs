@@ -50,7 +50,7 @@ fn cancelling_while_rules_run_keeps_what_they_found() {
 #[test]
 fn a_rule_that_never_ends_cannot_hang_it() {
     // Each copy has new column ids, so the memo never recognises it.
-    let endless = Rule::on(Trigger::Scan, "endless", |rel, context| {
+    let endless = Rule::on("endless", Trigger::Scan, |rel, context| {
         let (copy, ids) = rel.duplicate(context.columns());
         let aliases =
             rel.columns().iter().map(|id| (id, context.columns().expr(ids.column(id)))).collect();
