@@ -1,5 +1,15 @@
 //! The vocabulary of the eggplan optimizer: types, expressions, logical and physical plans, the
 //! catalog and statistics. The `eggplan` crate re-exports all of it as `eggplan::ir`.
+//!
+//! | For | See |
+//! | --- | --- |
+//! | Values and expressions | [`DataType`], [`Value`], [`Expr`], [`Functions`] |
+//! | Tables and their data | [`Catalog`], [`Table`], [`Statistics`] |
+//! | What a query computes | [`Query`], a tree of [`Rel`]s, which [`build`] makes by name |
+//! | How it runs | [`PhysicalPlan`], a tree of [`PlanNode`]s |
+//!
+//! The `serde` feature serializes [`Query`] and [`PhysicalPlan`]. The crates whose types [`Value`]
+//! and [`Name`] hold are re-exported, so that you need not match their versions.
 
 pub mod build;
 mod catalog;

@@ -6,6 +6,21 @@ use std::sync::Arc;
 use crate::{Name, Rel, Table, TableName, Value};
 
 /// The source of estimates. It is asked lazily, and only about what a query touches.
+///
+/// ```
+/// use eggplan_ir::{Statistics, Table};
+///
+/// /// Knows the size of one table. The optimizer guesses the rest.
+/// struct Sizes;
+///
+/// impl Statistics for Sizes {
+///     fn rows(&self, table: &Table) -> Option<f64> {
+///         (table.name.name == "sales").then_some(1e9)
+///     }
+/// }
+///
+/// assert_eq!(Sizes.rows(&Table::new("sales", [])), Some(1e9));
+/// ```
 pub trait Statistics: Send + Sync {
     /// The number of rows in a table.
     fn rows(&self, table: &Table) -> Option<f64>;

@@ -1,4 +1,19 @@
-//! SQL in and out for the eggplan optimizer.
+//! SQL in and out for the eggplan optimizer. The `eggplan` crate re-exports it as `eggplan::sql`.
+//!
+//! [`load_schema`] reads DDL into a catalog, [`bind`] reads a query, and [`print()`] writes one in
+//! some [`Dialect`]. They read PostgreSQL's SQL: [`SchemaReader`] and [`Binder`] read others. Text
+//! past the [`limits`] is refused.
+//!
+//! ```
+//! use eggplan_ir::MemoryCatalog;
+//! use eggplan_sql::{Dialect, bind, load_schema, print};
+//!
+//! let mut catalog = MemoryCatalog::new();
+//! load_schema("CREATE TABLE sales (id int, price int)", &mut catalog)?;
+//! let query = bind("SELECT id FROM sales FETCH FIRST 3 ROWS ONLY", &catalog)?;
+//! assert!(print(&query, Dialect::Sqlite)?.ends_with("LIMIT 3"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod binder;
 mod dialect;

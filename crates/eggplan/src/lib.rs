@@ -1,4 +1,45 @@
 //! A cost-based SQL optimizer framework whose memo is an e-graph.
+//!
+//! You bring a catalog, and perhaps your own statistics, costs, rules and operators. It gives you the
+//! cheapest plan. It does no I/O, and brings no engine and no async runtime.
+//!
+//! ```
+//! use eggplan::Optimizer;
+//! use eggplan::ir::{MemoryCatalog, MemoryStatistics};
+//! use eggplan::sql::{Dialect, load_schema};
+//!
+//! let mut catalog = MemoryCatalog::new();
+//! let ddl = "CREATE TABLE sales (id int PRIMARY KEY, store int, sold date);
+//!            CREATE INDEX sales_store_sold ON sales (store, sold)";
+//! load_schema(ddl, &mut catalog)?;
+//! let mut statistics = MemoryStatistics::new();
+//! statistics.set_rows("sales", 10_000_000.0);
+//!
+//! let optimizer = Optimizer::builder(catalog).statistics(statistics).build()?;
+//! let plan = optimizer.plan_sql("SELECT max(sold) FROM sales WHERE store = 3")?;
+//! println!("{plan}\n{}", plan.to_sql(Dialect::Sqlite)?);
+//! assert_eq!(plan.indexes(), ["sales_store_sold"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Where to look
+//!
+//! | To | Use |
+//! | --- | --- |
+//! | Describe tables and data | [`ir::Catalog`], [`ir::Statistics`] |
+//! | Make a query | `sql::Binder`, or [`ir::build`] without SQL |
+//! | Plan it | [`Optimizer`], with [`Options`] for one query |
+//! | Run, print or [`explain`] the result | [`Plan`] |
+//! | Say what the engine can do, and at what price | [`Engine`], [`cost::CostModel`] |
+//! | Add a rewrite, an operator or a physical property | [`Rule`], [`Implementation`], [`Property`] |
+//! | Answer from materialized views | [`Optimizer::add_view`], [`Plan::view_report`] |
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! | --- | --- |
+//! | `sql` (default) | `sql`, which reads and writes SQL, and `analysis`, which measures plans |
+//! | `serde` | Serialization of [`ir::Query`] and [`ir::PhysicalPlan`] |
 
 #[cfg(feature = "sql")]
 pub mod analysis;

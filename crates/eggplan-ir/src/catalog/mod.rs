@@ -17,6 +17,27 @@ pub use view::{MaterializedView, View};
 use crate::Functions;
 
 /// Looks up what a query names. Names are compared exactly: folding case is the binder's job.
+///
+/// ```
+/// use std::sync::Arc;
+///
+/// use eggplan_ir::build::QueryBuilder;
+/// use eggplan_ir::{Catalog, Column, DataType, Table, TableName};
+///
+/// /// Every name that ends in `_log` is a table of lines.
+/// struct Logs;
+///
+/// impl Catalog for Logs {
+///     fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+///         let line = Column::new("line", DataType::Text);
+///         name.name.ends_with("_log").then(|| Arc::new(Table::new(name.clone(), [line])))
+///     }
+/// }
+///
+/// let query = QueryBuilder::new(&Logs).scan("access_log")?.build()?;
+/// assert_eq!(query.outputs[0].name, "line");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Catalog: Send + Sync {
     /// The table of this name. Without a schema, the catalog applies its own search path.
     ///

@@ -37,6 +37,17 @@ pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
 }
 
 /// Turns SQL into the IR, looking names up in a catalog.
+///
+/// ```
+/// use eggplan_sql::{Binder, Dialect};
+///
+/// # let mut catalog = eggplan_ir::MemoryCatalog::new();
+/// # eggplan_sql::load_schema("CREATE TABLE sales (id int, price int)", &mut catalog)?;
+/// let binder = Binder::new(&catalog).reading(Dialect::Sqlite);
+/// let query = binder.bind("SELECT price FROM sales LIMIT 10, 5")?;
+/// assert_eq!(query.outputs[0].name, "price");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Binder<'a> {

@@ -19,6 +19,15 @@ use crate::error::Source;
 use crate::{Dialect, SqlError, Warning, limits};
 
 /// Adds the tables, indexes and views of `ddl` to `catalog`, reading it as PostgreSQL does.
+///
+/// ```
+/// use eggplan_ir::{Catalog, MemoryCatalog};
+///
+/// let mut catalog = MemoryCatalog::new();
+/// let warnings = eggplan_sql::load_schema("CREATE TABLE sales (id int, price int)", &mut catalog)?;
+/// assert!(warnings.is_empty() && catalog.table(&"sales".into()).is_some());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub fn load_schema(ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
     SchemaReader::new().load(ddl, catalog)
 }

@@ -20,6 +20,18 @@ use crate::{Engine, Error, Options, Plan, Property};
 ///
 /// It keeps nothing from one query to the next, so one optimizer serves any number of threads,
 /// and the same input always gives the same plan.
+///
+/// ```
+/// use eggplan::ir::MemoryCatalog;
+/// use eggplan::{Engine, Optimizer, sql};
+///
+/// let mut catalog = MemoryCatalog::new();
+/// sql::load_schema("CREATE TABLE sales (id int PRIMARY KEY, price int)", &mut catalog)?;
+/// let optimizer = Optimizer::builder(catalog).engine(Engine::postgres()).build()?;
+/// let plan = optimizer.plan_sql("SELECT price FROM sales WHERE id = 7")?;
+/// assert_eq!(plan.indexes(), ["sales_pkey"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Optimizer {
     pub(crate) catalog: Arc<dyn Catalog>,

@@ -10,6 +10,17 @@ use crate::search::StandIn;
 use crate::{Optimizer, StopReason, ViewReport};
 
 /// The chosen plan for one query, and where it came from. It displays as an indented tree.
+///
+/// ```
+/// # let mut catalog = eggplan::ir::MemoryCatalog::new();
+/// # eggplan::sql::load_schema("CREATE TABLE sales (id int PRIMARY KEY, price int)", &mut catalog)?;
+/// # let optimizer = eggplan::Optimizer::builder(catalog).build()?;
+/// let plan = optimizer.plan_sql("SELECT * FROM sales ORDER BY price LIMIT 3")?;
+/// let operators: Vec<_> = plan.physical().root.walk().map(|node| node.op.name()).collect();
+/// assert_eq!(operators, ["TopN", "TableScan"]);
+/// println!("{plan}\n{}", plan.to_sql(eggplan::sql::Dialect::DuckDb)?);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Plan {
     physical: PhysicalPlan,

@@ -12,6 +12,23 @@ type Rewrite = dyn Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync;
 ///
 /// It is called once for each operator of its kind that enters the memo, and
 /// [offers](RuleContext::offer) plans that give the same rows and columns.
+///
+/// ```
+/// use eggplan::ir::{Limit, Op};
+/// use eggplan::{Optimizer, Rule, Trigger};
+///
+/// // For an engine in which no result has a billion rows.
+/// let rule = Rule::on("drop-huge-limit", Trigger::Limit, |rel, _context| {
+///     let (Op::Limit(limit), [input]) = rel.parts() else { return None };
+///     (*limit == Limit::first(1_000_000_000, vec![])).then(|| input.clone())
+/// });
+/// # let mut catalog = eggplan::ir::MemoryCatalog::new();
+/// # eggplan::sql::load_schema("CREATE TABLE sales (id int PRIMARY KEY, price int)", &mut catalog)?;
+/// let optimizer = Optimizer::builder(catalog).rule(rule).build()?;
+/// let plan = optimizer.plan_sql("SELECT * FROM sales LIMIT 1000000000")?;
+/// assert_eq!(plan.physical().root.op.name(), "TableScan");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Rule {
     name: Name,

@@ -18,6 +18,35 @@ pub(crate) type Implement = Arc<dyn Fn(&Rel) -> Option<Implementation> + Send + 
 /// A way to run one logical operator, over the same inputs, with an operator of the embedder's own.
 ///
 /// [`CostModel::extension`](crate::cost::CostModel::extension) prices it.
+///
+/// ```
+/// use eggplan::ir::{Extension, Op, Operator};
+/// use eggplan::{Engine, Implementation, Method, Optimizer};
+///
+/// #[derive(Debug)]
+/// struct VectorFilter;
+///
+/// impl Operator for VectorFilter {
+///     fn name(&self) -> &str {
+///         "VectorFilter"
+///     }
+/// }
+///
+/// # let mut catalog = eggplan::ir::MemoryCatalog::new();
+/// # eggplan::sql::load_schema("CREATE TABLE sales (id int PRIMARY KEY, price int)", &mut catalog)?;
+/// let optimizer = Optimizer::builder(catalog)
+///     .engine(Engine::default().without(Method::Filter))
+///     .implementation(|rel| {
+///         let Op::Filter(conjuncts) = rel.op() else { return None };
+///         let mut filter = Extension::new(VectorFilter);
+///         (filter.arguments, filter.passed) = (conjuncts.clone(), rel.columns().clone());
+///         Some(Implementation::new(filter))
+///     })
+///     .build()?;
+/// let plan = optimizer.plan_sql("SELECT * FROM sales WHERE price > 5")?;
+/// assert_eq!(plan.physical().root.op.name(), "VectorFilter");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Implementation {
@@ -79,6 +108,29 @@ impl Properties {
 ///
 /// [`Options::require`](crate::Options::require) and [`Properties::with`] ask for it, and the search
 /// puts its enforcer wherever that is cheapest.
+///
+/// ```
+/// use eggplan::ir::Operator;
+/// use eggplan::{Method, Optimizer, Options, Property, sql};
+///
+/// #[derive(Debug)]
+/// struct Upload;
+///
+/// impl Operator for Upload {
+///     fn name(&self) -> &str {
+///         "Upload"
+///     }
+/// }
+///
+/// # let mut catalog = eggplan::ir::MemoryCatalog::new();
+/// # eggplan::sql::load_schema("CREATE TABLE sales (id int PRIMARY KEY, price int)", &mut catalog)?;
+/// let on_gpu = Property::new("on-gpu", Upload).kept_by([Method::Filter]);
+/// let optimizer = Optimizer::builder(catalog).property(on_gpu).build()?;
+/// let query = sql::bind("SELECT * FROM sales", optimizer.catalog())?;
+/// let plan = optimizer.plan_with(&query, &Options::new().require("on-gpu"))?;
+/// assert_eq!(plan.physical().root.op.name(), "Upload");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Property {

@@ -102,3 +102,13 @@ fn a_stream_never_meets_a_blocking_operator() {
         );
     }
 }
+
+#[test]
+fn an_engine_made_from_a_list_uses_nothing_else() {
+    let engine = Engine::new([Method::Filter, Method::Project, Method::NestedLoopJoin]);
+    let plan = checked(&shop().engine(engine).build().unwrap(), JOIN);
+    let mut used = operators(&plan);
+    used.sort();
+    used.dedup();
+    assert_eq!(used, ["Filter", "NestedLoopJoin", "TableScan"]);
+}

@@ -1,8 +1,10 @@
-use eggplan::Error;
-use eggplan::cost::{CostModel, JoinSizes, Size, TableRead, Weights};
-use eggplan::ir::MemoryStatistics;
+use std::sync::Arc;
 
-use super::{JOIN, checked, operators, shop};
+use eggplan::cost::{CostModel, IndexRead, JoinSizes, Size, TableRead, Weights};
+use eggplan::ir::MemoryStatistics;
+use eggplan::{Engine, Error, Method};
+
+use super::{JOIN, checked, operators, shop, shop_with};
 
 struct Hashing(f64);
 
@@ -61,4 +63,51 @@ fn an_unusable_cost_is_an_error_that_names_the_operator() {
 fn an_infinite_cost_only_loses() {
     let plan = checked(&shop().cost_model(Hashing(f64::INFINITY)).build().unwrap(), JOIN);
     assert!(!operators(&plan).contains(&"HashJoin"));
+}
+
+#[test]
+fn a_model_keeps_the_engines_prices_and_a_shared_one_its_overrides() {
+    struct Same(Weights);
+    impl CostModel for Same {
+        fn weights(&self) -> &Weights {
+            &self.0
+        }
+    }
+    let cost = |builder: eggplan::OptimizerBuilder| {
+        builder.engine(Engine::duckdb()).build().unwrap().plan_sql(JOIN).unwrap().cost()
+    };
+    assert_eq!(cost(shop().cost_model(Same(Engine::duckdb().weights().clone()))), cost(shop()));
+    let shared: Arc<dyn CostModel> = Arc::new(Hashing(0.0));
+    assert_eq!(cost(shop().cost_model(shared)), cost(shop().cost_model(Hashing(0.0))));
+}
+
+#[test]
+fn a_transfer_costs_what_the_model_says() {
+    struct Link(f64);
+    impl CostModel for Link {
+        fn transfer(&self, source: &str, input: Size) -> f64 {
+            assert_eq!(source, "warehouse");
+            self.0 * input.rows
+        }
+    }
+    let plan = |per_row| {
+        let remote = shop_with("", |table| table.source = Some("warehouse".into()));
+        let engine = Engine::default().with_source("warehouse", [Method::Filter]);
+        let optimizer = remote.engine(engine).cost_model(Link(per_row)).build().unwrap();
+        optimizer.plan_sql("SELECT * FROM items WHERE price = 1").unwrap()
+    };
+    let (cheap, dear) = (plan(1.0), plan(1001.0));
+    assert_eq!(operators(&dear), ["Remote", "Filter", "TableScan"]);
+    let extra = (dear.cost() - cheap.cost()) / dear.physical().root.rows;
+    assert!((extra - 1000.0).abs() < 1e-3, "{extra}");
+}
+
+#[test]
+fn a_formula_can_be_called_on_its_own() {
+    let orders = shop().build().unwrap().catalog().table(&"orders".into()).unwrap();
+    let index = orders.indexes.iter().find(|index| index.name == "orders_total").unwrap();
+    let mut read = IndexRead::new(TableRead::new(&orders, 1e6, Size::new(100.0, 8.0)), index);
+    let fetching = Weights::row_store().index_scan(&read);
+    read.covering = true;
+    assert!(Weights::row_store().index_scan(&read) < fetching);
 }

@@ -3,7 +3,9 @@
 mod capabilities;
 mod costs;
 mod explain;
+mod limits;
 mod min_max;
+mod own_functions;
 mod own_physical;
 mod own_rules;
 mod partitions;

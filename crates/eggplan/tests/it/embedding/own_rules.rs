@@ -1,9 +1,11 @@
+use std::sync::{Arc, Mutex};
+
 use eggplan::egg::{ENodeOrVar, Pattern, RecExpr};
 use eggplan::egraph::{Node, Rewrite};
 use eggplan::ir::{ColumnId, Limit, Op, Rel};
-use eggplan::{Error, Rule, Trigger};
+use eggplan::{Error, Options, Rule, Trigger};
 
-use super::{checked, operators, shop};
+use super::{checked, operators, plan_with, shop};
 
 #[test]
 fn a_rule_is_switched_off_by_name_and_a_wrong_name_is_refused() {
@@ -70,4 +72,40 @@ fn a_plain_egg_rewrite_that_changes_the_columns_is_an_error() {
         .unwrap()
         .plan_sql("SELECT price FROM items WHERE order_id > 1");
     assert!(matches!(outcome, Err(Error::Rule { rule, .. }) if rule == "drop-project"));
+}
+
+#[test]
+fn options_may_disable_a_rule_that_is_already_off() {
+    let optimizer = shop().disable_rule("decorrelate").build().unwrap();
+    let plan = |rule| plan_with(&optimizer, "SELECT 1", Options::new().disable_rule(rule));
+    assert!(plan("decorrelate").is_ok());
+    assert!(matches!(plan("decorate"), Err(Error::UnknownName { .. })));
+}
+
+#[test]
+fn two_rules_cannot_share_a_name() {
+    let typed = shop().rule(Rule::on("decorrelate", Trigger::Apply, |_, _| None));
+    let plain = shop().egg_rule(Rewrite::new("decorrelate", pattern(None), pattern(None)).unwrap());
+    for builder in [typed, plain] {
+        let error = builder.build().unwrap_err();
+        assert_eq!(error.to_string(), "more than one rule is named \"decorrelate\"");
+    }
+}
+
+#[test]
+fn a_rule_makes_several_offers_and_sees_them_as_alternatives() {
+    let seen = Arc::new(Mutex::new(Vec::new()));
+    let record = seen.clone();
+    let rule = Rule::new("cap", [Trigger::Scan], move |rel, context| {
+        assert_eq!(context.alternatives(rel), std::slice::from_ref(rel));
+        for rows in [1_000_000_000, 2_000_000_000] {
+            context.offer(rel.clone().limit(Limit::first(rows, vec![])));
+        }
+        record.lock().unwrap().extend(context.alternatives(rel));
+    });
+    let optimizer = shop().rule(rule).build().unwrap();
+    optimizer.plan_sql("SELECT * FROM items").unwrap();
+    let mut names = Vec::from_iter(seen.lock().unwrap().iter().map(|it| it.op().name().to_owned()));
+    names.sort();
+    assert_eq!(names, ["Limit", "Limit", "Scan"]);
 }

@@ -1,5 +1,5 @@
-use eggplan::Plan;
-use eggplan::ir::PhysicalOp;
+use eggplan::ir::{DataType, MemoryCatalog, Partition, PartitionBound, PhysicalOp, Table};
+use eggplan::{Optimizer, Plan};
 
 use super::{checked, operators, shop_with};
 
@@ -66,4 +66,22 @@ fn partitions_whose_values_mingle_give_no_order() {
     let ddl = format!("{LISTS} CREATE INDEX events_day ON events (day);");
     let (plan, _) = read(&ddl, "SELECT day FROM events WHERE day IN (1, 2, 3) ORDER BY day");
     assert!(operators(&plan).contains(&"Sort"));
+}
+
+#[test]
+fn a_built_table_is_partitioned_by_a_named_column() {
+    let partitions = [
+        Partition::new("early", PartitionBound::Range(None, Some(2.into()))),
+        Partition::new("late", PartitionBound::Range(Some(2.into()), None)),
+    ];
+    let events = || {
+        Table::builder("events").column("kind", DataType::Int32).not_null("day", DataType::Int32)
+    };
+    assert!(events().partitioned_by("week", partitions.clone()).build().is_err());
+    let mut catalog = MemoryCatalog::new();
+    catalog.add_table(events().partitioned_by("day", partitions).build().unwrap());
+    let optimizer = Optimizer::builder(catalog).build().unwrap();
+    let plan = checked(&optimizer, "SELECT * FROM events WHERE day = 3");
+    let last = plan.physical().root.walk().last().unwrap();
+    assert!(matches!(&last.op, PhysicalOp::TableScan(read) if read.partitions == Some(vec![1])));
 }

@@ -48,3 +48,16 @@ fn a_view_can_be_forced_or_forbidden() {
         (1, 0)
     );
 }
+
+#[test]
+fn not_indexed_keeps_a_scan_off_the_indexes() {
+    let optimizer = shop().build().unwrap();
+    let binder =
+        eggplan::sql::Binder::new(optimizer.catalog()).reading(eggplan::sql::Dialect::Sqlite);
+    let plan = |hint| {
+        let query = binder.bind(&format!("SELECT * FROM orders {hint} WHERE total = 1")).unwrap();
+        optimizer.plan(&query).unwrap()
+    };
+    assert_eq!(plan("").indexes(), ["orders_total"]);
+    assert!(plan("NOT INDEXED").indexes().is_empty());
+}

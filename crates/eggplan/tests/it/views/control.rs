@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use eggplan::ir::{
-    AggregateFunction, Column, DataType, MaterializedView, MemoryCatalog, MemoryStatistics, Table,
-    Value,
+    AggregateFunction, Column, ColumnId, DataType, MaterializedView, MemoryCatalog,
+    MemoryStatistics, SortKey, Table, Value,
 };
 use eggplan::{Optimizer, Options, Plan, ViewOutcome};
 use eggplan_testkit::{Checker, DataGenerator, Executor};
@@ -179,4 +179,43 @@ fn a_wide_self_join_is_given_up_quickly() {
     let optimizer = optimizer(catalog(&ddl));
     assert_eq!(views(&optimizer, &join("k11.name = 'a'"), preferring()), "mv");
     assert_eq!(views(&optimizer, &join("k11.name = 'b'"), preferring()), "");
+}
+
+#[test]
+fn a_views_index_is_searched_and_gives_its_extremes() {
+    let optimizer = optimizer(catalog(
+        "CREATE MATERIALIZED VIEW minors AS SELECT emp, name FROM kids WHERE age < 18;
+         CREATE INDEX minors_emp ON minors (emp);",
+    ));
+    for (sql, is_extreme) in [
+        ("SELECT name FROM kids WHERE age < 18 AND emp = 2", false),
+        ("SELECT min(emp) FROM kids WHERE age < 18", true),
+        ("SELECT max(emp) FROM kids WHERE age < 18", true),
+    ] {
+        let plan = plan(&optimizer, sql, Options::new());
+        assert_eq!(plan.views(), ["minors".into()], "{plan}");
+        assert_eq!(plan.indexes(), ["minors_emp"], "{plan}");
+        assert_eq!(plan.rules().contains(&"min-max-to-limit".into()), is_extreme, "{plan}");
+        Checker::new(&optimizer).plans(4).databases(10).check_sql(sql).unwrap();
+    }
+}
+
+#[test]
+fn a_stored_table_must_be_valid_and_able_to_hold_the_rows() {
+    use DataType::{Date, Int32, Int64, Text};
+    let mut optimizer = optimizer(catalog(""));
+    let query = bind(&optimizer, "SELECT emp, name, hired FROM emps");
+    let table = |types: [DataType; 3]| {
+        Table::new("mv", ["a", "b", "c"].into_iter().zip(types).map(|(n, t)| Column::new(n, t)))
+    };
+    let mut add = |table| {
+        let added = optimizer.add_view(MaterializedView::stored_in(Arc::new(table), query.clone()));
+        added.map_err(|error| error.to_string())
+    };
+    assert_eq!(add(table([Int64, Text, Text])), Ok(()));
+    let error = add(table([Text, Int32, Date])).unwrap_err();
+    assert_eq!(error, "the materialized view mv stores b as integer, but its query gives text");
+    let mut broken = table([Int32, Text, Date]);
+    broken.order.push(SortKey::asc(ColumnId::new(3)));
+    assert!(add(broken).unwrap_err().ends_with("the order names position 3 of 3 columns"));
 }
