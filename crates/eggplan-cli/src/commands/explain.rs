@@ -84,7 +84,7 @@ impl Display {
             }
             Format::Json => {
                 let mut json = plan.to_json();
-                json["before"] = before.to_json();
+                json["before"] = before.to_json().into_value();
                 json["planning_ms"] = planning_ms.into();
                 if let Some(analysis) = analysis {
                     json["analysis"] = analysis.to_json();

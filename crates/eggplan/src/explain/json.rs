@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{MemoReport, Tree};
+use super::{Json, MemoReport, Tree};
 use crate::ir::{Name, with_stack};
 use crate::{Plan, ViewReport};
 
@@ -12,10 +12,14 @@ fn names(names: &[Name]) -> Value {
 
 impl Tree {
     /// An object with `op`, `detail`, `rows`, `cost` and `inputs`.
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Json {
+        Json(self.to_value())
+    }
+
+    fn to_value(&self) -> Value {
         let mut node =
             json!({"op": self.op, "detail": self.detail, "rows": self.rows, "cost": self.cost});
-        node["inputs"] = with_stack(|| self.inputs.iter().map(Self::to_json).collect());
+        node["inputs"] = with_stack(|| self.inputs.iter().map(Self::to_value).collect());
         node
     }
 }
@@ -43,14 +47,14 @@ impl MemoReport {
 
 impl Plan {
     /// An object with the `plan` tree, its `rules`, `views` and `indexes`, and any reports.
-    pub fn to_json(&self) -> Value {
+    pub fn to_json(&self) -> Json {
         let mut all = json!({
             "rules": names(self.rules()),
             "views": self.views().iter().map(ToString::to_string).collect::<Value>(),
             "indexes": names(self.indexes()),
             "stop_reason": self.stop_reason().to_string(),
         });
-        all["plan"] = self.tree().to_json();
+        all["plan"] = self.tree().to_value();
         if let Some(reports) = &self.view_report {
             let entry = |ViewReport { view, outcome, reason, cost }: &ViewReport| {
                 let (view, outcome) = (view.to_string(), outcome.to_string());
@@ -61,6 +65,6 @@ impl Plan {
         if let Some(memo) = self.memo() {
             all["memo"] = memo.to_json();
         }
-        all
+        Json(all)
     }
 }

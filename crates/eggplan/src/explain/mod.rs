@@ -1,5 +1,6 @@
 //! Plans for people and tools to read.
 
+mod deep_json;
 mod describe;
 mod dot;
 mod html;
@@ -8,6 +9,7 @@ mod memo;
 mod text;
 mod tree;
 
+pub use deep_json::Json;
 pub(crate) use describe::outline;
 pub use memo::{Alternative, Decision, MemoReport, RuleWork};
 pub use tree::Tree;

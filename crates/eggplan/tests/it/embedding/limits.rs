@@ -5,6 +5,7 @@ use eggplan::{Error, Options};
 use super::shop;
 
 /// `open` and `close` around `core`, as often as the last part says, which is near a limit.
+/// A `#` stands for the number of the repeat.
 const DEEP: &[(&str, &str, &str, &str, usize)] = &[
     ("SELECT ", "abs(", "price", ")", 390),
     ("SELECT ", "CASE WHEN price = 1 THEN ", "price", " END", 390),
@@ -13,6 +14,7 @@ const DEEP: &[(&str, &str, &str, &str, usize)] = &[
     ("SELECT ", "(SELECT ", "price", ")", 125),
     ("SELECT price FROM ", "(SELECT price FROM ", "items", " ORDER BY 1 LIMIT 9) x", 190),
     ("SELECT price FROM items", "", "", " EXCEPT ALL SELECT price FROM items", 1_490),
+    ("SELECT ", "", "price", ", rank() OVER (ORDER BY price + #)", 1_490),
 ];
 
 #[test]
@@ -22,7 +24,8 @@ fn the_deepest_queries_are_planned_shown_and_dropped_on_a_small_stack() {
         let mut deepest = 0;
         for &(start, open, core, close, count) in DEEP {
             let end = if start == "SELECT " { " FROM items" } else { "" };
-            let sql = format!("{start}{}{core}{}{end}", open.repeat(count), close.repeat(count));
+            let closes = String::from_iter((0..count).map(|n| close.replace('#', &n.to_string())));
+            let sql = format!("{start}{}{core}{closes}{end}", open.repeat(count));
             let plan = optimizer.plan_sql(&sql).unwrap_or_else(|e| panic!("{open}{close}: {e}"));
             let (copy, tree) = (plan.clone(), plan.tree());
             assert!(copy.physical().root == plan.physical().root && tree.clone() == tree);
@@ -30,10 +33,10 @@ fn the_deepest_queries_are_planned_shown_and_dropped_on_a_small_stack() {
             assert!(plan.to_string().contains("items") && plan.to_dot().contains("items"));
             assert!(plan.to_html("").contains("items"));
             assert!(plan.to_sql(Dialect::Postgres).unwrap().contains("items"));
-            assert!(plan.to_json()["plan"]["inputs"].is_array());
+            assert!(plan.to_json().clone().to_string().contains("items"));
             deepest = tree.walk().map(|(_, depth)| depth).fold(deepest, usize::max);
         }
-        assert!(deepest >= 1_490, "{deepest}");
+        assert!(deepest >= 2_980, "{deepest}");
     };
     std::thread::Builder::new().stack_size(2 << 20).spawn(test).unwrap().join().unwrap();
 }
