@@ -35,6 +35,7 @@ impl Server {
             assert!(std::env::var_os("EGGPLAN_REQUIRE_POSTGRES").is_none(), "initdb was not found");
             // The test harness hides what `eprintln!` writes in a test that passes.
             let test = std::thread::current().name().unwrap_or_default().to_owned();
+            #[expect(clippy::explicit_write, reason = "the test harness would hide `eprintln!`")]
             writeln!(std::io::stderr(), "skipped {test}: PostgreSQL is not installed").unwrap();
             return None;
         };

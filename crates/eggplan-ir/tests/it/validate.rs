@@ -144,11 +144,12 @@ fn an_expression_that_doubles_is_refused_at_once() {
 
 #[test]
 fn deep_plans_are_checked_and_dropped_on_a_small_stack() {
-    let deep = |p: &mut Parts| {
+    let deep = |p: &mut Parts, depth| {
         let sum = (0..50_000).fold(p.columns.expr(A), |sum, _| -sum);
-        (0..50_000).fold(p.left.clone().filter(vec![sum.is_null()]), |rel, _| {
+        (2..depth).fold(p.left.clone().filter(vec![sum.is_null()]), |rel, _| {
             rel.limit(Limit::first(1, vec![]))
         })
     };
-    assert_eq!(verdict(deep), "valid");
+    assert_eq!(verdict(|p| deep(p, limits::PLAN_DEPTH)), "valid");
+    refused("the limit of 1500 joins and other operators in a row", |p| deep(p, 50_000));
 }

@@ -202,7 +202,7 @@ mod tests {
             "password=top secret=1",
             "password='secret",
         ] {
-            let error = read(text).and_then(|address| address.config()).err().expect(text);
+            let error = read(text).and_then(|address| address.config()).expect_err(text);
             assert!(!format!("{error} {error:?}").contains("secret"), "{error}");
         }
     }

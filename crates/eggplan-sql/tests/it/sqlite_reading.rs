@@ -7,7 +7,7 @@ const FIXTURE: &str = include_str!("data/sqlite_fixture.sql");
 
 fn result(db: &Connection, sql: &str, sorted: bool) -> (Vec<String>, Vec<String>) {
     let mut statement = db.prepare(sql).unwrap_or_else(|error| panic!("{sql}: {error}"));
-    let names: Vec<_> = statement.column_names().into_iter().map(String::from).collect();
+    let names: Vec<_> = statement.column_names().map(String::from).collect();
     let rows = statement.query_map([], |row| {
         Ok(format!("{:?}", (0..names.len()).map(|at| row.get_unwrap(at)).collect::<Vec<Value>>()))
     });

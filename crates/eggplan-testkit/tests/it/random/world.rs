@@ -36,8 +36,10 @@ pub(super) struct Case {
 impl Case {
     /// Half the time, the query with only the first key of its last `ORDER BY`.
     pub(super) fn with_ties(&self) -> String {
-        let order =
-            self.sql.rsplit_once(" ORDER BY ").filter(|_| self.is_ordered && self.seed % 2 == 0);
+        let order = self
+            .sql
+            .rsplit_once(" ORDER BY ")
+            .filter(|_| self.is_ordered && self.seed.is_multiple_of(2));
         let Some((body, (first, rest))) =
             order.and_then(|(body, keys)| Some((body, keys.split_once(',')?)))
         else {

@@ -19,13 +19,13 @@ impl Joining {
             JoinKind::Left | JoinKind::Single => side == Side::Right,
             _ => false,
         };
-        let movable = project.computed.iter().all(|(column, expr)| {
-            !expr.is_volatile()
-                && (!is_padded || expr.is_null_on(source.columns()))
-                && !(expr.can_fail()
+        let must_stay = project.computed.iter().any(|(column, expr)| {
+            expr.is_volatile()
+                || (is_padded && !expr.is_null_on(source.columns()))
+                || (expr.can_fail()
                     && self.conditions().any(|part| part.columns().contains(*column)))
         });
-        if !movable
+        if must_stay
             || self.right.outer_columns().intersects(&definitions.defined)
             || !self.conditions().all(|part| definitions.can_expand(part))
         {

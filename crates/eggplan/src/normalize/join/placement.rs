@@ -60,7 +60,7 @@ impl Joining {
             &self.kind.columns(self.left.columns(), self.right.columns()) - self.left.columns();
         let drops_rows = matches!(self.kind, JoinKind::Semi | JoinKind::Anti);
         let (mut to_left, above) = filter::split(take(&mut self.above), |conjunct| {
-            !conjunct.columns().intersects(&added) && !(drops_rows && conjunct.can_fail())
+            !(conjunct.columns().intersects(&added) || (drops_rows && conjunct.can_fail()))
         });
         self.above = above;
         let ignores = |part: &Expr, input: &Rel| {
