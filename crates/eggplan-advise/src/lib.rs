@@ -14,6 +14,7 @@
 //!
 //! let mut log = QueryLog::new();
 //! log.add("SELECT * FROM sales WHERE id = 7", 500);
+//! log.add("SELECT * FROM sales WHERE id = 8", 300);
 //! let advice = Advisor::new(&optimizer).budget(1 << 30).advise(&log)?;
 //! assert_eq!(advice.proposals[0].ddl, "CREATE INDEX sales_id ON sales (id)");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
