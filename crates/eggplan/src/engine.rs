@@ -149,7 +149,8 @@ impl Engine {
     /// SQLite, which joins only by nested loops and groups only by sorting.
     pub fn sqlite() -> Self {
         use Method::*;
-        Self::preset([RightSemiHashJoin, AutomaticIndex, IndexLookupJoin])
+        let methods = [RightSemiHashJoin, AutomaticIndex, IndexLookupJoin];
+        Self { weights: Weights::sqlite(), ..Self::preset(methods) }
     }
 
     /// DuckDB, which joins by hashing, and whose SQL cannot ask for a right semi join.

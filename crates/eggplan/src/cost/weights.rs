@@ -79,6 +79,11 @@ impl Weights {
         }
     }
 
+    /// A row store whose indexes hold keys, not addresses, so that each fetch searches the table.
+    pub(crate) fn sqlite() -> Self {
+        Self { fetch_row: 16.0, ..Self::ROW_STORE }
+    }
+
     /// A column store's joins, with indexes that still pay as B-trees do.
     pub(crate) fn duckdb() -> Self {
         Self { scan_row: 0.1, evaluate: 0.05, fetch_row: 3.0, ..Self::column_store() }
