@@ -8,7 +8,8 @@ use eggplan::sql::Dialect;
 use eggplan::{Engine, Optimizer};
 use eggplan_advise::{Advisor, QueryLog};
 use eggplan_benches::tpch;
-use eggplan_sqlite::{Database, Effort, Settings};
+use eggplan_sqlite::{Database, Effort, Settings, Store};
+use rusqlite::Connection;
 
 const SCALE: f64 = 0.1;
 const LOGGED: usize = 10;
@@ -47,12 +48,12 @@ fn run(
 }
 
 /// The time of the queries as written, which SQLite plans, and how many it did not finish.
-fn run_unaided(database: &Database, queries: &[String]) -> (Duration, usize) {
-    let (connection, start, mut stopped) = (database.connection(), Instant::now(), 0);
+fn run_unaided(connection: &mut Connection, queries: &[String]) -> (Duration, usize) {
+    let (start, mut stopped) = (Instant::now(), 0);
     for sql in queries {
         let end = Instant::now() + PATIENCE;
         connection.progress_handler(10_000, Some(move || Instant::now() > end)).unwrap();
-        let done = database.store().rows(&tpch::in_sqlite(sql));
+        let done = Store::new(connection).rows(&tpch::in_sqlite(sql));
         assert!(done.is_ok() || Instant::now() > end, "{done:?}");
         stopped += usize::from(done.is_err());
     }
@@ -77,13 +78,14 @@ fn main() {
         unseen.push(held_out);
     }
 
+    let mut connection = tpch::generate(SCALE);
+    let (unaided, stopped) = run_unaided(&mut connection, &unseen);
     let settings = Settings::new().reading(Dialect::Postgres).trust_schema(true);
-    let mut database = Database::new(tpch::generate(SCALE), settings).unwrap();
+    let mut database = Database::new(connection, settings).unwrap();
     let (size, plain) = (bytes(&database), optimizer(&database));
     let advice =
         Advisor::new(&plain).targeting(Dialect::Sqlite).budget(size / 2).advise(&log).unwrap();
     println!("{advice}\n");
-    let (unaided, stopped) = run_unaided(&database, &unseen);
     let before = run(&database, &plain, &unseen);
     database.declare(&advice.to_string()).unwrap();
     database.refresh(|_| {}).unwrap();

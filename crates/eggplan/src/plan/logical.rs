@@ -1,7 +1,8 @@
 //! From a physical plan back to a logical one that keeps its choices.
 
 use crate::ir::{
-    ColumnSet, Expr, IndexChoice, IndexScan, Join, Op, PhysicalOp, PlanNode, Rel, Side, with_stack,
+    ColumnSet, CompareOp, DataType, Expr, ExprKind, IndexChoice, IndexScan, Join, Op, PhysicalOp,
+    PlanNode, Rel, Side, with_stack,
 };
 use crate::search::StandIn;
 
@@ -13,13 +14,17 @@ pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
     Conversion { stand_ins, read_whole: read_whole(node) }.convert(node, &mut None)
 }
 
-/// The first column of each table that is scanned once, and of which a wide filter keeps much.
+/// The first column of each table that is scanned once, under a wide filter or one of ranges alone.
 fn read_whole(root: &PlanNode) -> ColumnSet {
     let (mut tables, mut pending) = (ColumnSet::new(), vec![root]);
     while let Some(node) = pending.pop() {
         match (&node.op, &node.inputs[..]) {
-            (PhysicalOp::Filter(_), [input]) if let PhysicalOp::TableScan(read) = &input.op => {
-                tables.extend((node.rows >= WIDE_FILTER * input.rows).then_some(read.scan.first));
+            (PhysicalOp::Filter(conjuncts), [input])
+                if let PhysicalOp::TableScan(read) = &input.op =>
+            {
+                if node.rows >= WIDE_FILTER * input.rows || conjuncts.iter().all(is_range) {
+                    tables.insert(read.scan.first);
+                }
             }
             (PhysicalOp::SetOp(_) | PhysicalOp::With(_), inputs) => pending.extend(inputs),
             // An engine may have to search a join's other input many times.
@@ -27,6 +32,13 @@ fn read_whole(root: &PlanNode) -> ColumnSet {
         }
     }
     tables
+}
+
+fn is_range(conjunct: &Expr) -> bool {
+    use CompareOp::*;
+    matches!(conjunct.kind(), ExprKind::Compare(Lt | LtEq | Gt | GtEq, column, bound)
+        if column.as_column().is_some() && bound.as_literal().is_some()
+            && !matches!(column.data_type(), DataType::Other(_)))
 }
 
 struct Conversion<'a> {
