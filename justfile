@@ -33,5 +33,5 @@ bench name:
     cargo bench --bench {{name}}
 
 # Compare the rows of a folder of TPC-DS queries on DataFusion, with and without eggplan
-datafusion-tpcds queries scale="1":
+datafusion-tpcds queries scale="0.1":
     cargo run --release --manifest-path crates/eggplan-datafusion/Cargo.toml -p eggplan-tpc -- tpcds '{{join(invocation_directory(), queries)}}' --scale {{scale}}

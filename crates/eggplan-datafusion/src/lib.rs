@@ -22,6 +22,7 @@
 
 mod aggregates;
 mod catalog;
+mod costs;
 mod declare;
 mod error;
 mod export;

@@ -6,10 +6,11 @@ use datafusion::catalog::{Session, TableProvider};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
 use eggplan::ir::{Catalog, MaterializedView, Table, TableName};
-use eggplan::{Engine, Method, Optimizer, OptimizerBuilder};
+use eggplan::{Optimizer, OptimizerBuilder};
 use parking_lot::Mutex;
 
 use super::Tables;
+use crate::costs::{Costs, engine};
 use crate::error::{Error, Result};
 use crate::import::{import, require_repeatable};
 use crate::opaque::Templates;
@@ -123,20 +124,16 @@ impl Views {
             views.push(Arc::new(view));
         }
         let catalog = SessionCatalog { tables: tables.clone(), views };
-        let mut builder = Optimizer::builder(catalog).statistics(tables.clone()).engine(engine());
+        let mut builder = Optimizer::builder(catalog)
+            .statistics(tables.clone())
+            .engine(engine())
+            .cost_model(Costs(engine()));
         if let Some(configure) = &self.configure {
             builder = configure(builder);
         }
         let (optimizer, templates) = (builder.build()?, rewriter.templates);
         Ok(built.insert(Arc::new(Built { optimizer, templates, tables_version })).clone())
     }
-}
-
-/// A vectorized engine that joins by hashing, on either side, and runs no subplan for each row.
-fn engine() -> Engine {
-    [Method::Apply, Method::BackwardScan, Method::Cte]
-        .into_iter()
-        .fold(Engine::duckdb().with(Method::RightSemiHashJoin), Engine::without)
 }
 
 fn require_same_columns(

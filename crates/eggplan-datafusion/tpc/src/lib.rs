@@ -11,10 +11,14 @@ use std::sync::Arc;
 use datafusion::arrow::record_batch::RecordBatchReader;
 use datafusion::datasource::MemTable;
 use datafusion::error::Result;
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::prelude::{SessionConfig, SessionContext};
 use eggplan_datafusion::{Builder, Eggplan};
 
 pub use compare::compare;
+
+/// The most that one query may hold. Stock DataFusion would take over 24 GB for one of TPC-DS.
+const QUERY_MEMORY: usize = 8 << 30;
 
 /// A name and its SQL.
 pub type Query = (String, String);
@@ -33,8 +37,10 @@ pub struct Sessions {
 impl Sessions {
     /// Two sessions without tables.
     pub fn new(config: SessionConfig, eggplan: Builder) -> Self {
-        let stock = SessionContext::new_with_config(config.clone());
-        let optimized = SessionContext::new_with_config(config);
+        let [stock, optimized] = [config.clone(), config].map(|config| {
+            let runtime = RuntimeEnvBuilder::new().with_memory_limit(QUERY_MEMORY, 1.0);
+            SessionContext::new_with_config_rt(config, runtime.build_arc().expect("a runtime"))
+        });
         let eggplan = eggplan.strict(true).install(&optimized);
         Self { stock, optimized, eggplan, tables: Vec::new() }
     }

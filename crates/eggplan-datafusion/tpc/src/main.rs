@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use clap::{Parser, Subcommand};
 use cpu_time::ProcessTime;
 use datafusion::common::{exec_datafusion_err, exec_err};
-use datafusion::error::Result;
+use datafusion::error::{DataFusionError, Result};
 use datafusion::prelude::{SessionConfig, SessionContext};
 use eggplan_datafusion::Eggplan;
 use eggplan_tpc::{Query, Sessions, compare, tpcds, tpch};
@@ -65,7 +65,7 @@ async fn main() -> ExitCode {
 async fn run(arguments: &Arguments) -> Result<()> {
     let queries = queries(arguments)?;
     let sessions = prepare(arguments).await?;
-    let (mut failed, mut ratios) = (0, Vec::new());
+    let (mut failed, mut uncompared, mut ratios) = (0, 0, Vec::new());
     for (name, sql) in &queries {
         if arguments.explain {
             for context in [&sessions.stock, &sessions.optimized] {
@@ -73,6 +73,14 @@ async fn run(arguments: &Arguments) -> Result<()> {
             }
         }
         match compare(&sessions, sql).await {
+            Err(error) if matches!(error.find_root(), DataFusionError::ResourcesExhausted(_)) => {
+                // Only stock DataFusion may run out.
+                let alone = time(&sessions.optimized, sql, arguments.cpu_time).await?;
+                println!(
+                    "{name}: stock runs out of memory, eggplan {alone:.1?}; try a smaller --scale"
+                );
+                uncompared += 1;
+            }
             Err(error) => {
                 failed += 1;
                 println!("{name}: FAILED: {}", error.strip_backtrace());
@@ -88,7 +96,11 @@ async fn run(arguments: &Arguments) -> Result<()> {
             }
         }
     }
-    println!("{} of {} queries give the same rows", queries.len() - failed, queries.len());
+    println!(
+        "{} of {} queries give the same rows",
+        queries.len() - failed - uncompared,
+        queries.len()
+    );
     if let Some((worst, name)) = ratios.iter().max_by(|a, b| a.0.total_cmp(&b.0)) {
         let mean = ratios.iter().map(|(ratio, _)| ratio.ln()).sum::<f64>() / ratios.len() as f64;
         println!(
