@@ -56,7 +56,10 @@ impl Loader<'_> {
     ) -> Result<Option<Constraint>> {
         let place = parser.peek_token_ref().span;
         let name = take(parser, "constraint").then(|| self.name(parser)).transpose()?;
-        let primary = take(parser, "primary key");
+        let primary = take(parser, "primary");
+        if primary {
+            super::script::expect(parser, "key")?;
+        }
         let kind = if primary || take(parser, "unique") {
             take_any(parser, &["nulls not distinct", "nulls distinct"]);
             let columns = match column {

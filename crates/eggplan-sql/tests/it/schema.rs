@@ -91,6 +91,7 @@ fn a_fault_stops_the_load_and_changes_nothing() {
         ("CREATE TABLE t (a int)", "t", "defined twice"),
         ("CREATE TABLE x (a int b int)", "b", "expected a constraint"),
         ("CREATE TABLE x (a int NOT NULL b int)", "b", "expected a constraint"),
+        ("CREATE TABLE x (a int PRIMARY KAY)", "KAY", "expected KEY"),
         ("CREATE TABLE x (a int, a text)", "a", "defined twice"),
         ("CREATE TABLE x (a int, PRIMARY KEY (b))", "b", "no column"),
         ("CREATE TABLE x (a int) CREATE TABLE y (a int)", "CREATE", "semicolon"),
