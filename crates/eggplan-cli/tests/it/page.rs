@@ -40,8 +40,8 @@ fn visit(folder: &Folder, page: &str) -> Option<serde_json::Value> {
     let Ok(output) = chromium.output() else {
         assert!(std::env::var_os("EGGPLAN_REQUIRE_CHROMIUM").is_none(), "chromium was not found");
         // The test harness hides what `eprintln!` writes in a test that passes.
-        writeln!(std::io::stderr(), "skipped the test of the page: Chromium is not installed")
-            .unwrap();
+        let notice = b"skipped the test of the page: Chromium is not installed\n";
+        std::io::stderr().write_all(notice).unwrap();
         return None;
     };
     let text = String::from_utf8(output.stdout).unwrap();
