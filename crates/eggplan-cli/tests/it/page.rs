@@ -17,7 +17,7 @@ const VISIT: &str = "<script>
     document.body.textContent = '@' + JSON.stringify({
         before,
         beaten: beaten(row),
-        alternatives: shown().slice(1).map(it => [...it.cells].map(cell => cell.textContent)),
+        alternatives: shown().slice(1).map(it => [...it.cells].map(cell => cell.innerText)),
         overflows: document.documentElement.scrollWidth > innerWidth,
         injected: document.querySelectorAll('img').length,
         literals: document.querySelector('main').innerText.split('<img src=x>').length - 1,
