@@ -28,6 +28,7 @@ fuzz_target!(|ddl: &str| {
 });
 
 fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, seed: u32| {
-    let examples = concat!(include_str!("../seeds/ddl/schema.sql"), include_str!("../seeds/ddl/changes.sql"));
+    let examples =
+        concat!(include_str!("../seeds/ddl/schema.sql"), include_str!("../seeds/ddl/changes.sql"));
     mutate(data, size, max_size, seed, examples)
 });

@@ -28,7 +28,10 @@ pub fn exercise(optimizer: &Optimizer, dialect: Dialect, sql: &str) {
     };
     let plan = match optimizer.plan_with(&query, &Options::new().work_budget(2000)) {
         Ok(plan) => plan,
-        Err(fault @ (Error::Invalid(_) | Error::Rule { .. } | Error::Cost { .. } | Error::NoPlan(_))) => {
+        Err(
+            fault
+            @ (Error::Invalid(_) | Error::Rule { .. } | Error::Cost { .. } | Error::NoPlan(_)),
+        ) => {
             panic!("{fault}\n{sql}")
         }
         Err(_) => return,

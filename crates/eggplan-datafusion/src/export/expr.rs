@@ -42,7 +42,7 @@ impl Typed {
     }
 
     /// The expression in some encoding of `data_type`.
-    pub(super) fn as_a(self, data_type: &DataType) -> Result<Self> {
+    pub(super) fn cast_to(self, data_type: &DataType) -> Result<Self> {
         let own = import_type(&self.arrow);
         if own == *data_type || (*data_type == DataType::NUMERIC && own.is_exact_number()) {
             return Ok(self);
@@ -154,7 +154,7 @@ impl Exporter<'_, '_> {
                 let results = branches.iter().map(|(_, then)| then).chain([otherwise]);
                 return self.case(conditions.collect::<Result<_>>()?, results);
             }
-            ExprKind::Cast(operand) => return self.expr(operand)?.as_a(expr.data_type()),
+            ExprKind::Cast(operand) => return self.expr(operand)?.cast_to(expr.data_type()),
             ExprKind::Call(function, arguments) => return self.call(function, arguments),
             _ => return Err(Error::unsupported(format_args!("the expression {expr:?}"))),
         };
@@ -228,7 +228,7 @@ impl Exporter<'_, '_> {
         let coercer = BinaryTypeCoercer::new(&left.arrow, &op, &right.arrow);
         let (inputs, result) = (coercer.get_input_types()?, coercer.get_result_type()?);
         let expr = binary_expr(left.into_type(&inputs.0), op, right.into_type(&inputs.1));
-        Typed::new(expr, result).as_a(data_type)
+        Typed::new(expr, result).cast_to(data_type)
     }
 
     fn call(&self, function: &ScalarFunction, arguments: &[Expr]) -> Result<Typed> {
@@ -246,7 +246,7 @@ impl Exporter<'_, '_> {
             (Some(name @ "date_trunc"), [unit, time]) => {
                 let functions = self.rewriter.session.scalar_functions();
                 let function = functions.get(name).ok_or_else(|| Error::unsupported(name))?;
-                let time = self.expr(time)?.as_a(&DataType::Timestamp)?;
+                let time = self.expr(time)?.cast_to(&DataType::Timestamp)?;
                 Ok(Typed::new(function.call(vec![self.expr(unit)?.expr, time.expr]), time.arrow))
             }
             (Some(name), _) => Err(Error::unsupported(format_args!("the function {name}"))),

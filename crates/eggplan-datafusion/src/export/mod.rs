@@ -209,7 +209,7 @@ impl Exporter<'_, '_> {
         for (id, value) in computed {
             let value = match self.encodings.get(&id) {
                 Some(arrow) => value.cast(arrow.clone()),
-                None => value.as_a(self.columns.get(id).data_type)?,
+                None => value.cast_to(self.columns.get(id).data_type)?,
             };
             exprs.push(value.expr.alias(self.define(id, value.arrow)));
         }
