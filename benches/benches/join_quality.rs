@@ -12,7 +12,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("engine   shape   tables  geomean  worst");
     for (name, engine) in [("default", Engine::default()), ("duckdb", Engine::duckdb())] {
         for (shape, tables) in
-            [(Shape::Chain, 60), (Shape::Star, 15), (Shape::Tree, 20), (Shape::Clique, 12)]
+            [(Shape::Chain, 30), (Shape::Star, 15), (Shape::Tree, 17), (Shape::Clique, 12)]
         {
             let (mut logs, mut worst) = (0.0, 0.0f64);
             for seed in 0..QUERIES {
