@@ -69,7 +69,7 @@ pub(super) fn rewrite(
     if let Some(rel) = limit::from_longer(query, (view, variant), columns) {
         return Ok(rel);
     }
-    let matcher = Matcher { view, effort: Cell::new(EFFORT) };
+    let matcher = Matcher::new(view);
     let mapping = Mapping::new(view.columns.len());
     matcher.pair(query, &variant.pattern, &mapping, columns, &mut |pairing, columns| match matcher
         .answer(pairing, variant, base_tables, columns)
@@ -81,7 +81,11 @@ pub(super) fn rewrite(
     })
 }
 
-impl Matcher<'_> {
+impl<'a> Matcher<'a> {
+    fn new(view: &'a View) -> Self {
+        Self { view, effort: Cell::new(EFFORT) }
+    }
+
     fn answer(
         &self,
         pairing: &Pairing<'_>,

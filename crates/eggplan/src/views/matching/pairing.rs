@@ -19,11 +19,23 @@ pub(super) struct Pairing<'a> {
     pub(super) partners: Vec<Option<usize>>,
     /// For each source of the view so far, the filter that leaves the rows of the query's.
     pub(super) filters: Vec<Vec<Expr>>,
+    /// The partners to take, where they are already decided.
+    decided: &'a [Option<usize>],
 }
 
 type Finish<'f, T> = dyn FnMut(&Pairing<'_>, &mut Columns) -> Step<T> + 'f;
 
 impl<'a> Pairing<'a> {
+    fn empty(
+        query: &'a Block,
+        view: &'a Pattern,
+        outer: &Mapping,
+        decided: &'a [Option<usize>],
+    ) -> Self {
+        let (mapping, partners, filters) = (outer.clone(), Vec::new(), Vec::new());
+        Self { query, view, mapping, partners, filters, decided }
+    }
+
     /// The sources of the query that the view does not stand for.
     pub(super) fn further_sources(&self) -> impl Iterator<Item = &'a Source> {
         let sources = self.query.sources.iter().enumerate();
@@ -62,8 +74,20 @@ impl Matcher<'_> {
         columns: &mut Columns,
         finish: &mut Finish<'_, T>,
     ) -> Step<T> {
-        let (mapping, partners, filters) = (outer.clone(), Vec::new(), Vec::new());
-        self.extend(&mut Pairing { query, view, mapping, partners, filters }, columns, finish)
+        self.extend(&mut Pairing::empty(query, view, outer, &[]), columns, finish)
+    }
+
+    /// The result of `finish` on the one pairing that has these partners.
+    pub(super) fn pair_with<T>(
+        &self,
+        query: &Block,
+        view: &Pattern,
+        partners: &[Option<usize>],
+        columns: &mut Columns,
+        finish: &mut Finish<'_, T>,
+    ) -> Step<T> {
+        let mapping = Mapping::new(self.view.columns.len());
+        self.extend(&mut Pairing::empty(query, view, &mapping, partners), columns, finish)
     }
 
     fn extend<T>(
@@ -89,7 +113,8 @@ impl Matcher<'_> {
             candidates.filter(|(_, theirs)| is_alike(theirs, own)).map(|(at, _)| Some(at));
         let mut nearest = None;
         for partner in candidates.chain(view.is_optional(position).then_some(None)) {
-            if partner.is_some() && pairing.partners.contains(&partner) {
+            let is_taken = partner.is_some() && pairing.partners.contains(&partner);
+            if is_taken || pairing.decided.get(position).is_some_and(|it| *it != partner) {
                 continue;
             }
             self.spend()?;

@@ -9,7 +9,7 @@
 //! rows where it is NULL. A group may have rows on both sides, so grouping is done above the union.
 
 use super::rollup::split;
-use super::{BaseTables, Pairing, rewrite};
+use super::{BaseTables, Matcher, Pairing};
 use crate::ir::{
     AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, ExprKind, Op, Rel,
     SetKind, SetOp, with_stack,
@@ -24,7 +24,7 @@ use crate::views::view::{Variant, View};
 pub(super) fn complete(
     pairing: &Pairing<'_>,
     missing: &[Expr],
-    view: (&View, &Variant),
+    (view, variant): (&View, &Variant),
     columns: &mut Columns,
 ) -> Step<Rel> {
     let refusal = || Refusal::Rows(missing.to_vec());
@@ -43,7 +43,12 @@ pub(super) fn complete(
         part.conjuncts.extend_from_slice(conjuncts);
         part
     };
-    let inside = rewrite(&restricted(held.conjuncts()), view, BaseTables::ForColumns, columns);
+    // The caller tries the other pairings. Trying them again here would square their number.
+    let (inside, matcher) = (restricted(held.conjuncts()), Matcher::new(view));
+    let inside =
+        matcher.pair_with(&inside, pairing.view, &pairing.partners, columns, &mut |it, columns| {
+            matcher.answer(it, variant, BaseTables::ForColumns, columns)
+        });
     let branches =
         [inside.map_err(|_| refusal())?, restricted(&[not_true(&held, &known)]).to_rel()];
 
