@@ -1,7 +1,7 @@
-//! Scalar expressions: the dispatch on their form, `CASE` and casts.
+//! Scalar expressions: the dispatch on their form, and casts.
 
 use eggplan_ir::{CompareOp, DataType, Expr, ExprKind, with_stack};
-use sqlparser::ast::{self, BinaryOperator, CastKind};
+use sqlparser::ast::{self, CastKind};
 
 use super::context::{Context, refuse};
 use crate::error::Result;
@@ -37,34 +37,6 @@ impl<'a> Context<'a> {
             _ if self.is_sqlite() => super::sqlite::truth(value),
             _ => Ok(value.coerce(&DataType::Boolean)?),
         }
-    }
-
-    pub(super) fn conjuncts(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
-        self.operands(written, &BinaryOperator::And)
-    }
-
-    /// The conditions in a run of `AND` or `OR`, found in a loop since the run may be long.
-    pub(super) fn operands(
-        &mut self,
-        written: &'a ast::Expr,
-        connective: &BinaryOperator,
-    ) -> Result<Vec<Expr>> {
-        let (mut pending, mut operands) =
-            (smallvec::SmallVec::<[_; 16]>::from_elem(written, 1), Vec::new());
-        while let Some(next) = pending.pop() {
-            match super::outputs::unnested(next) {
-                ast::Expr::BinaryOp { left, op, right } if op == connective => {
-                    pending.extend([&**right, &**left])
-                }
-                operand => match (self.condition(operand)?, connective) {
-                    (condition, BinaryOperator::And) => {
-                        operands.extend_from_slice(condition.conjuncts())
-                    }
-                    (condition, _) => operands.push(condition),
-                },
-            }
-        }
-        Ok(operands)
     }
 
     /// Gives the values one type.
@@ -125,44 +97,6 @@ impl<'a> Context<'a> {
             Function(call) => self.call(call)?,
             _ => self.special_call(written)?,
         })
-    }
-
-    fn case(
-        &mut self,
-        operand: Option<&'a ast::Expr>,
-        branches: &'a [ast::CaseWhen],
-        otherwise: Option<&'a ast::Expr>,
-    ) -> Result<Expr> {
-        let operand = operand
-            .map(|operand| self.expr(operand).and_then(|value| self.repeatable(value)))
-            .transpose()?;
-        let outside = self.frame.guards.len();
-        let (mut conditions, mut results) = (Vec::new(), Vec::new());
-        for branch in branches {
-            let condition = match &operand {
-                None => self.condition(&branch.condition)?,
-                Some(operand) => {
-                    let value = self.expr(&branch.condition)?;
-                    self.compare(operand.clone(), CompareOp::Eq, value)
-                        .map_err(|e| e.at(place(&branch.condition)))?
-                }
-            };
-            self.frame.guards.push(condition.clone());
-            results.push(self.expr(&branch.result)?);
-            self.frame.guards.pop();
-            self.frame.guards.push(!condition.clone().is_true());
-            conditions.push(condition);
-        }
-        results.push(
-            otherwise
-                .map_or_else(|| Ok(Expr::null(DataType::Unknown)), |value| self.expr(value))?,
-        );
-        self.frame.guards.truncate(outside);
-        let mut results: Vec<_> =
-            results.into_iter().map(|it| self.without_collation(it)).collect();
-        let data_type = self.unify(&mut results)?;
-        let otherwise = results.pop().unwrap_or_else(|| Expr::null(data_type));
-        Ok(Expr::case(conditions.into_iter().zip(results).collect(), otherwise))
     }
 
     pub(super) fn cast(&self, value: Expr, written: &ast::DataType) -> Result<Expr> {

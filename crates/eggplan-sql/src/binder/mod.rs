@@ -2,6 +2,7 @@
 
 mod aggregate;
 mod call;
+mod condition;
 mod context;
 mod cte;
 mod expr;
