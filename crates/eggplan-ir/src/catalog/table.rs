@@ -71,6 +71,10 @@ pub struct Table {
     pub source: Option<Name>,
     /// Whether it is a stream that never ends.
     pub unbounded: bool,
+    /// Whether two reads in one query may give other rows, as with a view whose definition was not
+    /// read.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub volatile: bool,
 }
 
 /// A column of a [`Table`].
@@ -84,12 +88,15 @@ pub struct Column {
     pub data_type: DataType,
     /// Whether it may hold NULL.
     pub nullable: bool,
+    /// The `n` of `char(n)`, where the column is read as text without its padding.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub padding: Option<u32>,
 }
 
 impl Column {
     /// A column that may hold NULL.
     pub fn new(name: impl Into<Name>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, nullable: true }
+        Self { name: name.into(), data_type, nullable: true, padding: None }
     }
 
     /// Declares it `NOT NULL`.
@@ -210,6 +217,7 @@ impl Table {
             distribution: Distribution::Single,
             source: None,
             unbounded: false,
+            volatile: false,
         }
     }
 
