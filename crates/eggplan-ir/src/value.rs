@@ -173,7 +173,10 @@ impl fmt::Display for Interval {
             _ => (self.microseconds, "microseconds"),
         };
         let mut separator = "";
-        for (count, unit) in [(self.months.into(), "months"), (self.days.into(), "days"), rest] {
+        let mut parts = [(self.months.into(), "months"), (self.days.into(), "days"), rest];
+        // Under `IntervalStyle = sql_standard`, a leading minus applies to the parts after it too.
+        parts.sort_by_key(|(count, _)| *count < 0);
+        for (count, unit) in parts {
             if count != 0 {
                 write!(f, "{separator}{count} {unit}")?;
                 separator = " ";

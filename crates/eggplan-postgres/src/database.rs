@@ -72,7 +72,7 @@ pub struct Database {
 impl Database {
     /// Reads the catalog.
     pub fn new(mut client: Client, settings: Settings) -> Result<Self> {
-        let read = catalog::read(&mut read_only(&mut client)?, &settings)?;
+        let read = catalog::read(&mut in_usual_styles(&mut client)?, &settings)?;
         Ok(Self { client, catalog: Arc::new(read.catalog), text: read.text, skipped: read.skipped })
     }
 
@@ -111,7 +111,7 @@ impl Database {
 
     /// What `ANALYZE` found about these tables.
     pub fn statistics_of(&mut self, tables: &[Arc<Table>]) -> Result<MemoryStatistics> {
-        statistics::read(&mut read_only(&mut self.client)?, tables)
+        statistics::read(&mut in_usual_styles(&mut self.client)?, tables)
     }
 
     /// Plans a query for this server.
@@ -121,7 +121,8 @@ impl Database {
         Ok(builder.engine(Engine::postgres()).build()?.plan(&query)?)
     }
 
-    /// Runs one statement in a read-only transaction. A value of a type that eggplan lacks is text.
+    /// Runs one statement in a read-only transaction. A value is text if eggplan lacks its type, or
+    /// if the session has a style of its own for it, such as `DateStyle = German`.
     pub fn rows(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         rows::fetch(&mut read_only(&mut self.client)?, sql)
     }
@@ -158,13 +159,20 @@ impl SqlRunner for Database {
     }
 }
 
-/// A transaction in which values are spelled as eggplan reads and writes them. It is rolled back.
+/// A transaction that is rolled back. It keeps the session's styles, on which casts to text depend.
 fn read_only(client: &mut Client) -> Result<Transaction<'_>> {
     let builder = client.build_transaction().isolation_level(IsolationLevel::RepeatableRead);
     let mut transaction = builder.read_only(true).start()?;
+    transaction.batch_execute("SET LOCAL standard_conforming_strings = on")?;
+    Ok(transaction)
+}
+
+/// The same, with values spelled as eggplan reads them.
+fn in_usual_styles(client: &mut Client) -> Result<Transaction<'_>> {
+    let mut transaction = read_only(client)?;
     transaction.batch_execute(
         "SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres; SET LOCAL bytea_output = hex;
-         SET LOCAL extra_float_digits = 3; SET LOCAL standard_conforming_strings = on",
+         SET LOCAL extra_float_digits = 3",
     )?;
     Ok(transaction)
 }

@@ -9,11 +9,24 @@ use crate::Error;
 use crate::catalog::known_type;
 use crate::error::Result;
 
+/// Whether the session spells dates, intervals and bytes as eggplan reads them. If not, they stay text.
+const USUAL_STYLES: &str = "SELECT current_setting('DateStyle') LIKE 'ISO%',
+    current_setting('IntervalStyle') = 'postgres', current_setting('bytea_output') = 'hex'";
+
 /// The result's types. The server also refuses here all but exactly one statement.
 fn describe(transaction: &mut Transaction, sql: &str) -> Result<Vec<DataType>> {
     let statement = transaction.prepare(sql)?;
-    let types = statement.columns().iter().map(|column| known_type(column.type_().oid()));
-    Ok(types.map(|known| known.unwrap_or(DataType::Text)).collect())
+    let styles = transaction.query_typed(USUAL_STYLES, &[])?;
+    let is_usual = |style: usize| styles.iter().all(|row| row.try_get(style).unwrap_or(false));
+    let types = statement.columns().iter().map(|column| match known_type(column.type_().oid()) {
+        Some(DataType::Date | DataType::Timestamp) if !is_usual(0) => DataType::Text,
+        Some(DataType::Interval) if !is_usual(1) => DataType::Text,
+        Some(DataType::Bytes) if !is_usual(2) => DataType::Text,
+        // Widening a real would turn 0.1 into 0.10000000149.
+        Some(DataType::Float32) => DataType::Float64,
+        known => known.unwrap_or(DataType::Text),
+    });
+    Ok(types.collect())
 }
 
 /// A value that [`Value`] cannot hold, such as `infinity` for a date, stays text.

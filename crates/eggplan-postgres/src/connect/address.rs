@@ -1,4 +1,4 @@
-//! libpq's connection options. The driver has no variables, and knows few options of TLS.
+//! An address and the `PG*` variables, as one set of options. The driver reads no variables.
 //!
 //! An error never quotes the address, since a mistyped one can have its password anywhere.
 
@@ -8,73 +8,91 @@ use std::path::{Path, PathBuf};
 use percent_encoding::percent_decode_str;
 use postgres::Config;
 
+use super::options::{OPTIONS, PARAMETERS, Support};
 use crate::Error;
 use crate::error::Result;
 
-/// Each option with its variable. The driver reads the first [`FOR_DRIVER`].
-const OPTIONS: [(&str, &str); 17] = [
-    ("host", "PGHOST"),
-    ("hostaddr", "PGHOSTADDR"),
-    ("port", "PGPORT"),
-    ("user", "PGUSER"),
-    ("password", "PGPASSWORD"),
-    ("dbname", "PGDATABASE"),
-    ("options", "PGOPTIONS"),
-    ("application_name", "PGAPPNAME"),
-    ("connect_timeout", "PGCONNECT_TIMEOUT"),
-    ("channel_binding", "PGCHANNELBINDING"),
-    ("target_session_attrs", "PGTARGETSESSIONATTRS"),
-    ("sslmode", "PGSSLMODE"),
-    ("sslrootcert", "PGSSLROOTCERT"),
-    ("sslcert", "PGSSLCERT"),
-    ("sslkey", "PGSSLKEY"),
-    ("passfile", "PGPASSFILE"),
-    ("service", "PGSERVICE"),
-];
-const FOR_DRIVER: usize = 11;
-
 pub(super) struct Address {
-    options: BTreeMap<String, String>,
+    options: BTreeMap<&'static str, String>,
+    /// The variable that set an option, where the address did not.
+    variables: BTreeMap<&'static str, &'static str>,
     home: Option<PathBuf>,
 }
 
 impl Address {
     pub(super) fn new(text: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let text = text.trim();
-        let pairs = match text.strip_prefix("postgresql://").or(text.strip_prefix("postgres://")) {
-            Some(url) => url_pairs(url),
-            None if text.contains('=') => keyword_pairs(text),
-            None => (!text.contains([':', '@', '/'])).then(|| vec![("dbname".into(), text.into())]),
+        let variable = |name: &str| variable(name).filter(|value| !value.is_empty());
+        let written = pairs(text.trim())?;
+        let home = variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
+        let mut address = Self { options: BTreeMap::new(), variables: BTreeMap::new(), home };
+        for &(option, name, support) in OPTIONS {
+            if let Some((_, value)) = written.iter().rfind(|(key, _)| key == option) {
+                address.options.insert(option, value.clone());
+            } else if let Some((name, value)) = name.zip(name.and_then(variable)) {
+                address.options.insert(option, value);
+                address.variables.insert(option, name);
+            }
+            address.check(option, support)?;
+        }
+        for (name, parameter) in PARAMETERS {
+            if let Some(value) = variable(name).filter(|it| !it.eq_ignore_ascii_case("default")) {
+                let value = value.replace('\\', r"\\").replace(' ', r"\ ");
+                *address.options.entry("options").or_default() +=
+                    &format!(" -c {parameter}={value}");
+            }
+        }
+        address.fill_in(variable("USER").or_else(|| variable("USERNAME")));
+        Ok(address)
+    }
+
+    fn check(&self, option: &str, support: Support) -> Result<()> {
+        match (support, self.get(option)) {
+            (Support::Refused, Some(_)) => Err(self.refusal(option, "is not supported")),
+            (Support::Only(allowed), Some(value))
+                if !allowed.iter().any(|it| it.eq_ignore_ascii_case(value)) =>
+            {
+                Err(self.refusal(option, &format!("is supported only as {}", allowed.join(", "))))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn fill_in(&mut self, user: Option<String>) {
+        let owned = |option| self.get(option).map(str::to_owned);
+        let sslmode = match (self.get("sslrootcert"), self.get("requiressl")) {
+            (Some("system"), _) => "verify-full",
+            (_, Some(flag)) if flag != "0" => "require",
+            _ => "prefer",
         };
-        let usage = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any @ / ? or % in the password escaped as in a URL";
-        let pairs =
-            pairs.ok_or_else(|| Error::Address(format!("the address cannot be read; {usage}")))?;
-        if pairs.iter().any(|(key, _)| OPTIONS.iter().all(|(known, _)| known != key)) {
-            let known = OPTIONS.map(|(name, _)| name)[..OPTIONS.len() - 1].join(", ");
-            return Err(Error::Address(format!("the address has an option other than {known}")));
+        let defaults = [
+            ("host", owned("hostaddr").or_else(|| Some(usual_host()))),
+            ("user", user),
+            ("application_name", owned("fallback_application_name").or(Some("eggplan".into()))),
+            ("connect_timeout", Some("30".into())),
+            ("sslmode", Some(sslmode.into())),
+        ];
+        for (option, value) in defaults {
+            if let Some(value) = value {
+                self.options.entry(option).or_insert(value);
+            }
         }
-        let inherited =
-            OPTIONS.iter().filter_map(|(key, name)| Some((key.to_string(), variable(name)?)));
-        let mut options = BTreeMap::from([("application_name".into(), "eggplan".into())]);
-        options.extend(inherited.chain(pairs).filter(|(_, value)| !value.is_empty()));
-        if options.contains_key("service") {
-            return Err(Error::Address("a connection service (PGSERVICE) is not supported".into()));
-        }
-        if !options.contains_key("hostaddr") {
-            options.entry("host".into()).or_insert_with(usual_host);
-        }
-        if let Some(user) = variable("USER").or_else(|| variable("USERNAME")) {
-            options.entry("user".into()).or_insert(user);
-        }
-        Ok(Self { options, home: variable("HOME").map(PathBuf::from) })
     }
 
     pub(super) fn get(&self, option: &str) -> Option<&str> {
         self.options.get(option).map(String::as_str)
     }
 
+    pub(super) fn is(&self, option: &str, value: &str) -> bool {
+        self.get(option).is_some_and(|given| given.eq_ignore_ascii_case(value))
+    }
+
+    /// An error that names an option as its user gave it.
+    pub(super) fn refusal(&self, option: &str, fault: &str) -> Error {
+        Error::Address(format!("{} {fault}", self.variables.get(option).unwrap_or(&option)))
+    }
+
     pub(super) fn hosts(&self) -> impl Iterator<Item = &str> {
-        self.get("host").or(self.get("hostaddr")).into_iter().flat_map(|hosts| hosts.split(','))
+        self.get("host").into_iter().flat_map(|hosts| hosts.split(','))
     }
 
     /// The file that an option names, or else the usual one in the home directory if it exists.
@@ -85,18 +103,41 @@ impl Address {
 
     pub(super) fn config(&self) -> Result<Config> {
         let mut text = String::new();
-        for (key, _) in &OPTIONS[..FOR_DRIVER] {
-            let Some(value) = self.get(key) else { continue };
+        for &(option, _, support) in OPTIONS {
+            let (Support::Driver(key), Some(value)) = (support, self.get(option)) else { continue };
             let pair = format!("{key}='{}' ", value.replace('\\', r"\\").replace('\'', r"\'"));
             pair.parse::<Config>()
-                .map_err(|_| Error::Address(format!("the {key} is not valid")))?;
+                .map_err(|_| self.refusal(option, "has a value that is not supported"))?;
             text += &pair;
         }
         text.parse().map_err(|_| Error::Address("the address is not valid".into()))
     }
 }
 
-fn usual_host() -> String {
+/// The options that the address gives a value.
+fn pairs(text: &str) -> Result<Vec<(String, String)>> {
+    let pairs = match text.strip_prefix("postgresql://").or(text.strip_prefix("postgres://")) {
+        Some(url) => url_pairs(url),
+        None if text.contains('=') => keyword_pairs(text),
+        None => (!text.contains([':', '@', '/'])).then(|| vec![("dbname".into(), text.into())]),
+    };
+    let usage = "write postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any @ / ? or % in the password escaped as in a URL";
+    let mut pairs =
+        pairs.ok_or_else(|| Error::Address(format!("the address cannot be read; {usage}")))?;
+    for (key, value) in &mut pairs {
+        // Older spellings, which in an address come before PGSSLMODE.
+        if matches!((&**key, &**value), ("ssl", "true") | ("requiressl", "1")) {
+            (*key, *value) = ("sslmode".into(), "require".into());
+        }
+        if OPTIONS.iter().all(|(known, ..)| known != key) {
+            return Err(Error::Address("the address has an option that libpq lacks".into()));
+        }
+    }
+    pairs.retain(|(_, value)| !value.is_empty());
+    Ok(pairs)
+}
+
+pub(super) fn usual_host() -> String {
     let debian = "/var/run/postgresql";
     if !cfg!(unix) {
         "localhost"
@@ -163,10 +204,7 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Address> {
-        let variables = [("PGHOST", "/sockets"), ("PGUSER", "ann"), ("PGPORT", "7")];
-        Address::new(text, |name| {
-            variables.iter().find(|each| each.0 == name).map(|each| each.1.into())
-        })
+        with(&[("PGHOST", "/sockets"), ("PGUSER", "ann"), ("PGPORT", "7")], text)
     }
 
     #[test]
@@ -189,6 +227,55 @@ mod tests {
                 address.get("password").map(str::as_bytes)
             );
         }
+    }
+
+    fn with(variables: &[(&str, &str)], text: &str) -> Result<Address> {
+        Address::new(text, |name| {
+            variables.iter().find(|each| each.0 == name).map(|each| each.1.into())
+        })
+    }
+
+    #[test]
+    fn a_demand_that_cannot_be_met_is_refused_by_name() {
+        for (option, variable, value) in [
+            ("require_auth", "PGREQUIREAUTH", "scram-sha-256"),
+            ("requirepeer", "PGREQUIREPEER", "postgres"),
+            ("gssencmode", "PGGSSENCMODE", "require"),
+            ("sslcertmode", "PGSSLCERTMODE", "require"),
+            ("sslcrldir", "PGSSLCRLDIR", "/lists"),
+            ("min_protocol_version", "PGMINPROTOCOLVERSION", "3.2"),
+            ("client_encoding", "PGCLIENTENCODING", "LATIN1"),
+            ("target_session_attrs", "PGTARGETSESSIONATTRS", "standby"),
+            ("service", "PGSERVICE", "shop"),
+        ] {
+            let written = with(&[], &format!("{option}={value}"));
+            for (address, name) in [(written, option), (with(&[(variable, value)], ""), variable)] {
+                let error = address.and_then(|address| address.config()).expect_err(name);
+                assert!(error.to_string().starts_with(name), "{error}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_way_to_ask_for_tls_sets_the_mode() {
+        for (variables, text, expected) in [
+            (&[][..], "gssencmode=disable", "prefer"),
+            (&[], "sslrootcert=system", "verify-full"),
+            (&[("PGSSLROOTCERT", "system")], "", "verify-full"),
+            (&[("PGREQUIRESSL", "1")], "", "require"),
+            (&[("PGREQUIRESSL", "1")], "sslmode=disable", "disable"),
+            (&[("PGSSLMODE", "disable")], "requiressl=1", "require"),
+            (&[], "postgres://h/d?ssl=true", "require"),
+        ] {
+            assert_eq!(with(variables, text).unwrap().get("sslmode"), Some(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn variables_set_parameters_after_the_options() {
+        let variables = [("PGDATESTYLE", "SQL, DMY"), ("PGTZ", "UTC"), ("PGGEQO", "Default")];
+        let config = with(&variables, "options=-cjit=off").unwrap().config().unwrap();
+        assert_eq!(config.get_options(), Some(r"-cjit=off -c DateStyle=SQL,\ DMY -c TimeZone=UTC"));
     }
 
     #[test]

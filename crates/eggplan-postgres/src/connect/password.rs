@@ -2,7 +2,7 @@
 
 use postgres::Config;
 
-use super::address::Address;
+use super::address::{Address, usual_host};
 use crate::Error;
 use crate::error::Result;
 
@@ -24,7 +24,8 @@ pub(super) fn from_file(address: &Address, config: &Config) -> Result<Option<Str
     let user = config.get_user().unwrap_or_default();
     let mut passwords = address.hosts().enumerate().map(|(at, host)| {
         let find = |host| find(&text, [host, &port(at), config.get_dbname().unwrap_or(user), user]);
-        find(host).or_else(|| find("localhost").filter(|_| host.starts_with('/')))
+        // Anyone can listen in a directory of their own, so only the usual one is `localhost`.
+        find(host).or_else(|| find("localhost").filter(|_| host == usual_host()))
     });
     let first = passwords.next().flatten();
     Ok(first.filter(|first| passwords.all(|other| other.as_ref() == Some(first))))

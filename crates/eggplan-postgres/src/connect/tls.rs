@@ -4,12 +4,15 @@ use std::fmt::Display;
 use std::path::Path;
 use std::sync::Arc;
 
+use rustls::CertificateError::{NotValidForName, NotValidForNameContext};
+use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    CryptoProvider, WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
-use rustls::server::ParsedCertificate;
+use rustls::version::{TLS12, TLS13};
 use rustls::{ClientConfig, DigitallySignedStruct, RootCertStore, SignatureScheme};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -22,43 +25,42 @@ pub(super) fn connector(address: &Address) -> Result<MakeRustlsConnect> {
         deprecated,
         reason = "aws-lc, which has post-quantum key exchange, is a far longer build"
     )]
-    let provider = rustls::crypto::ring::default_provider();
-    let mode = address.get("sslmode").unwrap_or_default();
-    let system = address.get("sslrootcert") == Some("system");
-    let trusted = match address.file("sslrootcert", ".postgresql/root.crt").filter(|_| !system) {
-        Some(path) => Some(certificates(&path)?),
-        None if system || mode.starts_with("verify") => {
-            Some(rustls_native_certs::load_native_certs().certs)
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let verifier = Verifier::new(address, &provider)?;
+    let versions: &[_] = match (
+        address.is("ssl_min_protocol_version", "TLSv1.3"),
+        address.is("ssl_max_protocol_version", "TLSv1.2"),
+    ) {
+        (false, false) => &[&TLS13, &TLS12],
+        (false, true) => &[&TLS12],
+        (true, false) => &[&TLS13],
+        (true, true) => {
+            return Err(address.refusal("ssl_min_protocol_version", "is above the maximum"));
         }
-        None => None,
     };
-    // Anyone can have a certificate that the system trusts, so then the name is always checked.
-    let is_private = !system && address.file("sslrootcert", ".postgresql/root.crt").is_some();
-    let checks_name = trusted.is_some() && (mode == "verify-full" || !is_private);
-    let verifier =
-        Verifier { trusted, checks_name, algorithms: provider.signature_verification_algorithms };
-    let unusable = |error| Error::Address(format!("TLS cannot be set up: {error}"));
-    let builder = ClientConfig::builder_with_provider(Arc::new(provider))
-        .with_safe_default_protocol_versions()
+    let builder = ClientConfig::builder_with_provider(provider)
+        .with_protocol_versions(versions)
         .map_err(unusable)?
         .dangerous()
         .with_custom_certificate_verifier(Arc::new(verifier));
     let own = address.file("sslcert", ".postgresql/postgresql.crt");
-    let config = match (own, address.file("sslkey", ".postgresql/postgresql.key")) {
+    let own = own.filter(|_| !address.is("sslcertmode", "disable"));
+    let mut config = match (own, address.file("sslkey", ".postgresql/postgresql.key")) {
         (Some(own), Some(key)) => {
             let key =
                 PrivateKeyDer::from_pem_file(&key).map_err(|error| unreadable(&key, error))?;
-            builder.with_client_auth_cert(certificates(&own)?, key).map_err(unusable)?
+            builder.with_client_auth_cert(read_pem(&own, "certificate")?, key).map_err(unusable)?
         }
-        (Some(_), None) => return Err(Error::Address("sslcert needs sslkey".into())),
+        (Some(_), None) => return Err(address.refusal("sslcert", "needs sslkey")),
         (None, _) => builder.with_no_client_auth(),
     };
+    config.enable_sni = !address.is("sslsni", "0");
     Ok(MakeRustlsConnect::new(config))
 }
 
-fn certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>> {
-    match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
-        Ok(all) if all.is_empty() => Err(unreadable(path, "it holds no certificate")),
+fn read_pem<T: PemObject>(path: &Path, what: &str) -> Result<Vec<T>> {
+    match T::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
+        Ok(all) if all.is_empty() => Err(unreadable(path, format!("it holds no {what}"))),
         read => read.map_err(|error| unreadable(path, error)),
     }
 }
@@ -67,12 +69,51 @@ fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::Address(format!("cannot read {}: {cause}", path.display()))
 }
 
+fn unusable(cause: impl Display) -> Error {
+    Error::Address(format!("TLS cannot be set up: {cause}"))
+}
+
 #[derive(Debug)]
 struct Verifier {
-    /// Without any, the connection is encrypted but the server may be anyone.
-    trusted: Option<Vec<CertificateDer<'static>>>,
+    /// Without it, the connection is encrypted but the server may be anyone.
+    chain: Option<Arc<WebPkiServerVerifier>>,
     checks_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
+}
+
+impl Verifier {
+    fn new(address: &Address, provider: &Arc<CryptoProvider>) -> Result<Self> {
+        let algorithms = provider.signature_verification_algorithms;
+        let mode = address.get("sslmode").unwrap_or_default();
+        let system = address.get("sslrootcert") == Some("system");
+        let private = address.file("sslrootcert", ".postgresql/root.crt").filter(|_| !system);
+        let trusted = match &private {
+            Some(path) => read_pem(path, "certificate")?,
+            None if system || mode.starts_with("verify") => {
+                rustls_native_certs::load_native_certs().certs
+            }
+            None if address.get("sslcrl").is_some() => {
+                return Err(address.refusal("sslcrl", "needs sslrootcert"));
+            }
+            None => return Ok(Self { chain: None, checks_name: false, algorithms }),
+        };
+        let mut roots = RootCertStore::empty();
+        if roots.add_parsable_certificates(trusted).0 == 0 {
+            return Err(unusable("there is no usable root certificate"));
+        }
+        let revoked = match address.file("sslcrl", ".postgresql/root.crl") {
+            Some(path) => read_pem(&path, "revocation list")?,
+            None => Vec::new(),
+        };
+        let chain = WebPkiServerVerifier::builder_with_provider(roots.into(), provider.clone())
+            .with_crls(revoked)
+            .enforce_revocation_expiration()
+            .build()
+            .map_err(unusable)?;
+        // Anyone can have a certificate that the system trusts, so then the name is always checked.
+        let checks_name = mode == "verify-full" || private.is_none();
+        Ok(Self { chain: Some(chain), checks_name, algorithms })
+    }
 }
 
 impl ServerCertVerifier for Verifier {
@@ -81,25 +122,17 @@ impl ServerCertVerifier for Verifier {
         certificate: &CertificateDer<'_>,
         intermediates: &[CertificateDer<'_>],
         name: &ServerName<'_>,
-        _ocsp: &[u8],
+        ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        if let Some(trusted) = &self.trusted {
-            let (parsed, mut roots) =
-                (ParsedCertificate::try_from(certificate)?, RootCertStore::empty());
-            roots.add_parsable_certificates(trusted.iter().cloned());
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                &roots,
-                intermediates,
-                now,
-                self.algorithms.all,
-            )?;
-            if self.checks_name {
-                verify_server_name(&parsed, name)?;
-            }
+        let Some(chain) = &self.chain else { return Ok(ServerCertVerified::assertion()) };
+        match chain.verify_server_cert(certificate, intermediates, name, ocsp, now) {
+            // The name is checked last, so all else is in order.
+            Err(rustls::Error::InvalidCertificate(
+                NotValidForName | NotValidForNameContext { .. },
+            )) if !self.checks_name => Ok(ServerCertVerified::assertion()),
+            verdict => verdict,
         }
-        Ok(ServerCertVerified::assertion())
     }
 
     fn verify_tls12_signature(
