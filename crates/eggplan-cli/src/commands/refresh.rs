@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use eggplan::ir::Catalog;
 
-use crate::diagnostic::warn;
 use crate::progress;
 use crate::source::SourceArgs;
 
@@ -48,12 +47,6 @@ impl Refresh {
         }
         for view in done {
             writeln!(out, "refreshed {}: {} rows in {:.1?}", view.view, view.rows, view.time)?;
-            for index in view.dropped_indexes {
-                warn(format_args!(
-                    "dropped the index {index}, whose columns {} has lost",
-                    view.view
-                ));
-            }
         }
         Ok(())
     }

@@ -37,7 +37,8 @@ fn direction(descending: bool) -> Direction {
 impl Reader<'_> {
     /// Adds the file's indexes and keys, in place of any declared ones of the same name.
     pub(super) fn add_indexes(&mut self, table: &mut Table) -> Result<()> {
-        let listed = self.list_indexes(&table.name.name)?;
+        let mut listed = self.list_indexes(&table.name.name)?;
+        listed.retain(|index| !crate::views::is_watcher(&index.name));
         let declared = tables::columns(self.connection, &table.name.name, self.settings.reading)?;
         let is_virtual = self.objects.table(&table.name).is_some_and(|table| table.is_virtual());
         // A primary key without an index is the rowid under another name.

@@ -13,7 +13,7 @@ use eggplan::ir::{Catalog, MemoryCatalog};
 use eggplan::sql::{Dialect, SchemaReader};
 pub(crate) use findings::Findings;
 use itertools::Itertools;
-pub(crate) use objects::{Kind, Objects};
+pub(crate) use objects::{Kind, Object, Objects};
 use rusqlite::Connection;
 
 use crate::Settings;

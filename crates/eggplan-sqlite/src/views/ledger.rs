@@ -7,13 +7,15 @@ use eggplan::ir::{MaterializedView, MemoryCatalog};
 use eggplan::sql::{Dialect, print};
 use itertools::Itertools;
 
+use super::schema_changes;
 use super::triggers::is_watched;
 use crate::Store;
 use crate::error::Result;
 use crate::schema::{Findings, Kind, Objects};
 use crate::text::folded;
 
-pub(super) const VERSION: i64 = 1;
+/// Version 1 has the same tables. It had no blob guards, and did not count schema changes.
+pub(super) const VERSION: i64 = 2;
 
 pub(crate) const LEDGER_TABLES: [&str; 4] =
     ["eggplan_views", "eggplan_sources", "eggplan_unchanged", "eggplan_findings"];
@@ -46,8 +48,8 @@ struct Stored {
     dialect: Dialect,
     ddl: String,
     meaning: String,
-    /// The first table that has been written to or altered since the last refresh.
-    changed: Option<String>,
+    /// What has happened since the last refresh, if its rows may no longer be right.
+    stale: Option<String>,
     findings: Vec<(String, Option<String>, String, bool)>,
 }
 
@@ -74,15 +76,16 @@ impl Ledger {
             return Ok(Self { later_version, ..Self::default() });
         }
         let mut ledger = Self::default();
-        let mut views =
-            db.prepare("SELECT name, dialect, ddl, meaning FROM eggplan_views ORDER BY rowid")?;
+        let mut views = db.prepare(
+            "SELECT name, version, dialect, ddl, meaning FROM eggplan_views ORDER BY rowid",
+        )?;
         for row in views.query_map([], |row| row.try_into())? {
-            let (name, dialect, ddl, meaning): (String, String, _, _) = row?;
+            let (name, version, dialect, ddl, meaning): (String, i64, String, _, _) = row?;
             let known = [Dialect::Postgres, Dialect::DuckDb].into_iter();
             let dialect = { known }.find(|d| d.to_string() == dialect).unwrap_or(Dialect::Sqlite);
             ledger.by_name.insert(folded(&name), ledger.views.len());
-            let (changed, findings) = (None, Vec::new());
-            ledger.views.push(Stored { name, dialect, ddl, meaning, changed, findings });
+            let stale = (version < VERSION).then(|| "an earlier eggplan stored it".into());
+            ledger.views.push(Stored { name, dialect, ddl, meaning, stale, findings: Vec::new() });
         }
         ledger.read_sources(store, objects)?;
         let mut findings =
@@ -99,14 +102,20 @@ impl Ledger {
     fn read_sources(&mut self, store: Store<'_>, objects: &Objects) -> Result<()> {
         let mut sources = store.connection.prepare(
             "SELECT s.view, s.source, s.ddl, u.view IS NOT NULL FROM eggplan_sources AS s \
-             LEFT JOIN eggplan_unchanged AS u USING (source, view)",
+             LEFT JOIN eggplan_unchanged AS u USING (source, view) ORDER BY s.source = ?",
         )?;
-        for row in sources.query_map([], |row| row.try_into())? {
+        let changes = schema_changes::count(store)?;
+        for row in sources.query_map([schema_changes::SOURCE], |row| row.try_into())? {
             let (view, source, ddl, is_unwritten): (String, String, String, bool) = row?;
             let is_unaltered = objects.get(Kind::Table, &source).is_some_and(|now| now.sql == ddl);
-            let is_unchanged = is_unwritten && is_unaltered && is_watched(objects, &source);
-            if let Some(view) = self.get_mut(&view).filter(|_| !is_unchanged) {
-                view.changed.get_or_insert(source);
+            let cause = match &*source {
+                schema_changes::SOURCE if schema_changes::are_harmless(&ddl, changes) => continue,
+                schema_changes::SOURCE => "changes of the schema may have replaced rows".into(),
+                _ if is_unwritten && is_unaltered && is_watched(objects, &source) => continue,
+                _ => format!("{source} has changed"),
+            };
+            if let Some(view) = self.get_mut(&view) {
+                view.stale.get_or_insert(cause);
             }
         }
         Ok(())
@@ -123,7 +132,7 @@ impl Ledger {
 
     /// Adds what the last refresh found in the tables that have not changed since.
     pub(crate) fn recall(&self, findings: &mut Findings) {
-        let fresh = self.views.iter().filter(|view| view.changed.is_none());
+        let fresh = self.views.iter().filter(|view| view.stale.is_none());
         for (table, parent, test, holds) in fresh.flat_map(|view| &view.findings) {
             findings.note(table, parent.as_deref(), test, *holds);
         }
@@ -167,7 +176,7 @@ impl Ledger {
         }
         match self.by_name.get(&folded(&table.name)).and_then(|&at| self.views.get(at)) {
             None => stale("its last refresh is not on record"),
-            Some(Stored { changed: Some(table), .. }) => stale(&format!("{table} has changed")),
+            Some(Stored { stale: Some(cause), .. }) => stale(cause),
             Some(stored) if meaning(view).is_ok_and(|now| now == stored.meaning) => None,
             Some(_) => stale("its definition has changed"),
         }

@@ -1,17 +1,18 @@
 //! Storing and dropping materialized views. The caller holds a transaction.
 
 use std::collections::{BTreeSet, HashSet};
+use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use eggplan::ir::{DataType, IndexOrigin, MaterializedView, MemoryCatalog, Table};
+use eggplan::ir::{DataType, Index, IndexOrigin, MaterializedView, MemoryCatalog, Table};
 use eggplan::sql::{Dialect, print};
 use itertools::{Itertools, izip};
 use rusqlite::{OptionalExtension, params};
 
 use super::ledger::{LEDGER_DDL, LEDGER_TABLES, Ledger, MARK, VERSION, is_ours, meaning};
-use super::{in_order, triggers};
+use super::{additions, blob_guards, in_order, refusal, schema_changes, triggers};
 use crate::error::{Error, Result};
-use crate::schema::{Findings, Kind, Objects};
+use crate::schema::{Findings, Kind, Object, Objects};
 use crate::store::Store;
 use crate::text::{folded, quoted};
 
@@ -25,8 +26,6 @@ pub struct Refreshed {
     pub rows: usize,
     /// How long it took.
     pub time: Duration,
-    /// The indexes on its table that do not fit its new columns, and are gone.
-    pub dropped_indexes: Vec<String>,
 }
 
 pub(crate) fn refresh(
@@ -50,27 +49,35 @@ pub(crate) fn refresh(
         });
         report(refreshed?);
     }
-    triggers::drop_unneeded(store)
+    blob_guards::create(store, &views)?;
+    triggers::drop_unneeded(store)?;
+    schema_changes::record(store, views.iter().map(|view| folded(&view.table.name.name)))
 }
 
 pub(crate) fn drop_view(store: Store<'_>, name: &str) -> Result<()> {
     let objects = Objects::read(store.connection)?;
     open_ledger(store, &objects)?;
+    let before = schema_changes::count(store)?;
+    let table = objects.get(Kind::Table, name).filter(|_| is_ours(&objects, name));
+    if let Some(table) = table {
+        additions::require_none_lasting(store, name, &table.sql)?;
+        if let Some(trigger) = additions::of_kind(&objects, Kind::Trigger, name).first() {
+            let fault = format!("has the trigger {}; remove that first", quoted(&trigger.name));
+            return Err(refusal(name, fault));
+        }
+    }
     if !forget(store, name)? {
         return Err(refusal(name, "is not one that eggplan has stored".into()));
     }
-    if is_ours(&objects, name) {
+    if table.is_some() {
         store.connection.execute_batch(&format!("DROP TABLE {}", quoted(name)))?;
     }
     triggers::drop_unneeded(store)?;
+    schema_changes::excuse_since(store, before)?;
     if !store.has_rows("SELECT 1 FROM eggplan_views")? {
         drop_ledger(store, &Objects::read(store.connection)?)?;
     }
     Ok(())
-}
-
-fn refusal(view: impl ToString, reason: String) -> Error {
-    Error::View { view: view.to_string(), reason }
 }
 
 fn open_ledger(store: Store<'_>, objects: &Objects) -> Result<()> {
@@ -117,11 +124,14 @@ impl Run<'_> {
             return Err(refusal(name, "would replace a table that eggplan did not create".into()));
         }
         let sources = self.sources(view)?;
-        let indexes = self.empty_table(view)?;
+        self.empty_table(view)?;
         let rows = self.store.fill(view)?;
-        let dropped_indexes = self.create_indexes(&view.table, indexes)?;
+        self.create_indexes(&view.table)?;
+        for trigger in additions::of_kind(&self.objects, Kind::Trigger, &name.name) {
+            self.store.connection.execute_batch(&trigger.sql)?;
+        }
         self.record(view, reading, &sources)?;
-        Ok(Refreshed { view: name.to_string(), rows, time: start.elapsed(), dropped_indexes })
+        Ok(Refreshed { view: name.to_string(), rows, time: start.elapsed() })
     }
 
     /// The view's own table, and every table under it.
@@ -153,16 +163,37 @@ impl Run<'_> {
         Ok(sources)
     }
 
-    /// Leaves the view's table empty and without indexes. Returns the name and DDL of those it had.
-    fn empty_table(&self, view: &MaterializedView) -> Result<Vec<(String, String)>> {
+    /// Leaves the view's table empty, and without indexes and triggers.
+    fn empty_table(&self, view: &MaterializedView) -> Result<()> {
         let (db, name) = (self.store.connection, &view.table.name.name);
-        let indexes = self.objects.of_kind(Kind::Index);
-        let indexes = indexes.filter(|i| i.table.eq_ignore_ascii_case(name) && !i.sql.is_empty());
-        let indexes: Vec<_> =
-            indexes.map(|index| (index.name.clone(), index.sql.clone())).collect();
         let ddl = format!("CREATE TABLE {} ({MARK} {})", quoted(name), self.columns(view)?);
-        db.execute_batch(&format!("DROP TABLE IF EXISTS {}; {ddl}", quoted(name)))?;
-        Ok(indexes)
+        if is_ours(&self.objects, name) {
+            additions::require_none_lasting(self.store, name, &ddl)?;
+            self.require_indexed_columns(&view.table)?;
+        }
+        Ok(db.execute_batch(&format!("DROP TABLE IF EXISTS main.{}; {ddl}", quoted(name)))?)
+    }
+
+    /// SQLite would take a quoted column that is gone for a string, and index that.
+    fn require_indexed_columns(&self, table: &Table) -> Result<()> {
+        let sql = "SELECT name FROM pragma_index_info(?, 'main') WHERE name IS NOT NULL";
+        let mut keys = self.store.connection.prepare_cached(sql)?;
+        for index in self.undeclared_indexes(table) {
+            for key in keys.query_map([&index.name], |row| row.get::<_, String>(0))? {
+                let key = key?;
+                if !table.columns.iter().any(|column| column.name.eq_ignore_ascii_case(&key)) {
+                    return Err(unfit_index(table, index, format!("no such column: {key}")));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The file's indexes on a view's table, unless a declaration replaces them.
+    fn undeclared_indexes(&self, table: &Table) -> Vec<&Object> {
+        let mut indexes = additions::of_kind(&self.objects, Kind::Index, &table.name.name);
+        indexes.retain(|own| !declared(table).any(|it| it.name.eq_ignore_ascii_case(&own.name)));
+        indexes
     }
 
     /// Declares columns that compare as the query's outputs do: by their affinity and collation.
@@ -194,26 +225,12 @@ impl Run<'_> {
         columns.process_results(|mut columns| columns.join(", "))
     }
 
-    /// Creates the declared indexes, and the former ones that still fit. Returns those that do not.
-    fn create_indexes(&self, table: &Table, former: Vec<(String, String)>) -> Result<Vec<String>> {
-        let mut dropped = Vec::new();
-        for (name, ddl) in &former {
-            match self.store.connection.execute_batch(ddl) {
-                Err(error) if error.to_string().contains("no such column") => {
-                    dropped.push(name.clone())
-                }
-                other => other?,
-            }
+    fn create_indexes(&self, table: &Table) -> Result<()> {
+        for index in self.undeclared_indexes(table) {
+            let created = self.store.connection.execute_batch(&index.sql);
+            created.map_err(|error| unfit_index(table, index, Error::from(error)))?;
         }
-        for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared) {
-            dropped.retain(|name| !name.eq_ignore_ascii_case(&index.name));
-            if former.iter().any(|(name, _)| name.eq_ignore_ascii_case(&index.name)) {
-                let drop = format!("DROP INDEX IF EXISTS {}", quoted(&index.name));
-                self.store.connection.execute_batch(&drop)?;
-            }
-            self.store.create_index(table, index)?;
-        }
-        Ok(dropped)
+        declared(table).try_for_each(|index| self.store.create_index(table, index))
     }
 
     fn record(
@@ -251,6 +268,15 @@ impl Run<'_> {
         }
         Ok(())
     }
+}
+
+fn declared(table: &Table) -> impl Iterator<Item = &Index> {
+    table.indexes.iter().map(AsRef::as_ref).filter(|it: &&Index| it.origin == IndexOrigin::Declared)
+}
+
+fn unfit_index(table: &Table, index: &Object, cause: impl Display) -> Error {
+    let index = quoted(&index.name);
+    refusal(&table.name, format!("no longer fits its index {index} ({cause}); remove that first"))
 }
 
 /// The statement that declares the view to later readers of the file.

@@ -1,11 +1,10 @@
 //! The triggers that notice a write.
 
+use super::{WATCH_PREFIX, is_watcher};
 use crate::Store;
 use crate::error::Result;
 use crate::schema::{Kind, Objects};
 use crate::text::{folded, quoted, string};
-
-const PREFIX: &str = "eggplan_watch_";
 
 /// The name and DDL of each trigger on `table`.
 ///
@@ -13,7 +12,7 @@ const PREFIX: &str = "eggplan_watch_";
 fn triggers(table: &str) -> [(String, String); 3] {
     let table = folded(table);
     ["insert", "update", "delete"].map(|event| {
-        let name = format!("{PREFIX}{event}_{table}");
+        let name = format!("{WATCH_PREFIX}{event}_{table}");
         let ddl = format!(
             "CREATE TRIGGER {} BEFORE {event} ON {} \
              BEGIN DELETE FROM eggplan_unchanged WHERE source = {}; END",
@@ -44,14 +43,15 @@ pub(super) fn watch(store: Store<'_>, table: &str) -> Result<()> {
     Ok(())
 }
 
-/// Drops the triggers on tables that no view depends on.
+/// Drops the triggers and guards on tables that no view depends on.
 pub(super) fn drop_unneeded(store: Store<'_>) -> Result<()> {
     let objects = Objects::read(store.connection)?;
     let mut needed = store.connection.prepare("SELECT 1 FROM eggplan_sources WHERE source = ?")?;
-    for trigger in objects.of_kind(Kind::Trigger) {
-        let is_ours = trigger.name.starts_with(PREFIX) && trigger.sql.contains("eggplan_unchanged");
-        if is_ours && !needed.exists([folded(&trigger.table)])? {
-            store.connection.execute_batch(&format!("DROP TRIGGER {}", quoted(&trigger.name)))?;
+    for (kind, word) in [(Kind::Trigger, "TRIGGER"), (Kind::Index, "INDEX")] {
+        for object in objects.of_kind(kind).filter(|object| is_watcher(&object.name)) {
+            if !needed.exists([folded(&object.table)])? {
+                store.connection.execute_batch(&format!("DROP {word} {}", quoted(&object.name)))?;
+            }
         }
     }
     Ok(())

@@ -46,6 +46,8 @@ fn any_change_under_a_view_makes_it_stale_until_it_is_refreshed() {
         "PRAGMA legacy_alter_table = ON; ALTER TABLE sales RENAME TO old; CREATE TABLE sales AS SELECT * FROM old LIMIT 1",
         "DROP VIEW large; CREATE VIEW large AS SELECT * FROM sales WHERE units > 6",
         "CREATE TRIGGER quiet AFTER UPDATE ON sales BEGIN SELECT raise(IGNORE); END; UPDATE sales SET units = 3",
+        "DROP VIEW large; ALTER TABLE sales DROP units; ALTER TABLE sales ADD units INT;
+         CREATE VIEW large AS SELECT * FROM sales WHERE units > 1",
     ];
     for change in changes {
         let mut database = refreshed(VIEW);
@@ -61,11 +63,13 @@ fn any_change_under_a_view_makes_it_stale_until_it_is_refreshed() {
 fn other_changes_leave_it_fresh_and_its_indexes_survive_a_refresh() {
     let mut database = refreshed(&format!("{VIEW}; CREATE INDEX declared ON totals (units)"));
     let changes =
-        "INSERT INTO notes VALUES ('x'); CREATE INDEX own ON totals (store); VACUUM; ANALYZE";
+        "INSERT INTO notes VALUES ('x'); CREATE INDEX own ON totals (store); VACUUM; ANALYZE;
+         CREATE TABLE later (id INTEGER PRIMARY KEY AUTOINCREMENT, code UNIQUE)";
     database.connection().execute_batch(changes).unwrap();
     assert!(uses_view(&mut database, QUERY));
     database.refresh(drop).unwrap();
-    let indexes = database.store().rows("SELECT name FROM pragma_index_list('totals') ORDER BY 1");
+    let sql = "SELECT name FROM pragma_index_list('totals') WHERE NOT partial ORDER BY 1";
+    let indexes = database.store().rows(sql);
     assert_eq!(indexes.unwrap(), [["declared".into()], ["own".into()]]);
 }
 
@@ -184,7 +188,115 @@ fn dropping_the_last_view_leaves_no_trace() {
 #[test]
 fn views_of_a_later_version_are_neither_used_nor_changed() {
     let mut database = refreshed(VIEW);
-    database.connection().execute_batch("UPDATE eggplan_views SET version = 2").unwrap();
+    database.connection().execute_batch("UPDATE eggplan_views SET version = 3").unwrap();
     assert!(!uses_view(&mut database, QUERY));
-    assert!(matches!(database.refresh(drop), Err(Error::Version(2))));
+    assert!(matches!(database.refresh(drop), Err(Error::Version(3))));
+}
+
+#[test]
+fn a_change_that_leaves_every_declaration_as_it_was_makes_a_view_stale() {
+    let (table, query) = ("CREATE TABLE \"t\" (a INT, b INT)", "SELECT sum(b) FROM t");
+    for change in [
+        "ALTER TABLE t DROP b; ALTER TABLE t ADD b INT",
+        "ALTER TABLE t DROP b; ALTER TABLE t ADD b INT; CREATE VIRTUAL TABLE f USING fts5 (body)",
+        "CREATE TABLE \"u\" (a INT, b INT); INSERT INTO u SELECT a, b * 100 FROM t; DROP TABLE t;
+         ALTER TABLE u RENAME TO t; RESTORE",
+        "DROP TRIGGER eggplan_watch_update_t; UPDATE t SET b = 7; RESTORE",
+    ] {
+        let mut database = database(&format!("{table}; INSERT INTO t VALUES (1, 2)"));
+        database.declare(&format!("CREATE MATERIALIZED VIEW m AS {query}")).unwrap();
+        database.refresh(drop).unwrap();
+        let saved = "SELECT group_concat('CREATE ' || type || ' IF NOT EXISTS' || substr(sql, 8 + length(type)), ';') \
+                     FROM sqlite_schema WHERE tbl_name = 't' AND type <> 'table'";
+        let saved = database.store().rows(saved).unwrap()[0][0].to_string();
+        database.connection().execute_batch(&change.replace("RESTORE", &saved)).unwrap();
+        assert!(!uses_view(&mut database, query), "{change}");
+        database.refresh(drop).unwrap();
+        assert!(uses_view(&mut database, query), "{change}");
+    }
+}
+
+#[test]
+fn incremental_blob_io_is_refused_where_a_view_would_miss_it() {
+    let mut database = database(
+        "CREATE TABLE docs (state TEXT, body BLOB); INSERT INTO docs VALUES ('open', x'00');
+         CREATE TABLE tags (state TEXT); INSERT INTO tags VALUES ('open')",
+    );
+    let query = "SELECT state FROM docs JOIN tags USING (state)";
+    database.declare(&format!("CREATE MATERIALIZED VIEW m AS {query}")).unwrap();
+    database.refresh(drop).unwrap();
+    let may_write = |table: &str, column: &str| {
+        database.connection().blob_open("main", table, column, 1, false).is_ok()
+    };
+    assert_eq!(["docs", "tags", "m"].map(|table| may_write(table, "state")), [false; 3]);
+    assert!(may_write("docs", "body"));
+    assert!(uses_view(&mut database, query));
+    assert_eq!(database.warnings(), [""; 0]);
+    assert!(database.catalog().tables().iter().all(|table| table.indexes.is_empty()));
+}
+
+#[test]
+fn what_a_user_added_to_a_views_table_is_kept_or_named() {
+    let remarks = "CREATE UNIQUE INDEX one ON totals (store); PRAGMA foreign_keys = ON;
+        CREATE TABLE remarks (store REFERENCES Totals (store) ON DELETE CASCADE);
+        INSERT INTO remarks VALUES (1)";
+    let trigger =
+        "CREATE TRIGGER log AFTER INSERT ON totals BEGIN INSERT INTO notes VALUES (1); END";
+    for (addition, name, is_refreshed) in [
+        (remarks, "remarks", false),
+        ("ALTER TABLE totals ADD verdict", "verdict", false),
+        (&trigger.replace("TRIGGER", "TEMP TRIGGER"), "log", false),
+        (trigger, "log", true),
+    ] {
+        let mut database = refreshed(VIEW);
+        database.connection().execute_batch(addition).unwrap();
+        let before = dump(&database);
+        let error = database.drop_view("totals").unwrap_err().to_string();
+        assert!(error.contains(name), "{error}");
+        match database.refresh(drop) {
+            Ok(_) => assert!(is_refreshed && dump(&database).contains(trigger), "{addition}"),
+            Err(error) => {
+                assert!(!is_refreshed && error.to_string().contains(name), "{error}");
+                assert_eq!(dump(&database), before);
+            }
+        }
+        assert!(database.store().rows("SELECT * FROM notes").unwrap().is_empty());
+    }
+}
+
+#[test]
+fn an_index_on_a_column_that_the_view_has_lost_is_named() {
+    for keys in ["\"units\"", "units + 1"] {
+        let mut database = refreshed(VIEW);
+        database.connection().execute(&format!("CREATE INDEX own ON totals ({keys})"), []).unwrap();
+        database.declare(&VIEW.replace("AS units", "AS total")).unwrap();
+        let error = database.refresh(drop).unwrap_err().to_string();
+        assert!(error.contains("\"own\" (no such column: units)"), "{error}");
+    }
+}
+
+#[test]
+fn dropping_one_view_leaves_the_others_fresh() {
+    let mut database =
+        refreshed(&format!("{VIEW}; CREATE MATERIALIZED VIEW m AS SELECT * FROM notes"));
+    database.drop_view("m").unwrap();
+    assert!(uses_view(&mut database, QUERY));
+}
+
+#[test]
+fn a_file_of_version_1_opens_whole_and_answers_after_a_refresh() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("shop.db");
+    std::fs::write(&path, include_bytes!("data/version_1.db")).unwrap();
+    let mut database = Database::open(&path, Settings::new().writable(true)).unwrap();
+    let queries = [
+        "SELECT store, sum(units) FROM sales GROUP BY store",
+        "SELECT city, count(*) FROM sales JOIN stores ON stores.id = store GROUP BY city",
+    ];
+    assert_eq!((database.catalog().materialized_views().len(), database.warnings()), (2, &[][..]));
+    assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [false; 2]);
+    check(&mut database, "SELECT * FROM totals INDEXED BY totals_store WHERE store = 1");
+    database.refresh(drop).unwrap();
+    assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [true; 2]);
+    assert!(dump(&database).contains("totals_store"));
 }
