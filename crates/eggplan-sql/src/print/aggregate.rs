@@ -49,6 +49,7 @@ impl Printer {
             let arguments =
                 aggregate.calls.iter_mut().map(|(_, c)| (c.builtin(), &mut c.arguments));
             input = self.shift_variances(input, &aggregate.group, arguments);
+            input = self.sort_for_calls(input, &mut aggregate);
         }
 
         let reads =
@@ -157,8 +158,15 @@ impl Printer {
     pub(super) fn aggregate_call(&mut self, call: &AggregateCall, over: &str) -> Result<Sql> {
         use BuiltinAggregate::*;
         let adds = matches!(call.builtin(), Some(Sum | Avg)) && !call.distinct;
-        let print = if adds { Self::term } else { Self::typed_expr };
-        let mut arguments: Vec<_> = call.arguments.iter().map(|e| print(self, e)).try_collect()?;
+        let print = match call.builtin() {
+            None => Self::exactly_typed,
+            Some(_) if adds => Self::term,
+            Some(_) => Self::typed_expr,
+        };
+        let mut arguments = self.operands(&call.arguments, print)?;
+        if arguments.is_empty() {
+            arguments.push(Sql::atom("*"));
+        }
         let mut holds = sql::holds(&arguments);
         let mut order = Vec::new();
         for (key, direction) in &call.order {
@@ -184,10 +192,6 @@ impl Printer {
         let argument_type = call.arguments.first().map(Expr::data_type);
         let is_boolean = argument_type == Some(&DataType::Boolean);
         let name = match (call.builtin(), self.dialect) {
-            (Some(Count), _) if arguments.is_empty() => {
-                arguments.push(Sql::atom("*"));
-                "count"
-            }
             (Some(BoolAnd | AnyValue), Dialect::Sqlite) => "min",
             (Some(BoolOr), Dialect::Sqlite) => "max",
             (Some(StringAgg), Dialect::Sqlite) => {
@@ -221,7 +225,7 @@ impl Printer {
                 "min"
             }
             (Some(_), _) => call.function.name(),
-            (None, _) => &self.function_name(call.function.name())?,
+            (None, _) => &super::names::qualified(call.function.name())?,
         };
         let sql = Sql::new(spell(name, &arguments.iter().join(", ")), Precedence::Atom, holds);
         match (call.builtin(), call.arguments.as_slice()) {

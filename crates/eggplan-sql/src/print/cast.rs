@@ -2,8 +2,8 @@
 
 use eggplan_ir::{DataType, Expr};
 
-use super::sql::{COLLATE, Precedence, Sql, VOLATILE};
-use super::{Printer, Result, decimal, names};
+use super::sql::{Precedence, Sql, VOLATILE};
+use super::{Printer, Result, decimal};
 use crate::Dialect;
 
 /// Rounds to the nearest whole number and a tie to the even one, as PostgreSQL does with floats.
@@ -18,8 +18,16 @@ const SQLITE_TEXT_TO_BOOLEAN: &str = "CASE \
 impl Printer {
     pub(super) fn cast(&mut self, operand: &Expr, target: &DataType) -> Result<Sql> {
         let source = operand.data_type();
-        let sql = self.expr(operand)?;
-        if source.is_text() && target.is_text() {
+        let sql = match self.dialect {
+            Dialect::Postgres => self.typed_expr(operand)?,
+            _ => self.expr(operand)?,
+        };
+        // Such a cast spells `COLLATE`, if the collation has a name.
+        let is_derived = matches!(target, DataType::Collated(c) if c.name.is_empty());
+        if source.is_text()
+            && target.is_text()
+            && !(is_derived && self.dialect == Dialect::Postgres)
+        {
             return Ok(sql);
         }
         match self.dialect {
@@ -107,6 +115,7 @@ impl Printer {
         use DataType::*;
         let name = match (self.dialect, target) {
             (_, Unknown) => return Ok(sql.clone()),
+            (_, Other(name)) if name.is_empty() => return Ok(sql.clone()),
             (_, Other(name)) if !is_type_name(name) => {
                 return self.refuse(format!("the type {name:?}"));
             }
@@ -131,27 +140,6 @@ impl Printer {
             _ => self.plain_cast(sql, target),
         }
     }
-
-    /// States the collation of computed text. The engines differ in which one they would derive.
-    pub(super) fn collate(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
-        let (name, deterministic) = match data_type {
-            DataType::Collated(collation) => (collation.name.as_str(), collation.deterministic),
-            DataType::Text if sql.has(COLLATE) => ("C", true),
-            _ => return Ok(sql),
-        };
-        let is_one_of = |names: &[&str]| names.iter().any(|each| each.eq_ignore_ascii_case(name));
-        let name = match self.dialect {
-            Dialect::Sqlite if is_one_of(&["C", "POSIX", "binary", "ucs_basic"]) => {
-                "BINARY".to_owned()
-            }
-            _ if is_one_of(&["C", "POSIX", "binary"]) => "\"C\"".to_owned(),
-            Dialect::Postgres if !is_one_of(&["nocase", "rtrim"]) => names::quote(name)?,
-            Dialect::Sqlite if !deterministic => names::quote(name)?,
-            _ => return self.refuse(format!("the collation {name}")),
-        };
-        let text = format!("{} COLLATE {name}", sql.at(Precedence::Atom));
-        Ok(Sql::new(text, Precedence::Other, sql.holds | COLLATE))
-    }
 }
 
 /// Whether the name can stand in a `CAST` without ending it.
@@ -163,15 +151,4 @@ fn is_type_name(name: &str) -> bool {
         _ => (c.is_alphanumeric() || "_ ,.[]".contains(c)).then_some(depth),
     });
     depth == Some(0) && name.matches('"').count().is_multiple_of(2) && !name.contains('\0')
-}
-
-/// Undoes [`Printer::collate`].
-pub(super) fn without_stated_collation(sql: Sql, data_type: &DataType) -> Sql {
-    let is_stated = matches!(data_type, DataType::Collated(_)) && sql.has(COLLATE);
-    match sql.text.rsplit_once(" COLLATE ") {
-        Some((value, _)) if is_stated && sql.precedence == Precedence::Other => {
-            Sql::new(value.to_owned(), Precedence::Atom, sql.holds & !COLLATE)
-        }
-        _ => sql,
-    }
 }

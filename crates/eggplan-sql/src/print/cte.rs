@@ -42,13 +42,14 @@ impl Ctes {
         self.top.is_empty()
     }
 
-    /// The statement with its `WITH` clause.
-    pub(super) fn prefix(&self, body: String) -> String {
-        if self.top.is_empty() {
-            return body;
+    /// The statement with its `WITH` clause, which starts with `leading`.
+    pub(super) fn prefix(&self, leading: &[String], body: &str) -> String {
+        if self.top.is_empty() && leading.is_empty() {
+            return body.to_owned();
         }
         let keyword = if self.is_recursive { "WITH RECURSIVE" } else { "WITH" };
-        format!("{keyword} {}{LINE}{body}", self.top.join(&format!(",{LINE}")))
+        let definitions = leading.iter().chain(&self.top).join(&format!(",{LINE}"));
+        format!("{keyword} {definitions}{LINE}{body}")
     }
 }
 
@@ -117,6 +118,7 @@ impl Printer {
         }
         let mut select = Select { reads_local_cte: place != Place::Top, ..Select::default() };
         self.read_table(&mut select, &name, name.trim_matches('"'), &names)?;
+        select.from.has_query = true;
         select.from.is_recursive = place == Place::Recursing;
         Ok(select)
     }
@@ -145,7 +147,7 @@ impl Printer {
         for (item, &column) in items.iter_mut().zip(&union.columns) {
             item.sql = match (self.dialect, self.columns.get(column).data_type.clone()) {
                 (Dialect::Postgres, collated @ DataType::Collated(_)) => {
-                    self.collate(self.plain_cast(&item.sql, &collated)?, &collated)?
+                    self.state_collation(self.plain_cast(&item.sql, &collated)?, &collated)?
                 }
                 (Dialect::Sqlite, _) | (_, DataType::Unknown | DataType::Collated(_)) => continue,
                 (_, data_type) => self.plain_cast(&item.sql, &data_type)?,

@@ -3,8 +3,8 @@
 use eggplan_ir::{ArithmeticOp, CompareOp, DataType, Expr, ExprKind, Value, with_stack};
 use itertools::Itertools;
 
-use super::sql::{self, COLLATE, COLUMN, Precedence, Sql};
-use super::{Printer, Result};
+use super::sql::{self, COLUMN, Precedence, Sql};
+use super::{PrintError, Printer, Result};
 use crate::Dialect;
 
 impl Printer {
@@ -12,25 +12,39 @@ impl Printer {
         if let Some(column) = expr.as_column() {
             return self.column(column);
         }
-        let mut sql = with_stack(|| self.form(expr))?;
-        if expr.data_type().is_text() && expr.children().any(is_collated) {
-            sql.holds |= COLLATE;
-        }
-        self.collate(sql, expr.data_type())
+        let sql = with_stack(|| self.form(expr))?;
+        self.with_collation_of(sql, expr)
     }
 
-    /// An expression that has its type even where nothing around it suggests one.
+    /// An expression that has its type even where nothing around it suggests one. A text constant
+    /// stays bare.
     pub(super) fn typed_expr(&mut self, expr: &Expr) -> Result<Sql> {
-        let sql = self.expr(expr)?;
         let needs_cast = match (expr.as_literal(), expr.data_type()) {
-            (_, DataType::Unknown | DataType::Collated(_)) | (None, _) => false,
+            (None, _) => false,
             (Some(Value::Null), _) => true,
-            (Some(value), data_type) => data_type.is_integer() && value.data_type() < *data_type,
+            (Some(value), data_type) => data_type.is_integer() && value.data_type() != *data_type,
         };
-        match needs_cast && !self.is_sqlite() {
-            true => self.null_or_integer_as(&sql, expr.data_type()),
-            false => Ok(sql),
+        if needs_cast && !self.is_sqlite() { self.cast_constant(expr) } else { self.expr(expr) }
+    }
+
+    /// An expression whose type can be seen: `to_json('a')` is an error in PostgreSQL.
+    pub(super) fn exactly_typed(&mut self, expr: &Expr) -> Result<Sql> {
+        let is_text = expr.as_literal().is_some() && expr.data_type().is_text();
+        match is_text && self.dialect == Dialect::Postgres {
+            true => self.cast_constant(expr),
+            false => self.typed_expr(expr),
         }
+    }
+
+    fn cast_constant(&mut self, constant: &Expr) -> Result<Sql> {
+        let bare = self.form(constant)?;
+        self.with_collation_of(self.null_or_integer_as(&bare, constant.data_type())?, constant)
+    }
+
+    /// The two operands of an operator, which lend each other their types.
+    pub(super) fn pair(&mut self, a: &Expr, b: &Expr) -> Result<[Sql; 2]> {
+        let pair = self.operands([a, b], Self::expr)?.try_into();
+        pair.map_err(|_| PrintError::Invalid("an operator needs two operands".to_owned()))
     }
 
     pub(super) fn exprs<'a>(
@@ -48,7 +62,7 @@ impl Printer {
             rest = others;
             match others.first().and_then(|second| range(first, second).or(range(second, first))) {
                 Some(operands) => {
-                    let operands = self.exprs(operands)?;
+                    let operands = self.operands(operands, Self::expr)?;
                     let mut texts = operands.iter().map(|sql| sql.at(Precedence::Sum));
                     let value = texts.by_ref().take(1).join("");
                     let text = format!("{value} BETWEEN {}", texts.format(" AND "));
@@ -74,7 +88,7 @@ impl Printer {
                     CompareOp::NotDistinct if self.is_sqlite() => "IS",
                     _ => op.symbol(),
                 };
-                let (a, mut b) = (self.expr(a)?, self.expr(b)?);
+                let [a, mut b] = self.pair(a, b)?;
                 if self.is_sqlite() && !op.is_strict() && ["TRUE", "FALSE"].contains(&&*b.text) {
                     // `x IS TRUE` is a test of truth, which 2 passes.
                     b = Sql::atom(if b.text == "TRUE" { "1" } else { "0" });
@@ -110,8 +124,9 @@ impl Printer {
         Ok(match condition.kind() {
             ExprKind::IsNull(value) => self.expr(value)?.test(&format!("IS {not}NULL")),
             ExprKind::IsTrue(value) => self.expr(value)?.test(&format!("IS {not}TRUE")),
-            ExprKind::InList(value, items) => {
-                let (value, items) = (self.expr(value)?, self.exprs(items)?);
+            ExprKind::InList(..) => {
+                let mut items = self.operands(condition.children().collect_vec(), Self::expr)?;
+                let value = items.remove(0);
                 value.infix(&format!("{not}IN"), &Sql::call("", &items), Precedence::Comparison)
             }
             ExprKind::Like(options, value, pattern) => self.like(*options, value, pattern, not)?,
@@ -119,34 +134,27 @@ impl Printer {
         })
     }
 
-    fn parameter(&self, number: u32, data_type: &DataType) -> Result<Sql> {
-        let sign = if self.is_sqlite() { '?' } else { '$' };
-        let parameter = Sql::atom(format!("{sign}{number}"));
-        match (self.dialect, data_type) {
-            // PostgreSQL would infer the type anew, from a context that may have changed.
-            (Dialect::Postgres, known) if *known != DataType::Unknown => {
-                self.plain_cast(&parameter, known)
-            }
-            _ => Ok(parameter),
-        }
-    }
-
     fn case(&mut self, branches: &[(Expr, Expr)], otherwise: &Expr) -> Result<Sql> {
-        let is_null = |expr: &Expr| expr.as_literal() == Some(&Value::Null);
-        let (mut text, mut holds) = ("CASE".to_owned(), 0);
-        for (condition, result) in branches {
-            let (condition, result) = (self.expr(condition)?, self.typed_expr(result)?);
-            text += &format!(" WHEN {condition} THEN {result}");
-            holds |= condition.holds | result.holds;
+        let has_else = branches.is_empty() || otherwise.as_literal() != Some(&Value::Null);
+        let results =
+            branches.iter().map(|(_, result)| result).chain(has_else.then_some(otherwise));
+        let results = self.operands(results, Self::typed_expr)?;
+        if let ([], [only]) = (branches, &results[..]) {
+            return Ok(only.clone());
         }
-        if branches.is_empty() {
-            return self.typed_expr(otherwise);
-        } else if !is_null(otherwise) {
-            let otherwise = self.expr(otherwise)?;
-            text += &format!(" ELSE {otherwise}");
-            holds |= otherwise.holds;
+        let conditions = self.exprs(branches.iter().map(|(condition, _)| condition))?;
+        let mut text = "CASE".to_owned();
+        for (position, result) in results.iter().enumerate() {
+            text += &match conditions.get(position) {
+                Some(condition) => format!(" WHEN {condition} THEN {result}"),
+                None => format!(" ELSE {result}"),
+            };
         }
-        Ok(Sql::new(text + " END", Precedence::Atom, holds))
+        Ok(Sql::new(
+            text + " END",
+            Precedence::Atom,
+            sql::holds(&conditions) | sql::holds(&results),
+        ))
     }
 
     pub(super) fn arithmetic(
@@ -173,8 +181,9 @@ impl Printer {
         };
         let has_real_literal = is_real(a) || is_real(b);
         // An integer literal needs its width only if it is what sets the result's.
+        let is_wide = matches!(result, DataType::Int32 | DataType::Int64);
         let sets_type = |e: &Expr| e.as_literal().is_none() && e.data_type() == result;
-        let (mut a, b) = match result.is_integer() && (sets_type(a) || sets_type(b)) {
+        let (mut a, b) = match is_wide && (sets_type(a) || sets_type(b)) {
             true => (self.expr(a)?, self.expr(b)?),
             false => (self.term(a)?, self.term(b)?),
         };
@@ -240,10 +249,6 @@ impl Printer {
         }
         Ok(Sql::new(text, Precedence::Atom, holds))
     }
-}
-
-fn is_collated(expr: &Expr) -> bool {
-    matches!(expr.data_type(), DataType::Collated(_))
 }
 
 /// The value and its two bounds, if the conditions are `value >= low` and `value <= high`.

@@ -4,9 +4,8 @@ use eggplan_ir::{DataType, Expr, ScalarFunction, Value, Volatility};
 use itertools::Itertools;
 
 use super::cast::ROUND_TO_EVEN;
-use super::cast::without_stated_collation;
 use super::sql::{self, Precedence, Sql, VOLATILE};
-use super::{Printer, Result, decimal, names};
+use super::{Printer, Result, decimal};
 use crate::Dialect;
 
 /// How an engine says one of PostgreSQL's functions.
@@ -26,28 +25,14 @@ impl Printer {
                 self.by_unit(name, unit, moment)?
             }
             (Some(name), _) => self.builtin(name, arguments)?,
-            // In SQLite a function's result has no column's collation, but does have a stated one.
-            (None, [first, rest @ ..]) if self.is_sqlite() && first.as_column().is_some() => {
-                let first = without_stated_collation(self.expr(first)?, first.data_type());
-                let arguments = [vec![first], self.exprs(rest)?].concat();
-                Sql::call(&self.function_name(function.name())?, &arguments)
-            }
-            (None, _) => Sql::call(&self.function_name(function.name())?, &self.exprs(arguments)?),
+            (None, _) => self.opaque_call(function.name(), arguments)?,
         };
         Ok(if function.volatility() == Volatility::Volatile { sql.with(VOLATILE) } else { sql })
     }
 
-    /// The name of one of the engine's own functions. A keyword such as `replace` is fine there.
-    pub(super) fn function_name(&self, name: &str) -> Result<String> {
-        let part =
-            |part| if names::is_word(part) { Ok(part.to_owned()) } else { names::quote(part) };
-        Ok(name.split('.').map(part).collect::<Result<Vec<_>>>()?.join("."))
-    }
-
     fn builtin(&mut self, name: &str, exprs: &[Expr]) -> Result<Sql> {
         let mut arguments = Vec::new();
-        for expr in exprs {
-            let mut sql = self.typed_expr(expr)?;
+        for (expr, mut sql) in exprs.iter().zip(self.operands(exprs, Self::typed_expr)?) {
             // Positions and counts are integers, and on DuckDB even `length` gives a bigint.
             let takes_int = matches!(
                 name,

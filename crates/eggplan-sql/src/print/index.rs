@@ -4,7 +4,7 @@ use eggplan_ir::{Columns, Index, IndexKey, Table};
 use hashbrown::HashMap;
 
 use super::sql::{self, Sql};
-use super::{Ctes, Names, PrintError, Printer, Result, names};
+use super::{PrintError, Printer, Result, names};
 use crate::Dialect;
 
 /// Writes the statement that creates `index` on `table`. Only PostgreSQL is told where NULLs go.
@@ -15,9 +15,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         let id = columns.add(column.name.clone(), column.data_type.clone());
         bindings.insert(id, Sql::atom(names::quote(&column.name)?));
     }
-    let (uses, names, ctes) = (Vec::new(), Names::default(), Ctes::default());
-    let mut printer =
-        Printer { dialect, columns, bindings, uses, names, ctes, decimals: Default::default() };
+    let mut printer = Printer { bindings, ..Printer::new(dialect, columns) };
     let keys = index.keys.iter().map(|key| printer.index_key(key));
     let mut keys = keys.collect::<Result<Vec<_>>>()?;
     let included = index.included.iter().filter_map(|&position| table.columns.get(position));

@@ -112,7 +112,8 @@ impl Printer {
         } else if self.must_precede_join(&left) || (pads_left && !is_plain_table(&left)) {
             left = self.derive(left)?;
         }
-        let mut on = joining.join.on.clone();
+        let inputs = [joining.left.columns(), joining.right.columns()];
+        let mut on = self.after_matching(joining.join.on.clone(), inputs);
         if self.dialect == Dialect::DuckDb && !is_inner {
             left = self.without_outer_columns(left, joining, &mut on)?;
         }
@@ -124,9 +125,11 @@ impl Printer {
             |on: &mut Expr| is_inner && (is_flat || !joining.outer_columns(on).is_empty());
         let last: Vec<_> = on.extract_if(.., goes_last).collect();
         left.from.outer |= &(&(&columns_of(&on) - &left.columns) - joining.right.columns());
+        let filters_first = on.iter().any(|conjunct| self.can_fail(conjunct));
         let mut on = self.conjuncts(&on)?;
         if !is_inner {
-            on.append(&mut right.filter);
+            let place = if filters_first { 0 } else { on.len() };
+            on.splice(place..place, right.filter.drain(..));
             left.from.outer |= &(&right.outer - joining.left.columns());
         }
         let is_cross = is_inner && (self.is_sqlite() || on.is_empty());
@@ -237,6 +240,7 @@ fn is_plain_table(select: &Select) -> bool {
 fn absorb(left: &mut Select, right: Select, left_columns: &ColumnSet) {
     left.from.tables += right.from.tables;
     left.from.outer |= &(&right.from.outer - left_columns);
+    left.from.has_query |= right.from.has_query;
     left.from.pads_left |= right.from.pads_left;
     left.from.is_recursive |= right.from.is_recursive;
     left.filter.extend(right.filter);

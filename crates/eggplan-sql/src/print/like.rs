@@ -22,7 +22,7 @@ impl Printer {
         let known = pattern.as_literal().and_then(Value::as_str);
         let escape =
             options.escape.filter(|escape| known.is_none_or(|text| text.contains(*escape)));
-        let (mut value, mut pattern) = (self.expr(value)?, self.expr(pattern)?);
+        let [mut value, mut pattern] = self.pair(value, pattern)?;
         let operator = match (self.dialect, options.case, known) {
             (Dialect::Sqlite, LetterCase::Exact | LetterCase::Ignore, Some(known)) => {
                 let Some(glob) = glob(known, options) else {

@@ -3,8 +3,8 @@
 //! They may define one column id in several places, which suits the printer and nothing else.
 
 use eggplan_ir::{
-    Aggregate, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr, Op, Rel, SetKind,
-    SetOp, Values, Window, WindowCall, WindowFunction, With,
+    Aggregate, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr, Limit, Op, Rel,
+    SetKind, SetOp, SortKey, Values, Window, WindowCall, WindowFunction, With,
 };
 use itertools::Itertools;
 
@@ -80,6 +80,27 @@ impl Printer {
         let inputs = inputs.iter().zip(&mut plain.inputs).map(number).collect_vec();
         plain.columns.push(self.columns.add("copy", DataType::Int64));
         Rel::new(Op::SetOp(plain), inputs)
+    }
+
+    /// Moves the order of the calls into their input, if they share one. Before 3.44 SQLite takes no
+    /// `ORDER BY` in a call, but it does hand each group its rows in the order in which they came.
+    pub(super) fn sort_for_calls(&mut self, input: Rel, aggregate: &mut Aggregate) -> Rel {
+        let orders = aggregate.calls.iter().map(|(_, call)| &call.order);
+        let Ok(shared) = orders.filter(|order| !order.is_empty()).all_equal_value().cloned() else {
+            return input;
+        };
+        aggregate.calls.iter_mut().for_each(|(_, call)| call.order.clear());
+        let (mut computed, mut order) = (Vec::new(), Vec::new());
+        for (key, direction) in shared {
+            let given = key.as_column().filter(|column| input.columns().contains(*column));
+            let column = given.unwrap_or_else(|| {
+                let column = self.columns.add("sort_key", key.data_type().clone());
+                computed.push((column, key));
+                column
+            });
+            order.push(SortKey { column, direction });
+        }
+        input.extend(computed).limit(Limit::new(order, None, Some(Expr::literal(0))))
     }
 
     /// Makes each variance among `calls` read its argument less the least one in the partition.

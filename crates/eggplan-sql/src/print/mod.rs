@@ -6,19 +6,23 @@
 
 mod aggregate;
 mod cast;
+mod collation;
 mod cte;
 mod datetime;
 mod decimal;
 mod error;
 mod expr;
 mod function;
+mod guard;
 mod index;
 mod join;
 mod like;
 mod literal;
 mod lower;
 mod names;
+mod opaque;
 mod order;
+mod parameter;
 mod rel;
 mod select;
 mod set;
@@ -26,7 +30,7 @@ mod sql;
 mod subquery;
 mod window;
 
-use eggplan_ir::{ColumnId, Columns, Expr, Op, Query, with_stack};
+use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Query, with_stack};
 pub use error::PrintError;
 use hashbrown::HashMap;
 pub use index::print_index;
@@ -49,13 +53,9 @@ const MAX_EXPR_SIZE: usize = 10_000_000;
 /// looked up or built. What the engine cannot do is refused by name.
 pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
     let mut printer = Printer {
-        dialect,
-        columns: query.columns.clone(),
-        bindings: HashMap::new(),
         uses: vec![0; query.columns.len()],
         names: Names::avoiding_tables_of(&query.root),
-        ctes: Ctes::default(),
-        decimals: Decimals::default(),
+        ..Printer::new(dialect, query.columns.clone())
     };
     printer.count_uses(query)?;
     printer.statement(query).map(|text| sql::lay_out(&text))
@@ -69,12 +69,27 @@ struct Printer {
     bindings: HashMap<ColumnId, Sql>,
     /// How often each of the query's own columns is read.
     uses: Vec<u8>,
+    /// The computed columns whose expressions can raise an error.
+    fallible: ColumnSet,
     names: Names,
     ctes: Ctes,
     decimals: Decimals,
 }
 
 impl Printer {
+    fn new(dialect: Dialect, columns: Columns) -> Self {
+        Self {
+            dialect,
+            columns,
+            bindings: HashMap::new(),
+            uses: Vec::new(),
+            fallible: ColumnSet::new(),
+            names: Names::default(),
+            ctes: Ctes::default(),
+            decimals: Decimals::default(),
+        }
+    }
+
     fn statement(&mut self, query: &Query) -> Result<String> {
         let mut select = self.rel(&query.root, &query.needed_columns())?;
         let outputs: Vec<_> = query.outputs.iter().map(|output| output.column).collect();
@@ -82,7 +97,10 @@ impl Printer {
             return self.refuse("a result without columns");
         }
         // A statement has one `WITH` clause.
-        if select.with.is_some() && !self.ctes.is_empty() {
+        let has_own_with = !self.ctes.is_empty();
+        if (select.with.is_some() && has_own_with)
+            || (outputs.is_empty() && select.compound.is_some())
+        {
             select = self.derive(select)?;
         }
         select = self.ready_to_list(select, &outputs)?;
@@ -91,8 +109,8 @@ impl Printer {
         for output in &query.outputs {
             items.push(self.item(&select, output.column, Some(names::quote(&output.name)?))?);
         }
-        let body = self.render(select, &items);
-        Ok(self.ctes.prefix(body))
+        let body = self.render_exactly(select, &items);
+        Ok(self.ctes.prefix(&[], &body))
     }
 
     fn count_uses(&mut self, query: &Query) -> Result<()> {

@@ -50,6 +50,23 @@ pub(super) fn quote(name: &str) -> Result<String> {
     })
 }
 
+/// A name that may be SQL already, such as `util."myFn"`. Any part that is not gets quoted.
+///
+/// A keyword such as `replace` is fine as the name of a function.
+pub(super) fn qualified(name: &str) -> Result<String> {
+    let mut is_inside = false;
+    let parts = name.split(|c| {
+        is_inside ^= c == '"';
+        c == '.' && !is_inside
+    });
+    let part = |part: &str| {
+        let inner = part.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+        let is_quoted = inner.is_some_and(|inner| !inner.replace("\"\"", "").contains(['"', '\0']));
+        if is_quoted || is_word(part) { Ok(part.to_owned()) } else { quote(part) }
+    };
+    Ok(parts.map(part).collect::<Result<Vec<_>>>()?.join("."))
+}
+
 /// Whether it is a lower-case identifier.
 pub(super) fn is_word(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')

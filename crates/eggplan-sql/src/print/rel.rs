@@ -92,15 +92,15 @@ impl Printer {
         match values.rows.as_slice() {
             [] => {
                 for &column in &values.columns {
-                    let null =
-                        self.typed_expr(&Expr::null(self.columns.get(column).data_type.clone()))?;
+                    let null = self
+                        .exactly_typed(&Expr::null(self.columns.get(column).data_type.clone()))?;
                     self.define(&mut select, column, null);
                 }
                 select.restrict(vec![Sql::atom("FALSE")]);
             }
             [row] => {
                 for (&column, expr) in values.columns.iter().zip(row) {
-                    let sql = self.typed_expr(expr)?;
+                    let sql = self.exactly_typed(expr)?;
                     self.define(&mut select, column, sql);
                 }
             }
@@ -120,7 +120,7 @@ impl Printer {
     ) -> Result<()> {
         let mut texts = Vec::new();
         for row in rows {
-            let row: Vec<_> = row.iter().map(|expr| self.typed_expr(expr)).try_collect()?;
+            let row: Vec<_> = row.iter().map(|expr| self.exactly_typed(expr)).try_collect()?;
             texts.push(if row.is_empty() { "(1)".to_owned() } else { Sql::call("", &row).text });
         }
         let (mut scope, mut names) = (Scope::default(), Vec::new());
@@ -149,6 +149,9 @@ impl Printer {
         if select.has(VOLATILE) && conjuncts.iter().any(Expr::is_volatile) {
             select = self.derive(select)?;
         }
+        if self.needs_fence(&select, conjuncts) {
+            select = self.fence(select)?;
+        }
         let mut select = self.ready(select, stage, &reads)?;
         let mut printed = self.conjuncts(conjuncts)?;
         if sql::holds(&printed) & MISPLACED != 0 {
@@ -169,17 +172,23 @@ impl Printer {
             return Ok(select);
         }
         // An engine may work out the list before it applies the limit.
+        if select.stage == Stage::Limited && self.is_sqlite() && exprs().any(|e| self.can_fail(e)) {
+            select = self.fence(select)?;
+        }
         let is_harmless =
             |expr: &Expr| !expr.is_volatile() && (self.is_sqlite() || !expr.can_fail());
         let stage = if exprs().all(is_harmless) { Stage::Limited } else { Stage::Windowed };
         select = self.ready(select, stage, &reads)?;
-        let mut printed: Vec<_> = exprs().map(|expr| self.typed_expr(expr)).try_collect()?;
+        let mut printed: Vec<_> = exprs().map(|expr| self.exactly_typed(expr)).try_collect()?;
         if sql::holds(&printed) & MISPLACED != 0 {
             select = self.derive(select)?;
-            printed = exprs().map(|expr| self.typed_expr(expr)).try_collect()?;
+            printed = exprs().map(|expr| self.exactly_typed(expr)).try_collect()?;
         }
         for ((column, expr), sql) in computed.into_iter().zip(printed) {
             self.decimals.note(*column, [expr]);
+            if self.can_fail(expr) {
+                self.fallible.insert(*column);
+            }
             self.define(&mut select, *column, sql);
         }
         Ok(select)

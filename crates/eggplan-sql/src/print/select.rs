@@ -65,6 +65,8 @@ pub(super) struct From {
     pub tables: usize,
     /// The columns that it reads from enclosing queries.
     pub outer: ColumnSet,
+    /// Whether it reads anything but stored tables.
+    pub has_query: bool,
     /// Whether it has a right or full join.
     pub pads_left: bool,
     /// Whether it reads the last round of a recursive query.
@@ -201,14 +203,18 @@ impl Select {
 }
 
 impl Printer {
-    /// The whole text.
-    pub(super) fn render(&mut self, mut select: Select, items: &[Item]) -> String {
+    /// The whole text, with a constant in the list if nothing else is.
+    pub(super) fn render(&mut self, select: Select, items: &[Item]) -> String {
+        match items {
+            [] => self.render_exactly(select, &[Item::unnamed(Sql::atom("1"))]),
+            _ => self.render_exactly(select, items),
+        }
+    }
+
+    pub(super) fn render_exactly(&mut self, mut select: Select, items: &[Item]) -> String {
         let with = select.with.take().map(|with| with + LINE).unwrap_or_default();
         let (keyword, rest) = self.clauses(select, items);
-        let mut list = items.iter().map(Item::text).collect_vec();
-        if list.is_empty() {
-            list.push("1".to_owned());
-        }
+        let list = items.iter().map(Item::text).collect_vec();
         format!("{with}{}{rest}", sql::list(keyword, &list))
     }
 
@@ -326,6 +332,17 @@ impl Printer {
         Ok((self.derive(select)?, localize))
     }
 
+    /// A derived table of `select` into which no engine moves a condition or an expression.
+    pub(super) fn fence(&mut self, mut select: Select) -> Result<Select> {
+        let all = if self.is_sqlite() { "LIMIT -1 OFFSET 0" } else { "OFFSET 0" };
+        match &mut select.limit {
+            Some(limit) if limit.contains("OFFSET") => {}
+            Some(limit) => *limit += " OFFSET 0",
+            none => *none = Some(all.to_owned()),
+        }
+        self.derive(select)
+    }
+
     /// Like [`derive`](Self::derive). A `fenced` table is one that the engine must not merge into
     /// the query around it.
     pub(super) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
@@ -355,6 +372,7 @@ impl Printer {
         let table = if hoists { self.hoist("step", &text, "")? } else { sql::parenthesize(&text) };
         self.read_table(&mut derived, &table, if hoists { &table } else { "q" }, &names)?;
         derived.from.tables = tables;
+        derived.from.has_query = true;
         derived.from.outer = derived.outer.clone();
         Ok(derived)
     }

@@ -169,6 +169,9 @@ pub(super) fn conjunction(conjuncts: &[Sql]) -> String {
 
 /// `keyword` and a list, with a line for each item if they are long.
 pub(super) fn list(keyword: &str, items: &[String]) -> String {
+    if items.is_empty() {
+        return keyword.to_owned();
+    }
     if items.len() == 1 || fits_line(items.iter()) {
         return format!("{keyword} {}", items.join(", "));
     }
@@ -177,12 +180,12 @@ pub(super) fn list(keyword: &str, items: &[String]) -> String {
 
 fn fits_line<'a>(items: impl Iterator<Item = &'a String> + Clone) -> bool {
     items.clone().map(|item| item.len() + 2).sum::<usize>() <= LINE_WIDTH
-        && items.into_iter().all(|item| !item.contains('\0'))
+        && items.into_iter().all(|item| !item.contains(LINE))
 }
 
 /// A query or a join in parentheses, indented unless it is one line.
 pub(super) fn parenthesize(query: &str) -> String {
-    if query.contains('\0') {
+    if query.contains(LINE) {
         format!("({INDENT}{LINE}{query}{OUTDENT}{LINE})")
     } else {
         format!("({query})")

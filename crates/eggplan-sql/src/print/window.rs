@@ -96,7 +96,12 @@ impl Printer {
             aggregate.filter = call.filter.clone();
             return self.aggregate_call(&aggregate, over);
         }
-        let arguments: Vec<_> = call.arguments.iter().map(|e| self.expr(e)).try_collect()?;
+        // A count must be an integer and no wider, and the other arguments set the result's type.
+        let count = usize::from(call.function != WindowFunction::Ntile);
+        let arguments = call.arguments.iter().enumerate().map(|(position, argument)| {
+            if position == count { self.expr(argument) } else { self.exactly_typed(argument) }
+        });
+        let arguments: Vec<_> = arguments.try_collect()?;
         let mut sql = Sql::call(call.function.name(), &arguments);
         sql.text += over;
         self.collate(sql, &call.data_type)

@@ -1,0 +1,80 @@
+//! Calls of the engine's own functions and operators, which are printed as they were written.
+
+use eggplan_ir::{Expr, Value};
+use itertools::Itertools;
+
+use super::collation::without_stated_collation;
+use super::sql::{self, Precedence, Sql};
+use super::{Printer, Result, names};
+use crate::Dialect;
+
+/// The functions that SQL calls without brackets.
+const BARE: &[&str] = &[
+    "current_catalog",
+    "current_role",
+    "current_schema",
+    "current_time",
+    "current_user",
+    "session_user",
+    "user",
+];
+
+impl Printer {
+    pub(super) fn opaque_call(&mut self, name: &str, exprs: &[Expr]) -> Result<Sql> {
+        let mut arguments = self.operands(exprs, Self::exactly_typed)?;
+        let holds = sql::holds(&arguments);
+        // Engines rank operators differently, so all operands are bracketed.
+        let operands = arguments.iter().map(|sql| sql.at(Precedence::Atom)).collect_vec();
+        let text = match (name, &operands[..]) {
+            ("IS NULL" | "IS NOT NULL", [value]) => format!("{value} {name}"),
+            ("IS DISTINCT FROM" | "IS NOT DISTINCT FROM" | "LIKE" | "ILIKE", [a, b]) => {
+                format!("{a} {name} {b}")
+            }
+            ("LIKE" | "ILIKE", [a, b, escape]) => format!("{a} {name} {b} ESCAPE {escape}"),
+            ("IN", [value, items @ ..]) if !items.is_empty() => {
+                format!("{value} IN ({})", items.iter().format(", "))
+            }
+            (_, [value]) if self.is_operator(name) => format!("{name} {value}"),
+            (_, [a, b]) if self.is_operator(name) => format!("{a} {name} {b}"),
+            (_, []) if BARE.contains(&name) => return Ok(Sql::atom(name.to_uppercase())),
+            ("extract", [_, moment])
+                if let Some(unit) = exprs[0].as_literal().and_then(Value::as_str) =>
+            {
+                let unit = if names::is_word(unit) { Sql::atom(unit) } else { self.text(unit)? };
+                return Ok(Sql::atom(format!("EXTRACT({unit} FROM {moment})")).with(holds));
+            }
+            _ => {
+                drop(operands);
+                // In SQLite a function's result has no column's collation, but does have a stated one.
+                if let ([first, ..], [sql, ..]) = (exprs, &mut arguments[..])
+                    && self.is_sqlite()
+                    && first.as_column().is_some()
+                {
+                    *sql = without_stated_collation(sql.clone(), first.data_type());
+                }
+                return Ok(Sql::call(&names::qualified(name)?, &arguments));
+            }
+        };
+        Ok(Sql::new(text, Precedence::Comparison, holds))
+    }
+
+    /// Whether `name` is a symbol such as `@>`, or `OPERATOR(schema.@>)`, and nothing more.
+    fn is_operator(&self, name: &str) -> bool {
+        // To the other engines these start a parameter or a quoted name.
+        let rare = if self.dialect == Dialect::Postgres { "?`" } else { "" };
+        let is_symbol = |symbol: &str| {
+            !symbol.is_empty()
+                && symbol.chars().all(|c| "+-*/<>=~!@#%^&|".contains(c) || rare.contains(c))
+                && !symbol.contains("--")
+                && !symbol.contains("/*")
+        };
+        let inner = name.strip_prefix("OPERATOR(").and_then(|rest| rest.strip_suffix(')'));
+        match inner.map(|inner| inner.rsplit_once('.').ok_or(inner)) {
+            Some(Ok((schema, symbol))) => {
+                is_symbol(symbol) && names::qualified(schema).is_ok_and(|safe| safe == schema)
+            }
+            Some(Err(symbol)) => is_symbol(symbol),
+            None => is_symbol(name),
+        }
+    }
+}
