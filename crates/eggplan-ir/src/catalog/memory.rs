@@ -49,7 +49,7 @@ impl MemoryCatalog {
         }
     }
 
-    /// Adds a plain view.
+    /// Adds a plain view. It follows its tables when they are [added again](crate::Query::rebind).
     pub fn add_view(&mut self, view: View) {
         self.add(view.name.clone(), Relation::View(Arc::new(view)));
     }
@@ -142,7 +142,14 @@ impl Catalog for MemoryCatalog {
 
     fn view(&self, name: &TableName) -> Option<Arc<View>> {
         match self.find(name)? {
-            Relation::View(view) => Some(view.clone()),
+            Relation::View(view) => Some(match view.query.rebind(self) {
+                Some(query) => {
+                    let mut current = View::clone(view);
+                    current.query = query;
+                    Arc::new(current)
+                }
+                None => view.clone(),
+            }),
             _ => None,
         }
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::{Column, Query, Table, TableName};
+use hashbrown::HashMap;
+
+use crate::{Catalog, Column, ColumnId, Columns, Op, Query, Rel, Scan, Table, TableName};
 
 /// A name for a query, which is expanded wherever it is used.
 #[derive(Clone, Debug)]
@@ -47,5 +49,79 @@ impl MaterializedView {
     /// A view stored in an existing table.
     pub fn stored_in(table: Arc<Table>, query: Query) -> Self {
         Self { table, query, sql: None, disabled: None }
+    }
+}
+
+impl Query {
+    /// The query over the catalog's present tables, with their keys and indexes, if any has changed.
+    ///
+    /// Columns are found by name. A table stays as it was if the catalog lacks it, or if it has lost
+    /// one of the query's columns or changed its type.
+    pub fn rebind(&self, catalog: &dyn Catalog) -> Option<Self> {
+        let (mut columns, mut ids, mut scans) = (None, HashMap::new(), HashMap::new());
+        for rel in self.root.walk() {
+            let Op::Scan(old) = rel.op() else { continue };
+            let Some((table, positions)) = successor(old, catalog) else { continue };
+            let columns = columns.get_or_insert_with(|| self.columns.clone());
+            let mut new = columns.add_scan(table, old.alias.clone());
+            new.columns = positions.iter().map(|position| new.id(*position)).collect();
+            new.index = old.index.clone();
+            ids.extend(old.columns.iter().zip(positions.iter().map(|position| new.id(*position))));
+            scans.insert(old.first, new);
+        }
+        let columns = columns?;
+        let rename = |column| ids.get(&column).copied().unwrap_or(column);
+        let mixed = Self::new(replaced(&self.root, &scans, &rename), Vec::new(), columns);
+        // A copy leaves behind the ids of the old tables.
+        let mut query = Self { columns: Columns::new(), ..self.clone() };
+        let (root, renaming) = mixed.import_into(&mut query.columns);
+        let outputs = query.outputs.iter_mut().map(|output| &mut output.column);
+        for column in outputs.chain(query.order.iter_mut().map(|key| &mut key.column)) {
+            *column = renaming.column(rename(*column));
+        }
+        Some(Self { root, ..query })
+    }
+}
+
+/// The table that has replaced a scan's, and where it has each column that the scan reads.
+fn successor(scan: &Scan, catalog: &dyn Catalog) -> Option<(Arc<Table>, Vec<usize>)> {
+    let (old, new) = (&scan.table, catalog.table(&scan.table.name)?);
+    if Arc::ptr_eq(old, &new) || old.name != new.name {
+        return None;
+    }
+    let positions = scan.columns.iter().map(|id| {
+        let at = scan.position(id)?;
+        let is_same = |other: &Column| old.columns[at].is_like(other);
+        // Names may repeat, so the same place comes first.
+        new.columns
+            .get(at)
+            .is_some_and(is_same)
+            .then_some(at)
+            .or_else(|| new.columns.iter().position(is_same))
+    });
+    let positions = positions.collect::<Option<_>>()?;
+    Some((new, positions))
+}
+
+fn replaced(
+    rel: &Rel,
+    scans: &HashMap<ColumnId, Scan>,
+    rename: &impl Fn(ColumnId) -> ColumnId,
+) -> Rel {
+    match rel.op() {
+        Op::Scan(old) => {
+            scans.get(&old.first).map_or_else(|| rel.clone(), |new| Rel::scan(new.clone()))
+        }
+        op => {
+            let inputs = rel.inputs().iter().map(|input| replaced(input, scans, rename));
+            crate::with_stack(|| Rel::new(op.rename(rename), inputs))
+        }
+    }
+}
+
+impl Column {
+    /// Whether the two have the same name and type.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (&self.name, &self.data_type) == (&other.name, &other.data_type)
     }
 }

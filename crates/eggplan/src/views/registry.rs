@@ -11,8 +11,8 @@ use super::filter_tree::FilterTree;
 use super::tables;
 use super::view::View;
 use crate::ir::{
-    Catalog, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table, TableName,
-    with_stack,
+    Catalog, Column, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table,
+    TableName, with_stack,
 };
 use crate::{Error, Optimizer};
 
@@ -73,7 +73,7 @@ impl Views {
     ) -> Result<(), Error> {
         self.check(&definition)?;
         self.remove(&definition.table.name);
-        let view = Arc::new(View::analyse(definition));
+        let view = Arc::new(View::analyse(over_present_tables(definition, catalog)));
         let estimate = Arc::new(Estimate::of(&view, self, catalog));
         let rank = self.statistics.rows(&view.definition.table).unwrap_or(estimate.rows);
         let disabled = view.definition.disabled.clone();
@@ -143,6 +143,27 @@ impl Views {
         registered.disabled = disabled;
         Ok(())
     }
+}
+
+/// The view with the constraints that its tables have now, or disabled if one has other columns.
+fn over_present_tables(
+    mut view: Arc<MaterializedView>,
+    catalog: &dyn Catalog,
+) -> Arc<MaterializedView> {
+    let is_redefined = |old: &Table| {
+        catalog.table(&old.name).filter(|new| new.name == old.name).is_some_and(|new| {
+            let is_kept = |(a, b): (&Column, _)| a.is_like(b);
+            old.columns.len() > new.columns.len()
+                || !old.columns.iter().zip(&new.columns).all(is_kept)
+        })
+    };
+    if let Some(table) = view.query.tables().iter().find(|table| is_redefined(table)) {
+        let reason = format!("{} was defined again, with other columns", table.name);
+        Arc::make_mut(&mut view).disabled.get_or_insert(reason);
+    } else if let Some(query) = view.query.rebind(catalog) {
+        Arc::make_mut(&mut view).query = query;
+    }
+    view
 }
 
 /// Whether a column of the type `stored` can hold `given` values. Engines pick their own widths, and

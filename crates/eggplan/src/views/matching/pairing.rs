@@ -4,7 +4,7 @@
 
 use super::subplans::Cover;
 use super::{Mapping, Matcher};
-use crate::ir::{ColumnSet, Columns, Expr, Join, JoinKind, Op, with_stack};
+use crate::ir::{Column, ColumnSet, Columns, Expr, Join, JoinKind, Op, Table, with_stack};
 use crate::views::block::{Block, Source};
 use crate::views::pattern::{Pattern, Shape};
 use crate::views::refusal::{Refusal, Step};
@@ -173,10 +173,21 @@ fn kind(source: &Source) -> Option<&JoinKind> {
 fn is_alike(a: &Source, b: &Source) -> bool {
     use std::mem::discriminant;
     match (kind(a), kind(b), a.rel.op(), b.rel.op()) {
-        (None, None, Op::Scan(a), Op::Scan(b)) => {
-            (&a.table.name, a.table.columns.len()) == (&b.table.name, b.table.columns.len())
-        }
+        (None, None, Op::Scan(a), Op::Scan(b)) => is_as_the_view_knew_it(&a.table, &b.table),
         (None, None, a, b) => discriminant(a) == discriminant(b),
         (a, b, ..) => a.map(discriminant) == b.map(discriminant),
     }
+}
+
+/// Columns are paired by position, and the view was simplified by its table's constraints. A catalog
+/// may have changed either since.
+fn is_as_the_view_knew_it(now: &Table, then: &Table) -> bool {
+    let is_kept =
+        |(now, then): (&Column, &Column)| now.is_like(then) && (then.nullable || !now.nullable);
+    std::ptr::eq(now, then)
+        || ((&now.name, now.columns.len()) == (&then.name, then.columns.len())
+            && now.columns.iter().zip(&then.columns).all(is_kept)
+            && then.keys.iter().all(|key| now.keys.contains(key))
+            && then.foreign_keys.iter().all(|key| now.foreign_keys.contains(key))
+            && then.checks.iter().all(|check| now.checks.contains(check)))
 }

@@ -3,6 +3,7 @@
 mod cases;
 mod control;
 mod pairs;
+mod redefined;
 
 use eggplan::ir::{MemoryCatalog, Op, Query};
 use eggplan::{Optimizer, Options};
