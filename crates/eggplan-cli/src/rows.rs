@@ -1,6 +1,6 @@
 //! A query's result as a table, CSV or JSON.
 
-use std::io::{self, Write};
+use std::io::Write;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -89,18 +89,13 @@ impl<'a> Rows<'a> {
         Ok(writeln!(out)?)
     }
 
+    /// As PostgreSQL's `COPY` does: NULL is nothing at all, and empty text is `""`.
     fn write_csv(&self, out: &mut dyn Write) -> Result<()> {
-        let mut writer = csv::Writer::from_writer(out);
-        let mut write =
-            |cells: Vec<String>| match writer.write_record(cells).map_err(|e| e.into_kind()) {
-                Ok(()) => Ok(()),
-                Err(csv::ErrorKind::Io(error)) => Err(error),
-                Err(other) => Err(io::Error::other(format!("{other:?}"))),
-            };
-        write(self.names.iter().map(ToString::to_string).collect())?;
-        let cell = |value: &Value| if value.is_null() { String::new() } else { text(value) };
-        self.for_each(|row| Ok(write(row.iter().map(cell).collect())?))?;
-        Ok(writer.flush()?)
+        let mut write = |cells: Vec<String>| Ok(writeln!(out, "{}", cells.join(","))?);
+        write(self.names.iter().map(|name| csv_cell(name.to_string())).collect())?;
+        let cell =
+            |value: &Value| if value.is_null() { String::new() } else { csv_cell(text(value)) };
+        self.for_each(|row| write(row.iter().map(cell).collect()))
     }
 
     fn write_json(&self, out: &mut dyn Write) -> Result<()> {
@@ -124,7 +119,8 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// SQLite holds a boolean as an integer, and a decimal as a float that is good for 15 digits.
+/// SQLite holds a boolean as an integer, a real as a double, and a decimal as a float that is good
+/// for 15 digits.
 fn restored(value: &Value, data_type: &DataType) -> Value {
     match (value, data_type) {
         (Value::Integer(flag @ (0 | 1)), DataType::Boolean) => Value::Boolean(*flag == 1),
@@ -132,6 +128,9 @@ fn restored(value: &Value, data_type: &DataType) -> Value {
         (Value::Float(number), DataType::Decimal(_)) => {
             let digits = format!("{:.14e}", number.0).parse().unwrap_or(number.0);
             Value::parse(&digits.to_string(), data_type).unwrap_or(value.clone())
+        }
+        (Value::Float(number), DataType::Float32) if f64::from(number.0 as f32) == number.0 => {
+            (number.0 as f32).to_string().parse().unwrap_or(number.0).into()
         }
         _ => value.clone(),
     }
@@ -141,6 +140,14 @@ fn text(value: &Value) -> String {
     match value {
         Value::Float(number) => format!("{:?}", number.0),
         other => other.to_string(),
+    }
+}
+
+fn csv_cell(text: String) -> String {
+    // To `COPY FROM`, a line of `\.` ends the data.
+    match matches!(&*text, "" | r"\.") || text.contains([',', '"', '\r', '\n']) {
+        true => format!("\"{}\"", text.replace('"', "\"\"")),
+        false => text,
     }
 }
 

@@ -1,10 +1,11 @@
 //! Reading text from files and standard input.
 
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, anyhow};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// A text, and what to call it in a message.
@@ -17,12 +18,22 @@ impl Text {
     /// Reads a file, or standard input for `-`.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let name = path.display().to_string();
-        let content = match name.as_str() {
-            "-" => io::read_to_string(decoded(io::stdin())),
-            _ => File::open(path).and_then(|file| io::read_to_string(decoded(file))),
+        let mut bytes = Vec::new();
+        let read = match name.as_str() {
+            "-" => decoded(io::stdin()).read_to_end(&mut bytes),
+            _ => File::open(path).and_then(|file| decoded(file).read_to_end(&mut bytes)),
         };
-        Ok(Self { content: content.with_context(|| format!("cannot read {name}"))?, name })
+        read.with_context(|| format!("cannot read {name}"))?;
+        let content = String::from_utf8(bytes).map_err(|error| {
+            let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            not_utf8(&name, before.split(|byte| *byte == b'\n').count() as u64)
+        })?;
+        Ok(Self { name, content })
     }
+}
+
+pub(crate) fn not_utf8(file: impl Display, line: u64) -> Error {
+    anyhow!("{file}, line {line}: this is not UTF-8; save it as that")
 }
 
 /// The bytes as UTF-8, without a byte order mark. With one, they may also be UTF-16.

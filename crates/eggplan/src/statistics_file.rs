@@ -148,7 +148,8 @@ impl Reader<'_> {
     fn file(&mut self, file: Field<'_>, statistics: &mut MemoryStatistics) -> Result<(), Error> {
         let mut fields = file.fields()?;
         if let Some((_, field)) = fields.extract_if(.., |(key, _)| *key == "version").next() {
-            let version = field.json.as_u64().ok_or_else(|| field.must_be("a whole number"))?;
+            let version = field.json.as_f64().and_then(|version| number(version).as_u64());
+            let version = version.ok_or_else(|| field.must_be("a whole number"))?;
             if version > VERSION {
                 return Err(Error::Version(version));
             }
@@ -280,9 +281,20 @@ fn typed(json: &Json, data_type: &DataType) -> Option<Value> {
 fn find_table(catalog: &dyn Catalog, name: &str) -> Option<Arc<Table>> {
     let qualified = name.split_once('.').map(|(schema, name)| TableName::in_schema(schema, name));
     catalog.table(&name.into()).or_else(|| catalog.table(&qualified?)).or_else(|| {
-        let alike = catalog.names().into_iter().filter(|known| {
-            known.name.eq_ignore_ascii_case(name) || known.to_string().eq_ignore_ascii_case(name)
+        // DDL that names no schema puts its tables in the engine's default one.
+        let alike = catalog.names().into_iter().filter(|known| match name.split_once('.') {
+            Some((schema, name)) if known.schema.is_none() && is_default_schema(schema) => {
+                known.name.eq_ignore_ascii_case(name)
+            }
+            _ => {
+                known.name.eq_ignore_ascii_case(name)
+                    || known.to_string().eq_ignore_ascii_case(name)
+            }
         });
         catalog.table(&alike.exactly_one().ok()?)
     })
+}
+
+fn is_default_schema(schema: &str) -> bool {
+    ["public", "main"].iter().any(|usual| schema.eq_ignore_ascii_case(usual))
 }

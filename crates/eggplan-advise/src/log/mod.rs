@@ -12,6 +12,7 @@ use hashbrown::HashMap;
 pub(crate) use shape::Shape;
 use statements::Splitter;
 use table::Header;
+use tokens::{Kind, tokens};
 
 use crate::Skipped;
 
@@ -36,6 +37,21 @@ pub enum LogError {
     /// It holds NUL bytes, as a compressed file or a workbook does.
     #[error("it is not text; unpack it, or export it as CSV")]
     NotText,
+    /// A table has an unclosed quote in the row that starts on this line.
+    #[error("line {0} has a quote that is not closed")]
+    OpenQuote(u64),
+    /// A table has no column of calls, but this one, whose numbers could be that.
+    #[error("the column {0:?} holds numbers; name it calls if it counts them, or else remove it")]
+    UnknownNumbers(String),
+}
+
+impl From<eggplan_csv::Error> for LogError {
+    fn from(error: eggplan_csv::Error) -> Self {
+        match error {
+            eggplan_csv::Error::Io(error) => Self::Io(error),
+            eggplan_csv::Error::OpenQuote { line } => Self::OpenQuote(line),
+        }
+    }
 }
 
 /// The statements of a workload. Those that differ only in their literals are counted together,
@@ -90,8 +106,11 @@ impl QueryLog {
         let mut found = |sql: &str, line| self.add_at(sql, 1, line);
         // A log may be one long line, so no more than a statement's worth is taken at a time.
         while input.by_ref().take(STATEMENT_BYTES as u64).read_until(b'\n', &mut line)? > 0 {
-            splitter.push(&String::from_utf8_lossy(&line), number, &mut found);
-            number += u64::from(line.ends_with(b"\n"));
+            let text = String::from_utf8_lossy(&line).replace("\r\n", "\n").replace('\r', "\n");
+            for line in text.split_inclusive('\n') {
+                splitter.push(line, number, &mut found);
+                number += u64::from(line.ends_with('\n'));
+            }
             line.clear();
         }
         splitter.finish(&mut found);
@@ -101,6 +120,12 @@ impl QueryLog {
     fn add_at(&mut self, sql: &str, calls: u64, line: u64) {
         if sql.len() > STATEMENT_BYTES {
             return self.reject(sql, line, "it is longer than 1 MiB".into());
+        }
+        let is_garbled = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
+        if is_garbled(sql)
+            && tokens(sql).any(|(kind, text)| kind != Kind::Space && is_garbled(text))
+        {
+            return self.reject(sql, line, "it is not UTF-8".into());
         }
         let (text, literals) = shape::fingerprint(sql);
         let position = match self.positions.get(&text) {

@@ -1,8 +1,9 @@
 //! Logs that are tables, such as an export of `pg_stat_statements`.
 
+use std::borrow::Cow;
 use std::io::Read;
 
-use csv::{ByteRecord, ReaderBuilder};
+use eggplan_csv::{ByteRecord, Row, Rows};
 use itertools::Itertools;
 
 use super::statements::opens_statement;
@@ -15,6 +16,7 @@ const CALL_COLUMNS: &[&str] = &[
     "calls",
     "num calls",
     "total calls",
+    "sum calls",
     "exec count",
     "runs",
     "hits",
@@ -25,6 +27,32 @@ const CALL_COLUMNS: &[&str] = &[
     "execution count",
     "count star",
     "frequency",
+];
+
+/// Words that show a column of whole numbers to be something other than calls.
+const OTHER_NUMBERS: &[&str] = &[
+    "id",
+    "userid",
+    "dbid",
+    "queryid",
+    "pid",
+    "oid",
+    "session",
+    "line",
+    "rank",
+    "time",
+    "timestamp",
+    "date",
+    "duration",
+    "latency",
+    "elapsed",
+    "ms",
+    "seconds",
+    "rows",
+    "row",
+    "bytes",
+    "blks",
+    "plans",
 ];
 
 /// Where a table's header is, and what it says.
@@ -47,7 +75,11 @@ impl Header {
         let blank = tokens(start).take_while(|(kind, _)| *kind == Kind::Space);
         let blank: usize = blank.map(|(_, text)| text.len()).sum();
         let after_comments = &start[start[..blank].trim_end().len()..];
-        let lines = after_comments.lines().take(50).take_while(|line| !is_sql(line));
+        let lines = after_comments
+            .split(['\r', '\n'])
+            .filter(|it| !it.is_empty())
+            .take(50)
+            .take_while(|line| !is_sql(line));
         let tries = lines.cartesian_product(*b",;\t|");
         // A title may be one word such as "Query", so a line with more columns counts for more.
         tries
@@ -56,10 +88,8 @@ impl Header {
     }
 
     fn read(line: &str, separator: u8) -> Option<Self> {
-        let mut reader = ReaderBuilder::new().delimiter(separator).from_reader(line.as_bytes());
-        let plain =
-            |name: &str| name.trim().trim_matches('"').to_lowercase().replace(['_', '-'], " ");
-        let names: Vec<_> = reader.headers().ok()?.iter().map(plain).collect();
+        let row = Rows::new(line.as_bytes(), separator).next()?.ok()?;
+        let names: Vec<_> = row.cells.iter().map(plain).collect();
         let position = |wanted: &[&str]| {
             wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted))
         };
@@ -69,30 +99,61 @@ impl Header {
 
     /// Reads the rows under the header. `input` starts at the file's start.
     pub(super) fn read_rows(&self, input: impl Read, log: &mut QueryLog) -> Result<(), LogError> {
-        let mut builder = ReaderBuilder::new();
-        let mut reader =
-            builder.delimiter(self.separator).has_headers(false).flexible(true).from_reader(input);
-        let (mut row, mut header) = (ByteRecord::new(), None);
-        while reader.read_byte_record(&mut row).map_err(std::io::Error::from)? {
-            let line = row.position().map_or(0, csv::Position::line);
+        let (mut header, mut is_first) = (None, true);
+        for row in Rows::new(input, self.separator) {
+            let Row { line, cells: row } = row?;
             let cells: Vec<_> = row.iter().map(String::from_utf8_lossy).collect();
-            if header.is_none() {
-                let text = cells.join(&char::from(self.separator).to_string());
-                header = Self::read(&text, self.separator)
-                    .filter(|it| it.width == self.width)
-                    .map(|_| row.clone());
-            } else if header.as_ref() != Some(&row) {
-                self.read_row(&cells, line, log);
+            match &header {
+                None => {
+                    let text = cells.join(&char::from(self.separator).to_string());
+                    let found = Self::read(&text, self.separator);
+                    header = found.filter(|it| it.width == self.width).map(|_| row.clone());
+                }
+                Some(header) if *header == row || is_filler(&cells) => {}
+                Some(header) => {
+                    if std::mem::take(&mut is_first) {
+                        self.require_no_hidden_calls(header, &cells)?;
+                    }
+                    self.read_row(&cells, line, log);
+                }
             }
         }
         Ok(())
     }
 
-    fn read_row(&self, cells: &[std::borrow::Cow<'_, str>], line: u64, log: &mut QueryLog) {
+    /// To count each query once would spoil the advice, if a column of another name has its calls.
+    fn require_no_hidden_calls(
+        &self,
+        header: &ByteRecord,
+        cells: &[Cow<'_, str>],
+    ) -> Result<(), LogError> {
+        let surplus = self.surplus(cells);
+        let may_be_calls = |&(at, name): &(usize, &[u8])| {
+            let cell = cells.get(if at > self.query { at + surplus } else { at });
+            let name = plain(name);
+            at != self.query
+                && cell.is_some_and(|cell| count(cell.trim()).is_some())
+                && !name.is_empty()
+                && !name.split(' ').any(|word| OTHER_NUMBERS.contains(&word))
+        };
+        match header.iter().enumerate().find(may_be_calls).filter(|_| self.calls.is_none()) {
+            Some((_, name)) => {
+                Err(LogError::UnknownNumbers(String::from_utf8_lossy(name).trim().into()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// How many cells a row has too many.
+    fn surplus(&self, cells: &[Cow<'_, str>]) -> usize {
         // A query that was saved without quotes falls apart at its commas.
         let filled =
             cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1);
-        let surplus = filled.saturating_sub(self.width);
+        filled.saturating_sub(self.width)
+    }
+
+    fn read_row(&self, cells: &[Cow<'_, str>], line: u64, log: &mut QueryLog) {
+        let surplus = self.surplus(cells);
         let parts = cells.iter().skip(self.query).take(1 + surplus);
         let sql = parts.format(&char::from(self.separator).to_string()).to_string();
         let sql = sql.trim();
@@ -108,6 +169,21 @@ impl Header {
             },
         }
     }
+}
+
+/// A column's name in lower case, with single spaces between its words.
+fn plain(name: &[u8]) -> String {
+    let name = String::from_utf8_lossy(name).to_lowercase();
+    let is_gap = |letter: char| letter.is_whitespace() || "_-\"()\u{feff}".contains(letter);
+    name.split(is_gap).filter(|word| !word.is_empty()).join(" ")
+}
+
+/// Whether a row is blank, or the `(2 rows)` with which `psql` ends a table.
+fn is_filler(cells: &[Cow<'_, str>]) -> bool {
+    let text = cells.concat();
+    let inside = text.trim().strip_prefix('(').and_then(|it| it.strip_suffix(')'));
+    let count = inside.and_then(|it| it.split_once(' ')).map(|(count, _)| count.parse::<u64>());
+    text.trim().is_empty() || count.is_some_and(|count| count.is_ok())
 }
 
 /// A whole number as a spreadsheet may write it: `1234`, `1,234`, `1.234`, `1 234`, `1234.0`, `1.2E3`.

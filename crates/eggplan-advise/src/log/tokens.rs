@@ -37,7 +37,7 @@ fn first_token(text: &str) -> Option<(Kind, usize)> {
         [first, ..] if first.is_ascii_whitespace() => {
             (Kind::Space, run(0, u8::is_ascii_whitespace))
         }
-        [b'-', b'-', ..] => (Kind::Space, text.find('\n').unwrap_or(text.len())),
+        [b'-', b'-', ..] => (Kind::Space, text.find(['\n', '\r']).unwrap_or(text.len())),
         [b'/', b'*', ..] => closed(Kind::Space, after(2, "*/")),
         [b'\'', ..] => closed(Kind::Literal, quote_end(bytes, 0, false)),
         [b'e' | b'E', b'\'', ..] => closed(Kind::Literal, quote_end(bytes, 1, true)),

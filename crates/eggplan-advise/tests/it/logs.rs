@@ -44,6 +44,7 @@ fn tables_are_read_as_people_save_them() {
         "userid;Calls;QUERY\r\n10;1.200;SELECT id, day FROM sales\r\n;;\r\n\r\n10;34,0;SELECT 1\r\n",
         "Slow queries, March\n\nSQL Text\tcount\nSELECT id, day FROM sales\t1 200\nSQL Text\tcount\nSELECT 1\t34",
         "query, calls\nSELECT id, day FROM sales, 1200\n\"SELECT 1\", 3.4E1",
+        "query|sum(calls)\rSELECT id, day FROM sales|1200\rSELECT 1|34\r(2 rows)\r",
         "calls,query,\n\"1,200\",\"SELECT id, day FROM sales\",\n34,SELECT 1,\n",
     ] {
         assert_eq!(counts(text), (1234, 2), "{text}");
@@ -107,4 +108,31 @@ fn the_position_of_a_column_is_no_literal() {
     let sorted = ["1", "2", "1, 2", "1, 1", "1 LIMIT 1, 2", "1 LIMIT 3, 4"];
     let log = sorted.map(|by| format!("SELECT id, day FROM sales ORDER BY {by};")).concat();
     assert_eq!(counts(&log), (6, 5));
+}
+
+#[test]
+fn lines_are_counted_however_they_end() {
+    for ending in ["\n", "\r\n", "\r"] {
+        for text in [
+            "query,calls\n\nSELECT 1,2\nSELECT id FROM sales,3",
+            "-- a\n\nSELECT 1\nSELECT id FROM sales",
+        ] {
+            let advice = advise("", &text.replace('\n', ending));
+            let mut lines = Vec::from_iter(advice.queries.iter().map(|it| it.line));
+            lines.sort();
+            assert_eq!(lines, [3, 4], "{ending:?} {text}");
+        }
+    }
+}
+
+#[test]
+fn a_log_that_would_be_misread_is_refused() {
+    let read = |text: &str| QueryLog::new().read(text.as_bytes()).map_err(|e| e.to_string());
+    let open = read("query,calls\n\"SELECT 1,5\n\"SELECT 2, 3\",7\n").unwrap_err();
+    assert_eq!(open, "line 2 has a quote that is not closed");
+    assert!(read("query,sum\nSELECT 1, 2,500").unwrap_err().contains("\"sum\" holds numbers"));
+    assert_eq!(counts("id,user,query,duration_ms\n7,ann,SELECT 1,500"), (1, 1));
+    let mut log = QueryLog::new();
+    log.read(&b"SELECT 'caf\xe9';\nSELECT 1 /* caf\xe9 */;"[..]).unwrap();
+    assert_eq!((log.calls(), log.shapes()), (2, 1));
 }

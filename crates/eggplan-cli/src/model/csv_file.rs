@@ -1,15 +1,16 @@
 //! A CSV file as a table.
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
-use csv::StringRecord;
 use eggplan::ir::{Column, DataType, EvalError, Table, Value};
 use eggplan_sqlite::Store;
 use indicatif::ProgressBar;
 
 use super::header;
-use super::records::{Records, is_blank};
+use super::numbers::DecimalMark;
+use super::records::{Record, Records, is_blank};
 use crate::diagnostic::warn;
 use crate::progress;
 
@@ -30,7 +31,7 @@ impl CsvFile {
             let records = Records::new(path, *separator);
             let header =
                 records.read(&ProgressBar::hidden()).ok().and_then(|mut rows| rows.next()?.ok());
-            header.is_some_and(|header| header::fields(&header).len() > 1)
+            header.is_some_and(|header| header::fields(&header.cells).len() > 1)
         };
         let separator = separator.or_else(|| b",;\t|".iter().copied().find(splits));
         let records = Records::new(path, separator.unwrap_or(b','));
@@ -39,14 +40,14 @@ impl CsvFile {
         let (header, rows) =
             opening.split_first().with_context(|| format!("{} has no header", path.display()))?;
         if let Some(row) =
-            rows.iter().find(|row| header::is_typed(row) && !header::is_typed(header))
+            rows.iter().find(|row| header::is_typed(&row.cells) && !header::is_typed(&header.cells))
         {
-            bail!("{} is the header; remove the lines above it", records.place(row.position()));
+            bail!("{} is the header; remove the lines above it", records.place(row));
         }
         let (columns, warnings) =
-            header::columns(header).with_context(|| records.place(header.position()))?;
-        let is_spaced =
-            header.len() > 1 && header.iter().skip(1).all(|field| field.starts_with(' '));
+            header::columns(&header.cells).with_context(|| records.place(header))?;
+        let is_spaced = header.cells.len() > 1
+            && header.cells.iter().skip(1).all(|field| field.starts_with(' '));
         let file = Self { records, columns, is_spaced };
         rows.iter().try_for_each(|row| file.check_width(row))?;
         warnings.iter().for_each(|warning| warn(format_args!("{}: {warning}", path.display())));
@@ -71,44 +72,66 @@ impl CsvFile {
     pub(super) fn load(&self, table: &Table, positions: &[usize], store: Store<'_>) -> Result<()> {
         let bar =
             progress::bar(self.path().metadata()?.len(), format!("reading {}", table.name.name));
+        let mark = self.decimal_mark(table, positions)?;
         let (mut inserter, mut row) = (store.inserter(table)?, Vec::new());
         for record in self.records.read(&bar)?.skip(1) {
             let record = record?;
             self.check_width(&record)?;
-            let place = || self.records.place(record.position());
+            let place = || self.records.place(&record);
             row.clear();
             for (column, &position) in table.columns.iter().zip(positions) {
-                let text = record.get(position).unwrap_or_default();
+                let text = record.cells.get(position).unwrap_or_default();
                 let text = text.strip_prefix(' ').filter(|_| self.is_spaced).unwrap_or(text);
                 let place = || format!("{}, column {} ({})", place(), position + 1, column.name);
-                row.push(cell(text, &column.data_type).with_context(place)?);
+                row.push(cell(text, &column.data_type, mark).with_context(place)?);
             }
             inserter.insert(&row).with_context(place)?;
         }
         Ok(())
     }
 
-    fn check_width(&self, record: &StringRecord) -> Result<()> {
-        let (cells, columns) = (record.len(), self.columns.len());
+    /// The mark that the first unambiguous fraction in the file has.
+    fn decimal_mark(&self, table: &Table, positions: &[usize]) -> Result<Option<DecimalMark>> {
+        let is_fractional = |it: &DataType| it.is_number() && !it.is_integer();
+        let columns = table.columns.iter().zip(positions);
+        let fractional: Vec<_> = columns
+            .filter(|(column, _)| is_fractional(&column.data_type))
+            .map(|(_, at)| *at)
+            .collect();
+        if fractional.is_empty() {
+            return Ok(None);
+        }
+        let mut records = self.records.read(&ProgressBar::hidden())?.skip(1).map_while(Result::ok);
+        Ok(records.find_map(|Record { cells, .. }| {
+            fractional.iter().find_map(|at| DecimalMark::shown_by(cells.get(*at)?.trim()))
+        }))
+    }
+
+    fn check_width(&self, record: &Record) -> Result<()> {
+        let (cells, columns) = (record.cells.len(), self.columns.len());
         ensure!(
-            cells >= columns && record.iter().skip(columns).all(is_blank),
+            cells >= columns && record.cells.iter().skip(columns).all(is_blank),
             "{}: the row has {cells} cells and the header has {columns}{}",
-            self.records.place(record.position()),
+            self.records.place(record),
             if columns == 1 { "; if the first line is a title, remove it" } else { "" },
         );
         Ok(())
     }
 }
 
-fn cell(text: &str, data_type: &DataType) -> Result<Value> {
+fn cell(text: &str, data_type: &DataType, mark: Option<DecimalMark>) -> Result<Value> {
     match data_type {
         DataType::Text | DataType::Collated(_) | DataType::Other(_) => return Ok(text.into()),
         _ if is_blank(text) => return Ok(Value::Null),
         _ => {}
     }
+    let plain = match data_type.is_number() {
+        true => plain_number(text.trim(), mark)?,
+        false => text.trim().into(),
+    };
     // Programs that hold integers with NULLs as floats write 1 as 1.0.
-    let whole = text.trim().strip_suffix(".0").filter(|_| data_type.is_integer());
-    match Value::parse(whole.unwrap_or(text.trim()), data_type) {
+    let whole = plain.strip_suffix(".0").filter(|_| data_type.is_integer());
+    match Value::parse(whole.unwrap_or(&plain), data_type) {
         Ok(Value::Float(number)) if number.is_nan() => bail!("SQLite cannot store NaN"),
         Ok(Value::Decimal(number)) if number.normalize().mantissa().abs() >= 10_i128.pow(15) => {
             bail!("{text:?} has more than the 15 digits that SQLite stores")
@@ -117,6 +140,19 @@ fn cell(text: &str, data_type: &DataType) -> Result<Value> {
         Err(EvalError::Failed(cause)) if cause.contains("range") => bail!("{text:?}: {cause}"),
         Err(_) => bail!("{text:?} is not {}, nor empty for NULL", expected(data_type)),
     }
+}
+
+fn plain_number(text: &str, mark: Option<DecimalMark>) -> Result<Cow<'_, str>> {
+    let Some(mark) = mark.or_else(|| DecimalMark::shown_by(text)) else {
+        ensure!(
+            !text.contains(',') || DecimalMark::Point.plain(text).is_none(),
+            "the comma in {text:?} may mark thousands or decimals; write 1234 or 1.234"
+        );
+        return Ok(DecimalMark::Point.plain(text).unwrap_or(text.into()));
+    };
+    let name = if mark == DecimalMark::Point { "point" } else { "comma" };
+    mark.plain(text)
+        .with_context(|| format!("{text:?} is not a number with this file's decimal {name}"))
 }
 
 fn expected(data_type: &DataType) -> String {

@@ -1,8 +1,8 @@
 //! The first row of a CSV file: `NAME:type` for each column.
 
 use anyhow::{Result, bail};
-use csv::StringRecord;
 use eggplan::ir::{Column, DataType};
+use eggplan_csv::StringRecord;
 
 /// The columns, and a warning for each type that is not known.
 pub(super) fn columns(header: &StringRecord) -> Result<(Vec<Column>, Vec<String>)> {
@@ -16,7 +16,7 @@ pub(super) fn columns(header: &StringRecord) -> Result<(Vec<Column>, Vec<String>
         if columns.iter().any(|column| column.name.eq_ignore_ascii_case(name)) {
             bail!("two columns are named {name}");
         }
-        let data_type = data_type(&declared.to_ascii_lowercase()).unwrap_or_else(|| {
+        let data_type = data_type(declared).unwrap_or_else(|| {
             warnings
                 .push(format!("{name} has the unknown type \"{declared}\", and is read as text"));
             DataType::Text
@@ -28,7 +28,9 @@ pub(super) fn columns(header: &StringRecord) -> Result<(Vec<Column>, Vec<String>
 
 /// Whether the row names a column with its type.
 pub(super) fn is_typed(row: &StringRecord) -> bool {
-    row.iter().filter_map(|field| field.split_once(':')).any(|(_, rest)| data_type(rest).is_some())
+    // A cell of data such as `Note: text` has a space after its colon.
+    let is_type = |rest: &str| !rest.starts_with(' ') && data_type(rest).is_some();
+    row.iter().filter_map(|field| field.split_once(':')).any(|(_, rest)| is_type(rest))
 }
 
 /// The fields, without any empty ones at the end.
@@ -48,23 +50,31 @@ pub(super) fn fields(header: &StringRecord) -> Vec<String> {
     fields
 }
 
+/// Calcite's names, and SQL's.
 fn data_type(declared: &str) -> Option<DataType> {
-    Some(match declared {
-        "string" | "char" => DataType::Text,
-        "boolean" => DataType::Boolean,
-        "byte" | "short" => DataType::Int16,
-        "int" => DataType::Int32,
-        "long" => DataType::Int64,
+    let declared = declared.trim().to_ascii_lowercase();
+    let (name, size) = declared.split_once('(').unwrap_or((&declared, ")"));
+    let size = size.strip_suffix(')')?;
+    Some(match name.trim_end() {
+        "string" | "char" | "character" | "character varying" | "varchar" | "nvarchar" | "text" => {
+            DataType::Text
+        }
+        "boolean" | "bool" => DataType::Boolean,
+        "byte" | "short" | "tinyint" | "smallint" | "int2" => DataType::Int16,
+        "int" | "integer" | "int4" | "int32" => DataType::Int32,
+        "long" | "bigint" | "int8" | "int64" => DataType::Int64,
         // SQLite has one size of float, and 0.1 should not come back as 0.10000000149.
-        "float" | "double" => DataType::Float64,
+        "float" | "double" | "double precision" | "real" | "float4" | "float8" | "float64" => {
+            DataType::Float64
+        }
         "date" => DataType::Date,
-        "time" => DataType::Time,
-        "timestamp" => DataType::Timestamp,
-        "decimal" => DataType::NUMERIC,
-        _ => {
-            let size = declared.strip_prefix("decimal(")?.strip_suffix(')')?;
+        "time" | "time without time zone" => DataType::Time,
+        "timestamp" | "timestamp without time zone" | "datetime" => DataType::Timestamp,
+        "decimal" | "numeric" | "number" if size.is_empty() => DataType::NUMERIC,
+        "decimal" | "numeric" | "number" => {
             let (precision, scale) = size.split_once(',').unwrap_or((size, "0"));
             DataType::decimal(precision.trim().parse().ok()?, scale.trim().parse().ok()?)
         }
+        _ => return None,
     })
 }

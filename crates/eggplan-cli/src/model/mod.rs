@@ -3,6 +3,7 @@
 mod csv_file;
 mod document;
 mod header;
+mod numbers;
 mod outline;
 mod records;
 
@@ -12,8 +13,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 use csv_file::CsvFile;
+use eggplan::analysis::same_rows;
+use eggplan::ir::build::QueryBuilder;
 use eggplan::ir::{Catalog, MaterializedView, MemoryCatalog, Table, TableName, View};
-use eggplan::sql::{Binder, Dialect, SqlError, SqlErrorKind};
+use eggplan::sql::{Binder, Dialect, SqlError, SqlErrorKind, print};
 use eggplan_sqlite::Store;
 use eggplan_sqlite::rusqlite::Connection;
 use outline::{Definition, Outline, is_same_name};
@@ -118,7 +121,28 @@ impl Model {
             self.load_table(&table, catalog, store)?;
         }
         tables.iter().try_for_each(|table| check_constraints(table, catalog, store))?;
+        self.disable_stale_files(catalog, store)?;
         Ok(connection)
+    }
+
+    /// Nothing keeps a materialization's file up to date, so it answers only if its rows are right.
+    fn disable_stale_files(&self, catalog: &mut MemoryCatalog, store: Store<'_>) -> Result<()> {
+        for view in catalog.materialized_views() {
+            let Some(file) = self.files.get(&view.table.name) else { continue };
+            let stored = QueryBuilder::new(&*catalog).scan(view.table.name.clone())?.build()?;
+            let [stored, computed] = [&stored, &view.query]
+                .map(|query| -> Result<_> { Ok(store.rows(&print(query, Dialect::Sqlite)?)?) });
+            let stored = stored?;
+            let fault = match computed.map(|computed| same_rows(stored, computed)) {
+                Ok(true) => continue,
+                Ok(false) => "does not hold its query's rows".into(),
+                Err(error) => format!("cannot be checked: {error}"),
+            };
+            let mut view = Arc::unwrap_or_clone(view);
+            view.disabled = Some(format!("{} {fault}", file.path().display()));
+            catalog.add_materialized_view(view);
+        }
+        Ok(())
     }
 
     /// Lets `CREATE TABLE emps` stand for the file of `SALES.EMPS`, which becomes a view of it.

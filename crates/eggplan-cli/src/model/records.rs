@@ -1,19 +1,24 @@
 //! The rows of a CSV file, as text.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
-use csv::{ErrorKind, Position, ReaderBuilder, StringRecord};
+use eggplan_csv::{Row, Rows, StringRecord};
 use flate2::read::MultiGzDecoder;
 use indicatif::ProgressBar;
 
-use crate::text::decoded;
+use crate::text::{decoded, not_utf8};
 
 pub(super) struct Records {
     pub(super) path: PathBuf,
     separator: u8,
+}
+
+pub(super) struct Record {
+    line: u64,
+    pub(super) cells: StringRecord,
 }
 
 impl Records {
@@ -25,37 +30,25 @@ impl Records {
     pub(super) fn read(
         &self,
         bar: &ProgressBar,
-    ) -> Result<impl Iterator<Item = Result<StringRecord>>> {
-        let mut reader = ReaderBuilder::new();
-        reader.has_headers(false).flexible(true).delimiter(self.separator);
-        let records = reader.from_reader(self.bytes(bar)?).into_records().map(|record| {
-            record.map_err(|error| match error.kind() {
-                ErrorKind::Utf8 { pos, .. } => {
-                    anyhow!("{}: this is not UTF-8; save it as that", self.place(pos.as_ref()))
-                }
-                _ => anyhow!("cannot read {}: {error}", self.path.display()),
-            })
+    ) -> Result<impl Iterator<Item = Result<Record>> + use<'_>> {
+        let records = Rows::new(self.bytes(bar)?, self.separator).map(|row| {
+            let name = self.path.display();
+            let Row { line, cells } = row.map_err(|e| anyhow!("cannot read {name}: {e}"))?;
+            let cells = StringRecord::from_byte_record(cells).map_err(|_| not_utf8(name, line))?;
+            Ok(Record { line, cells })
         });
         // In a file of one column, "" is a value.
-        let is_filler = |row: &StringRecord| row.iter().all(is_blank) && !row.iter().eq([""]);
-        let is_hint =
-            |row: &StringRecord| row.as_slice().starts_with("sep=") && row.as_slice().len() <= 5;
+        let is_filler =
+            |Record { cells, .. }: &Record| cells.iter().all(is_blank) && !cells.iter().eq([""]);
+        let is_hint = |Record { cells, .. }: &Record| {
+            cells.as_slice().starts_with("sep=") && cells.as_slice().len() <= 5
+        };
         let records = records.skip_while(move |record| record.as_ref().is_ok_and(is_hint));
         Ok(records.filter(move |record| !record.as_ref().is_ok_and(is_filler)))
     }
 
-    /// The file and line of a row. The reader's own count lags after a CRLF or an empty line.
-    pub(super) fn place(&self, row: Option<&Position>) -> String {
-        let start = row.map_or(0, Position::byte);
-        let line = self.bytes(&ProgressBar::hidden()).map_or(0, |bytes| {
-            let bytes = (0..).zip(BufReader::new(bytes).bytes().map_while(Result::ok));
-            let before = bytes.take_while(|(at, byte)| *at < start || b"\r\n".contains(byte));
-            let ends = |(lines, last), (_, byte)| {
-                (lines + u64::from(byte == b'\r' || (byte == b'\n' && last != b'\r')), byte)
-            };
-            before.fold((1, 0), ends).0
-        });
-        format!("{}, line {line}", self.path.display())
+    pub(super) fn place(&self, record: &Record) -> String {
+        format!("{}, line {}", self.path.display(), record.line)
     }
 
     fn bytes(&self, bar: &ProgressBar) -> Result<impl Read + use<>> {

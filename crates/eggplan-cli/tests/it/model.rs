@@ -36,7 +36,7 @@ fn the_sample_answers_from_its_materializations() {
 
 #[test]
 fn a_table_is_the_same_however_it_was_saved() {
-    let expected = "n,cost,day,ok,note\n1,2.50,2024-02-03,true,\n,,,,x\n";
+    let expected = "n,cost,day,ok,note\n1,2.50,2024-02-03,true,\"\"\n,,,,x\n";
     let plain =
         "n:int,cost:\"decimal(9,2)\",day:date,ok:boolean,note\n1,2.5,2024-02-03,true,\n,,,,x\n";
     let forms = [
@@ -44,6 +44,11 @@ fn a_table_is_the_same_however_it_was_saved() {
         format!("sep=,\n{}", plain.replace(',', ", ").replace("\n1,", "\n1.0,")),
         format!("\u{feff}\r\n{}\r\n,,,,\r\n", plain.replace('\n', ",\r\n")),
         plain.replace(',', ";").replace("9;2", "9,2"),
+        plain.replace(',', ";").replace("9;2", "9,2").replace("2.5", "2,5"),
+        plain
+            .replace(":int", ":INTEGER")
+            .replace("decimal", "numeric")
+            .replace("note", "note:varchar(9)"),
         plain.replace(',', "\t").replace("9\t2", "9,2"),
         plain
             .replace("2024-02-03", "3 Feb 2024")
@@ -73,6 +78,11 @@ fn a_bad_file_is_refused_with_the_place() {
         ("Staff\na,b\n1,x\n", "is a title"),
         ("Staff,2024\n\na:int,b\n1,x\n", "line 3 is the header"),
         ("a:int,b\r\n1,\"x\r\ny\"\r\n\r\nz,x\r\n", "line 5, column 1"),
+        ("a:int,b\r1,x\r\rz,x\r", "line 4, column 1"),
+        ("a:int,b\n1,\"big box\n2,x\n", "line 2 has a quote that is not closed"),
+        ("a:int,b\n1,\"big box\n2,\"x\"\n3,y\n", "line 2 has a quote that is not closed"),
+        ("a:double;b\n1,234;x\n", "may mark thousands or decimals"),
+        ("a:double;b\n1,5;x\n2.5;x\n", "line 3, column 1 (a): \"2.5\" is not a number with"),
         ("a,A\n", "two columns are named A"),
         ("", "has no header"),
     ];
@@ -129,4 +139,50 @@ schemas:
     let outcome = folder.run("run --model model.yaml --format csv", "SELECT * FROM stored");
     assert_eq!(outcome.out, "a\n2\n", "{}", outcome.err);
     assert!(outcome.err.contains("jdbc") && outcome.err.contains("lattices"), "{}", outcome.err);
+}
+
+#[test]
+fn one_fraction_settles_what_the_marks_in_a_file_mean() {
+    for rows in
+        ["1.234;1.000\n-1.234,5;2\n", "1,234;1,000\n-1,234.5;2\n", "1 234;1'000\n-1234,5;2,0\n"]
+    {
+        let folder = with_csv(&format!("x:double;n:int\n{rows}"));
+        assert_eq!(
+            folder.output(RUN, "SELECT * FROM t"),
+            "x,n\n1234.0,1000\n-1234.5,2\n",
+            "{rows}"
+        );
+    }
+}
+
+#[test]
+fn csv_is_written_as_copy_writes_it() {
+    let sql = r#"SELECT NULL AS "a,b", '' AS b, 'x"y' AS c, '\.' AS d, CAST(0.1 AS real) AS e"#;
+    let expected = "\"a,b\",b,c,d,e\n,\"\",\"x\"\"y\",\"\\.\",0.1\n";
+    assert_eq!(with_csv("a\n").output(RUN, sql), expected);
+    assert_eq!(with_csv("a\n").output(RUN, "SELECT NULL AS a"), "a\n\n");
+}
+
+#[test]
+fn text_that_is_not_utf8_is_refused_with_its_line() {
+    let folder = with_csv("a\n");
+    folder.write("query.sql", b"SELECT 1\r\n-- caf\xe9");
+    folder.assert_fails(RUN, "--file=query.sql", "query.sql, line 2: this is not UTF-8");
+}
+
+#[test]
+fn a_materialization_answers_only_if_its_file_is_up_to_date() {
+    let model = MODEL.replace(
+        "}}]}",
+        "}, materializations: [{table: 'M', sql: 'SELECT sum(a) AS n FROM t'}]}]}",
+    );
+    for (stored, views) in [("3", 1), ("2", 0)] {
+        let stored = format!("n:long\n{stored}\n");
+        let folder =
+            Folder::with(&[("model.json", &model), ("T.csv", "a:int\n1\n2\n"), ("M.csv", &stored)]);
+        let sql = "SELECT sum(a) AS n FROM t";
+        assert_eq!(folder.output(&format!("{RUN} --prefer-views"), sql), "n\n3\n");
+        let plan = folder.json("explain --model model.json --prefer-views", sql);
+        assert_eq!(plan["views"].as_array().unwrap().len(), views);
+    }
 }

@@ -18,7 +18,7 @@ fn read(text: &str) -> Result<(MemoryStatistics, Vec<String>), Error> {
 
 #[test]
 fn what_is_written_is_read_back() {
-    let text = r#"{"tables": {"SALES": {"rows": 1e3, "columns": {
+    let text = r#"{"version": 1.0, "tables": {"SALES": {"rows": 1e3, "columns": {
         "Day": {"distinct": 30, "nulls": 2, "histogram": ["2020-01-01", "2020-02-01"]},
         "price": {"min": 0.1, "max": "99.90", "width": 7.5},
         "units": {"min": 1.0, "max": null, "most_common": [[3, 400], [1, 20]]},
@@ -60,4 +60,21 @@ fn a_malformed_file_is_refused_with_the_place() {
         let message = read(text).unwrap_err().to_string();
         assert!(message.contains(expected), "{message}");
     }
+}
+
+#[test]
+fn a_file_of_version_1_opens_whole_with_or_without_the_default_schema() {
+    let ddl = "CREATE TABLE stores (id int, city text); CREATE TABLE cities (city text, n int);
+        CREATE TABLE sales (id int, store int, units int, day date, price float8);
+        CREATE TABLE totals (store int, units int)";
+    let mut catalog = MemoryCatalog::new();
+    eggplan::sql::load_schema(ddl, &mut catalog).unwrap();
+    let stored = include_str!("data/statistics_version_1.json");
+    for text in [stored, &stored.replace("\"sales\"", "\"public.sales\"")] {
+        let mut statistics = MemoryStatistics::new();
+        assert_eq!(load(text, &catalog, &mut statistics).unwrap(), [""; 0]);
+        assert_eq!(write(&statistics), stored);
+    }
+    let elsewhere = stored.replace("\"sales\"", "\"archive.sales\"");
+    assert_eq!(load(&elsewhere, &catalog, &mut MemoryStatistics::new()).unwrap().len(), 1);
 }
