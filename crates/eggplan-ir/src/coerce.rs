@@ -30,6 +30,11 @@ impl DataType {
             {
                 other.clone()
             }
+            (Collated(_), derived @ Collated(own)) | (derived @ Collated(own), Collated(_))
+                if own.name.is_empty() =>
+            {
+                derived.clone()
+            }
             (Date, Timestamp) | (Timestamp, Date) => Timestamp,
             (Other(_), Other(_)) => return None,
             (Other(_), text) | (text, Other(_)) if text.is_text() => text.clone(),
@@ -71,7 +76,13 @@ impl Expr {
             return Err(TypeError(format!("{source} cannot be cast to {target}")));
         }
         let kind = match self.kind() {
-            ExprKind::Parameter(_) if *source == DataType::Unknown => self.kind().clone(),
+            ExprKind::Parameter(_) if *source == DataType::Unknown => {
+                if let DataType::Decimal(Some(_)) = target {
+                    // Only this use of it is rounded.
+                    return self.convert(&DataType::NUMERIC)?.convert(target);
+                }
+                self.kind().clone()
+            }
             ExprKind::Literal(Value::Null) => ExprKind::Literal(Value::Null),
             ExprKind::Literal(value)
                 if !matches!(target, DataType::Other(_)) && *source != DataType::Float32 =>
@@ -91,8 +102,15 @@ impl Expr {
     /// The expression as a `target`, if it converts without being asked.
     pub fn coerce(self, target: &DataType) -> Result<Expr, TypeError> {
         let source = self.data_type();
-        let widens = || source.common(target).as_ref() == Some(target);
-        if source == target || self.is_untyped() || widens() || is_opaque(source) {
+        let widens = || {
+            source.common(target).as_ref() == Some(target) || (source.is_text() && target.is_text())
+        };
+        if source == target
+            || self.is_untyped()
+            || widens()
+            || source.is_other()
+            || target.is_opaque()
+        {
             return self.convert(target);
         }
         Err(TypeError(format!("expected {target}, found {source}")))
@@ -120,7 +138,7 @@ impl Expr {
         let Some((first, rest)) = items.split_first() else { return Ok(()) };
         let same = rest.iter().all(|item| item.data_type() == first.data_type());
         if (same && *first.data_type() != DataType::Unknown)
-            || items.iter().any(|item| is_opaque(item.data_type()))
+            || items.iter().any(|item| item.data_type().is_other())
         {
             return Ok(());
         }
@@ -148,9 +166,9 @@ impl Expr {
     /// `self op other`, with the operands converted as needed.
     pub fn coerced_arithmetic(self, op: ArithmeticOp, other: Expr) -> Result<Expr, TypeError> {
         use {ArithmeticOp::*, DataType::*};
-        let zoned = |operand: &Expr| *operand.data_type() == DataType::timestamp_with_zone();
-        if is_opaque(self.data_type()) || is_opaque(other.data_type()) {
-            let is_moment = |x: &Expr| zoned(x) || matches!(x.data_type(), Date | Timestamp);
+        if self.data_type().is_other() || other.data_type().is_other() {
+            let is_moment =
+                |x: &Expr| x.data_type().is_zoned() || matches!(x.data_type(), Date | Timestamp);
             if op == Subtract && is_moment(&self) && is_moment(&other) {
                 return Ok(Expr::new(ExprKind::Arithmetic(op, self, other), Interval));
             }
@@ -201,15 +219,35 @@ impl Expr {
         })
     }
 
-    /// Whether it is `… COLLATE name`, which outranks the collation of a column.
+    /// Whether it is `… COLLATE name` or text made of that, which outranks a column's collation.
     fn states_collation(&self) -> bool {
-        matches!(self.kind(), ExprKind::Cast(operand)
-            if self.data_type().is_text() && operand.data_type().is_text())
+        let passes_on =
+            |part: &Expr| part.data_type() == self.data_type() && part.states_collation();
+        match self.kind() {
+            ExprKind::Cast(operand) => {
+                let is_implied = matches!(self.data_type(), DataType::Collated(own) if own.name == "default" || own.name.is_empty());
+                self.data_type().is_text() && operand.data_type().is_text() && !is_implied
+            }
+            _ if matches!(self.data_type(), DataType::Collated(_)) => {
+                crate::with_stack(|| self.children().any(passes_on))
+            }
+            _ => false,
+        }
     }
 }
 
-pub(crate) fn is_opaque(data_type: &DataType) -> bool {
-    matches!(data_type, DataType::Other(_))
+/// The type of text that is made from `operands`, which has their collation.
+pub(crate) fn text_like(operands: &[Expr]) -> DataType {
+    if !operands.iter().any(|each| matches!(each.data_type(), DataType::Collated(_))) {
+        return DataType::Text;
+    }
+    let texts: Vec<_> =
+        operands.iter().filter(|each| each.data_type().is_text()).cloned().collect();
+    match common_type(&texts) {
+        Ok(DataType::Unknown) => DataType::Text,
+        Ok(common) => common,
+        Err(_) => DataType::derived_text(),
+    }
 }
 
 pub(crate) fn convert_in_place(item: &mut Expr, target: &DataType) -> Result<(), TypeError> {

@@ -40,7 +40,8 @@ pub enum DataType {
     Timestamp,
     /// `INTERVAL`.
     Interval,
-    /// A type of the engine's own, by its SQL name. Its values are carried through untouched.
+    /// A type of the engine's own, by its SQL name. The engine compares two of its values by one
+    /// order, and they are otherwise carried through untouched. See also [`opaque`](Self::opaque).
     Other(Arc<Name>),
 }
 
@@ -49,7 +50,8 @@ pub enum DataType {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Collation {
-    /// The name that `COLLATE` takes.
+    /// The name that `COLLATE` takes. With a schema it is SQL: `"util"."natural"`. The database's
+    /// own is `default`, and one that only the engine can derive has an empty name.
     pub name: Name,
     /// Whether only identical texts are equal, which is untrue of SQLite's `NOCASE`.
     pub deterministic: bool,
@@ -72,6 +74,42 @@ impl DataType {
     /// A type of the engine's own.
     pub fn other(name: impl Into<Name>) -> Self {
         Self::Other(Arc::new(name.into()))
+    }
+
+    /// The type of a value of which nothing is granted, not even a name to cast it to. A cast to it
+    /// converts nothing, and only hides the operand from the optimizer.
+    pub fn opaque() -> Self {
+        Self::other("")
+    }
+
+    /// Whether this is [`opaque`](Self::opaque).
+    pub fn is_opaque(&self) -> bool {
+        matches!(self, Self::Other(name) if name.is_empty())
+    }
+
+    /// Whether this is a type of the engine's own, opaque or not.
+    pub fn is_other(&self) -> bool {
+        matches!(self, Self::Other(_))
+    }
+
+    /// Whether this is [`timestamp_with_zone`](Self::timestamp_with_zone).
+    pub fn is_zoned(&self) -> bool {
+        matches!(self, Self::Other(name) if **name == "timestamptz")
+    }
+
+    /// Whether this is text under the database's own collation, which may be byte order.
+    pub fn is_default_text(&self) -> bool {
+        matches!(self, Self::Text) || matches!(self, Self::Collated(own) if own.name == "default")
+    }
+
+    /// Whether the built-in functions and operators that take this type mean what eggplan thinks.
+    pub(crate) fn has_known_operators(&self) -> bool {
+        !self.is_other() || self.is_zoned()
+    }
+
+    /// Text under a collation that only the engine can work out.
+    pub fn derived_text() -> Self {
+        Self::collated("", false)
     }
 
     /// Whether this is an integer of any width.
@@ -122,6 +160,11 @@ impl DataType {
         !matches!(self, Self::Collated(_) | Self::Other(_))
     }
 
+    /// Whether `Value::compare` finds the same values equal that the engine does.
+    pub fn has_known_equality(&self) -> bool {
+        self.has_known_order() || self.equal_means_identical()
+    }
+
     /// Whether no expression can tell two equal values apart, so that one may stand for the other.
     ///
     /// Not so for `0.0` and `-0.0`, `1.0` and `1.00`, `'1 month'` and `'30 days'`, or `'a'` and
@@ -151,12 +194,14 @@ impl fmt::Display for DataType {
             Self::Float32 => "real",
             Self::Float64 => "double precision",
             Self::Text => "text",
+            Self::Collated(collation) if collation.name.is_empty() => "text",
             Self::Collated(collation) => return write!(f, "text collate {}", collation.name),
             Self::Bytes => "bytea",
             Self::Date => "date",
             Self::Time => "time",
             Self::Timestamp => "timestamp",
             Self::Interval => "interval",
+            Self::Other(name) if name.is_empty() => "opaque",
             Self::Other(name) => name,
         })
     }

@@ -4,9 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use eggplan::analysis::SqlRunner;
-use eggplan::ir::{
-    Catalog, DataType, MemoryCatalog, MemoryStatistics, Query, Table, TableName, Value,
-};
+use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query, Table, TableName, Value};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Warning};
 use eggplan::{Engine, Optimizer, Plan};
 use postgres::{Client, IsolationLevel, Transaction};
@@ -65,7 +63,7 @@ impl fmt::Display for Skipped {
 pub struct Database {
     client: Client,
     catalog: Arc<MemoryCatalog>,
-    text: DataType,
+
     skipped: Vec<Skipped>,
 }
 
@@ -73,7 +71,7 @@ impl Database {
     /// Reads the catalog.
     pub fn new(mut client: Client, settings: Settings) -> Result<Self> {
         let read = catalog::read(&mut in_usual_styles(&mut client)?, &settings)?;
-        Ok(Self { client, catalog: Arc::new(read.catalog), text: read.text, skipped: read.skipped })
+        Ok(Self { client, catalog: Arc::new(read.catalog), skipped: read.skipped })
     }
 
     /// The tables, views and functions.
@@ -91,9 +89,9 @@ impl Database {
         Ok(SchemaReader::new().load(ddl, Arc::make_mut(&mut self.catalog))?)
     }
 
-    /// A binder that knows the server's default collation.
+    /// A binder over the catalog.
     pub fn binder(&self) -> Binder<'_> {
-        Binder::new(&*self.catalog).for_server(&self.text)
+        Binder::new(&*self.catalog)
     }
 
     /// What `ANALYZE` found about the query's tables and the allowed views.

@@ -30,3 +30,5 @@ pub use dialect::Dialect;
 pub use error::{SqlError, SqlErrorKind, Warning};
 pub use print::{PrintError, print, print_index};
 pub use schema::{SchemaReader, load_schema};
+#[doc(hidden)]
+pub use types::{collation, is_ordered};

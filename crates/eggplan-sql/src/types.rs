@@ -1,6 +1,6 @@
 //! From the names of types and collations to [`DataType`].
 
-use eggplan_ir::DataType;
+use eggplan_ir::{DataType, Name, OwnType, Server};
 use sqlparser::ast::{self, ExactNumberInfo, ObjectName, TimezoneInfo};
 
 use crate::error::Result;
@@ -44,7 +44,7 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
     })
 }
 
-fn other(written: &ast::DataType) -> DataType {
+pub(crate) fn other(written: &ast::DataType) -> DataType {
     let name = written.to_string();
     DataType::other(if name.contains(['"', '\'']) { name } else { name.to_ascii_lowercase() })
 }
@@ -115,4 +115,118 @@ pub(crate) fn collated(base: &DataType, name: &ObjectName, dialect: Dialect) -> 
             DataType::collated(name.clone(), shipped || lower == "unicode")
         }
     })
+}
+
+/// PostgreSQL's own types, beyond those that eggplan has, whose values compare by one order.
+const ORDERED: [&str; 15] = [
+    "uuid",
+    "jsonb",
+    "inet",
+    "macaddr",
+    "macaddr8",
+    "money",
+    "oid",
+    "pg_lsn",
+    "timetz",
+    "int4range",
+    "int8range",
+    "numrange",
+    "daterange",
+    "tsrange",
+    "tstzrange",
+];
+
+/// Whether `pg_catalog`'s type of this name is one of those.
+pub fn is_ordered(name: &str) -> bool {
+    ORDERED.contains(&name)
+}
+
+/// `char(n)` on a server, whatever its length.
+pub(crate) fn padded() -> DataType {
+    DataType::other("bpchar")
+}
+
+/// The type of the values in a column, or of a parameter, that is declared so on `server`.
+pub(crate) fn stored(written: &ast::DataType, server: &Server) -> Result<DataType> {
+    if let Some(own) = own_type(written, server) {
+        return Ok(match own {
+            OwnType::Domain(held) | OwnType::Ordered(held) => held.clone(),
+            _ => DataType::opaque(),
+        });
+    }
+    let portable = data_type(written)?;
+    let Some(text) = &server.text else { return Ok(portable) };
+    Ok(match (written, portable) {
+        (ast::DataType::Collate(inner, name), _) => under(&stored(inner, server)?, name, server)?,
+        _ if is_padded(written) => padded(),
+        (_, DataType::Text) => text.clone(),
+        (ast::DataType::Time(..), DataType::Other(_)) => DataType::other("timetz"),
+        (ast::DataType::Timestamp(..), zoned) => zoned,
+        (_, DataType::Other(name)) => match name.trim_start_matches("pg_catalog.") {
+            "timestamptz" => DataType::timestamp_with_zone(),
+            ordered if is_ordered(ordered) => DataType::other(ordered),
+            _ => DataType::opaque(),
+        },
+        (_, known) => known,
+    })
+}
+
+/// What `server` defines under this name.
+pub(crate) fn own_type<'s>(written: &ast::DataType, server: &'s Server) -> Option<&'s OwnType> {
+    let ast::DataType::Custom(name, _) = written else { return None };
+    let (schema, name) = schema_and_name(name)?;
+    server.own_type(schema.as_deref(), &name)
+}
+
+/// Whether it is `char`, `char(n)` or `bpchar`.
+pub(crate) fn is_padded(written: &ast::DataType) -> bool {
+    match written {
+        ast::DataType::Custom(name, _) => schema_and_name(name).is_some_and(|(schema, name)| {
+            schema.is_none_or(|schema| schema == "pg_catalog")
+                && (name == "bpchar" || name == "nchar")
+        }),
+        _ => matches!(written, ast::DataType::Char(_) | ast::DataType::Character(_)),
+    }
+}
+
+/// The last two parts of a name, as PostgreSQL stores them.
+pub(crate) fn schema_and_name(name: &ObjectName) -> Option<(Option<Name>, Name)> {
+    let parts = name.0.iter().rev().filter_map(|part| part.as_ident());
+    let mut parts = parts.map(|part| Written::new(part, Dialect::Postgres).name);
+    let name = parts.next()?;
+    Some((parts.next(), name))
+}
+
+/// `base COLLATE name` on `server`. What is not text becomes opaque.
+pub(crate) fn under(base: &DataType, name: &ObjectName, server: &Server) -> Result<DataType> {
+    let (Some(text), Some((schema, last))) = (&server.text, schema_and_name(name)) else {
+        return collated(base, name, Dialect::Postgres);
+    };
+    if base.is_other() {
+        return Ok(DataType::opaque());
+    }
+    let portable = collated(base, name, Dialect::Postgres)?;
+    let (schema, deterministic) = match server.collation(schema.as_deref(), &last) {
+        Some(known) => known,
+        None => (
+            schema.as_deref(),
+            schema.as_deref() == Some("pg_catalog") || portable.equal_means_identical(),
+        ),
+    };
+    Ok(match (schema, last.as_str()) {
+        (None | Some("pg_catalog"), "default") => text.clone(),
+        _ => collation(schema, &last, deterministic),
+    })
+}
+
+/// Text under the collation that PostgreSQL stores by this name.
+pub fn collation(schema: Option<&str>, name: &str, deterministic: bool) -> DataType {
+    let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
+    match schema.filter(|schema| *schema != "pg_catalog") {
+        Some(schema) => {
+            DataType::collated(format!("{}.{}", quoted(schema), quoted(name)), deterministic)
+        }
+        None if name.starts_with('"') => DataType::collated(quoted(name), deterministic),
+        None => DataType::collated(name, deterministic),
+    }
 }

@@ -49,7 +49,8 @@ pub(super) fn parse(text: &str) -> Evaluated<Interval> {
     let sign = if rest.ends_with(" ago") { -1 } else { 1 };
     rest = rest.trim_end_matches(" ago");
     // In the ISO form, M is months until a T is met.
-    let mut iso_date = rest.starts_with('p');
+    let is_iso = rest.starts_with('p');
+    let (mut iso_date, is_negative) = (is_iso, rest.starts_with('-'));
     rest = rest.trim_start_matches('p');
     let mut total = Interval::default();
     while !rest.is_empty() {
@@ -58,6 +59,10 @@ pub(super) fn parse(text: &str) -> Evaluated<Interval> {
         }
         let number = take(&mut rest, |c| c.is_ascii_digit() || "+-.:".contains(c));
         let word = take(&mut rest, |c| c.is_ascii_lowercase() && !(iso_date && c == 't'));
+        // `PT03` is three hours, and `IntervalStyle` says whether `-1 day 2 hours` has one sign.
+        if (is_iso && word.is_empty()) || (is_negative && !number.starts_with(['+', '-'])) {
+            return Err(unknown());
+        }
         let part = match word {
             "m" if iso_date => quantity(number, "month"),
             "" if number.contains(':') => clock(number),

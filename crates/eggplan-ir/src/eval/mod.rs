@@ -148,7 +148,10 @@ fn compare(op: CompareOp, a: (&Expr, &Value), b: (&Expr, &Value)) -> Evaluated<O
     if a.1.is_null() || b.1.is_null() {
         return Ok((!op.is_strict()).then(|| op.accepts(a.1.is_null().cmp(&b.1.is_null()))));
     }
-    understood([a.0, b.0])?;
+    let orders = !matches!(op, CompareOp::Eq | CompareOp::NotEq) && op.is_strict();
+    if orders || ![a.0, b.0].iter().all(|side| side.data_type().has_known_equality()) {
+        understood([a.0, b.0])?;
+    }
     let ordering = a.1.compare(b.1).ok_or_else(|| {
         unsupported(format_args!("a comparison of {} with {}", a.1.data_type(), b.1.data_type()))
     })?;

@@ -6,6 +6,7 @@ mod errors;
 mod kind;
 mod nulls;
 mod rewrite;
+mod settings;
 
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, Hash, Hasher};
@@ -54,13 +55,18 @@ impl Expr {
                 if let ExprKind::Call(function, _) = kind {
                     node.volatility = function.volatility();
                 }
+                let mut is_foreign = node.data_type.is_other();
                 kind.children().for_each(|Expr(child)| {
+                    is_foreign |= child.data_type.is_other();
                     node.columns |= &child.columns;
                     node.size = node.size.saturating_add(child.size);
                     node.depth = node.depth.max(child.depth.saturating_add(1));
                     node.volatility = node.volatility.max(child.volatility);
                     node.can_fail |= child.can_fail;
                 });
+                if is_foreign && settings::reads_settings(kind, &node.data_type) {
+                    node.volatility = node.volatility.max(Volatility::Stable);
+                }
                 node.can_fail = errors::can_fail(kind, &node.data_type, node.can_fail);
             }
         }
@@ -92,7 +98,8 @@ impl Expr {
         self.0.depth.into()
     }
 
-    /// The volatility of its most volatile part. A parameter is stable.
+    /// The volatility of its most volatile part. A parameter is stable, and so is whatever a
+    /// setting can change, such as the date of a `timestamptz`.
     pub fn volatility(&self) -> Volatility {
         self.0.volatility
     }

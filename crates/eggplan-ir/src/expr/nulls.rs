@@ -4,25 +4,45 @@ use super::{Expr, ExprKind::*};
 use crate::{ColumnSet, NullBehavior, Value, with_stack};
 
 impl Expr {
+    /// When its top is NULL, by which of its operands are. A name grants nothing on the engine's
+    /// own types: `upper` of an open range is NULL, and `array || NULL` is not.
+    pub fn null_behavior(&self) -> NullBehavior {
+        let is_foreign =
+            || self.children().any(|operand| !operand.data_type().has_known_operators());
+        match self.kind() {
+            IsNull(_) | IsTrue(_) => NullBehavior::NeverNull,
+            Compare(op, ..) if !op.is_strict() => NullBehavior::NeverNull,
+            Compare(..) | Not(_) => NullBehavior::Propagates,
+            Call(function, _) => match function.null_behavior() {
+                NullBehavior::Propagates | NullBehavior::Strict
+                    if function.builtin_name().is_some() && is_foreign() =>
+                {
+                    NullBehavior::Unknown
+                }
+                declared => declared,
+            },
+            Arithmetic(..) | Negate(_) | Cast(_) | Like(..) if is_foreign() => NullBehavior::Strict,
+            Arithmetic(..) | Negate(_) | Cast(_) | Like(..) => NullBehavior::Propagates,
+            _ => NullBehavior::Unknown,
+        }
+    }
+
     /// Whether it cannot be NULL, given that the columns in `not_null` are not.
     pub fn is_never_null(&self, not_null: &ColumnSet) -> bool {
         let never = |part: &Expr| with_stack(|| part.is_never_null(not_null));
         match self.kind() {
             Column(column) => not_null.contains(*column),
             Literal(value) => !value.is_null(),
-            Parameter(_) => false,
-            IsNull(_) | IsTrue(_) => true,
-            Compare(op, ..) if !op.is_strict() => true,
+            And(_) | Or(_) | InList(..) => self.children().all(never),
             Case(branches, otherwise) => {
                 never(otherwise) && branches.iter().all(|(_, then)| never(then))
             }
-            Call(function, arguments) => match function.null_behavior() {
-                NullBehavior::Propagates => arguments.iter().all(never),
-                NullBehavior::NullIfAllNull => arguments.iter().any(never),
+            _ => match self.null_behavior() {
+                NullBehavior::Propagates => self.children().all(never),
+                NullBehavior::NullIfAllNull => self.children().any(never),
                 NullBehavior::NeverNull => true,
                 NullBehavior::Strict | NullBehavior::Unknown => false,
             },
-            _ => self.children().all(never),
         }
     }
 
@@ -32,19 +52,16 @@ impl Expr {
         match self.kind() {
             Column(column) => nulls.contains(*column),
             Literal(value) => value.is_null(),
-            Parameter(_) | IsNull(_) | IsTrue(_) => false,
-            Compare(op, a, b) => op.is_strict() && (null(a) || null(b)),
             And(items) | Or(items) => items.iter().all(null),
             InList(value, items) => null(value) || items.iter().all(null),
             Case(branches, otherwise) => {
                 null(otherwise) && branches.iter().all(|(_, then)| null(then))
             }
-            Call(function, arguments) => match function.null_behavior() {
-                NullBehavior::Propagates | NullBehavior::Strict => arguments.iter().any(null),
-                NullBehavior::NullIfAllNull => arguments.iter().all(null),
+            _ => match self.null_behavior() {
+                NullBehavior::Propagates | NullBehavior::Strict => self.children().any(null),
+                NullBehavior::NullIfAllNull => self.children().all(null),
                 NullBehavior::NeverNull | NullBehavior::Unknown => false,
             },
-            Not(_) | Arithmetic(..) | Negate(_) | Cast(_) | Like(..) => self.children().any(null),
         }
     }
 

@@ -4,10 +4,12 @@ mod aggregate;
 mod builtin;
 mod registry;
 mod scalar;
+mod server;
 
 pub use aggregate::{AggregateCall, AggregateFunction, BuiltinAggregate};
 pub use registry::Functions;
 pub use scalar::{NullBehavior, ScalarFunction, Volatility};
+pub use server::{Overload, OverloadKind, OwnType, Server};
 
 /// Makes functions equal, and ordered, by name and by whether they are built in.
 macro_rules! identified_by_name {

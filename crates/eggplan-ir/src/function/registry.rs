@@ -1,9 +1,9 @@
 //! Finds functions by name.
 
 use std::collections::BTreeMap;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::{AggregateFunction, BuiltinAggregate, ScalarFunction, builtin};
+use super::{AggregateFunction, BuiltinAggregate, ScalarFunction, Server, builtin};
 use crate::Name;
 
 /// The functions that queries may call. It starts with the built-in ones.
@@ -11,6 +11,7 @@ use crate::Name;
 pub struct Functions {
     scalars: BTreeMap<Name, ScalarFunction>,
     aggregates: BTreeMap<Name, AggregateFunction>,
+    server: Arc<Server>,
 }
 
 impl Default for Functions {
@@ -23,7 +24,11 @@ impl Functions {
     /// The built-in functions alone.
     pub fn builtin() -> &'static Self {
         static BUILTIN: LazyLock<Functions> = LazyLock::new(|| {
-            let mut all = Functions { scalars: BTreeMap::new(), aggregates: BTreeMap::new() };
+            let mut all = Functions {
+                scalars: BTreeMap::new(),
+                aggregates: BTreeMap::new(),
+                server: Arc::default(),
+            };
             builtin::scalars().into_iter().for_each(|scalar| all.add_scalar(scalar.into_builtin()));
             BuiltinAggregate::ALL.iter().for_each(|(each, _)| all.add_aggregate(each.function()));
             all
@@ -51,8 +56,18 @@ impl Functions {
         self.aggregates.get(name)
     }
 
+    /// What a PostgreSQL database defines besides.
+    pub fn server(&self) -> &Server {
+        &self.server
+    }
+
+    /// The same, to add to.
+    pub fn server_mut(&mut self) -> &mut Server {
+        Arc::make_mut(&mut self.server)
+    }
+
     /// Every function's name.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.scalars.keys().chain(self.aggregates.keys())
+        self.scalars.keys().chain(self.aggregates.keys()).chain(self.server.names())
     }
 }

@@ -19,7 +19,7 @@ pub use extension::{Extension, Operator};
 pub use facts::Facts;
 pub use join::{Join, JoinKind};
 pub use op::{Limit, Op, Project, SetKind, SetOp, Values};
-pub use query::{Output, Query};
+pub use query::{Output, Parameter, Query};
 pub use rel::Rel;
 pub use scan::{IndexChoice, Scan};
 pub use window::{

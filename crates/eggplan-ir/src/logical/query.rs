@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::{ColumnId, ColumnSet, Columns, Name, Op, Rel, SortKey, Table};
+use crate::{ColumnId, ColumnSet, Columns, DataType, Name, Op, Rel, SortKey, Table};
 
 /// A logical plan, with the columns and the order that its user asked for.
 #[derive(Clone, Debug)]
@@ -17,6 +17,26 @@ pub struct Query {
     pub order: Vec<SortKey>,
     /// What each id stands for.
     pub columns: Columns,
+    /// The statement's parameters from `$1` on, whether the plan reads them or not.
+    pub parameters: Vec<Parameter>,
+}
+
+/// One parameter of a statement.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct Parameter {
+    /// What SQLite calls it, such as `:mail`.
+    pub name: Option<Name>,
+    /// Its one type, which is unknown or opaque where only the engine can tell.
+    pub data_type: DataType,
+}
+
+impl Parameter {
+    /// A parameter, with its name if it has one.
+    pub fn new(name: Option<Name>, data_type: DataType) -> Self {
+        Self { name, data_type }
+    }
 }
 
 /// One column of a result.
@@ -40,12 +60,17 @@ impl Output {
 impl Query {
     /// A query whose rows may come in any order.
     pub fn new(root: Rel, outputs: Vec<Output>, columns: Columns) -> Self {
-        Self { root, outputs, order: Vec::new(), columns }
+        Self { root, outputs, order: Vec::new(), columns, parameters: Vec::new() }
     }
 
     /// Asks for an order.
     pub fn ordered_by(self, order: Vec<SortKey>) -> Self {
         Self { order, ..self }
+    }
+
+    /// Declares its parameters.
+    pub fn taking(self, parameters: Vec<Parameter>) -> Self {
+        Self { parameters, ..self }
     }
 
     /// The tables that it reads, each once.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Distribution, PhysicalOp};
-use crate::{ColumnSet, Columns, Output, SortKey, with_stack};
+use crate::{ColumnSet, Columns, Output, Parameter, SortKey, with_stack};
 
 /// A plan that an engine can run.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct PhysicalPlan {
     pub order: Vec<SortKey>,
     /// What each id stands for.
     pub columns: Columns,
+    /// The parameters of its query.
+    pub parameters: Vec<Parameter>,
 }
 
 impl PhysicalPlan {
@@ -27,7 +29,7 @@ impl PhysicalPlan {
         order: Vec<SortKey>,
         columns: Columns,
     ) -> Self {
-        Self { root, outputs, order, columns }
+        Self { root, outputs, order, columns, parameters: Vec::new() }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod functions;
 pub(crate) mod operator;
+mod version_1;
 
 use std::borrow::Cow;
 
@@ -9,12 +10,12 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    ColumnId, ColumnSet, Columns, DataType, Expr, ExprKind, Op, Output, PhysicalPlan, PlanNode,
-    Query, Rel, SortKey,
+    ColumnId, ColumnSet, Columns, DataType, Expr, ExprKind, Op, Output, Parameter, PhysicalPlan,
+    PlanNode, Query, Rel, SortKey,
 };
 
 /// The version of the format in which queries and plans are written.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A set takes a bit for each id that it spans, so a few bytes must not name any id at all.
 const MAX_COLUMN_ID: usize = 1 << 24;
@@ -87,43 +88,50 @@ struct Document<'a, Root: Clone> {
     outputs: Cow<'a, [Output]>,
     order: Cow<'a, [SortKey]>,
     columns: Cow<'a, Columns>,
+    #[serde(default)]
+    parameters: Cow<'a, [Parameter]>,
 }
 
-impl<'a, Root: Clone> Document<'a, Root> {
-    fn new(root: &'a Root, outputs: &'a [Output], order: &'a [SortKey], all: &'a Columns) -> Self {
-        let (root, columns) = (Cow::Borrowed(root), Cow::Borrowed(all));
-        Self { version: VERSION, root, outputs: outputs.into(), order: order.into(), columns }
-    }
+/// The document of a query or a plan, which name their parts alike.
+macro_rules! document {
+    ($whole:ident) => {
+        Document {
+            version: VERSION,
+            root: Cow::Borrowed(&$whole.root),
+            outputs: Cow::Borrowed(&$whole.outputs),
+            order: Cow::Borrowed(&$whole.order),
+            columns: Cow::Borrowed(&$whole.columns),
+            parameters: Cow::Borrowed(&$whole.parameters),
+        }
+    };
 }
 
 fn known_version<'a, D: Deserializer<'a>>(deserializer: D) -> Result<u32, D::Error> {
     match u32::deserialize(deserializer)? {
-        VERSION => Ok(VERSION),
+        known @ 1..=VERSION => Ok(known),
         other => Err(D::Error::custom(format_args!(
-            "the plan has format version {other}, and this eggplan reads version {VERSION}"
+            "the plan has format version {other}, and this eggplan reads up to version {VERSION}"
         ))),
     }
 }
 
-stored_as!(
-    Query,
-    Document<'a, Rel>,
-    |query| Document::new(&query.root, &query.outputs, &query.order, &query.columns),
-    |Document { root, outputs, order, columns, .. }| {
-        let query = Query::new(root.into_owned(), outputs.into(), columns.into_owned());
-        let query = query.ordered_by(order.into());
-        query.validate().map(|()| query).map_err(|invalid| invalid.to_string())
-    }
-);
+stored_as!(Query, Document<'a, Rel>, |query| document!(query), |stored| {
+    let root = stored.root.into_owned();
+    let root = if stored.version == 1 { version_1::migrate(&root) } else { root };
+    let query = Query::new(root, stored.outputs.into(), stored.columns.into_owned());
+    let query = query.ordered_by(stored.order.into()).taking(stored.parameters.into());
+    query.validate().map(|()| query).map_err(|invalid| invalid.to_string())
+});
 
-stored_as!(
-    PhysicalPlan,
-    Document<'a, PlanNode>,
-    |plan| Document::new(&plan.root, &plan.outputs, &plan.order, &plan.columns),
-    |Document { root, outputs, order, columns, .. }| {
-        Ok(PhysicalPlan::new(root.into_owned(), outputs.into(), order.into(), columns.into_owned()))
-    }
-);
+stored_as!(PhysicalPlan, Document<'a, PlanNode>, |plan| document!(plan), |stored| {
+    Ok(PhysicalPlan {
+        root: stored.root.into_owned(),
+        outputs: stored.outputs.into(),
+        order: stored.order.into(),
+        columns: stored.columns.into_owned(),
+        parameters: stored.parameters.into(),
+    })
+});
 
 /// For a part that may nest as deeply as the user's query.
 pub(crate) mod deep {

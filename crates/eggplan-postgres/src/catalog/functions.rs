@@ -1,71 +1,64 @@
-//! The server's functions that eggplan does not have, which plans carry through.
+//! The server's functions, operators and casts, with what it grants about each.
 
-use eggplan::ir::{AggregateFunction, Functions, NullBehavior, ScalarFunction, Volatility};
+use eggplan::ir::{DataType, Overload, OverloadKind, Server, Volatility};
 use postgres::Transaction;
 use postgres::types::Oid;
 
-use super::types::{Types, unknown};
+use super::types::Types;
 use crate::error::Result;
 
-/// One row for each name, with the worst that holds for any function of that name. A name with a
-/// function that gives a set has no row, since it would change the number of rows.
-const FUNCTIONS: &str = "
-    SELECT spelling, bool_or(prokind = 'a'), max(provolatile::text), bool_and(proisstrict AND provariadic = 0),
-        CASE WHEN min(prorettype) = max(prorettype) THEN min(prorettype) END
-    FROM pg_proc JOIN pg_namespace n ON n.oid = pronamespace,
-        LATERAL (VALUES (nspname || '.' || proname, nspname <> 'pg_catalog'),
-            (proname::text, nspname = 'pg_catalog' OR nspname = ANY ($1::text[]))) AS names (spelling, applies)
-    WHERE applies AND prokind <> 'p' AND nspname <> 'information_schema'
-    GROUP BY spelling
-    HAVING NOT bool_or(proretset) AND (bool_and(prokind = 'a') OR bool_and(prokind = 'f'))";
+/// An operator is listed as its function under its symbol. A function that takes `internal` cannot
+/// be called from SQL.
+const OVERLOADS: &str = "
+    SELECT name::text, nspname::text, prokind, proretset, proargtypes::oid[], provariadic,
+           pronargdefaults, prorettype, provolatile, proisstrict, proleakproof
+    FROM (SELECT proname, pronamespace, oid FROM pg_proc
+          UNION ALL SELECT oprname, oprnamespace, oprcode FROM pg_operator) named (name, schema, code)
+    JOIN pg_proc p ON p.oid = code JOIN pg_namespace n ON n.oid = schema
+    WHERE prokind <> 'p' AND nspname <> 'information_schema'
+      AND 'internal'::regtype <> ALL (proargtypes)";
 
-/// The names that the binder turns into other functions.
-const ALIASES: [&str; 14] = [
-    "substr",
-    "char_length",
-    "character_length",
-    "ceiling",
-    "pow",
-    "log10",
-    "mod",
-    "date",
-    "every",
-    "stddev",
-    "variance",
-    "transaction_timestamp",
-    "position",
-    "extract",
-];
+/// What `initdb` makes has an id below 16384.
+const OWN_CASTS: &str = "SELECT castsource, casttarget FROM pg_cast WHERE oid >= 16384";
 
 pub(super) fn read(
     transaction: &mut Transaction,
     types: &Types,
     path: &[String],
-    functions: &mut Functions,
+    server: &mut Server,
 ) -> Result<()> {
-    for row in transaction.query(FUNCTIONS, &[&path])? {
-        let name: &str = row.try_get(0)?;
-        if functions.scalar(name).is_some()
-            || functions.aggregate(name).is_some()
-            || ALIASES.contains(&name)
-        {
-            continue;
+    let parameter = |oid: Oid| {
+        if types.takes_anything(oid) { DataType::Unknown } else { types.get(oid, -1, 0) }
+    };
+    for row in transaction.query(OVERLOADS, &[])? {
+        let schema: &str = row.try_get(1)?;
+        let mut parameters: Vec<Oid> = row.try_get(4)?;
+        let repeated: Oid = row.try_get(5)?;
+        if let Some(last) = parameters.last_mut().filter(|_| repeated != 0) {
+            *last = repeated;
         }
-        let result =
-            row.try_get::<_, Option<Oid>>(4)?.map_or_else(unknown, |oid| types.get(oid, -1, 0));
-        if row.try_get(1)? {
-            functions.add_aggregate(AggregateFunction::new(name, result));
-            continue;
-        }
-        let volatility = match row.try_get(2)? {
-            "i" => Volatility::Immutable,
-            "s" => Volatility::Stable,
+        let parameters = parameters.into_iter().map(parameter).collect();
+        let mut overload =
+            Overload::new(Some(schema.into()), parameters, types.get(row.try_get(7)?, -1, 0));
+        overload.on_path = overload.is_builtin() || path.iter().any(|each| each == schema);
+        overload.kind = match (row.try_get::<_, i8>(2)? as u8, row.try_get(3)?) {
+            (b'f', false) => OverloadKind::Scalar,
+            (b'a', false) => OverloadKind::Aggregate,
+            _ => OverloadKind::Other,
+        };
+        overload.variadic = repeated != 0;
+        overload.defaults = row.try_get::<_, i16>(6)?.unsigned_abs().into();
+        overload.volatility = match row.try_get::<_, i8>(8)? as u8 {
+            b'i' => Volatility::Immutable,
+            b's' => Volatility::Stable,
             _ => Volatility::Volatile,
         };
-        let nulls = if row.try_get(3)? { NullBehavior::Strict } else { NullBehavior::Unknown };
-        functions.add_scalar(
-            ScalarFunction::new(name, result).with_volatility(volatility).with_null_behavior(nulls),
-        );
+        (overload.strict, overload.leakproof) = (row.try_get(9)?, row.try_get(10)?);
+        server.add_overload(row.try_get::<_, &str>(0)?, overload);
     }
+    for row in transaction.query(OWN_CASTS, &[])? {
+        server.add_cast(types.get(row.try_get(0)?, -1, 0), types.get(row.try_get(1)?, -1, 0));
+    }
+    server.lists_builtins = true;
     Ok(())
 }

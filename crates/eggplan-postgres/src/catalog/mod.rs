@@ -10,7 +10,7 @@ mod views;
 
 use std::collections::BTreeMap;
 
-use eggplan::ir::{DataType, Expr, MemoryCatalog, Table, TableName, Volatility};
+use eggplan::ir::{Expr, MemoryCatalog, Table, TableName, Volatility};
 use eggplan::sql::Binder;
 use postgres::Transaction;
 use postgres::types::Oid;
@@ -24,8 +24,6 @@ use crate::{Settings, Skipped};
 /// What has been read so far.
 pub(crate) struct Reading {
     pub(crate) catalog: MemoryCatalog,
-    /// The type of text under the database's own collation.
-    pub(crate) text: DataType,
     pub(crate) skipped: Vec<Skipped>,
 }
 
@@ -39,9 +37,11 @@ pub(crate) fn read(transaction: &mut Transaction, settings: &Settings) -> Result
     // Definitions then come with every name qualified, and no user's object can stand in for the server's.
     transaction.batch_execute("SET LOCAL search_path = pg_catalog; SET LOCAL jit = off")?;
     let types = Types::read(transaction)?;
-    let mut reading =
-        Reading { catalog: MemoryCatalog::new(), text: types.text(), skipped: Vec::new() };
-    functions::read(transaction, &types, &path, reading.catalog.functions_mut())?;
+    let mut reading = Reading { catalog: MemoryCatalog::new(), skipped: Vec::new() };
+    let server = reading.catalog.functions_mut().server_mut();
+    types.declare(server);
+    functions::read(transaction, &types, &path, server)?;
+    server.names_are_qualified = true;
     reading.catalog.set_search_path(path);
     let mut relations = relations::read(transaction, &types)?;
     reading.read_indexes(transaction, &types, &mut relations)?;
@@ -51,12 +51,13 @@ pub(crate) fn read(transaction: &mut Transaction, settings: &Settings) -> Result
     reading.read_views(transaction, &relations, |view| {
         settings.all_views || allowed.contains(&view)
     })?;
+    reading.catalog.functions_mut().server_mut().names_are_qualified = false;
     Ok(reading)
 }
 
 impl Reading {
     fn binder(&self) -> Binder<'_> {
-        Binder::new(&self.catalog).for_server(&self.text)
+        Binder::new(&self.catalog)
     }
 
     /// An expression over one table that always has the same value for a row, or why it is not.

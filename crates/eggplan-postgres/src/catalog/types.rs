@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use eggplan::ir::DataType;
+use eggplan::ir::{DataType, OwnType, Server};
+use eggplan::sql::{collation, is_ordered};
 use postgres::Transaction;
 use postgres::types::{Oid, Type};
 
@@ -12,21 +13,43 @@ const DEFAULT_COLLATION: Oid = 100;
 
 /// Row types and their arrays are left out: there are two for each table.
 const TYPES: &str = "
-    SELECT t.oid, format_type(t.oid, -1), t.typbasetype, t.typtypmod
-    FROM pg_type t LEFT JOIN pg_type item ON item.oid = t.typelem
+    SELECT t.oid, format_type(t.oid, -1), t.typbasetype, t.typtypmod, t.typtype, nspname::text,
+           t.typname::text, t.typcollation
+    FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace LEFT JOIN pg_type item ON item.oid = t.typelem
     LEFT JOIN pg_class c ON c.oid = coalesce(nullif(t.typrelid, 0), item.typrelid)
     WHERE t.typtype <> 'p' AND coalesce(c.relkind, 'c') = 'c'";
 
+const COLLATIONS: &str = "
+    SELECT c.oid, nspname::text, collname::text, collisdeterministic
+    FROM pg_collation c JOIN pg_namespace n ON n.oid = collnamespace";
+
 /// The columns that name a provider have changed between releases.
 const SORTS_BY_BYTES: &str = "
-    SELECT pg_encoding_to_char(encoding) IN ('UTF8', 'SQL_ASCII') AND datcollate IN ('C', 'POSIX')
+    SELECT pg_encoding_to_char(encoding) = 'UTF8' AND datcollate IN ('C', 'POSIX') AND datctype !~ '^(tr|az)'
         AND coalesce(to_jsonb(d) ->> 'datlocprovider', 'c') = 'c'
     FROM pg_database d WHERE datname = current_database()";
 
 pub(super) struct Types {
-    /// The name of each, and a domain's base type with its modifier.
-    types: BTreeMap<Oid, (String, Oid, i32)>,
-    collations: BTreeMap<Oid, DataType>,
+    types: BTreeMap<Oid, Defined>,
+    collations: BTreeMap<Oid, Collation>,
+    by_bytes: bool,
+}
+
+struct Defined {
+    schema: String,
+    name: String,
+    /// The name as SQL writes it.
+    sql: String,
+    /// `d` for a domain, `e` for an enum and `r` for a range.
+    kind: u8,
+    /// A domain's base type, with its modifier and collation.
+    base: (Oid, i32, Oid),
+}
+
+struct Collation {
+    schema: String,
+    name: String,
+    deterministic: bool,
 }
 
 /// The type with this id, if it is one that eggplan has.
@@ -53,28 +76,67 @@ impl Types {
     pub(super) fn read(transaction: &mut Transaction) -> Result<Self> {
         let (mut types, mut collations) = (BTreeMap::new(), BTreeMap::new());
         for row in transaction.query(TYPES, &[])? {
-            types.insert(row.try_get(0)?, (row.try_get(1)?, row.try_get(2)?, row.try_get(3)?));
-        }
-        let by_bytes: bool = transaction.query_one(SORTS_BY_BYTES, &[])?.try_get(0)?;
-        for row in transaction
-            .query("SELECT oid, collname::text, collisdeterministic FROM pg_collation", &[])?
-        {
-            let text = match row.try_get(1)? {
-                "default" | "C" | "POSIX" if by_bytes => DataType::Text,
-                name => DataType::collated(name, row.try_get(2)?),
+            let defined = Defined {
+                schema: row.try_get(5)?,
+                name: row.try_get(6)?,
+                sql: row.try_get(1)?,
+                kind: row.try_get::<_, i8>(4)? as u8,
+                base: (row.try_get(2)?, row.try_get(3)?, row.try_get(7)?),
             };
-            collations.insert(row.try_get(0)?, text);
+            types.insert(row.try_get(0)?, defined);
         }
-        Ok(Self { types, collations })
+        for row in transaction.query(COLLATIONS, &[])? {
+            let (schema, name, deterministic) = (row.try_get(1)?, row.try_get(2)?, row.try_get(3)?);
+            collations.insert(row.try_get(0)?, Collation { schema, name, deterministic });
+        }
+        let by_bytes = transaction.query_one(SORTS_BY_BYTES, &[])?.try_get(0)?;
+        Ok(Self { types, collations, by_bytes })
     }
 
-    pub(super) fn text(&self) -> DataType {
-        self.collated(DEFAULT_COLLATION)
+    /// Tells `server` its locale, its collations, and the types that do not come with it.
+    pub(super) fn declare(&self, server: &mut Server) {
+        server.text = Some(self.collated(DEFAULT_COLLATION));
+        for Collation { schema, name, deterministic } in self.collations.values() {
+            server.add_collation(Some(schema.into()), name, *deterministic);
+        }
+        for (oid, own) in self.types.iter().filter(|(_, own)| own.schema != "pg_catalog") {
+            let held = self.get(*oid, -1, own.base.2);
+            let own_type = match own.kind {
+                b'd' => OwnType::Domain(held),
+                b'e' | b'r' => OwnType::Ordered(held),
+                _ => OwnType::Opaque,
+            };
+            server.add_type(Some(own.schema.as_str().into()), &own.name, own_type);
+        }
     }
 
-    pub(super) fn collated(&self, collation: Oid) -> DataType {
-        let known = self.collations.get(&collation).or(self.collations.get(&DEFAULT_COLLATION));
-        known.cloned().unwrap_or(DataType::Text)
+    pub(super) fn collated(&self, oid: Oid) -> DataType {
+        match self.collations.get(&oid).or(self.collations.get(&DEFAULT_COLLATION)) {
+            Some(Collation { schema, name, .. })
+                if self.by_bytes
+                    && schema == "pg_catalog"
+                    && (name == "default" || name == "C") =>
+            {
+                DataType::Text
+            }
+            Some(Collation { schema, name, deterministic }) => {
+                collation(Some(schema), name, *deterministic)
+            }
+            None => DataType::derived_text(),
+        }
+    }
+
+    /// Whether a parameter of this type takes an argument of any.
+    pub(super) fn takes_anything(&self, oid: Oid) -> bool {
+        [
+            Type::ANY,
+            Type::ANYELEMENT,
+            Type::ANYNONARRAY,
+            Type::ANYCOMPATIBLE,
+            Type::ANYCOMPATIBLENONARRAY,
+        ]
+        .iter()
+        .any(|any| any.oid() == oid)
     }
 
     pub(super) fn get(&self, oid: Oid, modifier: i32, collation: Oid) -> DataType {
@@ -85,15 +147,18 @@ impl Types {
                 DataType::decimal(((modifier - 4) >> 16) as u16, (modifier - 4) as u16)
             }
             (Some(known), _) => known,
-            _ if oid == Type::TIMESTAMPTZ.oid() => DataType::timestamp_with_zone(),
-            (_, Some((name, 0, _))) => DataType::other(name),
-            (_, Some((_, base, modifier))) => self.get(*base, *modifier, collation),
-            (_, None) => unknown(),
+            (_, Some(Defined { kind: b'd', base: (base, modifier, _), .. })) => {
+                self.get(*base, *modifier, collation)
+            }
+            (_, Some(Defined { schema, name, .. })) if schema == "pg_catalog" => {
+                match name.as_str() {
+                    "bpchar" if self.collated(collation).is_default_text() => DataType::other(name),
+                    name if name == "timestamptz" || is_ordered(name) => DataType::other(name),
+                    _ => DataType::opaque(),
+                }
+            }
+            (_, Some(Defined { kind: b'e' | b'r', sql, .. })) => DataType::other(sql),
+            _ => DataType::opaque(),
         }
     }
-}
-
-/// For a value whose type only the server can work out.
-pub(super) fn unknown() -> DataType {
-    DataType::other("anyelement")
 }

@@ -7,6 +7,7 @@ use sqlparser::ast;
 use super::call::Arguments;
 use super::context::{Clause, Context};
 use super::order::direction;
+use super::postgres::Callee;
 use super::subquery::Step;
 use crate::SqlError;
 use crate::error::Result;
@@ -46,11 +47,14 @@ impl<'a> Context<'a> {
         })?;
         // An aggregate of only an enclosing query's columns belongs to that query.
         let mut depth = 0;
-        if steps.is_empty() && self.outer.len() > 1 {
-            let read = call.columns();
+        if self.outer.len() > 1 {
+            let read = steps.iter().fold(call.columns(), |read, step| &read | &step.reads());
             let owner =
                 self.frames().position(|frame| read.iter().any(|column| frame.scope.has(column)));
             depth = owner.unwrap_or(0);
+        }
+        if depth > 0 && !steps.is_empty() {
+            return Err(SqlError::unsupported("a subquery in an aggregate of an enclosing query"));
         }
         let owner = match self.outer.len().checked_sub(depth) {
             Some(position) if depth > 0 => &mut self.outer[position],
@@ -88,11 +92,27 @@ impl<'a> Context<'a> {
         {
             return Err(SqlError::invalid("count needs an argument").with_help("write count(*)"));
         }
-        if let Some(builtin) = builtin {
-            if self.is_sqlite() {
+        let mut function = function.clone();
+        if self.is_sqlite() {
+            if let Some(builtin) = builtin {
                 values = super::sqlite::aggregate_arguments(builtin, values)?;
+                values = typed_arguments(builtin, function.name(), values)?;
             }
-            values = typed_arguments(builtin, function.name(), values)?;
+        } else if builtin.is_some() || self.catalog.functions().aggregate(function.name()).is_none()
+        {
+            let callee = Callee::function(&written.name);
+            let granted = self.unless_overloaded(&callee, &values, || match builtin {
+                Some(builtin)
+                    if values.iter().all(|value| is_granted(builtin, value.data_type())) =>
+                {
+                    typed_arguments(builtin, function.name(), values.clone()).map(Some)
+                }
+                _ => Ok(None),
+            })?;
+            match granted {
+                Some(typed) => values = typed,
+                None => (function, values) = self.carried_aggregate(&callee, &values)?,
+            }
         }
         let mut call = function.call(values);
         if self.is_sqlite() {
@@ -101,6 +121,16 @@ impl<'a> Context<'a> {
         call.distinct = arguments.distinct;
         call.filter = written.filter.as_deref().map(|filter| self.condition(filter)).transpose()?;
         Ok(call)
+    }
+}
+
+/// Whether the aggregate has its usual meaning on this type. `min` needs an order, and `sum` more.
+fn is_granted(builtin: BuiltinAggregate, argument: &DataType) -> bool {
+    use BuiltinAggregate::*;
+    match builtin {
+        Count | Grouping | AnyValue => true,
+        Min | Max => !argument.is_opaque(),
+        _ => !argument.is_other(),
     }
 }
 

@@ -1,12 +1,13 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
-use eggplan_ir::{AggregateFunction, ArithmeticOp, DataType, Expr, Functions, Name, Value};
+use eggplan_ir::{AggregateFunction, DataType, Expr, Functions, Name};
 use sqlparser::ast::{
     self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
     FunctionArguments, TrimWhereField,
 };
 
 use super::context::{Context, refuse};
+use super::postgres::{Callee, time_unit};
 use super::window::window_function;
 use crate::error::Result;
 use crate::names::{lower_case, suggest};
@@ -30,7 +31,7 @@ impl<'a> Context<'a> {
         if let Some(over) = &call.over {
             return self.window_call(&name, call, &arguments, over);
         }
-        if let Some(function) = self.aggregate_named(&name, &arguments) {
+        if let Some(function) = self.aggregate_named(call, &arguments) {
             return self.aggregate(&function, call, &arguments);
         }
         if window_function(&name).is_some() {
@@ -46,7 +47,7 @@ impl<'a> Context<'a> {
             values.push(value);
         }
         self.frame.guards.truncate(outside);
-        let result = self.scalar(&name, values)?;
+        let result = self.scalar(&name, &Callee::function(&call.name), values)?;
         if arguments.distinct || !arguments.order.is_empty() || call.filter.is_some() {
             return Err(SqlError::invalid(format!("{name} is not an aggregate")));
         }
@@ -55,25 +56,31 @@ impl<'a> Context<'a> {
 
     pub(super) fn aggregate_named(
         &self,
-        name: &str,
+        call: &ast::Function,
         arguments: &Arguments,
     ) -> Option<AggregateFunction> {
-        let name = match name {
+        let written = function_name(call);
+        let name = match written.as_str() {
             "min" | "max" if self.is_sqlite() && arguments.values.len() > 1 => return None,
             "total" | "group_concat" | "json_group_array" | "json_group_object"
                 if self.is_sqlite() =>
             {
-                return Some(super::sqlite::own_aggregate(name));
+                return Some(super::sqlite::own_aggregate(&written));
             }
             "every" => "bool_and",
             "stddev" => "stddev_samp",
             "variance" => "var_samp",
             name => name,
         };
-        self.catalog.functions().aggregate(name).cloned()
+        let known = self.catalog.functions().aggregate(name).cloned();
+        match self.is_aggregate(&Callee::function(&call.name), arguments.values.len()) {
+            Some(true) => known.or_else(|| Some(AggregateFunction::new(name, DataType::opaque()))),
+            Some(false) if self.server().lists_builtins || arguments.values.len() > 1 => None,
+            _ => known,
+        }
     }
 
-    fn scalar(&mut self, name: &str, mut values: Vec<Expr>) -> Result<Expr> {
+    fn scalar(&mut self, name: &str, callee: &Callee, values: Vec<Expr>) -> Result<Expr> {
         let functions = self.catalog.functions();
         if let Some(own) =
             functions.scalar(name).filter(|function| function.builtin_name().is_none())
@@ -83,32 +90,7 @@ impl<'a> Context<'a> {
         if self.is_sqlite() {
             return self.sqlite_function(name, values);
         }
-        match (name, &mut values[..]) {
-            ("mod", [a, b]) => self.arithmetic(a.clone(), ArithmeticOp::Remainder, b.clone()),
-            ("date", [value]) => Ok(value.clone().convert(&DataType::Date)?),
-            ("greatest" | "least", _) => {
-                self.collate_by_default(&mut values)?;
-                self.builtin(name, values)
-            }
-            ("date_trunc" | "date_part", [unit, moment]) => {
-                if let Some(Value::Text(text)) = unit.as_literal() {
-                    *unit = Expr::literal(time_unit(text)?);
-                }
-                if name == "date_trunc"
-                    && let Some(date) = super::server::date_in(moment)
-                {
-                    return self.truncate_date(unit.clone(), date);
-                }
-                let result = self.builtin(name, values)?;
-                // The built-in function is EXTRACT, which gives a decimal.
-                Ok(if name == "date_part" { result.cast(DataType::Float64) } else { result })
-            }
-            ("year" | "quarter" | "month" | "day", [value]) => {
-                let part = self.builtin("date_part", vec![Expr::literal(name), value.clone()])?;
-                Ok(part.cast(DataType::Int64))
-            }
-            _ => self.builtin(canonical_name(name), values),
-        }
+        self.postgres_function(callee, values)
     }
 
     pub(super) fn builtin(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
@@ -129,9 +111,8 @@ impl<'a> Context<'a> {
         const PLAIN: CeilFloorKind = CeilFloorKind::DateTimeField(DateTimeField::NoDateTime);
         let (name, values) = match written {
             Extract { field, expr, .. } => {
-                let unit = Expr::literal(time_unit(field.to_string().trim_matches(['\'', '"']))?);
                 let value = self.expr(expr)?;
-                return self.builtin("date_part", vec![unit, value]);
+                return self.extract(field.to_string().trim_matches(['\'', '"']), value);
             }
             Ceil { expr, field } if *field == PLAIN => ("ceil", vec![self.expr(expr)?]),
             Floor { expr, field } if *field == PLAIN => ("floor", vec![self.expr(expr)?]),
@@ -140,7 +121,7 @@ impl<'a> Context<'a> {
                 ("date_trunc", vec![unit, self.expr(expr)?])
             }
             Position { expr, r#in } => ("strpos", self.exprs([&**r#in, expr])?),
-            Substring { expr, substring_from, substring_for, .. } => {
+            Substring { expr, substring_from, substring_for, shorthand, .. } => {
                 let mut values = vec![self.expr(expr)?];
                 values.push(
                     substring_from
@@ -148,8 +129,7 @@ impl<'a> Context<'a> {
                         .map_or_else(|| Ok(Expr::literal(1)), |from| self.expr(from))?,
                 );
                 values.extend(self.exprs(substring_for.as_deref())?);
-                refuse(&[(values[1].data_type().is_text(), "SUBSTRING with a pattern")])?;
-                ("substring", values)
+                (if *shorthand { "substr" } else { "substring" }, values)
             }
             Trim { trim_where, trim_what, expr, trim_characters } => {
                 let unwanted =
@@ -161,7 +141,7 @@ impl<'a> Context<'a> {
             }
             _ => return Err(SqlError::unsupported(form_name(written))),
         };
-        self.scalar(name, values)
+        self.scalar(name, &Callee::named(name), values)
     }
 }
 
@@ -186,54 +166,12 @@ fn form_name(written: &ast::Expr) -> &'static str {
     }
 }
 
-fn canonical_name(name: &str) -> &str {
-    match name {
-        "substr" => "substring",
-        "char_length" | "character_length" => "length",
-        "ceiling" => "ceil",
-        "pow" => "power",
-        "log10" => "log",
-        "trim" => "btrim",
-        "ifnull" => "coalesce",
-        "current_timestamp" | "transaction_timestamp" => "now",
-        name => name,
-    }
-}
-
 pub(super) fn trim_name(side: Option<&TrimWhereField>) -> &'static str {
     match side {
         None | Some(TrimWhereField::Both) => "btrim",
         Some(TrimWhereField::Leading) => "ltrim",
         Some(TrimWhereField::Trailing) => "rtrim",
     }
-}
-
-/// The one spelling of a unit of time: singular, in lower case.
-pub(super) fn time_unit(written: &str) -> Result<&'static str> {
-    const UNITS: &str = "millennium century decade year isoyear quarter month week day dow isodow \
-        doy hour minute second millisecond microsecond epoch julian timezone";
-    let lower = written.trim().to_ascii_lowercase();
-    let singular = match lower.as_str() {
-        "millennia" => "millennium",
-        "centuries" => "century",
-        "y" | "yr" | "yrs" => "year",
-        "qtr" => "quarter",
-        "mon" | "mons" => "month",
-        "w" => "week",
-        "d" => "day",
-        "dayofweek" => "dow",
-        "dayofyear" => "doy",
-        "h" | "hr" | "hrs" => "hour",
-        "m" | "min" | "mins" => "minute",
-        "s" | "sec" | "secs" => "second",
-        "ms" => "millisecond",
-        "us" => "microsecond",
-        other => other.strip_suffix('s').unwrap_or(other),
-    };
-    UNITS.split(' ').find(|unit| *unit == singular).ok_or_else(|| {
-        let error = SqlError::invalid(format!("{written:?} is not a unit of time"));
-        suggest(error, singular, UNITS.split(' '))
-    })
 }
 
 pub(super) fn function_name(call: &ast::Function) -> Name {

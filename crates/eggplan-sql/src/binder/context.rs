@@ -9,6 +9,8 @@ use sqlparser::tokenizer::Span;
 
 use super::aggregate::Aggregates;
 use super::cte::Cte;
+use super::parameters::Parameters;
+use super::postgres::{Callee, Spellings, is_keyword_function};
 use super::scope::{Scope, Source};
 use super::subquery::Step;
 use super::window::Windows;
@@ -19,8 +21,8 @@ use crate::{Dialect, SqlError, limits};
 pub(crate) struct Context<'a> {
     pub(super) catalog: &'a dyn Catalog,
     pub(super) dialect: Dialect,
-    /// See [`Binder::for_server`](crate::Binder::for_server).
-    pub(super) server_text: Option<&'a eggplan_ir::DataType>,
+    pub(super) parameters: Parameters,
+    pub(super) spellings: Spellings,
     pub(super) columns: Columns,
     /// The columns that hold neither a stored value nor a cast, to which SQLite gives no affinity.
     pub(super) computed: ColumnSet,
@@ -52,6 +54,8 @@ pub(super) struct Frame<'a> {
     pub(super) windows: Windows<'a>,
     /// The select list, whose aliases SQLite lets other clauses use.
     pub(super) aliases: &'a [ast::SelectItem],
+    /// How many uses of parameters had given a type when it began.
+    pub(super) parameter_uses: usize,
 }
 
 /// Where an expression stands, which decides what it may hold.
@@ -83,7 +87,8 @@ impl<'a> Context<'a> {
         Self {
             catalog,
             dialect,
-            server_text: None,
+            parameters: Parameters::default(),
+            spellings: Spellings::default(),
             columns: Columns::new(),
             computed: ColumnSet::new(),
             frame: Frame::default(),
@@ -104,7 +109,14 @@ impl<'a> Context<'a> {
 
     pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
         let Bound { rel, outputs, order } = self.query(query)?;
-        Ok(Query::new(rel, outputs, self.columns).ordered_by(order))
+        if !self.is_sqlite() && !self.parameters.conclude(&rel) {
+            let fresh = Self::new(self.catalog, self.dialect);
+            return Self { parameters: self.parameters, text: self.text, ..fresh }
+                .whole_query(query);
+        }
+        Ok(Query::new(rel, outputs, self.columns)
+            .ordered_by(order)
+            .taking(self.parameters.declared()))
     }
 
     /// Binds an expression in which a column's id is its position in `table`.
@@ -139,7 +151,8 @@ impl<'a> Context<'a> {
         clause: Clause,
         bind: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<(T, Frame<'a>)> {
-        let inner = Frame { scope, clause, ..Frame::default() };
+        let inner =
+            Frame { scope, clause, parameter_uses: self.parameters.uses(), ..Frame::default() };
         self.outer.push(std::mem::replace(&mut self.frame, inner));
         let bound = bind(self)?;
         let enclosing = self.outer.pop().unwrap_or_default();
@@ -215,7 +228,12 @@ impl<'a> Context<'a> {
         match self.find_column(parts)? {
             Some((column, _)) => Ok(self.columns.expr(column)),
             None if self.is_sqlite() => self.sqlite_name(parts),
-            None => Err(self.unknown_column(parts)),
+            None => match parts {
+                [Ident { value, quote_style: None, .. }] if is_keyword_function(value) => {
+                    self.postgres_function(&Callee::named(&value.to_ascii_lowercase()), Vec::new())
+                }
+                _ => Err(self.unknown_column(parts)),
+            },
         }
     }
 

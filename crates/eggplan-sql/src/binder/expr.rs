@@ -6,15 +6,25 @@ use sqlparser::ast::{self, CastKind};
 use super::context::{Context, refuse};
 use crate::error::Result;
 use crate::parse::place;
-use crate::{SqlError, limits, types};
+use crate::{limits, types};
 
 impl<'a> Context<'a> {
     pub(super) fn expr(&mut self, written: &'a ast::Expr) -> Result<Expr> {
         match written {
             ast::Expr::Identifier(name) => self.column(std::slice::from_ref(name)),
             ast::Expr::CompoundIdentifier(parts) => self.column(parts),
-            ast::Expr::Value(value) => self.literal(&value.value),
-            _ => with_stack(|| self.composite(written)).and_then(bounded),
+            ast::Expr::Value(value) => self.literal(value),
+            ast::Expr::Nested(inner) => with_stack(|| self.expr(inner)),
+            _ => {
+                let mark = self.parameters.mark();
+                let bound = with_stack(|| self.composite(written)).and_then(bounded);
+                // In SQLite each use of a parameter has a type of its own.
+                bound.inspect(|expr| {
+                    if !self.is_sqlite() {
+                        self.parameters.settle(mark, expr)
+                    }
+                })
+            }
         }
         .map_err(|error| if error.line().is_some() { error } else { error.at(place(written)) })
     }
@@ -41,13 +51,12 @@ impl<'a> Context<'a> {
 
     /// Gives the values one type.
     pub(super) fn unify(&self, values: &mut [Expr]) -> Result<DataType> {
-        if self.is_sqlite() { super::sqlite::unify(values) } else { Ok(Expr::unify(values)?) }
+        if self.is_sqlite() { super::sqlite::unify(values) } else { self.postgres_unify(values) }
     }
 
     fn composite(&mut self, written: &'a ast::Expr) -> Result<Expr> {
         use ast::Expr::*;
         Ok(match written {
-            Nested(inner) => self.expr(inner)?,
             BinaryOp { left, op, right } => self.binary(written, left, op, right)?,
             UnaryOp { op, expr } => self.unary(op, expr)?,
             IsNull(value) => self.is_null(value, false)?,
@@ -92,56 +101,33 @@ impl<'a> Context<'a> {
                 let value = self.expr(expr)?;
                 self.collate(value, collation)?
             }
-            TypedString(typed) => self.cast(self.literal(&typed.value.value)?, &typed.data_type)?,
+            TypedString(typed) => {
+                let text = self.literal(&typed.value)?;
+                self.cast(text, &typed.data_type)?
+            }
             Interval(interval) => self.interval(interval)?,
             Function(call) => self.call(call)?,
             _ => self.special_call(written)?,
         })
     }
 
-    pub(super) fn cast(&self, value: Expr, written: &ast::DataType) -> Result<Expr> {
+    pub(super) fn cast(&mut self, value: Expr, written: &ast::DataType) -> Result<Expr> {
         if self.is_sqlite() {
             return super::sqlite::cast(value, &written.to_string());
         }
-        match written {
-            ast::DataType::Interval { fields: Some(field), precision: None }
-                if value.is_untyped() =>
-            {
-                return super::literal::interval_to(value, &field.to_string());
-            }
-            ast::DataType::Time(Some(..6), _)
-            | ast::DataType::Timestamp(Some(..6), _)
-            | ast::DataType::Interval { fields: Some(_), .. }
-            | ast::DataType::Interval { precision: Some(..6), .. } => {
-                return Err(SqlError::unsupported(format_args!("a cast that rounds to {written}")));
-            }
-            _ => {}
-        }
-        if self.server_text.is_some() && matches!(types::length_limit(written), Some((_, true))) {
-            return Ok(value.convert(&DataType::other(written.to_string().to_ascii_lowercase()))?);
-        }
-        let target = types::data_type(written)?;
-        // A cast to text keeps the collation that the text has.
-        let keeps = target == DataType::Text && value.data_type().is_text();
-        let mut value = if keeps { value } else { value.convert(&target)? };
-        if let Some((length, trims)) = types::length_limit(written) {
-            value = self.builtin("left", vec![value, Expr::literal(length.min(1 << 30) as i64)])?;
-            if trims {
-                value = self.builtin("rtrim", vec![value])?;
-            }
-        }
-        Ok(value)
+        self.postgres_cast(value, written)
     }
 
     pub(super) fn collate(&self, value: Expr, name: &ast::ObjectName) -> Result<Expr> {
+        if !self.is_sqlite() {
+            return self.postgres_collate(value, name);
+        }
         // In SQLite a collation may follow any value, and has no effect on a number.
-        if self.is_sqlite()
-            && (value.data_type().is_number() || *value.data_type() == DataType::Boolean)
-        {
+        if value.data_type().is_number() || *value.data_type() == DataType::Boolean {
             return Ok(value);
         }
         let target = types::collated(value.data_type(), name, self.dialect)?;
-        let target = self.server_collation(target, name);
+
         // The cast stays even where it changes no type, since it outranks another operand's collation.
         Ok(Expr::new(ExprKind::Cast(value), target))
     }

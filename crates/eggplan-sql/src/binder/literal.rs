@@ -1,27 +1,33 @@
 //! Constants and parameters.
 
-use eggplan_ir::{ArithmeticOp, DataType, Expr, ExprKind, Interval, Value};
+use eggplan_ir::{ArithmeticOp, DataType, Expr, Interval, Value};
 use sqlparser::ast;
 
 use super::context::Context;
+use crate::SqlError;
 use crate::error::Result;
-use crate::{SqlError, limits};
 
 impl<'a> Context<'a> {
-    pub(super) fn literal(&self, value: &ast::Value) -> Result<Expr> {
+    pub(super) fn literal(&mut self, written: &ast::ValueWithSpan) -> Result<Expr> {
         use ast::Value::*;
+        let value = &written.value;
         Ok(match value {
             Number(digits, _) => self.number(digits, false)?,
             SingleQuotedString(text)
             | EscapedStringLiteral(text)
             | UnicodeStringLiteral(text)
-            | NationalStringLiteral(text)
             | DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => {
                 Expr::literal(text.as_str())
             }
+            NationalStringLiteral(text) => self.cast(
+                Expr::literal(text.as_str()),
+                &ast::DataType::Custom(vec![ast::Ident::new("bpchar")].into(), Vec::new()),
+            )?,
             Boolean(holds) => Expr::literal(*holds),
             Null => Expr::null(DataType::Unknown),
-            Placeholder(name) => parameter(name)?,
+            Placeholder(name) => {
+                self.parameters.mention(name, written.span.start, self.frame.parameter_uses)?
+            }
             HexStringLiteral(digits) if self.is_sqlite() => {
                 Expr::literal(format!("\\x{digits}")).convert(&DataType::Bytes)?
             }
@@ -72,7 +78,7 @@ impl<'a> Context<'a> {
 
 /// `INTERVAL constant field`. The field is the unit of a bare number, and the smallest one kept.
 pub(super) fn interval_to(constant: Expr, field: &str) -> Result<Expr> {
-    let unit = super::call::time_unit(field)?;
+    let unit = super::postgres::time_unit(field)?;
     let text = match constant.as_literal() {
         Some(Value::Text(text)) if text.trim().parse::<f64>().is_err() => text.to_string(),
         Some(Value::Null) | None => return Ok(constant.convert(&DataType::Interval)?),
@@ -91,18 +97,4 @@ pub(super) fn interval_to(constant: Expr, field: &str) -> Result<Expr> {
         _ => (months, days, microseconds),
     };
     Ok(Expr::literal(Interval { months, days, microseconds }))
-}
-
-fn parameter(name: &str) -> Result<Expr> {
-    match name.strip_prefix('$').and_then(|digits| digits.parse::<usize>().ok()) {
-        Some(0) => Err(SqlError::invalid("parameters are numbered from 1")),
-        Some(number) => {
-            limits::check(number, limits::PARAMETERS, "parameters")?;
-            Ok(Expr::new(ExprKind::Parameter(number as u32), DataType::Unknown))
-        }
-        None => {
-            Err(SqlError::unsupported(format_args!("the parameter {name}"))
-                .with_help("write $1 or ?"))
-        }
-    }
 }

@@ -13,17 +13,19 @@ mod literal;
 mod operator;
 mod order;
 mod outputs;
+mod parameters;
+mod postgres;
 mod predicate;
 mod query;
 mod scope;
 mod select;
-mod server;
+
 mod set;
 mod sqlite;
 mod subquery;
 mod window;
 
-use eggplan_ir::{Catalog, DataType, Expr, Query, Table};
+use eggplan_ir::{Catalog, Expr, Query, Table};
 
 pub(crate) use self::context::Context;
 pub(crate) use self::order::direction;
@@ -54,7 +56,6 @@ pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
 pub struct Binder<'a> {
     catalog: &'a dyn Catalog,
     dialect: Dialect,
-    server_text: Option<&'a DataType>,
 }
 
 /// A query, and whether it was written after `EXPLAIN`.
@@ -74,21 +75,12 @@ pub struct Statement {
 impl<'a> Binder<'a> {
     /// A binder that reads SQL as PostgreSQL does.
     pub fn new(catalog: &'a dyn Catalog) -> Self {
-        Self { catalog, dialect: Dialect::Postgres, server_text: None }
+        Self { catalog, dialect: Dialect::Postgres }
     }
 
     /// Reads SQL as another engine does.
     pub fn reading(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
-    }
-
-    /// Binds for a PostgreSQL server whose text has the type `text` unless it names a collation.
-    ///
-    /// The plan then keeps `char(n)`, and the `timestamptz` that `date_trunc` makes of a date.
-    /// Otherwise these become the nearest types that every engine has.
-    #[doc(hidden)]
-    pub fn for_server(self, text: &'a DataType) -> Self {
-        Self { server_text: Some(text), ..self }
     }
 
     /// Binds one query. `EXPLAIN` may come before it.
@@ -120,9 +112,7 @@ impl<'a> Binder<'a> {
     }
 
     fn context(&self) -> Context<'a> {
-        let mut context = Context::new(self.catalog, self.dialect);
-        context.server_text = self.server_text;
-        context
+        Context::new(self.catalog, self.dialect)
     }
 
     fn parse<T>(

@@ -18,23 +18,20 @@ impl<'a> Context<'a> {
         if *op == UnaryOperator::Not {
             return Ok(!self.condition(operand)?);
         }
-        let mut value = self.expr(operand)?;
+        let value = self.expr(operand)?;
         match op {
-            UnaryOperator::Plus if self.is_sqlite() => return Ok(value),
-            UnaryOperator::Minus if self.is_sqlite() => value = super::sqlite::numeric(value)?,
-            UnaryOperator::Plus | UnaryOperator::Minus => {}
-            UnaryOperator::BitwiseNot if value.data_type().is_integer() => {
-                return Ok(Expr::literal(-1) - value);
+            UnaryOperator::Plus | UnaryOperator::Minus | UnaryOperator::BitwiseNot
+                if !self.is_sqlite() =>
+            {
+                self.postgres_prefix(&op.to_string(), value)
             }
-            _ => return Err(SqlError::unsupported(format_args!("the operator {op}"))),
+            UnaryOperator::Plus => Ok(value),
+            UnaryOperator::Minus => Ok(-super::sqlite::numeric(value)?),
+            UnaryOperator::BitwiseNot if value.data_type().is_integer() => {
+                Ok(Expr::literal(-1) - value)
+            }
+            _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }
-        let value = match value.data_type() {
-            DataType::Unknown => value.convert(&DataType::Int32)?,
-            DataType::Interval | DataType::Other(_) => value,
-            number if number.is_number() => value,
-            other => return Err(SqlError::mistyped(format!("there is no operator {op} {other}"))),
-        };
-        Ok(if *op == UnaryOperator::Minus { -value } else { value })
     }
 
     pub(super) fn binary(
@@ -65,22 +62,12 @@ impl<'a> Context<'a> {
             Multiply => self.arithmetic(a, ArithmeticOp::Multiply, b),
             Divide => self.arithmetic(a, ArithmeticOp::Divide, b),
             Modulo => self.arithmetic(a, ArithmeticOp::Remainder, b),
-            StringConcat if self.is_sqlite() => super::sqlite::concatenate(a, b),
+            _ if !self.is_sqlite() => self.postgres_infix(a, op, b),
+            StringConcat => super::sqlite::concatenate(a, b),
             Glob => self.sqlite_function("glob", vec![b, a]),
-            Arrow | LongArrow if self.is_sqlite() => {
-                self.sqlite_function(&op.to_string(), vec![a, b])
-            }
-            StringConcat | BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
+            Arrow | LongArrow => self.sqlite_function(&op.to_string(), vec![a, b]),
+            BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
                 self.builtin(&op.to_string(), vec![a, b])
-            }
-            PGExp => self.builtin("power", vec![a, b]),
-            PGStartsWith => self.builtin("starts_with", vec![a, b]),
-            PGRegexMatch | PGRegexNotMatch | PGRegexIMatch | PGRegexNotIMatch => {
-                let flags =
-                    matches!(op, PGRegexIMatch | PGRegexNotIMatch).then(|| Expr::literal("i"));
-                let found =
-                    self.builtin("regexp_like", [a, b].into_iter().chain(flags).collect())?;
-                Ok(negate_if(matches!(op, PGRegexNotMatch | PGRegexNotIMatch), found))
             }
             _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }
@@ -90,9 +77,9 @@ impl<'a> Context<'a> {
         match (self.dialect, op) {
             (Dialect::Sqlite, _) => super::sqlite::arithmetic(a, op, b),
             (Dialect::DuckDb, ArithmeticOp::Divide) if a.data_type().is_number() => {
-                Ok(a.convert(&DataType::Float64)?.coerced_arithmetic(op, b)?)
+                self.postgres_arithmetic(a.convert(&DataType::Float64)?, op, b)
             }
-            _ => Ok(a.coerced_arithmetic(op, b)?),
+            _ => self.postgres_arithmetic(a, op, b),
         }
     }
 }

@@ -9,9 +9,9 @@ use sqlparser::tokenizer::Span;
 use super::context::{Context, refuse};
 use super::scope::Field;
 use crate::error::Result;
-use crate::names::lower_case;
+use crate::names::Written;
 use crate::parse::place;
-use crate::{SqlError, limits};
+use crate::{Dialect, SqlError, limits, types};
 
 /// One column of the select list.
 pub(super) struct Item<'a> {
@@ -124,7 +124,9 @@ impl<'a> Context<'a> {
                 }
                 Function(call) => {
                     let last = call.name.0.last().and_then(|part| part.as_ident());
-                    return last.map_or_else(Name::default, |name| lower_case(&name.value));
+                    return last.map_or_else(Name::default, |name| {
+                        Written::new(name, Dialect::Postgres).name
+                    });
                 }
                 Nested(inner) | Collate { expr: inner, .. } => inner,
                 Cast { expr: inner, data_type, .. } => {
@@ -192,10 +194,20 @@ fn first_item(mut body: &ast::SetExpr) -> Option<&SelectItem> {
 
 /// A type's name in PostgreSQL's own catalog.
 fn type_name(written: &ast::DataType) -> Name {
+    use ast::ArrayElemTypeDef::{AngleBracket, Parenthesis, SquareBracket};
     use ast::DataType as Written;
-    Name::new(match (crate::types::data_type(written), written) {
-        (_, Written::Varchar(_) | Written::CharacterVarying(_)) => "varchar",
+    Name::new(match (types::data_type(written), written) {
+        (_, Written::Array(SquareBracket(item, _) | AngleBracket(item) | Parenthesis(item))) => {
+            return type_name(item);
+        }
+        (_, Written::Custom(name, _)) => return types::schema_and_name(name).unwrap_or_default().1,
+        (_, Written::Varchar(_) | Written::CharacterVarying(_) | Written::CharVarying(_)) => {
+            "varchar"
+        }
         (_, Written::Char(_) | Written::Character(_)) => "bpchar",
+        (_, Written::Bit(_)) => "bit",
+        (_, Written::BitVarying(_) | Written::VarBit(_)) => "varbit",
+        (Ok(DataType::Other(_)), Written::Time(..)) => "timetz",
         (Ok(DataType::Boolean), _) => "bool",
         (Ok(DataType::Int16), _) => "int2",
         (Ok(DataType::Int32), _) => "int4",

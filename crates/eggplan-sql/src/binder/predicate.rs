@@ -17,14 +17,7 @@ impl<'a> Context<'a> {
         if self.is_sqlite() {
             super::sqlite::compare(a, op, b, &self.computed)
         } else {
-            let orders =
-                matches!(op, CompareOp::Lt | CompareOp::LtEq | CompareOp::Gt | CompareOp::GtEq);
-            let mut operands = [a, b];
-            if orders {
-                self.collate_by_default(&mut operands)?;
-            }
-            let [a, b] = operands;
-            Ok(a.coerced_compare(op, b)?)
+            self.postgres_compare(a, op, b)
         }
     }
 
@@ -90,11 +83,12 @@ impl<'a> Context<'a> {
 
     /// For a row, `IS NULL` and `IS NOT NULL` each ask about all its values.
     pub(super) fn is_null(&mut self, written: &'a ast::Expr, negated: bool) -> Result<Expr> {
-        let test = |value: Expr| negate_if(negated, value.is_null());
-        match row_items(written) {
-            Some(items) => Ok(Expr::all(self.exprs(items)?.into_iter().map(test))),
-            None => self.expr(written).map(test),
+        if let Some(items) = row_items(written) {
+            let test = |value: Expr| negate_if(negated, value.is_null());
+            return Ok(Expr::all(self.exprs(items)?.into_iter().map(test)));
         }
+        let value = self.expr(written)?;
+        Ok(self.postgres_is_null(value, negated))
     }
 
     pub(super) fn between(
@@ -146,16 +140,13 @@ impl<'a> Context<'a> {
     /// Whether `row` is among the rows whose values `items` has one after another.
     fn in_list(&self, row: Vec<Expr>, mut items: Vec<Expr>) -> Result<Expr> {
         if let [value] = &row[..] {
-            items.insert(0, value.clone());
-            let alike = match self.is_sqlite() {
-                true => {
-                    super::sqlite::make_comparable(&mut items, &self.computed).map(|()| true)?
-                }
-                false => Expr::make_comparable(&mut items).is_ok(),
-            };
-            let value = items.remove(0);
-            if alike {
-                return Ok(value.in_list(items));
+            if self.is_sqlite() {
+                items.insert(0, value.clone());
+                super::sqlite::make_comparable(&mut items, &self.computed)?;
+                return Ok(items.remove(0).in_list(items));
+            }
+            if let Some(list) = self.postgres_in_list(value, &items)? {
+                return Ok(list);
             }
         }
         let tests = items
@@ -174,18 +165,22 @@ impl<'a> Context<'a> {
     ) -> Result<Expr> {
         let op = compare_op(op)
             .ok_or_else(|| SqlError::unsupported(format_args!("{op} with ANY or ALL")))?;
-        let op = if all { op.negated() } else { op };
         let row = self.repeatable_row(left)?;
+        // Only an order has an operator that says the opposite.
+        let test = |this: &Self, other: Vec<Expr>| {
+            let test = this.compare_rows(row.clone(), op, other)?;
+            Ok(match test.kind() {
+                ExprKind::Compare(op, a, b) if all => a.clone().compare(op.negated(), b.clone()),
+                _ => negate_if(all, test),
+            })
+        };
         let any = if let ast::Expr::Subquery(query) = unnested(right) {
             let rows = self.query(query)?;
-            self.any_row(rows, row.len(), |this, other| this.compare_rows(row, op, other))?
-        } else if op == CompareOp::Eq && row.len() == 1 {
-            let items = self.array(right)?;
-            self.in_list(row, items)?
+            self.any_row(rows, row.len(), |this, other| test(this, other))?
         } else {
-            let items = self.array(right)?.into_iter();
-            let tests = items.map(|item| self.compare_rows(row.clone(), op, vec![item]));
-            Expr::any(tests.collect::<Result<Vec<_>>>()?)
+            let tests = self.array(right)?.into_iter().map(|item| test(self, vec![item]));
+            let tests = tests.collect::<Result<Vec<_>>>()?;
+            as_list(&tests).unwrap_or_else(|| Expr::any(tests))
         };
         Ok(negate_if(all, any))
     }
@@ -194,13 +189,22 @@ impl<'a> Context<'a> {
     fn array(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
         use ast::ArrayElemTypeDef::SquareBracket;
         match unnested(written) {
-            ast::Expr::Array(array) => self.exprs(&array.elem),
+            ast::Expr::Array(array) => {
+                let mut items = self.exprs(&array.elem)?;
+                if self.unify(&mut items)?.is_text() {
+                    items = items.iter().map(|item| self.spell_as_text(item)).collect();
+                }
+                Ok(items)
+            }
             ast::Expr::Cast {
                 expr,
                 data_type: ast::DataType::Array(SquareBracket(item, _)),
                 ..
             } => {
-                let items = eggplan_ir::with_stack(|| self.array(expr))?;
+                let items = match unnested(expr) {
+                    ast::Expr::Array(array) => self.exprs(&array.elem)?,
+                    _ => eggplan_ir::with_stack(|| self.array(expr))?,
+                };
                 items.into_iter().map(|value| self.cast(value, item)).collect()
             }
             _ => Err(SqlError::unsupported("ANY or ALL over anything but a subquery or ARRAY[…]")),
@@ -236,18 +240,30 @@ impl<'a> Context<'a> {
             Some(Some(Value::Text(text))) if text.chars().count() <= 1 => text.chars().next(),
             Some(_) => return Err(SqlError::invalid("ESCAPE takes one character in quotes")),
         };
-        let mut operand = |written| -> Result<_> {
-            let value = self.expr(written)?;
-            match value.data_type() {
-                DataType::Text | DataType::Collated(_) | DataType::Other(_) => Ok(value),
-                _ if self.is_sqlite() => super::sqlite::textual(value),
-                _ => Ok(value.coerce(&DataType::Text)?),
-            }
+        let (value, pattern, options) =
+            (self.expr(value)?, self.expr(pattern)?, LikeOptions::new(escape, case));
+        if !self.is_sqlite() {
+            return self.postgres_like(value, pattern, options);
+        }
+        let operand = |value: Expr| match value.data_type() {
+            DataType::Text | DataType::Collated(_) | DataType::Other(_) => Ok(value),
+            _ => super::sqlite::textual(value),
         };
-        let kind =
-            ExprKind::Like(LikeOptions::new(escape, case), operand(value)?, operand(pattern)?);
-        Ok(Expr::new(kind, DataType::Boolean))
+        Ok(Expr::new(
+            ExprKind::Like(options, operand(value)?, operand(pattern)?),
+            DataType::Boolean,
+        ))
     }
+}
+
+/// `x = a OR x = b` as `x IN (a, b)`.
+fn as_list(tests: &[Expr]) -> Option<Expr> {
+    let ExprKind::Compare(_, value, _) = tests.first()?.kind() else { return None };
+    let items = tests.iter().map(|test| match test.kind() {
+        ExprKind::Compare(CompareOp::Eq, same, item) if same == value => Some(item.clone()),
+        _ => None,
+    });
+    Some(value.clone().in_list(items.collect::<Option<_>>()?))
 }
 
 /// The items of `(a, b)` or `ROW(a, b)`.

@@ -1,7 +1,7 @@
 //! Set operations and `VALUES`, whose columns take one type from all their rows.
 
 use eggplan_ir::{
-    ColumnId, DataType, Expr, JoinKind, Op, Output, Rel, SetKind, SetOp, Values, with_stack,
+    ColumnId, DataType, Expr, JoinKind, Limit, Op, Output, Rel, SetKind, SetOp, Values, with_stack,
 };
 use hashbrown::HashMap;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
@@ -65,7 +65,17 @@ impl<'a> Context<'a> {
         inputs: Vec<Bound>,
     ) -> Result<Bound> {
         let mut rows: Vec<_> = inputs.iter().map(|input| self.output_values(input)).collect();
+        let written = rows.clone();
         let types = self.unify_columns(&mut rows)?;
+        // The server converts such a column to a type that only it knows, and a condition that
+        // moved into an input would meet the value before that.
+        let is_mixed = |row: &Vec<Expr>| {
+            row.iter().zip(&types).any(|(own, all)| all.is_opaque() && own.data_type() != all)
+        };
+        let fence = written
+            .iter()
+            .any(is_mixed)
+            .then(|| Limit::new(Vec::new(), None, Some(Expr::literal(0))));
         let names = inputs.first().into_iter().flat_map(|first| &first.outputs);
         let outputs = names.zip(types).map(|(output, data_type)| {
             let column = self.columns.add(output.name.clone(), data_type);
@@ -77,6 +87,7 @@ impl<'a> Context<'a> {
         let (rels, inputs): (Vec<_>, Vec<_>) = converted.unzip();
         let columns = outputs.iter().map(|output| output.column).collect();
         let rel = Rel::new(Op::SetOp(SetOp::new(kind, all, columns, inputs)), rels);
+        let rel = fence.into_iter().fold(rel, Rel::limit);
         Ok(Bound { rel: shallow(rel)?, outputs, order: Vec::new() })
     }
 

@@ -119,12 +119,13 @@ impl<'a> Context<'a> {
     ) -> Result<WindowCall> {
         let Some((function, least, most)) = window_function(name) else {
             let Some(function) =
-                self.aggregate_named(name, arguments).filter(|_| name != "grouping")
+                self.aggregate_named(written, arguments).filter(|_| name != "grouping")
             else {
                 return Err(self.unknown_function(name, "window function"));
             };
             let plain = self.aggregate_call(&function, written, arguments)?;
-            let mut call = WindowCall::new(WindowFunction::Aggregate(function), plain.arguments);
+            let mut call =
+                WindowCall::new(WindowFunction::Aggregate(plain.function), plain.arguments);
             (call.filter, call.data_type) = (plain.filter, plain.data_type);
             return Ok(call);
         };

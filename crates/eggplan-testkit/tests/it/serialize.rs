@@ -46,7 +46,7 @@ fn a_document_that_cannot_be_trusted_is_refused() {
         *document.pointer_mut(pointer).unwrap() = value;
         from_value::<Query>(document).unwrap_err().to_string()
     };
-    assert!(refusal("/version", json!(2)).contains("format version 2"));
+    assert!(refusal("/version", json!(3)).contains("format version 3"));
     assert!(refusal("/root/inputs", json!([])).contains("expected 1 inputs"));
     assert!(refusal("/outputs/0/column", json!(4_000_000_000_u64)).contains("is over"));
 }

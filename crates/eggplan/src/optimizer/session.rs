@@ -60,8 +60,9 @@ impl<'q> Session<'q> {
         let _span = tracing::debug_span!("search").entered();
         let found = search(memo, self, by)?;
         let Query { outputs, order, .. } = self.query;
-        let physical =
+        let mut physical =
             PhysicalPlan::new(found.root, outputs.clone(), order.clone(), self.columns.clone());
+        physical.parameters = self.query.parameters.clone();
         let mut plan = Plan::new(physical, self.budget.stop_reason(), self.optimizer);
         plan.rules = found.rules;
         plan.stand_ins = found.stand_ins;

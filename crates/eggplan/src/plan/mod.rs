@@ -96,9 +96,10 @@ impl Plan {
     /// Each join's left input drives or probes and its right input is looked up or built, unless
     /// it says that it [builds on the left](crate::ir::Join::builds_left). Scans name their index.
     pub fn to_query(&self) -> Query {
-        let PhysicalPlan { root, outputs, order, columns, .. } = &self.physical;
+        let PhysicalPlan { root, outputs, order, columns, parameters, .. } = &self.physical;
         let root = logical::to_logical(root, &self.stand_ins);
-        Query::new(root, outputs.clone(), columns.clone()).ordered_by(order.clone())
+        let query = Query::new(root, outputs.clone(), columns.clone());
+        query.ordered_by(order.clone()).taking(parameters.clone())
     }
 
     /// One of its operators with all below it, as a logical plan.

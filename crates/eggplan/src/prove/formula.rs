@@ -124,13 +124,21 @@ impl Formula {
             let equality = Self::comparison(CompareOp::Eq, a, b, equality);
             return Self::connect(!same, [equality, Self::connect(same, both(same))]);
         }
+        let is_known = |side: &Expr| match op {
+            CompareOp::Eq | CompareOp::NotEq => side.data_type().has_known_equality(),
+            _ => side.data_type().has_known_order(),
+        };
         match (a.as_literal(), b.as_literal()) {
             (Some(Value::Null), _) | (_, Some(Value::Null)) => Self::constant(outcome.or_null),
-            (_, Some(constant)) if let Some(cuts) = Cut::around(constant, a.data_type()) => {
+            (_, Some(constant))
+                if is_known(a)
+                    && is_known(b)
+                    && let Some(cuts) = Cut::around(constant, a.data_type()) =>
+            {
                 Self::within(a, outcome.values(ValueSet::compared(op, cuts)))
             }
             // The engine's own types may have operators that are no order at all.
-            _ if [a, b].iter().any(|side| matches!(side.data_type(), DataType::Other(_))) => {
+            _ if [a, b].iter().any(|side| side.data_type().is_other()) => {
                 let test = a.clone().compare(op, b.clone());
                 let only_true = ValueSet::between(Cut::Below(true.into()), Cut::Greatest);
                 Self::within(&test, outcome.values(only_true))
@@ -214,20 +222,8 @@ impl ValueSet {
 
 fn null_behavior(expr: &Expr) -> NullBehavior {
     match expr.kind() {
-        ExprKind::Call(function, _) => function.null_behavior(),
-        ExprKind::IsNull(_) | ExprKind::IsTrue(_) => NullBehavior::NeverNull,
-        ExprKind::Compare(op, ..) if !op.is_strict() => NullBehavior::NeverNull,
-        _ if expr.children().any(|part| matches!(part.data_type(), DataType::Other(_))) => {
-            NullBehavior::Unknown
-        }
         ExprKind::Arithmetic(..) if expr.can_fail() => NullBehavior::Strict, // SQLite's 1 / 0.
-        ExprKind::Compare(..)
-        | ExprKind::Not(_)
-        | ExprKind::Arithmetic(..)
-        | ExprKind::Negate(_)
-        | ExprKind::Cast(_)
-        | ExprKind::Like(..) => NullBehavior::Propagates,
-        _ => NullBehavior::Unknown,
+        _ => expr.null_behavior(),
     }
 }
 
@@ -235,8 +231,10 @@ fn null_behavior(expr: &Expr) -> NullBehavior {
 fn texts_like(options: LikeOptions, value: &Expr, pattern: &Expr) -> Option<ValueSet> {
     let prefix = pattern.as_literal()?.as_str()?.strip_suffix('%')?;
     let special = |c| c == '%' || c == '_' || Some(c) == options.escape;
+    let is_exact =
+        |text: &Expr| text.data_type().is_text() && text.data_type().has_known_equality();
     let plain = options.case == LetterCase::Exact && options.escape != Some('%');
-    if !plain || *value.data_type() != DataType::Text || prefix.contains(special) {
+    if !plain || !is_exact(value) || !is_exact(pattern) || prefix.contains(special) {
         return None;
     }
     let mut after = prefix.to_owned();

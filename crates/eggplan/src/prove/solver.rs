@@ -121,8 +121,9 @@ impl<'a> Solver<'a> {
         let alike = a_type == b_type || (a_type.is_exact_number() && b_type.is_exact_number());
         let order = self.values(comparison);
         let holds = |op: &CompareOp| order.is_subset(&orders(*op));
+        let is_known = |op: &CompareOp| alike && (*op == CompareOp::Eq || a_type.has_known_order());
         let ops = [CompareOp::Eq, CompareOp::Lt, CompareOp::Gt, CompareOp::LtEq, CompareOp::GtEq];
-        let Some(op) = ops.into_iter().find(holds).filter(|_| alike) else { return true };
+        let Some(op) = ops.into_iter().find(holds).filter(is_known) else { return true };
         self.bound(a, op, b) && self.bound(b, op.flipped(), a)
     }
 

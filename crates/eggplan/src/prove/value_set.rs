@@ -20,12 +20,14 @@ pub(crate) enum Cut {
 
 impl Cut {
     /// The places just below and just above `value` among the values of a type, if its order is
-    /// known.
+    /// known. Text under a deterministic collation is laid out by its bytes, which is right for
+    /// `=` and `LIKE`, and says nothing of `<`.
     pub(super) fn around(value: &Value, data_type: &DataType) -> Option<(Cut, Cut)> {
         let integers = |ceiling: i64, floor: i64| {
             Some((Cut::Below(ceiling.into()), Cut::Below(floor.checked_add(1)?.into())))
         };
         match (data_type, value) {
+            _ if !data_type.has_known_equality() => None,
             (DataType::Boolean, Value::Boolean(false)) => {
                 Some((Cut::Least, Cut::Below(true.into())))
             }
@@ -49,7 +51,7 @@ impl Cut {
             }
             (DataType::Decimal(_), Value::Integer(_) | Value::Decimal(_))
             | (DataType::Float32 | DataType::Float64, Value::Float(_))
-            | (DataType::Text, Value::Text(_))
+            | (DataType::Text | DataType::Collated(_), Value::Text(_))
             | (DataType::Bytes, Value::Bytes(_))
             | (DataType::Time, Value::Time(_))
             | (DataType::Timestamp, Value::Timestamp(_)) => {

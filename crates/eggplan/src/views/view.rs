@@ -12,8 +12,8 @@ use super::block::{Block, Grouping};
 use super::grouping_sets::set_filter;
 use super::pattern::Pattern;
 use crate::ir::{
-    BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, JoinKind, MaterializedView, Op, Rel,
-    TableName, Volatility,
+    BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, ExprKind, JoinKind, MaterializedView, Op,
+    Rel, TableName, Value, Volatility,
 };
 use crate::normalize::normalize;
 
@@ -56,9 +56,23 @@ impl View {
     }
 
     /// Whether the same tables always give the same rows. Folding could hide a clock, so this reads
-    /// the definition as it was written.
+    /// the definition as it was written. Settings do not count: to vouch for a view's rows is to
+    /// accept the time zone in which they were made.
     pub(super) fn is_immutable(&self) -> bool {
-        self.definition.query.root.volatility() == Volatility::Immutable
+        let mut changes = |part: &Expr| match part.kind() {
+            ExprKind::Parameter(_) => true,
+            ExprKind::Call(function, _) => function.volatility() != Volatility::Immutable,
+            ExprKind::Cast(text) => text.as_literal().and_then(Value::as_str).is_some_and(|word| {
+                ["now", "today", "tomorrow", "yesterday"].contains(&word)
+                    && !part.data_type().is_text()
+            }),
+            _ => false,
+        };
+        let (root, mut is_fixed) = (&self.definition.query.root, true);
+        root.walk().for_each(|rel| {
+            rel.op().for_each_expr(|expr| is_fixed &= !expr.contains(&mut changes))
+        });
+        is_fixed && !root.is_volatile()
     }
 
     /// Whether it has an index, or an order of its own.

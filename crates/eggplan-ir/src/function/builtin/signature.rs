@@ -1,6 +1,6 @@
 //! A short way to say what a built-in function takes and gives.
 
-use crate::coerce::{convert_in_place, is_opaque};
+use crate::coerce::{convert_in_place, text_like};
 use crate::{DataType, Expr, NullBehavior, ScalarFunction, TypeError, Volatility};
 
 /// What one parameter accepts.
@@ -73,7 +73,7 @@ impl Takes {
         Some(match (self, given) {
             (Self::Anything, _) => given.clone(),
             (Self::Text, T::Other(name)) if **name == "bpchar" => T::Text,
-            _ if is_opaque(given) => given.clone(),
+            _ if given.is_other() => given.clone(),
             (Self::Text | Self::Printable, T::Text | T::Collated(_)) => given.clone(),
             (Self::Text, T::Unknown) | (Self::Printable, _) => T::Text,
             (Self::Integer | Self::Number, T::Unknown) => T::Int32,
@@ -106,10 +106,4 @@ impl Gives {
             },
         })
     }
-}
-
-/// Text under the collation of the first argument that has one.
-pub(super) fn text_like(arguments: &[Expr]) -> DataType {
-    let mut types = arguments.iter().map(Expr::data_type);
-    types.find(|each| matches!(each, DataType::Collated(_))).cloned().unwrap_or(DataType::Text)
 }

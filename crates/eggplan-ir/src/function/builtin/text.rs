@@ -1,9 +1,9 @@
 //! Functions of text. Positions and lengths count characters, from 1.
 
 use super::signature::Takes::{self, Anything, Integer, Printable, Text};
-use super::signature::{BOOLEAN, Gives, INTEGER, define, text_like};
+use super::signature::{BOOLEAN, Gives, INTEGER, define};
 use super::{Evaluated, beyond, failed};
-use crate::coerce::is_opaque;
+use crate::coerce::text_like;
 use crate::{DataType, Expr, NullBehavior, ScalarFunction, Value, Volatility};
 
 /// The longest text that is built while planning.
@@ -76,7 +76,7 @@ fn concatenation() -> ScalarFunction {
         Some(match (a.data_type(), b.data_type()) {
             (DataType::Bytes, DataType::Bytes) => DataType::Bytes,
             (a, b) if a.is_text() || b.is_text() => text_like(arguments),
-            (own, _) | (_, own) if is_opaque(own) => own.clone(),
+            (own, _) | (_, own) if own.is_other() => own.clone(),
             _ => return None,
         })
     };

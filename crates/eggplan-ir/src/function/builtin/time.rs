@@ -18,6 +18,8 @@ pub(super) fn functions() -> Vec<ScalarFunction> {
             .failing_only_if(unit_varies)
             .with_evaluation(date_trunc),
         define("date_part", &[&[Text, Temporal]], Fixed(DataType::NUMERIC))
+            // The month of `infinity` is NULL.
+            .with_null_behavior(NullBehavior::Strict)
             .failing_only_if(unit_varies)
             .with_evaluation(date_part),
         define("make_date", &[&[Integer, Integer, Integer]], Fixed(DataType::Date))

@@ -121,6 +121,10 @@ impl Simplifier<'_> {
             }
             ExprKind::Not(operand) => with_stack(|| self.not(expr, operand, usage)),
             ExprKind::IsTrue(operand) => with_stack(|| self.truth_test(expr, operand, usage)),
+            // Only the engine knows the type, which comes from all the branches.
+            ExprKind::Case(..) if expr.data_type().is_opaque() => {
+                expr.map_children(|part| self.value(part))
+            }
             ExprKind::Case(branches, otherwise) => {
                 with_stack(|| self.case(expr, branches, otherwise, usage))
             }
@@ -146,8 +150,13 @@ impl Simplifier<'_> {
             ExprKind::IsNull(operand) => {
                 operand.is_never_null(self.not_null).then(|| Expr::literal(false))
             }
-            ExprKind::Cast(operand) => {
-                (operand.data_type() == expr.data_type()).then(|| operand.clone())
+            ExprKind::Cast(operand) if operand.data_type() == expr.data_type() => {
+                Some(operand.clone())
+            }
+            ExprKind::Cast(operand) if expr.data_type().is_default_text() => {
+                let text =
+                    operand.as_literal().filter(|_| *operand.data_type() == DataType::Text)?;
+                Some(Expr::new(ExprKind::Literal(text.clone()), expr.data_type().clone()))
             }
             ExprKind::Negate(operand) => match operand.kind() {
                 ExprKind::Negate(inner) => Some(inner.clone()),
@@ -163,10 +172,10 @@ impl Simplifier<'_> {
             ExprKind::Like(options, value, pattern) => {
                 let is_special = |c: char| c == '%' || c == '_' || Some(c) == options.escape;
                 let exact = options.case == LetterCase::Exact
-                    && (value.data_type(), pattern.data_type())
-                        == (&DataType::Text, &DataType::Text)
+                    && value.data_type().is_default_text()
+                    && pattern.data_type().is_default_text()
                     && !pattern.as_literal()?.as_str()?.contains(is_special);
-                exact.then(|| value.clone().compare(CompareOp::Eq, pattern.clone()))
+                exact.then(|| value.clone().coerced_compare(CompareOp::Eq, pattern.clone()).ok())?
             }
             ExprKind::Call(function, arguments) if function.builtin_name() == Some("coalesce") => {
                 let mut live: Vec<_> = arguments.iter().filter(|a| !is_null(a)).cloned().collect();
@@ -252,16 +261,27 @@ fn fold(expr: &Expr) -> Option<Expr> {
         ExprKind::Compare(_, a, b) => is_null(a) || is_null(b),
         _ => expr.children().any(is_null),
     };
-    if has_null && expr.is_null_on(&NO_COLUMNS) {
+    if has_null && expr.is_null_on(&NO_COLUMNS) && !data_type.is_opaque() {
         return Some(Expr::null(data_type.clone()));
     }
     // A constant cannot carry a collation or a type of the engine's own: the cast does.
     let foldable = expr.depth() <= 2
         && expr.columns().is_empty()
         && expr.volatility() == Volatility::Immutable
-        && data_type.has_known_order();
+        && data_type.has_known_order()
+        && !is_approximate(expr);
     match foldable.then(|| expr.evaluate(&|_| None))?.ok()? {
         Value::Decimal(number) if number.normalize().scale() > MAX_FOLDED_SCALE => None,
         value => Some(Expr::new(ExprKind::Literal(value), data_type.clone())),
     }
+}
+
+/// Whether the last digit is up to the engine's library of mathematics.
+fn is_approximate(expr: &Expr) -> bool {
+    const EXACT: [&str; 12] = [
+        "abs", "ceil", "coalesce", "floor", "greatest", "least", "nullif", "pi", "round", "sign",
+        "sqrt", "trunc",
+    ];
+    matches!(expr.kind(), ExprKind::Call(function, _) if expr.data_type().is_float()
+        && function.builtin_name().is_some_and(|name| !EXACT.contains(&name)))
 }

@@ -47,7 +47,7 @@ fn term(conjunct: &Expr) -> Option<Term<'_>> {
         constant.as_literal().is_some()
             && !is_null(constant)
             && comparable(data_type, constant.data_type())
-            && data_type.has_known_order()
+            && data_type.has_known_equality()
             && *data_type != DataType::Interval
     };
     let listed = |negated: bool| {
@@ -57,7 +57,9 @@ fn term(conjunct: &Expr) -> Option<Term<'_>> {
     };
     use CompareOp::*;
     let (operand, demand) = match conjunct.kind() {
-        ExprKind::Compare(op @ (Lt | LtEq | Gt | GtEq), a, b) if known(a, b) => {
+        ExprKind::Compare(op @ (Lt | LtEq | Gt | GtEq), a, b)
+            if known(a, b) && a.data_type().has_known_order() =>
+        {
             (a, Demand::Bound(*op, b.as_literal()?))
         }
         ExprKind::IsNull(operand) => (operand, Demand::Null(true)),

@@ -1,0 +1,212 @@
+//! Casts and collations, and the one type that several values are given.
+
+use eggplan_ir::{DataType, Expr, ExprKind, OwnType};
+use hashbrown::HashMap;
+use sqlparser::ast;
+
+use super::overloads::alike;
+use crate::binder::context::Context;
+use crate::binder::literal::interval_to;
+use crate::error::Result;
+use crate::{SqlError, types};
+
+/// What the casts to a type of text said, by the identity of their results.
+///
+/// To eggplan `'a'`, `'a'::text` and `'a'::varchar` are one constant. To the server they are three:
+/// a `char(n)` ignores trailing blanks in the first and the last, and not in the second.
+#[derive(Default)]
+pub(in crate::binder) struct Spellings(HashMap<*const ExprKind, (Expr, Spelling)>);
+
+#[derive(Clone, Copy)]
+pub(super) enum Spelling {
+    Text,
+    Varchar,
+    Padded(u64),
+}
+
+impl Spellings {
+    fn note(&mut self, value: &Expr, spelling: Spelling) -> Expr {
+        let copy = Expr::new(value.kind().clone(), value.data_type().clone());
+        self.0.insert(copy.kind(), (copy.clone(), spelling));
+        copy
+    }
+
+    pub(super) fn of(&self, value: &Expr) -> Option<Spelling> {
+        self.0.get(&std::ptr::from_ref(value.kind())).map(|(_, spelling)| *spelling)
+    }
+}
+
+/// The same value, of which the optimizer knows nothing.
+fn hidden(value: Expr) -> Expr {
+    value.cast(DataType::opaque())
+}
+
+impl Context<'_> {
+    pub(in crate::binder) fn postgres_cast(
+        &mut self,
+        value: Expr,
+        written: &ast::DataType,
+    ) -> Result<Expr> {
+        match written {
+            ast::DataType::Interval { fields: Some(field), precision: None }
+                if value.is_untyped() =>
+            {
+                return interval_to(value, &field.to_string());
+            }
+            ast::DataType::Time(Some(..6), _)
+            | ast::DataType::Timestamp(Some(..6), _)
+            | ast::DataType::Interval { fields: Some(_), .. }
+            | ast::DataType::Interval { precision: Some(..6), .. } => {
+                return Err(SqlError::unsupported(format_args!("a cast that rounds to {written}")));
+            }
+            _ => {}
+        }
+        let (target, limit) =
+            (types::stored(written, self.server())?, types::length_limit(written));
+        let is_domain = matches!(types::own_type(written, self.server()), Some(OwnType::Domain(_)));
+        if target.is_opaque() || is_domain {
+            return Ok(hidden(self.as_written(&value).convert(&types::other(written))?));
+        }
+        if target == types::padded() {
+            let keeps_collation = value.data_type().is_opaque()
+                || (value.data_type().is_text() && !value.data_type().is_default_text());
+            let value = if value.data_type() == &DataType::Unknown {
+                value.convert(&target)?
+            } else {
+                value
+            };
+            let cut = value.convert(&if limit.is_some() {
+                types::other(written)
+            } else {
+                target.clone()
+            })?;
+            return Ok(if keeps_collation { hidden(cut) } else { cut.cast(target) });
+        }
+        if !target.is_text() {
+            return self.convert(value, &target);
+        }
+        let mut text = self.as_text(value)?;
+        if let Some((length, _)) = limit {
+            text = self.builtin("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;
+        }
+        let spelling = match written {
+            _ if types::is_padded(written) => {
+                text = self.builtin("rtrim", vec![text])?;
+                Spelling::Padded(limit.map_or(0, |(length, _)| length))
+            }
+            ast::DataType::Text => Spelling::Text,
+            _ => Spelling::Varchar,
+        };
+        Ok(self.spellings.note(&text, spelling))
+    }
+
+    /// `value::text`, which keeps the collation that the value has.
+    pub(super) fn as_text(&self, value: Expr) -> Result<Expr> {
+        match (value.data_type(), &self.server().text) {
+            (text, _) if text.is_text() => Ok(value),
+            (unknown, _) if unknown.is_opaque() => Ok(value.cast(DataType::derived_text())),
+            (_, Some(text)) if !value.columns().is_empty() => self.convert(value, text),
+            _ => self.convert(value, &DataType::Text),
+        }
+    }
+
+    /// A cast that is never worked out here if a setting or a cast of the user's has a say in it.
+    pub(super) fn convert(&self, value: Expr, target: &DataType) -> Result<Expr> {
+        use DataType::*;
+        let source = value.data_type();
+        let has_style = |each: &DataType| {
+            matches!(each, Date | Timestamp | Interval | Bytes) || each.is_float()
+        };
+        let reads_settings = self.server().text.is_some()
+            && ((has_style(source) && target.is_text())
+                || (source.is_text() && matches!(target, Date | Timestamp | Interval)));
+        let mut casts = self.server().casts().iter();
+        if !value.is_untyped()
+            && (reads_settings || casts.any(|(from, to)| alike(from, source) && alike(to, target)))
+        {
+            return Ok(hidden(value).cast(target.clone()));
+        }
+        Ok(value.convert(target)?)
+    }
+
+    /// The value with the type that its cast named, for the server to choose an overload by.
+    pub(super) fn as_written(&self, value: &Expr) -> Expr {
+        let name = match self.spellings.of(value) {
+            Some(Spelling::Text) => "text",
+            Some(Spelling::Varchar) => "varchar",
+            Some(Spelling::Padded(_)) | None => return value.clone(),
+        };
+        let named = value.clone().cast(DataType::other(name));
+        if value.data_type().is_default_text() { named } else { hidden(named) }
+    }
+
+    /// Whether it takes its type from its place.
+    pub(super) fn is_bare(&self, value: &Expr) -> bool {
+        value.is_untyped() && self.spellings.of(value).is_none()
+    }
+
+    /// Makes `value` a cast to text, as the items of `ARRAY['a', 'b']` are.
+    pub(in crate::binder) fn spell_as_text(&mut self, value: &Expr) -> Expr {
+        self.spellings.note(value, Spelling::Text)
+    }
+
+    pub(in crate::binder) fn postgres_unify(&self, values: &mut [Expr]) -> Result<DataType> {
+        if !values.iter().any(|value| value.data_type().is_other()) {
+            return Ok(Expr::unify(values)?);
+        }
+        let typed: Vec<_> =
+            values.iter().filter(|value| !self.is_bare(value)).map(Expr::data_type).collect();
+        let all = |test: &dyn Fn(&DataType) -> bool| typed.iter().all(|each| test(each));
+        let target = match typed.first() {
+            Some(&first) if all(&|each| each == first) => first.clone(),
+            _ if all(&|each| {
+                each.is_zoned() || matches!(each, DataType::Date | DataType::Timestamp)
+            }) =>
+            {
+                DataType::timestamp_with_zone()
+            }
+            // Each converts to the other, so the first one stays.
+            Some(&first) if all(&|each| each.is_default_text() || *each == types::padded()) => {
+                self.server().text.clone().filter(|_| first.is_text()).unwrap_or(first.clone())
+            }
+            _ => DataType::opaque(),
+        };
+        for value in values {
+            *value = match target.is_opaque() {
+                true => hidden(self.left_to_server(&[self.as_written(value)]).swap_remove(0)),
+                false => value.clone().convert(&target)?,
+            };
+        }
+        Ok(target)
+    }
+
+    pub(in crate::binder) fn postgres_collate(
+        &self,
+        value: Expr,
+        name: &ast::ObjectName,
+    ) -> Result<Expr> {
+        if value.data_type().is_other() {
+            return Err(SqlError::unsupported(format_args!(
+                "a collation on the type {}",
+                value.data_type()
+            )));
+        }
+        let target = types::under(value.data_type(), name, self.server())?;
+        let value =
+            if value.data_type().is_text() { value } else { value.convert(&DataType::Text)? };
+        // The cast stays even where it changes no type, since it outranks another operand's collation.
+        Ok(Expr::new(ExprKind::Cast(value), target))
+    }
+
+    /// Puts plain text under the server's locale, before an operation that depends on that.
+    pub(super) fn in_locale(&self, operands: &mut [Expr]) -> Result<()> {
+        let is_plain =
+            |operand: &Expr| *operand.data_type() == DataType::Text || operand.is_untyped();
+        if let Some(text) = self.server().text.as_ref().filter(|_| operands.iter().all(is_plain)) {
+            for operand in operands {
+                *operand = operand.clone().convert(text)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,301 @@
+//! Which of the server's functions or operators a call may mean, and what they all grant.
+
+use eggplan_ir::{
+    AggregateFunction, DataType, Expr, ExprKind, Name, NullBehavior, Overload, OverloadKind,
+    ScalarFunction, Server, Volatility,
+};
+use sqlparser::ast::ObjectName;
+
+use crate::binder::context::Context;
+use crate::error::Result;
+use crate::{SqlError, types};
+
+/// What a call names.
+pub(in crate::binder) struct Callee {
+    schema: Option<Name>,
+    /// The name in the server's catalog, such as `~~`.
+    pub(super) name: Name,
+    /// How it is written, such as `LIKE`.
+    sql: Name,
+    is_operator: bool,
+}
+
+impl Callee {
+    pub(in crate::binder) fn function(name: &ObjectName) -> Self {
+        let (schema, last) = types::schema_and_name(name).unwrap_or_default();
+        let sql = name.to_string();
+        let sql = if sql.contains('"') { sql } else { sql.to_ascii_lowercase() };
+        Self { schema, name: last, sql: sql.into(), is_operator: false }
+    }
+
+    /// A function that SQL gives a syntax of its own.
+    pub(in crate::binder) fn named(name: &str) -> Self {
+        Self { is_operator: false, ..Self::operator(name) }
+    }
+
+    pub(in crate::binder) fn operator(symbol: &str) -> Self {
+        Self { schema: None, name: symbol.into(), sql: symbol.into(), is_operator: true }
+    }
+
+    /// `OPERATOR(schema.symbol)`.
+    pub(super) fn operator_in(schema: &str, symbol: &str) -> Self {
+        let stored = match schema.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
+            Some(quoted) => quoted.replace("\"\"", "\""),
+            None => schema.to_ascii_lowercase(),
+        };
+        let sql = format!("OPERATOR({schema}.{symbol})").into();
+        Self { schema: Some(stored.into()), sql, ..Self::operator(symbol) }
+    }
+
+    /// The same, in a syntax that calls it, as `IN` does `=`.
+    pub(super) fn written(self, sql: &str) -> Self {
+        Self { sql: sql.into(), ..self }
+    }
+
+    fn reaches(&self, overload: &Overload) -> bool {
+        match (&self.schema, &overload.schema) {
+            (Some(written), Some(schema)) => written == schema,
+            (Some(written), None) => written != "pg_catalog",
+            (None, _) => overload.on_path,
+        }
+    }
+
+    fn is_comparison(&self) -> bool {
+        self.is_operator && ["=", "<>", "<", "<=", ">", ">=", "~~", "~~*"].contains(&&*self.name)
+    }
+
+    /// The type by which an argument matches exactly. A bare constant is tried as the other
+    /// operand's type, and then as text.
+    fn type_of<'e>(&self, value: &'e Expr, all: &'e [Expr]) -> &'e DataType {
+        let other = all.iter().find(|other| self.is_operator && !other.is_untyped());
+        if value.is_untyped() {
+            other.map_or(&DataType::Text, Expr::data_type)
+        } else {
+            value.data_type()
+        }
+    }
+}
+
+/// Functions that eggplan reads although PostgreSQL lacks them, or did until lately.
+const BORROWED: [&str; 7] =
+    ["any_value", "day", "ifnull", "month", "quarter", "regexp_like", "year"];
+
+impl Context<'_> {
+    pub(in crate::binder) fn server(&self) -> &Server {
+        self.catalog.functions().server()
+    }
+
+    /// The call as `granted` binds it, if it does and the name has its usual meaning here.
+    pub(super) fn resolve(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+        granted: impl FnOnce() -> Result<Option<Expr>>,
+    ) -> Result<Expr> {
+        if let Some(call) = self.unless_overloaded(callee, values, granted)? {
+            return Ok(call);
+        }
+        let values: Vec<_> = values.iter().map(|value| self.as_written(value)).collect();
+        let found = self.candidates(callee, &values, OverloadKind::Scalar)?;
+        let is_complete = self.is_complete(&found, &values);
+        // PostgreSQL has no volatile operator, nor a volatile overload of a function of eggplan's.
+        let least = if is_complete { Volatility::Immutable } else { Volatility::Stable };
+        let volatility = found.iter().map(|each| each.volatility).fold(least, Volatility::max);
+        let is_plain = callee.sql == callee.name || !callee.is_operator;
+        let all = |holds: fn(&Overload) -> bool| is_complete && found.iter().copied().all(holds);
+        let strict = is_plain && all(|each| each.strict && !each.variadic);
+        let result = match self.result_of(&found, &values) {
+            _ if callee.sql == "nullif" => DataType::opaque(),
+            None if callee.is_comparison()
+                && found.iter().all(|each| each.result == DataType::Boolean) =>
+            {
+                DataType::Boolean
+            }
+            result => result.unwrap_or_else(DataType::opaque),
+        };
+        let mut function = ScalarFunction::new(callee.sql.clone(), result.clone())
+            .with_volatility(volatility)
+            .with_null_behavior(if strict { NullBehavior::Strict } else { NullBehavior::Unknown });
+        if all(|each| each.leakproof) {
+            function = function.infallible();
+        }
+        if callee.sql == "=" {
+            function = function.with_selectivity(EQUAL_SHARE);
+        }
+        Ok(Expr::new(ExprKind::Call(function, self.left_to_server(&values)), result))
+    }
+
+    /// The aggregate that the server will choose for these arguments.
+    pub(in crate::binder) fn carried_aggregate(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+    ) -> Result<(AggregateFunction, Vec<Expr>)> {
+        let values: Vec<_> = values.iter().map(|value| self.as_written(value)).collect();
+        let found = self.candidates(callee, &values, OverloadKind::Aggregate)?;
+        let result = self.result_of(&found, &values).unwrap_or_else(DataType::opaque);
+        Ok((AggregateFunction::new(callee.sql.clone(), result), self.left_to_server(&values)))
+    }
+
+    /// Whether the server has aggregates of this name that take so many arguments, if it has
+    /// anything that does.
+    pub(in crate::binder) fn is_aggregate(&self, callee: &Callee, count: usize) -> Option<bool> {
+        let mut found = self.reachable(callee).filter(|each| takes(each, count)).peekable();
+        found.peek()?;
+        Some(found.all(|each| each.kind == OverloadKind::Aggregate))
+    }
+
+    /// What `granted` makes of the call, or `None` if it is for the server to resolve.
+    pub(in crate::binder) fn unless_overloaded<T>(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+        granted: impl FnOnce() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        let may_take = |each: &Overload| self.may_take(each, values);
+        if callee.schema.as_ref().is_some_and(|schema| schema != "pg_catalog") {
+            return match callee.is_operator || self.reachable(callee).any(may_take) {
+                true => Ok(None),
+                false => Err(self.unknown_function(&callee.sql, "function")),
+            };
+        }
+        let mut own = self
+            .server()
+            .overloads(&callee.name)
+            .iter()
+            .filter(|each| each.on_path && !each.is_builtin());
+        let is_borrowed = || BORROWED.contains(&&*callee.name);
+        if own.any(|each| fits(callee, each, values, true) || (is_borrowed() && may_take(each))) {
+            if self.server().names_are_qualified && callee.schema.is_none() {
+                return Err(SqlError::unsupported(format_args!(
+                    "{}, which a reader's search path may replace,",
+                    callee.sql
+                )));
+            }
+            return Ok(None);
+        }
+        granted().or_else(
+            |error| if self.reachable(callee).any(may_take) { Ok(None) } else { Err(error) },
+        )
+    }
+
+    fn reachable(&self, callee: &Callee) -> impl Iterator<Item = &Overload> {
+        self.server().overloads(&callee.name).iter().filter(|each| callee.reaches(each))
+    }
+
+    /// The overloads among which the server chooses. It takes one that fits exactly, if any does.
+    fn candidates(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+        kind: OverloadKind,
+    ) -> Result<Vec<&Overload>> {
+        let mut found: Vec<_> =
+            self.reachable(callee).filter(|each| self.may_take(each, values)).collect();
+        let is_exact = |each: &&Overload| fits(callee, each, values, false);
+        if values.iter().all(|value| !value.is_untyped()) && found.iter().any(is_exact) {
+            found.retain(is_exact);
+        }
+        if found.iter().any(|each| each.kind != kind) {
+            return Err(SqlError::unsupported(format_args!(
+                "the function {}, which may give a set or need other rows,",
+                callee.sql
+            )));
+        }
+        Ok(found)
+    }
+
+    /// Whether the overload that the server chooses is sure to be among `found`.
+    fn is_complete(&self, found: &[&Overload], values: &[Expr]) -> bool {
+        let is_exact = |each: &&Overload| {
+            let mut pairs = each.parameters.iter().zip(values);
+            pairs.all(|(wanted, given)| {
+                wanted == given.data_type() && !wanted.is_opaque() && !wanted.is_text()
+            })
+        };
+        !found.is_empty() && (self.server().lists_builtins || found.iter().all(is_exact))
+    }
+
+    fn result_of(&self, found: &[&Overload], values: &[Expr]) -> Option<DataType> {
+        let result = &found.first()?.result;
+        if !self.is_complete(found, values) || found.iter().any(|each| each.result != *result) {
+            return None;
+        }
+        // Text takes the collation of the arguments.
+        let has_collation = |value: &Expr| {
+            value.data_type().is_opaque()
+                || (value.data_type().is_text() && !value.data_type().is_default_text())
+        };
+        match result {
+            DataType::Unknown => None,
+            _ if result.is_text() && values.iter().any(has_collation) => {
+                Some(DataType::derived_text())
+            }
+            _ if *result == types::padded() && values.iter().any(has_collation) => None,
+            _ => Some(result.clone()),
+        }
+    }
+
+    /// Whether the arguments might convert to its parameters without being asked.
+    fn may_take(&self, overload: &Overload, values: &[Expr]) -> bool {
+        let converts = |wanted: &DataType, value: &Expr| {
+            let given = value.data_type();
+            let is_string = |each: &DataType| each.is_text() || each.is_other();
+            value.is_untyped()
+                || *wanted == DataType::Unknown
+                || given.is_opaque()
+                || (is_string(wanted) && is_string(given))
+                || (wanted.is_other() && given.is_integer())
+                || given.common(wanted).is_some_and(|common| {
+                    alike(&common, wanted) && !wanted.is_other() && !given.is_other()
+                })
+                || (matches!(given, DataType::Date | DataType::Timestamp | DataType::Time)
+                    && (wanted.is_other() || *wanted == DataType::Interval))
+                || self
+                    .server()
+                    .casts()
+                    .iter()
+                    .any(|(from, to)| alike(from, given) && alike(to, wanted))
+        };
+        takes(overload, values.len())
+            && parameters(overload).zip(values).all(|(wanted, value)| converts(wanted, value))
+    }
+
+    /// The arguments with the bare constants and new parameters left for the server to type.
+    pub(super) fn left_to_server(&self, values: &[Expr]) -> Vec<Expr> {
+        let bare = |value: &Expr| match value.kind() {
+            _ if !value.is_untyped() => value.clone(),
+            ExprKind::Parameter(_) => Expr::new(value.kind().clone(), DataType::opaque()),
+            kind => Expr::new(kind.clone(), DataType::Unknown),
+        };
+        values.iter().map(bare).collect()
+    }
+}
+
+/// The share of rows that PostgreSQL expects an equality to keep when it knows nothing.
+const EQUAL_SHARE: f64 = 0.005;
+
+fn takes(overload: &Overload, count: usize) -> bool {
+    let declared = overload.parameters.len();
+    count + overload.defaults >= declared && (count <= declared || overload.variadic)
+}
+
+fn parameters(overload: &Overload) -> impl Iterator<Item = &DataType> {
+    overload.parameters.iter().chain(overload.parameters.last().into_iter().cycle())
+}
+
+/// Whether the arguments have the very types of its parameters, or with `perhaps` whether they may.
+fn fits(callee: &Callee, overload: &Overload, values: &[Expr], perhaps: bool) -> bool {
+    takes(overload, values.len())
+        && parameters(overload).zip(values).all(|(wanted, value)| match wanted {
+            DataType::Unknown => perhaps,
+            _ => alike(wanted, callee.type_of(value, values)) && (perhaps || !wanted.is_opaque()),
+        })
+}
+
+/// Whether the server may have one type for both. It does not count lengths or collations.
+pub(super) fn alike(a: &DataType, b: &DataType) -> bool {
+    a == b
+        || (a.is_text() && b.is_text())
+        || matches!((a, b), (DataType::Decimal(_), DataType::Decimal(_)))
+}
