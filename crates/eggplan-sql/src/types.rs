@@ -164,6 +164,7 @@ pub(crate) fn stored(written: &ast::DataType, server: &Server) -> Result<DataTyp
         (ast::DataType::Timestamp(..), zoned) => zoned,
         (_, DataType::Other(name)) => match name.trim_start_matches("pg_catalog.") {
             "timestamptz" => DataType::timestamp_with_zone(),
+            "unknown" => DataType::Unknown,
             ordered if is_ordered(ordered) => DataType::other(ordered),
             _ => DataType::opaque(),
         },

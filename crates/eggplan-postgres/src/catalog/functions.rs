@@ -1,6 +1,6 @@
 //! The server's functions, operators and casts, with what it grants about each.
 
-use eggplan::ir::{DataType, Overload, OverloadKind, Server, Volatility};
+use eggplan::ir::{Overload, OverloadKind, Server, Volatility};
 use postgres::Transaction;
 use postgres::types::Oid;
 
@@ -27,9 +27,6 @@ pub(super) fn read(
     path: &[String],
     server: &mut Server,
 ) -> Result<()> {
-    let parameter = |oid: Oid| {
-        if types.takes_anything(oid) { DataType::Unknown } else { types.get(oid, -1, 0) }
-    };
     for row in transaction.query(OVERLOADS, &[])? {
         let schema: &str = row.try_get(1)?;
         let mut parameters: Vec<Oid> = row.try_get(4)?;
@@ -37,7 +34,7 @@ pub(super) fn read(
         if let Some(last) = parameters.last_mut().filter(|_| repeated != 0) {
             *last = repeated;
         }
-        let parameters = parameters.into_iter().map(parameter).collect();
+        let parameters = parameters.into_iter().map(|oid| types.parameter(oid)).collect();
         let mut overload =
             Overload::new(Some(schema.into()), parameters, types.get(row.try_get(7)?, -1, 0));
         overload.on_path = overload.is_builtin() || path.iter().any(|each| each == schema);

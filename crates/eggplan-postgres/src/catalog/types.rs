@@ -126,17 +126,17 @@ impl Types {
         }
     }
 
-    /// Whether a parameter of this type takes an argument of any.
-    pub(super) fn takes_anything(&self, oid: Oid) -> bool {
-        [
-            Type::ANY,
-            Type::ANYELEMENT,
-            Type::ANYNONARRAY,
-            Type::ANYCOMPATIBLE,
-            Type::ANYCOMPATIBLENONARRAY,
-        ]
-        .iter()
-        .any(|any| any.oid() == oid)
+    /// The type of a function's parameter, by what converts to it.
+    pub(super) fn parameter(&self, oid: Oid) -> DataType {
+        match Type::from_oid(oid).as_ref().map_or("", Type::name) {
+            "any" | "anyelement" | "anynonarray" | "anycompatible" | "anycompatiblenonarray" => {
+                DataType::Unknown
+            }
+            "name" => DataType::Text,
+            "regclass" => DataType::other("regclass"),
+            id if id.starts_with("reg") => DataType::other("oid"),
+            _ => self.get(oid, -1, 0),
+        }
     }
 
     pub(super) fn get(&self, oid: Oid, modifier: i32, collation: Oid) -> DataType {

@@ -3,6 +3,7 @@
 mod catalog;
 mod connect;
 mod meaning;
+mod random;
 mod views;
 
 use eggplan::analysis::same_rows;

@@ -100,7 +100,13 @@ impl Context<'_> {
             operands.iter().any(test)
                 && !operands.iter().all(|each| test(each) || each.is_untyped())
         };
+        let is_real_too = |item: &Expr| {
+            let as_float = |width| item.as_literal()?.cast(width).ok();
+            as_float(&DataType::Float32)
+                .is_some_and(|real| Some(real) == as_float(&DataType::Float64))
+        };
         let rounds = items.len() > 1
+            && !(is_real(value) && items.iter().all(is_real_too))
             && (mixes(&is_real) || (has_columns && mixes(&|each| each.data_type().is_float())));
         let written = operands.clone();
         if is_usual && !rounds {

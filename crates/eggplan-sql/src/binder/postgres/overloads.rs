@@ -240,22 +240,10 @@ impl Context<'_> {
     fn may_take(&self, overload: &Overload, values: &[Expr]) -> bool {
         let converts = |wanted: &DataType, value: &Expr| {
             let given = value.data_type();
-            let is_string = |each: &DataType| each.is_text() || each.is_other();
+            let mut casts = self.server().casts().iter();
             value.is_untyped()
-                || *wanted == DataType::Unknown
-                || given.is_opaque()
-                || (is_string(wanted) && is_string(given))
-                || (wanted.is_other() && given.is_integer())
-                || given.common(wanted).is_some_and(|common| {
-                    alike(&common, wanted) && !wanted.is_other() && !given.is_other()
-                })
-                || (matches!(given, DataType::Date | DataType::Timestamp | DataType::Time)
-                    && (wanted.is_other() || *wanted == DataType::Interval))
-                || self
-                    .server()
-                    .casts()
-                    .iter()
-                    .any(|(from, to)| alike(from, given) && alike(to, wanted))
+                || may_convert(given, wanted)
+                || casts.any(|(from, to)| alike(from, given) && alike(to, wanted))
         };
         takes(overload, values.len())
             && parameters(overload).zip(values).all(|(wanted, value)| converts(wanted, value))
@@ -274,6 +262,25 @@ impl Context<'_> {
 
 /// The share of rows that PostgreSQL expects an equality to keep when it knows nothing.
 const EQUAL_SHARE: f64 = 0.005;
+
+/// PostgreSQL's implicit casts. An opaque type may be any that eggplan has no name for.
+fn may_convert(given: &DataType, wanted: &DataType) -> bool {
+    use DataType::*;
+    match (given, wanted) {
+        (_, Unknown) | (Time, Interval) => true,
+        _ if given.is_opaque() || alike(given, wanted) => true,
+        (Other(_), _) => wanted.is_opaque() || (*given == types::padded() && wanted.is_text()),
+        (_, Other(name)) => match name.as_str() {
+            "bpchar" => given.is_text(),
+            "oid" => given.is_integer(),
+            "regclass" => given.is_integer() || given.is_text(),
+            "timestamptz" => matches!(given, Date | Timestamp),
+            "timetz" => *given == Time,
+            _ => false,
+        },
+        _ => given.common(wanted).is_some_and(|common| alike(&common, wanted)),
+    }
+}
 
 fn takes(overload: &Overload, count: usize) -> bool {
     let declared = overload.parameters.len();
