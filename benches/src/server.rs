@@ -84,7 +84,12 @@ impl Server {
 
     /// What `pg_dump --schema-only` writes.
     pub fn dump(&self) -> String {
-        self.run("pg_dump", ["--schema-only", &self.address()])
+        self.dump_of("postgres")
+    }
+
+    /// The same for another database.
+    pub fn dump_of(&self, database: &str) -> String {
+        self.run("pg_dump", ["--schema-only", &format!("{} dbname={database}", self.address())])
     }
 
     /// Creates and fills the TPC-H tables, their indexes and six materialized views.

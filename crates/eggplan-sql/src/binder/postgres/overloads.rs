@@ -8,7 +8,7 @@ use sqlparser::ast::ObjectName;
 
 use crate::binder::context::Context;
 use crate::error::Result;
-use crate::{SqlError, types};
+use crate::{SqlError, SqlErrorKind, types};
 
 /// What a call names.
 pub(in crate::binder) struct Callee {
@@ -174,9 +174,15 @@ impl Context<'_> {
             }
             return Ok(None);
         }
-        granted().or_else(
-            |error| if self.reachable(callee).any(may_take) { Ok(None) } else { Err(error) },
-        )
+        // In `id = 'x'` the operator is found, and the constant is at fault.
+        let is_found = |each: &Overload| callee.is_operator && fits(callee, each, values, false);
+        let has_constant =
+            || values.iter().any(|value| value.as_literal().is_some() && self.is_bare(value));
+        granted().or_else(|error| {
+            let is_mistake = error.kind() == SqlErrorKind::Invalid
+                || (has_constant() && self.reachable(callee).any(is_found));
+            if !is_mistake && self.reachable(callee).any(may_take) { Ok(None) } else { Err(error) }
+        })
     }
 
     fn reachable(&self, callee: &Callee) -> impl Iterator<Item = &Overload> {
