@@ -3,7 +3,6 @@
 mod catalog;
 mod connect;
 mod meaning;
-mod random;
 mod views;
 
 use eggplan::analysis::same_rows;
