@@ -231,6 +231,37 @@ impl AggregateCall {
         indifferent && !self.exprs().any(Expr::is_volatile)
     }
 
+    /// Whether its results for the parts of a group give its result for the whole.
+    ///
+    /// A type of the engine's own grants no sum in parts: in SQLite, the NULL that opposite
+    /// infinities give would be skipped. Nor does a result that is not compared as its argument is.
+    pub fn rolls_up(&self) -> bool {
+        let is_granted = match (self.builtin(), self.arguments.first().map(Expr::data_type)) {
+            (Some(BuiltinAggregate::Sum), Some(DataType::Other(_))) => false,
+            (Some(BuiltinAggregate::Count) | None, _) => true,
+            (_, Some(own @ DataType::Other(_))) => *own == self.data_type,
+            _ => true,
+        };
+        is_granted && self.function.rollup().is_some() && !self.distinct && self.order.is_empty()
+    }
+
+    /// The call that merges `part`, which is this one's result for a part of a group.
+    pub fn merging(&self, part: Expr) -> Option<Self> {
+        let mut merging = self.function.rollup().filter(|_| self.rolls_up())?.call(vec![part]);
+        if self.sums_without_widening() {
+            merging.data_type = self.data_type.clone();
+        }
+        Some(merging)
+    }
+
+    /// Whether it is a sum of integers that is no wider than they are, as in SQLite. Such an engine
+    /// may have no exact type to widen them to.
+    pub fn sums_without_widening(&self) -> bool {
+        self.builtin() == Some(BuiltinAggregate::Sum)
+            && self.data_type.is_integer()
+            && self.arguments.iter().all(|term| *term.data_type() == self.data_type)
+    }
+
     /// Every expression in the call.
     pub fn exprs(&self) -> impl Iterator<Item = &Expr> {
         self.arguments.iter().chain(&self.filter).chain(self.order.iter().map(|(key, _)| key))

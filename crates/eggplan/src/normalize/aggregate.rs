@@ -104,6 +104,10 @@ fn of_one_row(call: &AggregateCall) -> Option<Expr> {
         (Count, [argument]) => {
             (Expr::case(vec![(argument.clone().is_null(), count(0))], count(1)), count(0))
         }
+        // The engine may convert a value of its own type, as SQLite sums '7' to 7.
+        (_, [argument]) if matches!(argument.data_type(), DataType::Other(_)) && !is_copy(call) => {
+            return None;
+        }
         (Sum | Min | Max | BoolAnd | BoolOr | AnyValue, [argument]) => {
             (argument.clone().cast(call.data_type.clone()), Expr::null(call.data_type.clone()))
         }
@@ -114,6 +118,12 @@ fn of_one_row(call: &AggregateCall) -> Option<Expr> {
         None => value,
     };
     Some(value.cast(call.data_type.clone()))
+}
+
+/// Whether it gives one of its arguments as it is.
+fn is_copy(call: &AggregateCall) -> bool {
+    call.builtin() != Some(BuiltinAggregate::Sum)
+        && call.arguments.iter().all(|argument| *argument.data_type() == call.data_type)
 }
 
 /// The same groups, without the unwanted grouping columns that the others determine.

@@ -8,7 +8,7 @@ use crate::ir::{
 /// Whether the call can be worked out from its results for parts of a group.
 pub(super) fn splits(call: &AggregateCall) -> bool {
     let is_mean = call.builtin() == Some(BuiltinAggregate::Avg) && call.data_type.is_number();
-    (is_mean || call.function.rollup().is_some()) && !call.distinct && call.order.is_empty()
+    call.rolls_up() || (is_mean && !call.distinct && call.order.is_empty())
 }
 
 /// An aggregate's calls over the source of its input, sorted by the step that sees their rows.
@@ -96,7 +96,7 @@ impl TwoSteps {
             columns.expr(column)
         };
         let part = add(&mut self.partial, call.clone());
-        let whole = add(&mut self.merging.calls, call.function.rollup()?.call(vec![part]));
+        let whole = add(&mut self.merging.calls, call.merging(part)?);
         let is_count = call.builtin() == Some(BuiltinAggregate::Count);
         let zero = || Expr::literal(0).cast(DataType::Int64);
         Some(if is_count { whole.cast(DataType::Int64).or_if_null(zero()) } else { whole })

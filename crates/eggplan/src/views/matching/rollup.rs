@@ -43,7 +43,7 @@ impl<'a> Rollup<'a> {
     /// The view's call that is the same as one of the query's, whether it is an output or not.
     pub(super) fn stored_as(&self, call: &AggregateCall) -> Option<Expr> {
         let wanted = self.canonical(&self.translate(call));
-        let found = self.stored.iter().find(|(stored, _)| *stored == wanted)?;
+        let found = self.stored.iter().find(|(stored, _)| agree(stored, &wanted))?;
         Some(found.1.clone().cast(call.data_type.clone()))
     }
 
@@ -97,11 +97,12 @@ impl<'a> Rollup<'a> {
         let mut call = call.map_exprs(|expr| premises.classes().canonical(expr));
         call.filter.take_if(|filter| premises.implies(filter));
         call.distinct &= !call.function.call(Vec::new()).ignores_duplicates();
+        let widens = !call.sums_without_widening();
         match (call.builtin(), &mut call.arguments[..]) {
             (Some(Count), [argument]) if !call.distinct && self.is_never_null(argument) => {
                 call.arguments.clear();
             }
-            (Some(Sum), [argument]) if argument.data_type().is_exact_number() => {
+            (Some(Sum), [argument]) if widens && argument.data_type().is_exact_number() => {
                 *argument = without_exact_casts(argument).clone();
                 call.data_type = Sum.of(argument.clone()).data_type;
             }
@@ -125,17 +126,19 @@ impl<'a> Rollup<'a> {
         if call.ignores_duplicates() && call.exprs().all(|expr| self.has(expr)) {
             return Some(call.map_exprs(|expr| express(expr).unwrap_or_else(|| expr.clone())));
         }
-        let any_value = AnyValue.function();
         // Only of a built-in function is it known that no rows give NULL, or a count of zero.
-        let only = (self.one_row_each && call.builtin().is_some()).then_some(&any_value);
-        let function =
-            call.function.rollup().filter(|_| !call.distinct && call.order.is_empty()).or(only)?;
+        let is_whole = self.one_row_each && call.builtin().is_some();
+        (is_whole || call.rolls_up()).then_some(())?;
+        let merge = |partial: Expr| {
+            let part = express(&partial)?;
+            Some(call.merging(part.clone()).unwrap_or_else(|| AnyValue.of(part)))
+        };
         if let Some(partial) = self.partial(call) {
-            return Some(function.call(vec![express(&partial)?]));
+            return merge(partial);
         }
         let mut unfiltered = call.clone();
         let filter = express(&unfiltered.filter.take()?)?;
-        let mut merging = function.call(vec![express(&self.partial(&unfiltered)?)?]);
+        let mut merging = merge(self.partial(&unfiltered)?)?;
         merging.filter = Some(filter);
         Some(merging)
     }
@@ -144,7 +147,7 @@ impl<'a> Rollup<'a> {
     fn partial(&self, call: &AggregateCall) -> Option<Expr> {
         let mut outputs = self.stored.iter().filter(|(_, column)| self.has(column));
         if let Some((_, column)) =
-            self.stored.iter().find(|(it, column)| it == call && self.has(column))
+            self.stored.iter().find(|(it, column)| agree(it, call) && self.has(column))
         {
             return Some(column.clone());
         }
@@ -152,7 +155,9 @@ impl<'a> Rollup<'a> {
             return None;
         };
         match call.builtin()? {
-            Sum => with_stack(|| self.sum(argument)).map(|sum| sum.cast(call.data_type.clone())),
+            Sum => {
+                with_stack(|| self.sum(call, argument)).map(|it| it.cast(call.data_type.clone()))
+            }
             Count if self.has(&argument.clone().is_null()) => {
                 Some(Expr::case(vec![(argument.clone().is_null(), big(0))], self.row_count()?))
             }
@@ -168,6 +173,7 @@ impl<'a> Rollup<'a> {
                 outputs.find(|(other, _)| counts_alike(other)).map(|(_, column)| column.clone())
             }
             _ if self.may_be_empty => None,
+            _ if matches!(argument.data_type(), DataType::Other(_)) && !call.rolls_up() => None,
             _ => (call.ignores_duplicates() && self.has(argument)).then(|| argument.clone()),
         }
     }
@@ -176,9 +182,10 @@ impl<'a> Rollup<'a> {
         self.partial(&AggregateCall::count_rows())
     }
 
-    /// The partial of `sum(expr)`, where that is not stored.
-    fn sum(&self, expr: &Expr) -> Option<Expr> {
-        let data_type = Sum.of(expr.clone()).data_type;
+    /// The partial of `call`, which is `sum(expr)`, where that is not stored.
+    fn sum(&self, call: &AggregateCall, expr: &Expr) -> Option<Expr> {
+        let data_type = call.data_type.clone();
+        call.rolls_up().then_some(())?;
         if self.has(expr) && data_type.is_number() && !self.may_be_empty {
             // The view's row stands for many.
             let count = self.row_count()?;
@@ -186,13 +193,22 @@ impl<'a> Rollup<'a> {
             return Some(expr.clone().cast(data_type) * count);
         }
         let sum = |part: &Expr| {
-            Some(self.partial(&self.canonical(&Sum.of(part.clone())))?.cast(data_type.clone()))
+            let mut inner = Sum.of(part.clone());
+            if call.sums_without_widening() && part.data_type().is_integer() {
+                inner.data_type = data_type.clone();
+            }
+            Some(self.partial(&self.canonical(&inner))?.cast(data_type.clone()))
         };
         match expr.kind() {
             ExprKind::Negate(operand) => Some(-sum(operand)?),
             ExprKind::Case(branches, otherwise) if branches.iter().all(|it| self.has(&it.0)) => {
                 let branches = branches.iter().map(|(when, then)| Some((when.clone(), sum(then)?)));
                 Some(Expr::case(branches.collect::<Option<_>>()?, sum(otherwise)?))
+            }
+            ExprKind::Cast(whole)
+                if whole.data_type().is_integer() && data_type == DataType::Float64 =>
+            {
+                sum(whole)
             }
             _ if !data_type.is_exact_number() => None,
             ExprKind::Arithmetic(ArithmeticOp::Multiply, a, b) => {
@@ -210,6 +226,12 @@ impl<'a> Rollup<'a> {
             _ => None,
         }
     }
+}
+
+/// Whether two canonical calls have the same value, though perhaps not the same type.
+fn agree(a: &AggregateCall, b: &AggregateCall) -> bool {
+    (&a.function, &a.arguments, a.distinct, &a.filter, &a.order)
+        == (&b.function, &b.arguments, b.distinct, &b.filter, &b.order)
 }
 
 fn big(number: i64) -> Expr {
@@ -239,7 +261,13 @@ pub(super) fn split(
         summary.filter.clone_from(&call.filter);
         Some(part(summary)?.cast(wide.clone()))
     };
-    let (count, sum) = (of(Count, x.clone())?, of(Sum, x.clone())?);
+    // An average in floats does not overflow, so neither may the sum behind it.
+    let term = if wide.is_float() && x.data_type().is_integer() {
+        x.clone().cast(wide.clone())
+    } else {
+        x.clone()
+    };
+    let (count, sum) = (of(Count, x.clone())?, of(Sum, term)?);
     let number = |n: i32| Expr::literal(n).cast(wide.clone());
     let unless_fewer_than = |rows: i32, value: Expr| {
         let enough = count.clone().compare(CompareOp::GtEq, number(rows));

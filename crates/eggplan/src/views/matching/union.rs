@@ -166,11 +166,9 @@ fn split_groups(query: Block, columns: &mut Columns) -> Option<(Block, Block)> {
     let (mut partials, mut merges, mut values) = (Vec::new(), Vec::new(), Vec::new());
     for (id, call) in &grouping.calls {
         let mut merge = |part: AggregateCall| {
-            let plain = !part.distinct && part.order.is_empty();
-            let function = part.function.rollup().filter(|_| plain)?;
             let name = columns.get(*id).name.clone();
             let partial = columns.add(name.clone(), part.data_type.clone());
-            let merging = function.call(vec![columns.expr(partial)]);
+            let merging = part.merging(columns.expr(partial))?;
             let merged = columns.add(name, merging.data_type.clone());
             let mut value = columns.expr(merged).cast(part.data_type.clone());
             if part.builtin() == Some(BuiltinAggregate::Count) && !grouping.sets.is_empty() {
