@@ -17,7 +17,14 @@ pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>
         return Err(SqlError::new(SqlErrorKind::Syntax, "the text holds a NUL character"));
     }
     let sql = without_bom(sql);
-    super::plain::tokenize(sql).map_or_else(|| tokenize_anything(sql, dialect), Ok)
+    if let Some(plain) = super::plain::tokenize(sql) {
+        return Ok(plain);
+    }
+    let mut tokens = tokenize_anything(sql, dialect)?;
+    if dialect == Dialect::Sqlite {
+        number_parameters(&mut tokens, dialect);
+    }
+    Ok(tokens)
 }
 
 pub(super) fn tokenize_anything(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
@@ -34,21 +41,11 @@ pub(super) fn tokenize_anything(sql: &str, dialect: Dialect) -> Result<Vec<Token
 
 /// Numbers each parameter as `$n`, and moves each frame's `EXCLUDE`.
 pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
-    tokens.dedup_by(|name, sign| match (&sign.token, &name.token) {
-        (Token::Colon | Token::AtSign, Token::Word(word)) if sign.span.end == name.span.start => {
-            *sign = TokenWithSpan::new(
-                Token::Placeholder(format!("{sign}{word}")),
-                sign.span.union(&name.span),
-            );
-            true
-        }
-        _ => false,
-    });
-    let mut parameters = Parameters::default();
+    // SQLite's are numbers already.
+    number_parameters(tokens, Dialect::Postgres);
     let (mut excludes, mut counts, mut tops) = (false, false, false);
     for each in tokens.iter_mut() {
         match &mut each.token {
-            Token::Placeholder(name) => *name = format!("${}", parameters.number(name)),
             // The tokenizer gives `0x10` and `x'10'` alike, but for their length.
             Token::HexStringLiteral(digits)
                 if each.span.end.column == each.span.start.column + digits.len() as u64 + 2 =>
@@ -77,6 +74,36 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
     }
 }
 
+/// Makes one token of each parameter, and spells it `$n`.
+fn number_parameters(tokens: &mut Vec<TokenWithSpan>, dialect: Dialect) -> Parameters {
+    let is_sqlite = dialect == Dialect::Sqlite;
+    tokens.dedup_by(|next, start| {
+        let continues = match (&start.token, &next.token) {
+            (Token::Colon | Token::AtSign, Token::Word(_)) => true,
+            (Token::Colon | Token::AtSign, Token::Number(..)) => is_sqlite,
+            // The rest of `:1st`.
+            (Token::Placeholder(name), Token::Word(word)) => {
+                is_sqlite && !name.starts_with('?') && word.quote_style.is_none()
+            }
+            _ => false,
+        } && start.span.end == next.span.start;
+        if continues {
+            let name = Token::Placeholder(format!("{start}{next}"));
+            *start = TokenWithSpan::new(name, start.span.union(&next.span));
+        }
+        continues
+    });
+    let mut parameters = Parameters::default();
+    for each in tokens {
+        if let Token::Placeholder(name) = &mut each.token {
+            // To SQLite `$2` is a name like any other.
+            let may_be_number = !is_sqlite || name.starts_with('?');
+            *name = format!("${}", parameters.number(name, may_be_number));
+        }
+    }
+    parameters
+}
+
 #[derive(Default)]
 struct Parameters {
     highest: u64,
@@ -84,11 +111,11 @@ struct Parameters {
 }
 
 impl Parameters {
-    fn number(&mut self, name: &str) -> u64 {
+    fn number(&mut self, name: &str, may_be_number: bool) -> u64 {
         let next = self.highest.saturating_add(1);
         let number = match name.get(1..).unwrap_or_default() {
             "" => next,
-            digits if digits.bytes().all(|b| b.is_ascii_digit()) => {
+            digits if may_be_number && digits.bytes().all(|b| b.is_ascii_digit()) => {
                 digits.parse().unwrap_or(u64::MAX)
             }
             _ => *self.named.entry_ref(name).or_insert(next),
