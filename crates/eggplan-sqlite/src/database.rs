@@ -10,7 +10,7 @@ use rusqlite::ffi::SQLITE_READONLY_ROLLBACK;
 use rusqlite::{Connection, OpenFlags};
 
 use crate::error::Result;
-use crate::schema::{self, Findings, Objects, Reader};
+use crate::schema::{self, Findings, NumericText, Objects, Reader, utf16};
 use crate::store::Store;
 use crate::views::{self, Ledger, Refreshed};
 
@@ -67,6 +67,7 @@ pub struct Database {
     findings: Findings,
     catalog: Arc<MemoryCatalog>,
     warnings: Vec<String>,
+    numeric_text: NumericText,
     /// The state of the file that `findings` and `catalog` describe.
     stamp: Stamp,
 }
@@ -107,6 +108,7 @@ impl Database {
             findings: Findings::default(),
             catalog: Arc::default(),
             warnings: Vec::new(),
+            numeric_text: NumericText::default(),
         };
         database.read_catalog()?;
         Ok(database)
@@ -143,9 +145,17 @@ impl Database {
         self.catch_up()?;
         loop {
             let binder = Binder::new(&*self.catalog).reading(self.settings.reading);
-            let statement = binder.statement(sql)?;
+            let mut statement = binder.statement(sql)?;
+            if self.numeric_text.matters(&statement.query, &self.catalog) {
+                self.findings.affinity_matters = true;
+                self.read_catalog()?;
+                continue;
+            }
             let doubts = schema::doubts_of_query(&statement.query, &self.catalog);
             if !self.settle(&doubts)? {
+                if self.orders_as_utf16()? {
+                    statement.query.root = utf16::hide_constants(&statement.query.root);
+                }
                 return Ok(statement);
             }
         }
@@ -267,9 +277,21 @@ impl Database {
             last = declared.load(ddl, &mut catalog)?;
         }
         reader.attach_indexes(&mut catalog, &from_file)?;
+        if reader.numeric_text.matters_to_catalog(&catalog) {
+            self.findings.affinity_matters = true;
+            return self.read_catalog();
+        }
+        if self.orders_as_utf16()? {
+            utf16::hide_constants_of_views(&mut catalog);
+        }
         ledger.disable_stale(&mut catalog, &objects, self.settings.trusted);
         (self.catalog, self.warnings) = (Arc::new(catalog), reader.warnings);
+        self.numeric_text = reader.numeric_text;
         Ok(last)
+    }
+
+    fn orders_as_utf16(&self) -> Result<bool> {
+        Ok(self.settings.reading == Dialect::Sqlite && utf16::is_used_by(&self.connection)?)
     }
 }
 

@@ -8,6 +8,7 @@ use eggplan::ir::{
     BuiltinAggregate, ColumnSet, CompareOp, DataType, Expr, ExprKind, MaterializedView,
     MemoryCatalog, Name, Op, Query, Table,
 };
+use itertools::Itertools;
 
 use crate::text::folded;
 
@@ -95,15 +96,23 @@ fn add_typed_in(expr: &Expr, typed: &mut ColumnSet) {
     while let Some(expr) = pending.pop() {
         match expr.kind() {
             ExprKind::Column(_) if *expr.data_type() != DataType::Boolean => {}
-            ExprKind::And(_)
-            | ExprKind::Or(_)
-            | ExprKind::Not(_)
-            | ExprKind::IsNull(_)
-            | ExprKind::InList(..)
-            | ExprKind::Compare(CompareOp::Eq | CompareOp::NotEq, ..) => {
+            ExprKind::And(_) | ExprKind::Or(_) | ExprKind::Not(_) | ExprKind::IsNull(_) => {
+                pending.extend(expr.children());
+            }
+            ExprKind::Case(none, only) if none.is_empty() => pending.push(only),
+            ExprKind::InList(..) | ExprKind::Compare(CompareOp::Eq | CompareOp::NotEq, ..)
+                if compares_alike(expr) =>
+            {
                 pending.extend(expr.children());
             }
             _ => typed.extend(expr.columns().iter()),
         }
     }
+}
+
+/// Whether all operands have one type, apart from constants that the optimizer cannot read. It
+/// takes `n = 1.5` to be false of every integer.
+fn compares_alike(comparison: &Expr) -> bool {
+    let is_known = |it: &&Expr| it.as_literal().is_some() || !it.columns().is_empty();
+    comparison.children().filter(is_known).map(Expr::data_type).all_equal()
 }

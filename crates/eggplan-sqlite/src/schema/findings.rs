@@ -10,10 +10,14 @@ use crate::error::Result;
 use crate::text::{folded, quoted};
 use crate::{Settings, Store};
 
-/// For each table, the claims that have been checked, each known by the condition on a row that
-/// would disprove it.
 #[derive(Debug, Default)]
-pub(crate) struct Findings(BTreeMap<String, BTreeMap<String, Finding>>);
+pub(crate) struct Findings {
+    /// For each table, the claims that have been checked, each known by the condition on a row
+    /// that would disprove it.
+    claims: BTreeMap<String, BTreeMap<String, Finding>>,
+    /// Whether [`NumericText`](super::NumericText) cannot pass for text.
+    pub(crate) affinity_matters: bool,
+}
 
 #[derive(Debug)]
 struct Finding {
@@ -24,17 +28,17 @@ struct Finding {
 
 impl Findings {
     pub(super) fn holds(&self, table: &str, counterexample: &str) -> Option<bool> {
-        Some(self.0.get(&folded(table))?.get(counterexample)?.holds)
+        Some(self.claims.get(&folded(table))?.get(counterexample)?.holds)
     }
 
     pub(crate) fn note(&mut self, table: &str, parent: Option<&str>, test: &str, holds: bool) {
         let finding = Finding { holds, parent: parent.map(folded) };
-        self.0.entry(folded(table)).or_default().insert(test.to_owned(), finding);
+        self.claims.entry(folded(table)).or_default().insert(test.to_owned(), finding);
     }
 
     /// What is known of `table`, in the order of [`Self::note`]'s last three arguments.
     pub(crate) fn about(&self, table: &str) -> impl Iterator<Item = (Option<&str>, &str, bool)> {
-        let all = self.0.get(&folded(table)).into_iter().flatten();
+        let all = self.claims.get(&folded(table)).into_iter().flatten();
         all.map(|(test, finding)| (finding.parent.as_deref(), &**test, finding.holds))
     }
 
@@ -49,7 +53,7 @@ impl Findings {
         for (table, doubt) in doubts {
             let mut open = tables::columns(store.connection, table, settings.reading)?;
             open.retain(|declared| doubt.columns.contains(&folded(&declared.column.name)));
-            let open = open.into_iter().filter_map(|declared| declared.counterexample);
+            let open = open.into_iter().flat_map(|declared| declared.counterexamples);
             let open: Vec<_> = open.filter(|test| self.holds(table, test).is_none()).collect();
             // SQLite limits the depth of an expression.
             for tests in open.chunks(500) {

@@ -6,9 +6,9 @@ use eggplan::ir::{Catalog, DataType, Direction, Index, IndexOrigin, Key, MemoryC
 use eggplan::sql::{Dialect, SchemaReader};
 use itertools::Itertools;
 
-use super::Reader;
 use super::objects::Kind;
 use super::tables::{self, Declared, position};
+use super::{Reader, utf16};
 use crate::error::Result;
 
 /// A row of `index_list`, with its rows of `index_xinfo`.
@@ -52,7 +52,7 @@ impl Reader<'_> {
             if let Some(columns) = key_columns(table, listed, &declared) {
                 add_key(table, columns, listed.is_primary);
             }
-            match self.index(table, listed) {
+            match self.index(table, listed, &declared) {
                 Ok(index) => add_index(table, described(index, table, listed, rowid)),
                 Err(cause) => self.skip(&format!("the index {}", listed.name), cause),
             }
@@ -81,7 +81,12 @@ impl Reader<'_> {
     }
 
     /// The index's keys and predicate. Only its DDL tells of expressions and conditions.
-    fn index(&self, table: &Table, listed: &Listed) -> Result<Index, String> {
+    fn index(
+        &self,
+        table: &Table,
+        listed: &Listed,
+        declared: &[Declared],
+    ) -> Result<Index, String> {
         let keys = || listed.parts.iter().filter(|part| part.is_key);
         if listed.is_partial || keys().any(|part| part.column.is_none()) {
             let ddl = self.objects.get(Kind::Index, &listed.name).map_or("", |index| &index.sql);
@@ -93,15 +98,23 @@ impl Reader<'_> {
                 return Err(cause.message().into());
             }
             let index = scratch.table(&table.name).and_then(|table| table.indexes.last().cloned());
-            return index.map(Arc::unwrap_or_clone).ok_or_else(|| "it has no keys".into());
+            let index = index.map(Arc::unwrap_or_clone).ok_or("it has no keys")?;
+            let is_wide = index.predicate.iter().any(|it| it.contains(&mut utf16::is_wide));
+            if is_wide && utf16::is_used_by(self.connection).map_err(|error| error.to_string())? {
+                return Err("its condition has text that UTF-16 orders in its own way".into());
+            }
+            return Ok(index);
         }
         let keys = keys().map(|part| {
             let name = part.column.as_deref().unwrap_or_default();
             let column = position(table, name).and_then(|position| table.expr(position));
             let column =
                 column.ok_or_else(|| format!("{name} is not among the declared columns"))?;
+            let own = declared.iter().find(|it| it.column.name == name).map(|it| &*it.collation);
             let sorted_as = match &*part.collation {
-                "BINARY" if !column.data_type().is_text() => column.data_type().clone(),
+                same if own == Some(same) && !column.data_type().is_text() => {
+                    column.data_type().clone()
+                }
                 "BINARY" => DataType::Text,
                 other => DataType::collated(other, false),
             };

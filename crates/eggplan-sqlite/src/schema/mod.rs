@@ -3,8 +3,10 @@
 mod doubts;
 mod findings;
 mod indexes;
+mod numeric_text;
 mod objects;
 mod tables;
+pub(crate) mod utf16;
 
 use std::sync::Arc;
 
@@ -13,6 +15,7 @@ use eggplan::ir::{Catalog, MemoryCatalog};
 use eggplan::sql::{Dialect, SchemaReader};
 pub(crate) use findings::Findings;
 use itertools::Itertools;
+pub(crate) use numeric_text::NumericText;
 pub(crate) use objects::{Kind, Object, Objects};
 use rusqlite::Connection;
 
@@ -26,6 +29,7 @@ pub(crate) struct Reader<'a> {
     settings: Settings,
     findings: &'a Findings,
     pub(crate) warnings: Vec<String>,
+    pub(crate) numeric_text: NumericText,
 }
 
 impl<'a> Reader<'a> {
@@ -35,7 +39,8 @@ impl<'a> Reader<'a> {
         settings: Settings,
         findings: &'a Findings,
     ) -> Self {
-        Self { connection, objects, settings, findings, warnings: Vec::new() }
+        let (warnings, numeric_text) = Default::default();
+        Self { connection, objects, settings, findings, warnings, numeric_text }
     }
 
     /// The file's tables and views, and the materialized views that it stores.

@@ -15,8 +15,12 @@ pub(super) struct Declared {
     pub(super) column: Column,
     pub(super) collation: String,
     pub(super) is_in_primary_key: bool,
-    /// The condition on a row whose value is not of the column's type, if there can be one.
-    pub(super) counterexample: Option<String>,
+    /// The conditions on a row whose value is not of the column's type.
+    pub(super) counterexamples: Vec<String>,
+    /// The type that it has if there is such a row.
+    loose: DataType,
+    /// See [`NumericText`](super::NumericText).
+    is_numeric_text: bool,
 }
 
 /// A foreign key as the file declares it.
@@ -42,17 +46,16 @@ impl Reference {
 impl Reader<'_> {
     pub(super) fn table(&mut self, object: &Object) -> Result<Table> {
         let declared = columns(self.connection, &object.name, self.settings.reading)?;
-        let columns =
-            declared.into_iter().map(|Declared { mut column, counterexample, .. }| {
-                if counterexample
-                    .is_some_and(|c| self.findings.holds(&object.name, &c) == Some(false))
-                {
-                    column.data_type = any();
-                }
-                // A virtual table's module need not enforce anything.
-                column.nullable |= object.is_virtual();
-                column
-            });
+        let mut columns = Vec::with_capacity(declared.len());
+        for declared in &declared {
+            let mut column = self.column(&object.name, declared);
+            if declared.is_numeric_text && column.data_type == DataType::Text {
+                self.numeric_text.add(&object.name, &column.name);
+            }
+            // A virtual table's module need not enforce anything.
+            column.nullable |= object.is_virtual();
+            columns.push(column);
+        }
         let mut table = Table::new(&*object.name, columns);
         self.add_indexes(&mut table)?;
         for reference in references(self.connection, &object.name)? {
@@ -65,13 +68,26 @@ impl Reader<'_> {
         Ok(table)
     }
 
+    /// The column, with its declared type unless something speaks against that.
+    fn column(&self, table: &str, declared: &Declared) -> Column {
+        let mut column = declared.column.clone();
+        let is_found = |test: &String| self.findings.holds(table, test) == Some(false);
+        if declared.counterexamples.iter().any(is_found)
+            || (declared.is_numeric_text && self.findings.affinity_matters)
+        {
+            column.data_type = declared.loose.clone();
+        }
+        column
+    }
+
     /// The foreign key, unless its two sides compare by different rules.
     fn foreign_key(&self, table: &Table, reference: &Reference) -> Result<Option<ForeignKey>> {
         let Some(parent) = self.objects.get(Kind::Table, &reference.parent) else {
             return Ok(None);
         };
         let parents = columns(self.connection, &parent.name, self.settings.reading)?;
-        let parent = Table::new(&*parent.name, parents.into_iter().map(|parent| parent.column));
+        let parent =
+            Table::new(&*parent.name, parents.iter().map(|it| self.column(&parent.name, it)));
         let pairs = reference.pairs.iter().map(|(from, to)| {
             let (from, to) = (position(table, from)?, position(&parent, to)?);
             (table.columns[from].data_type == parent.columns[to].data_type).then_some((from, to))
@@ -85,33 +101,57 @@ pub(super) fn position(table: &Table, name: &str) -> Option<usize> {
     table.columns.iter().position(|column| column.name.eq_ignore_ascii_case(name))
 }
 
-/// The type of a column that may hold anything.
-fn any() -> DataType {
-    DataType::other("any")
-}
-
 pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<Vec<Declared>> {
+    // In a strict table `ANY` is no type. Elsewhere it is a word like any other.
     let mut statement = db.prepare_cached(
-        "SELECT name, upper(type), \"notnull\", pk FROM pragma_table_xinfo(?, 'main') \
-         WHERE hidden <> 1",
+        "SELECT name, CASE WHEN upper(type) <> 'ANY' THEN upper(type) \
+             WHEN (SELECT strict FROM pragma_table_list(?1) WHERE schema = 'main') THEN '' \
+             ELSE 'ANY' END, \"notnull\", pk \
+         FROM pragma_table_xinfo(?1, 'main') WHERE hidden <> 1",
     )?;
     let rows = statement.query_map([table], |row| {
         let (name, declared): (String, String) = (row.get(0)?, row.get(1)?);
         let (_, collation, ..) = db.column_metadata(Some("main"), table, &name)?;
         let collation = collation.map_or("BINARY".into(), |c| c.to_string_lossy().to_uppercase());
-        let (data_type, test) = column_type(&declared, &collation, reading);
-        let counterexample = test.map(|test| {
-            format!(
-                "({0} IS NOT NULL AND NOT ({1}))",
-                quoted(&name),
-                test.replace('$', &quoted(&name))
-            )
+        let loose = loose_type(&declared, &collation, reading);
+        let (data_type, test) =
+            column_type(&declared, &collation, reading).unwrap_or((loose.clone(), None));
+        let is_sqlite = reading == Dialect::Sqlite;
+        let is_real = data_type.is_number() && !data_type.is_integer();
+        let tests = test.into_iter().chain((is_sqlite && is_real).then_some(IS_MODERATE));
+        let counterexamples = tests.map(|test| {
+            let name = quoted(&name);
+            format!("({name} IS NOT NULL AND NOT ({}))", test.replace('$', &name))
         });
+        let counterexamples = counterexamples.collect();
+        let is_numeric_text = is_sqlite && data_type == DataType::Text && test.is_some();
         let mut column = Column::new(name, data_type);
         column.nullable = !row.get(2)?;
-        Ok(Declared { column, collation, is_in_primary_key: row.get(3)?, counterexample })
+        let is_in_primary_key = row.get(3)?;
+        Ok(Declared {
+            column,
+            collation,
+            is_in_primary_key,
+            counterexamples,
+            loose,
+            is_numeric_text,
+        })
     })?;
     Ok(rows.collect::<Result<_, _>>()?)
+}
+
+/// The test that a number `$` is far from infinity, on which arithmetic can give NULL.
+const IS_MODERATE: &str = "$ = 0 OR $ * $ BETWEEN 1e-80 AND 1e80";
+
+/// The type of a column that may hold anything. Its name tells SQLite's reading how it compares.
+fn loose_type(declared: &str, collation: &str, reading: Dialect) -> DataType {
+    let converts = declared.contains("INT") || !(declared.is_empty() || declared.contains("BLOB"));
+    let affinity = if converts { "numeric" } else { "any" };
+    match collation {
+        _ if reading != Dialect::Sqlite => DataType::other("any"),
+        "BINARY" => DataType::other(affinity),
+        _ => DataType::other(format!("{affinity} collate {collation}")),
+    }
 }
 
 /// What a declared type suggests, and the test that a value `$` passes if it is of that type.
@@ -121,20 +161,20 @@ fn column_type(
     declared: &str,
     collation: &str,
     reading: Dialect,
-) -> (DataType, Option<&'static str>) {
+) -> Option<(DataType, Option<&'static str>)> {
     let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
     let is_binary = collation == "BINARY";
     // SQLite compares times as text, so that '2024-01-01 00:00:00' is later than '2024-01-01'.
     let has_times = reading != Dialect::Sqlite;
     let (data_type, test) = match declared {
-        _ if has(&["INT"]) => (DataType::Int64, "typeof($) = 'integer'"),
-        _ if has(&["CHAR", "CLOB", "TEXT"]) => {
+        _ if has(&["INT"]) && is_binary => (DataType::Int64, "typeof($) = 'integer'"),
+        _ if has(&["CHAR", "CLOB", "TEXT"]) && !has(&["INT"]) => {
             let text =
                 if is_binary { DataType::Text } else { DataType::collated(collation, false) };
-            return (text, None);
+            return Some((text, None));
         }
-        "" | "ANY" => return (any(), None),
-        _ if !is_binary => return (any(), None),
+        "" | "ANY" => return None,
+        _ if !is_binary => return None,
         _ if has(&["BLOB"]) => (DataType::Bytes, "typeof($) = 'blob'"),
         _ if has(&["REAL", "FLOA", "DOUB"]) => (DataType::Float64, "typeof($) = 'real'"),
         _ if has(&["DEC", "NUM", "MONEY"]) => {
@@ -148,7 +188,7 @@ fn column_type(
         "TIME" if has_times => (DataType::Time, "$ IS time($)"),
         _ => (DataType::Text, "typeof($) = 'text'"),
     };
-    (data_type, Some(test))
+    Some((data_type, Some(test)))
 }
 
 /// The foreign keys of `table` whose columns all exist, which SQLite does not insist on.

@@ -1,121 +1,170 @@
-//! SQLite's comparisons, in which one operand's affinity may convert the other.
+//! SQLite's comparisons.
 //!
-//! `computed` is always the set of columns that have no affinity.
+//! Operands of one kind are compared as the IR compares them. Otherwise SQLite may convert one of
+//! them, so the operand whose affinity counts stays as it is, where an index can serve it, and the
+//! other gets a type from which the optimizer concludes nothing:
+//!
+//! ```text
+//! zip = 1234          zip = ifnull(1234, NULL)
+//! max(id) = '7'       ifnull(max(id), NULL) = '7'
+//! ```
 
 use eggplan_ir::{ColumnSet, CompareOp, DataType, Expr, ExprKind, Value};
+use smallvec::SmallVec;
 use sqlparser::ast;
 
-use super::values::{hidden, is_native, native, truth, without_booleans};
+use super::affinity::{Affinity, affinity, may_gain_affinity};
+use super::collation::{self, is_collated};
+use super::values::{hidden, is_native, truth, without_booleans};
+use crate::binder::expr::negate_if;
 use crate::binder::outputs::unnested;
 use crate::error::Result;
+use crate::types::dynamic;
+
+/// Numbers below this are the same as integers and as reals.
+const EXACT: f64 = 1e15;
 
 pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr, computed: &ColumnSet) -> Result<Expr> {
     // `x IS TRUE` asks for the truth of `x`, not whether it is 1.
     if let (false, Some(Value::Boolean(holds))) = (op.is_strict(), b.as_literal()) {
-        let test = crate::binder::expr::negate_if(!holds, truth(a)?).is_true();
-        return Ok(crate::binder::expr::negate_if(op == CompareOp::Distinct, test));
+        let test = negate_if(!holds, truth(a)?).is_true();
+        return Ok(negate_if(op == CompareOp::Distinct, test));
     }
     let mut operands = [a, b];
-    prepare(&mut operands, computed, false)?;
+    prepare(&mut operands, 2, computed)?;
     let [a, b] = operands;
     Ok(a.compare(op, b))
 }
 
-/// Prepares the first of `items` to be sought among the others, whose affinity does not count.
+/// Prepares the first of `items` to be sought among the others.
 pub(crate) fn make_comparable(items: &mut [Expr], computed: &ColumnSet) -> Result<()> {
-    prepare(items, computed, true)
+    prepare(items, 1, computed)
 }
 
-fn prepare(items: &mut [Expr], computed: &ColumnSet, is_list: bool) -> Result<()> {
+/// An operand, without its affinity if it is written `+operand` and `other` could feel that.
+pub(crate) fn as_spelled(written: &ast::Expr, value: Expr, other: &Expr) -> Expr {
+    let (own, other) = (value.data_type(), other.data_type());
+    let is_alike = own == other
+        || (own.is_number() && other.is_number())
+        || (own.is_text() && other.is_text());
+    match unnested(written) {
+        ast::Expr::UnaryOp { op: ast::UnaryOperator::Plus, .. } if !is_alike => hidden(value),
+        _ => value,
+    }
+}
+
+/// Only the first `deciding` items have a say in the affinity and the collation.
+fn prepare(items: &mut [Expr], deciding: usize, computed: &ColumnSet) -> Result<()> {
+    let deciding = &items[..deciding.min(items.len())];
+    let collation = collation::of_comparison(deciding);
+    let affinities: SmallVec<[_; 2]> = deciding.iter().map(|it| affinity(it, computed)).collect();
     if items.iter().any(|item| *item.data_type() != DataType::Boolean) {
         for item in &mut *items {
             *item = without_booleans(item.clone())?;
         }
     }
-    let typed = items.iter().find(|item| item.as_literal().is_none()).or(items.first()).cloned();
-    let Some(typed) = typed else { return Ok(()) };
-    items
-        .iter_mut()
-        .for_each(|item| *item = respelled(item, typed.data_type()).unwrap_or(item.clone()));
-    if let [a, b] = items
-        && a.as_column().is_some()
-        && a.data_type().is_text()
-        && b.as_column().is_some()
-        && b.data_type().is_text()
-    {
-        // Of two columns, the left one gives the collation.
-        *b = b.clone().convert(a.data_type())?;
-    }
-    let known = || items.iter().map(Expr::data_type).filter(|each| **each != DataType::Unknown);
-    let alike = known().all(DataType::is_number)
-        || known().all(DataType::is_text)
-        || known().all(|each| each == typed.data_type());
-    let would_round = typed.data_type().is_integer() && items.iter().any(is_huge_real);
-    if alike && !would_round {
-        return Ok(Expr::make_comparable(items)?);
-    }
-    if items.iter().any(is_native) {
-        if let [first, rest @ ..] = items
-            && !is_native(first)
-        {
-            let differs = |item: &&mut Expr| {
-                ![first.data_type(), &DataType::Unknown].contains(&item.data_type())
-            };
-            rest.iter_mut()
-                .filter(differs)
-                .filter(|item| !is_native(item))
-                .for_each(|item| *item = native(item.clone()));
+    if let Some(typed) = items.iter().find(|item| item.as_literal().is_none()).or(items.first()) {
+        let target = typed.data_type().clone();
+        for item in &mut *items {
+            *item = respelled(item, &target).unwrap_or_else(|| item.clone());
         }
-        return Ok(Expr::make_comparable(items)?);
     }
-    // Hiding a value takes away its affinity, so a column that SQLite would go by stays as it is.
-    let rank = |item: &Expr| (has_affinity(item, computed), !item.data_type().is_text());
-    let kept =
-        if let ([a, b], false) = (&*items, is_list) { usize::from(rank(b) > rank(a)) } else { 0 };
-    for (position, item) in items.iter_mut().enumerate() {
-        // A computed value may simplify to a column, and must not gain its affinity.
-        if position != kept || (!has_affinity(item, computed) && !item.columns().is_empty()) {
-            *item = native(item.clone());
+    let Some(target) = common_type(items, &collation) else {
+        return leave_to_sqlite(items, &affinities, &collation);
+    };
+    for item in items {
+        if !(target.is_exact_number() && item.data_type().is_exact_number()) {
+            *item = item.clone().convert(&target)?;
         }
     }
     Ok(())
 }
 
-/// Whether SQLite converts what is compared with `value`, as it does for a stored column or a cast.
-pub(crate) fn has_affinity(value: &Expr, computed: &ColumnSet) -> bool {
-    match value.kind() {
-        ExprKind::Cast(operand) => *operand.data_type() != DataType::Boolean,
-        _ => value.as_column().is_some_and(|column| !computed.contains(column)),
+/// The type as which all compare, if no affinity could change any of them.
+fn common_type(items: &[Expr], collation: &DataType) -> Option<DataType> {
+    let known = || items.iter().filter(|item| *item.data_type() != DataType::Unknown);
+    let all = |test: fn(&DataType) -> bool| known().map(Expr::data_type).all(test);
+    let Some(first) = known().next().map(Expr::data_type) else { return Some(DataType::Int64) };
+    // SQLite compares an integer with a real exactly, where a conversion could round it.
+    let is_real = |item: &Expr| {
+        let constant = item.as_literal().and_then(Value::as_f64);
+        item.data_type().is_float() || constant.is_some_and(|number| number.abs() < EXACT)
+    };
+    if all(DataType::is_text) {
+        Some(collation.clone())
+    } else if all(DataType::is_exact_number) {
+        Some(first.clone())
+    } else if known().all(is_real) {
+        Some(DataType::Float64)
+    } else {
+        let is_uniform = known().all(|item| item.data_type() == first);
+        (is_uniform && collation::of_type(first) == *collation).then(|| first.clone())
     }
 }
 
-/// An operand, with the affinity that its spelling gives or takes, where `other` could feel that.
-pub(crate) fn as_spelled(written: &ast::Expr, value: Expr, other: &Expr) -> Expr {
-    let (own, other) = (value.data_type(), other.data_type());
-    if own == other || *other == DataType::Unknown || (own.is_number() && other.is_number()) {
-        return value;
+fn leave_to_sqlite(
+    items: &mut [Expr],
+    affinities: &[Option<Affinity>],
+    collation: &DataType,
+) -> Result<()> {
+    let affinity = |at: usize| affinities.get(at).copied().flatten();
+    // Of equals, the one about which most is known.
+    let rank = |&at: &usize| {
+        let item = &items[at];
+        let is_variable = !item.columns().is_empty();
+        (affinity(at), is_variable, !is_native(item), item.data_type().is_integer())
+    };
+    let Some(main) = (0..affinities.len()).rev().max_by_key(rank) else { return Ok(()) };
+    let all_numbers = items.iter().all(|item| item.data_type().is_number());
+    let states = must_state(items, main, affinity(main).is_some(), collation);
+    // A blob's affinity is lost where a collation is stated, and text must still not convert it.
+    let applied = match affinity(main) {
+        Some(Affinity::Text) if states && affinities.contains(&Some(Affinity::Blob)) => None,
+        own => own,
+    };
+    let can_convert = |item: &Expr| *item.data_type() != dynamic() && may_gain_affinity(item);
+    if applied.is_none() && !all_numbers && can_convert(&items[main]) {
+        items[main] = hidden(items[main].clone());
     }
-    match (unnested(written), own) {
-        (ast::Expr::UnaryOp { op: ast::UnaryOperator::Plus, .. }, _) => hidden(value),
-        (ast::Expr::Cast { .. }, DataType::Text | DataType::Int64 | DataType::Float64)
-            if value.as_literal().is_some() =>
-        {
-            let name = if own.is_text() {
-                "text"
-            } else if own.is_float() {
-                "real"
-            } else {
-                "integer"
-            };
-            Expr::new(ExprKind::Cast(value), DataType::other(name))
-        }
-        _ => value,
+    if states && items[main].data_type().is_text() {
+        items[main] = items[main].clone().convert(collation)?;
+    } else if states && applied.is_none() {
+        items[main] = collation::stating(items[main].clone(), collation);
     }
+    let is_typed = !is_native(&items[main]);
+    for (at, item) in items.iter_mut().enumerate().filter(|(at, _)| *at != main) {
+        let value = item.clone();
+        *item = match (applied, affinity(at)) {
+            _ if *value.data_type() == DataType::Unknown => value,
+            _ if states => collation::stating(value, collation),
+            _ if value.as_literal().is_some() && is_typed => hidden(value),
+            _ if matches!(value.kind(), ExprKind::Literal(_) | ExprKind::Parameter(_)) => value,
+            (Some(Affinity::Numeric), _) if is_native(&value) => value,
+            // Numeric affinity leaves a number as it is, so it needs only to lose its type.
+            (applied, _)
+                if value.data_type().is_number()
+                    && (all_numbers || applied == Some(Affinity::Numeric)) =>
+            {
+                value.cast(dynamic())
+            }
+            (Some(Affinity::Text | Affinity::Blob), Some(_)) if is_native(&value) => value,
+            (Some(Affinity::Text | Affinity::Numeric), _) => hidden(value),
+            _ if can_convert(&value) || (is_typed && !is_native(&value)) => hidden(value),
+            _ => value,
+        };
+    }
+    Ok(())
 }
 
-/// SQLite compares an integer with a real exactly, even where a conversion would round it.
-fn is_huge_real(value: &Expr) -> bool {
-    matches!(value.as_literal(), Some(Value::Float(number)) if number.abs() >= 1e15)
+/// Whether SQLite might not find the collation by itself, once the operands have been rewritten.
+fn must_state(items: &[Expr], main: usize, is_kept: bool, collation: &DataType) -> bool {
+    let is_variable = |item: &&Expr| !item.columns().is_empty();
+    let has_text = items[main].data_type().is_text() || is_native(&items[main]);
+    let is_binary = *collation == DataType::Text && !items.iter().any(is_collated);
+    let decides_alone = is_kept
+        && collation::of_type(items[main].data_type()) == *collation
+        && items.iter().filter(is_variable).count() == 1;
+    has_text && !is_binary && !decides_alone
 }
 
 /// A constant as a value of `target`, if SQLite would see no difference.
@@ -128,6 +177,6 @@ fn respelled(constant: &Expr, target: &DataType) -> Option<Expr> {
     };
     let new = value.cast(target).ok()?;
     let is_same = new.cast(constant.data_type()).ok()? == *value
-        && new.as_f64().is_none_or(|n| n.abs() < 1e15);
+        && new.as_f64().is_none_or(|number| number.abs() < EXACT);
     is_same.then(|| Expr::new(ExprKind::Literal(new), target.clone()))
 }

@@ -1,27 +1,27 @@
 //! SQLite's functions.
 
 use eggplan_ir::{
-    AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr, NullBehavior, Value,
-    Volatility,
+    AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr, NullBehavior,
+    ScalarFunction, Value, Volatility,
 };
 
-use super::make_comparable;
-use super::values::{numeric, own_function, textual, truth, unify, without_collation};
-use crate::SqlError;
+use super::collation::{self, without_collation};
+use super::values::{hidden, is_native, numeric, own_function, textual, truth, unify};
 use crate::binder::context::Context;
 use crate::error::Result;
 use crate::types::dynamic;
 
 /// The functions that give text, an integer, a real, or any of these.
-const TEXT: &str = "char concat concat_ws date datetime format hex json json_array json_object \
-    json_quote json_type lower ltrim printf quote rtrim sqlite_version strftime time timediff trim \
-    typeof upper";
-const INTEGER: &str =
-    "glob instr json_array_length json_valid length like octet_length random sign unicode";
-const REAL: &str = "acos acosh asin asinh atan atan2 atanh cos cosh degrees exp julianday ln log \
-    log10 log2 mod pi pow power radians round sin sinh sqrt tan tanh";
-const ANY: &str = "abs ceil ceiling floor json_extract max min nullif randomblob replace substr \
-    trunc unhex unixepoch zeroblob";
+const TEXT: &str = "-> char concat concat_ws date datetime format hex json json_array json_insert \
+    json_object json_patch json_pretty json_quote json_remove json_replace json_set json_type lower \
+    ltrim printf quote rtrim sqlite_version strftime time timediff trim typeof upper";
+const INTEGER: &str = "glob instr json_array_length json_error_position json_valid length like \
+    octet_length random sign unicode";
+const REAL: &str = "acos acosh asin asinh atan atan2 cos degrees julianday ln log log10 log2 mod pi \
+    radians round sin sqrt tan tanh";
+/// With those that give a real, but perhaps an infinite one.
+const ANY: &str = "->> abs atanh ceil ceiling cosh exp floor json_extract max min nullif pow power \
+    randomblob replace sinh substr trunc unhex unixepoch zeroblob";
 
 impl Context<'_> {
     pub(in crate::binder) fn sqlite_function(
@@ -44,33 +44,33 @@ impl Context<'_> {
                 let [then, otherwise] = results;
                 Ok(Expr::case(vec![(truth(condition.clone())?, then)], otherwise))
             }
-            ("nullif", [a, b])
-                if a.data_type().is_integer() && b.data_type().is_integer() || all_text =>
-            {
-                make_comparable(&mut values, &self.computed)?;
+            ("nullif", [a, b]) if a.data_type().is_integer() && b.data_type().is_integer() => {
                 self.builtin(name, values)
             }
-            ("likely" | "unlikely", [value]) | ("likelihood", [value, _]) => Ok(value.clone()),
+            ("nullif", [_, _]) if all_text => self.builtin(name, values),
+            ("min" | "max" | "nullif", _) => {
+                collation::settle_arguments(&mut values);
+                self.carried(name, values)
+            }
+            // The value, but no longer a column.
+            ("likely" | "unlikely", [value]) | ("likelihood", [value, _]) => {
+                let value = without_collation(value.clone());
+                let never = Expr::null(value.data_type().clone());
+                Ok(Expr::case(vec![(Expr::literal(true), value)], never))
+            }
             ("abs", [value]) if value.data_type().is_number() => self.builtin(name, values),
             ("length", [_]) if all_text => Ok(self.builtin(name, values)?.cast(DataType::Int64)),
             ("substr" | "substring", [text, places @ ..])
                 if *text.data_type() == DataType::Text && places.iter().all(positive) =>
             {
-                self.builtin("substring", values)
+                // It is NULL for an empty blob, which a `TEXT` column can hold.
+                let substr = own_function("substr", DataType::Text, NullBehavior::Strict);
+                Ok(substr.coerced_call(values)?)
             }
             ("current_date" | "current_time" | "current_timestamp", []) => self.carried(
                 name.trim_start_matches("current_").replace("timestamp", "datetime").as_str(),
                 values,
             ),
-            ("->>", [_, path])
-                if path
-                    .as_literal()
-                    .and_then(Value::as_str)
-                    .is_some_and(|p| p.starts_with('$')) =>
-            {
-                self.carried("json_extract", values)
-            }
-            ("->" | "->>", _) => Err(SqlError::unsupported(format_args!("this use of {name}"))),
             ("substring", _) => self.carried("substr", values),
             ("btrim", _) => self.carried("trim", values),
             _ => self.carried(name, values),
@@ -90,7 +90,14 @@ impl Context<'_> {
         else {
             return Err(self.unknown_function(name, "function of SQLite's named"));
         };
-        let function = own_function(name, result, NullBehavior::Unknown);
+        let may_be_infinite = result.is_float()
+            && name != "julianday"
+            && values.iter().any(|value| !value.data_type().is_number());
+        let result = if may_be_infinite { dynamic() } else { result };
+        let function = match can_fail(name, &values) {
+            true => ScalarFunction::new(name, result),
+            false => own_function(name, result, NullBehavior::Unknown),
+        };
         let volatility = match name {
             "random" | "randomblob" => Volatility::Volatile,
             "strftime" if reads_clock(values.get(1..).unwrap_or_default()) => Volatility::Stable,
@@ -101,7 +108,19 @@ impl Context<'_> {
             }
             _ => Volatility::Immutable,
         };
-        Ok(function.with_volatility(volatility).coerced_call(values)?)
+        let collation = collation::passed_on(&values);
+        let call = function.with_volatility(volatility).coerced_call(values)?;
+        Ok(collation::inheriting(call, collation))
+    }
+}
+
+/// Whether some values make it raise an error, other than for a result that is too large.
+fn can_fail(name: &str, values: &[Expr]) -> bool {
+    match name {
+        "json_valid" | "json_error_position" => values.len() > 1,
+        "like" => values.len() > 2,
+        // Malformed text, a bad path or a blob.
+        _ => name.starts_with("json") || name.starts_with("->"),
     }
 }
 
@@ -124,19 +143,31 @@ pub(in crate::binder) fn aggregate_arguments(
     builtin: BuiltinAggregate,
     values: Vec<Expr>,
 ) -> Result<Vec<Expr>> {
-    let convert = match builtin {
-        BuiltinAggregate::Sum | BuiltinAggregate::Avg => numeric,
-        BuiltinAggregate::StringAgg => textual,
-        _ => Ok,
+    let term = |value| {
+        Ok(match numeric(value)? {
+            whole if whole.data_type().is_integer() => whole.cast(DataType::Int64),
+            // As far as eggplan knows it may be NULL, as the sum of opposite infinities is.
+            loose if is_native(&loose) && loose.is_never_null(loose.columns()) => hidden(loose),
+            other => other,
+        })
     };
-    values.into_iter().map(convert).collect()
+    match builtin {
+        BuiltinAggregate::Sum | BuiltinAggregate::Avg => values.into_iter().map(term).collect(),
+        BuiltinAggregate::StringAgg => values.into_iter().map(textual).collect(),
+        _ => Ok(values),
+    }
 }
 
 /// A sum of integers is an integer, and an average is a real.
 pub(in crate::binder) fn aggregate_type(call: &AggregateCall) -> DataType {
-    match (call.builtin(), call.arguments.first().map(Expr::data_type)) {
-        (Some(BuiltinAggregate::Sum), Some(whole)) if whole.is_integer() => DataType::Int64,
-        (Some(BuiltinAggregate::Avg), _) => DataType::Float64,
+    use BuiltinAggregate::*;
+    let Some(argument) = call.arguments.first() else { return call.data_type.clone() };
+    match call.builtin() {
+        Some(Sum) if argument.data_type().is_integer() => DataType::Int64,
+        Some(Sum | Avg) if is_native(argument) => dynamic(),
+        Some(Avg) => DataType::Float64,
+        Some(Min | Max) if is_native(argument) && collation::is_collated(argument) => dynamic(),
+        None if call.data_type.is_float() && !argument.data_type().is_number() => dynamic(),
         _ => call.data_type.clone(),
     }
 }

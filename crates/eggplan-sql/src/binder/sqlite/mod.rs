@@ -2,7 +2,12 @@
 //!
 //! Where the types settle what SQLite will do, the IR says so in its own terms. Elsewhere the
 //! value gets one of the engine's own types, and is carried through for SQLite to evaluate.
+//!
+//! Those types are `any`, and `numeric` for what has been through numeric affinity. Two values of
+//! one type compare without a conversion. A column's may end in a collation: `any collate NOCASE`.
 
+mod affinity;
+mod collation;
 mod comparison;
 mod functions;
 mod names;
@@ -14,7 +19,9 @@ use eggplan_ir::{
 };
 use hashbrown::HashMap;
 
-pub(super) use self::comparison::{as_spelled, compare, has_affinity, make_comparable};
+pub(super) use self::affinity::has_affinity;
+pub(super) use self::collation::without_collation;
+pub(super) use self::comparison::{as_spelled, compare, make_comparable};
 pub(super) use self::functions::{aggregate_arguments, aggregate_type, own_aggregate};
 pub(crate) use self::names::make_distinct;
 pub(super) use self::values::*;

@@ -1,10 +1,14 @@
 //! SQLite's operators and conversions.
+//!
+//! A value that is typed as a real or a decimal is finite, so arithmetic on it never gives the NULL
+//! that `Inf - Inf` does. Whatever could be infinite has one of SQLite's own types.
 
 use eggplan_ir::{
     ArithmeticOp, CompareOp, DataType, Expr, ExprKind, Functions, NullBehavior, ScalarFunction,
     Value, Volatility,
 };
 
+use super::collation;
 use crate::SqlError;
 use crate::error::Result;
 use crate::types::{dynamic, sqlite_type};
@@ -30,9 +34,14 @@ pub(crate) fn native(value: Expr) -> Expr {
     hidden(value)
 }
 
+/// The same value, without its type, its affinity or its column's collation.
 pub(super) fn hidden(value: Expr) -> Expr {
-    let identity = own_function("ifnull", dynamic(), NullBehavior::Unknown);
-    Expr::new(ExprKind::Call(identity, vec![value, Expr::null(DataType::Unknown)]), dynamic())
+    hidden_as(value, dynamic())
+}
+
+pub(super) fn hidden_as(value: Expr, result: DataType) -> Expr {
+    let identity = own_function("ifnull", result.clone(), NullBehavior::Unknown);
+    Expr::new(ExprKind::Call(identity, vec![value, Expr::null(DataType::Unknown)]), result)
 }
 
 pub(super) fn is_native(value: &Expr) -> bool {
@@ -55,9 +64,10 @@ pub(super) fn without_booleans(value: Expr) -> Result<Expr> {
     }
 }
 
-/// The result of `CASE` or of a function does not have the collation of its operands.
-pub(crate) fn without_collation(value: Expr) -> Expr {
-    if matches!(value.data_type(), DataType::Collated(_)) { native(value) } else { value }
+/// Whether it is a constant from which a little arithmetic could reach infinity.
+fn is_extreme(value: &Expr) -> bool {
+    let Some(Value::Float(number)) = value.as_literal() else { return false };
+    number.0 != 0.0 && !(1e-40..=1e40).contains(&number.abs())
 }
 
 pub(crate) fn truth(value: Expr) -> Result<Expr> {
@@ -74,6 +84,7 @@ pub(crate) fn numeric(value: Expr) -> Result<Expr> {
     let value = without_booleans(value)?;
     Ok(match value.data_type() {
         DataType::Unknown => value.convert(&DataType::Int64)?,
+        _ if is_extreme(&value) => native(value),
         number if number.is_number() || is_native(&value) => value,
         _ => native(value),
     })
@@ -91,7 +102,9 @@ pub(crate) fn textual(value: Expr) -> Result<Expr> {
 
 pub(crate) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
     let function = Functions::builtin().scalar("||").ok_or_else(|| SqlError::unsupported("||"))?;
-    Ok(Expr::new(ExprKind::Call(function.clone(), vec![textual(a)?, textual(b)?]), DataType::Text))
+    let collation = collation::passed_on(&[a.clone(), b.clone()]);
+    let call = ExprKind::Call(function.clone(), vec![textual(a)?, textual(b)?]);
+    Ok(collation::inheriting(Expr::new(call, DataType::Text), collation))
 }
 
 pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
@@ -106,9 +119,8 @@ pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
         op => op != ArithmeticOp::Remainder,
     };
     if !settled {
-        // As far as eggplan knows, a hidden divisor may be NULL, so the result may be too.
-        let b = if divides { hidden(b) } else { b };
-        return Ok(Expr::new(ExprKind::Arithmetic(op, a, b), dynamic()));
+        let operator = own_function(op.symbol(), dynamic(), NullBehavior::Strict);
+        return Ok(operator.coerced_call(vec![a, b])?);
     }
     if divides && b.as_literal().and_then(Value::as_f64).is_none_or(|divisor| divisor == 0.0) {
         let nullif =
@@ -129,20 +141,26 @@ pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
             *value = without_booleans(value.clone())?;
         }
     }
-    let first = values
-        .iter()
-        .find(|value| !is_null(value))
-        .map_or(DataType::Unknown, |v| v.data_type().clone());
-    let target = match first {
-        _ if all(values, &|each| *each == first) => first,
-        _ if all(values, &DataType::is_text) => first,
+    let Some(first) = values.iter().find(|value| !is_null(value)) else {
+        return Ok(Expr::unify(values)?);
+    };
+    let collation =
+        collation::passed_on(values).unwrap_or_else(|| collation::of_type(first.data_type()));
+    let first = first.data_type().clone();
+    let (target, is_uniform) = match first {
+        _ if all(values, &DataType::is_text) => (collation, true),
+        _ if all(values, &|each| *each == first) && !values.iter().any(is_extreme) => (first, true),
         // An integer that became a decimal would be written, and would divide, as a real.
-        _ if all(values, &DataType::is_integer) => return Ok(Expr::unify(values)?),
-        _ => dynamic(),
+        _ if all(values, &DataType::is_integer) => (DataType::Int64, true),
+        _ if collation == DataType::Text => (dynamic(), false),
+        _ => (collation, false),
     };
     for value in values {
-        let plain = is_null(value) || target != dynamic();
-        *value = if plain { value.clone().convert(&target)? } else { native(value.clone()) };
+        *value = match value.clone() {
+            value if is_uniform || is_null(&value) => value.convert(&target)?,
+            value if target == dynamic() => native(value),
+            value => collation::stating(value, &target),
+        };
     }
     Ok(target)
 }
@@ -158,24 +176,33 @@ pub(crate) fn widen(types: &mut [DataType], values: &[Expr]) -> bool {
     narrow.map(|(target, _)| *target = dynamic()).count() > 0
 }
 
+/// A cast that SQLite evaluates. Even one to the operand's own type stays: it gives an affinity,
+/// makes text of a blob in a `TEXT` column, and makes an integer of a product that overflowed.
 pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
-    let (value, target) = (without_booleans(value)?, sqlite_type(declared));
-    let source = value.data_type();
-    let is_plain = *source == DataType::Unknown || *source == target || source.is_integer();
-    let name = match target {
-        // The cast stays in sight, since it hints that the column holds values of other types.
-        DataType::Int64 | DataType::Float64 if *source == target && !value.columns().is_empty() => {
-            return Ok(Expr::new(ExprKind::Cast(value), target));
+    let value = without_booleans(value)?;
+    let is_whole = value.data_type().is_integer() && !value.columns().is_empty();
+    let target = match sqlite_type(declared) {
+        target @ (DataType::Float64 | DataType::Text) if is_whole => return Ok(value.cast(target)),
+        DataType::Int64 => DataType::Int64,
+        DataType::Float64 if value.data_type().is_number() && !is_extreme(&value) => {
+            DataType::Float64
         }
-        DataType::Int64 | DataType::Float64 | DataType::Text if is_plain => {
-            return Ok(value.convert(&target)?);
-        }
-        DataType::Int64 => "integer",
-        DataType::Float64 => "real",
-        DataType::Text => "text",
-        _ if target == dynamic() => "blob",
-        _ => "numeric",
+        DataType::Float64 => DataType::other("real"),
+        DataType::Text => collation::of(&value).unwrap_or(DataType::Text),
+        _ if declared.to_ascii_lowercase().contains("blob") => DataType::other("blob"),
+        _ => DataType::other("numeric"),
     };
-    let cast = Expr::new(ExprKind::Cast(value), DataType::other(name));
-    Ok(if target.is_number() { cast.convert(&target)? } else { cast })
+    Ok(value.cast(dynamic()).cast(target))
+}
+
+/// The operand, if [`cast`] made this.
+pub(super) fn cast_operand(value: &Expr) -> Option<&Expr> {
+    let ExprKind::Cast(operand) = value.kind() else { return None };
+    match (operand.kind(), value.data_type()) {
+        (ExprKind::Cast(inner), _) if *operand.data_type() == dynamic() => Some(inner),
+        (_, DataType::Float64 | DataType::Text) if operand.data_type().is_integer() => {
+            Some(operand)
+        }
+        _ => (*operand.data_type() == dynamic()).then_some(operand),
+    }
 }
