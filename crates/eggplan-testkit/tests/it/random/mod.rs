@@ -6,6 +6,7 @@
 mod blocks;
 mod dice;
 mod indexes;
+mod loose;
 mod queries;
 mod scalars;
 mod schema;
@@ -13,6 +14,7 @@ mod sqlite;
 mod world;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use dice::Dice;
@@ -38,15 +40,42 @@ impl Tally {
     fn add(&mut self, what: impl ToString) {
         *self.0.entry(what.to_string()).or_default() += 1;
     }
+
+    /// Reports a run, and demands that a full one met everything in `expected`.
+    fn conclude(
+        &self,
+        seeds: Range<u64>,
+        usual: u64,
+        ddl: &str,
+        failures: &[u64],
+        expected: &[&str],
+    ) {
+        let count = seeds.end - seeds.start;
+        if count == 1 {
+            println!("=== schema\n{ddl}");
+        }
+        self.0.iter().for_each(|(what, times)| println!("{times:>8} {what}"));
+        println!("{count} queries, {} failures", failures.len());
+        assert!(failures.is_empty(), "these seeds failed: {failures:?}");
+        for what in expected.iter().filter(|_| count >= usual) {
+            assert!(self.0.contains_key(*what), "no query reached {what}");
+        }
+    }
+}
+
+fn seeds(usual: u64) -> Range<u64> {
+    let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
+    let first = setting("EGGPLAN_SEED", 0);
+    first..first + setting("EGGPLAN_QUERIES", usual)
 }
 
 /// Runs `test` on each case, and then demands that a full run met everything in `expected`.
 fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &Query, &mut Tally) -> Outcome) {
-    let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
-    let (first, count) = (setting("EGGPLAN_SEED", 0), setting("EGGPLAN_QUERIES", usual));
+    let seeds = seeds(usual);
+    let first = seeds.start;
     let (mut tally, mut failures) = (Tally::default(), Vec::new());
     let mut world = World::new(first / QUERIES_PER_WORLD);
-    for seed in first..first + count {
+    for seed in seeds.clone() {
         if seed > first && seed % QUERIES_PER_WORLD == 0 {
             world = World::new(seed / QUERIES_PER_WORLD);
         }
@@ -64,15 +93,7 @@ fn run(usual: u64, expected: &[&str], test: impl Fn(&World, &Case, &Query, &mut 
             failures.push(seed);
         }
     }
-    if count == 1 {
-        println!("=== schema\n{}", world.ddl);
-    }
-    tally.0.iter().for_each(|(what, times)| println!("{times:>8} {what}"));
-    println!("{count} queries, {} failures", failures.len());
-    assert!(failures.is_empty(), "these seeds failed: {failures:?}");
-    for what in expected.iter().filter(|_| count >= usual) {
-        assert!(tally.0.contains_key(*what), "no query reached {what}");
-    }
+    tally.conclude(seeds, usual, &world.ddl, &failures, expected);
 }
 
 fn executor() -> Executor {
