@@ -30,7 +30,7 @@ mod sql;
 mod subquery;
 mod window;
 
-use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Query, with_stack};
+use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, with_stack};
 pub use error::PrintError;
 use hashbrown::HashMap;
 pub use index::print_index;
@@ -53,6 +53,7 @@ const MAX_EXPR_SIZE: usize = 10_000_000;
 /// looked up or built. What the engine cannot do is refused by name.
 pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
     let mut printer = Printer {
+        parameters: query.parameters.clone(),
         uses: vec![0; query.columns.len()],
         names: Names::avoiding_tables_of(&query.root),
         ..Printer::new(dialect, query.columns.clone())
@@ -71,6 +72,7 @@ struct Printer {
     uses: Vec<u8>,
     /// The computed columns whose expressions can raise an error.
     fallible: ColumnSet,
+    parameters: Vec<Parameter>,
     names: Names,
     ctes: Ctes,
     decimals: Decimals,
@@ -84,6 +86,7 @@ impl Printer {
             bindings: HashMap::new(),
             uses: Vec::new(),
             fallible: ColumnSet::new(),
+            parameters: Vec::new(),
             names: Names::default(),
             ctes: Ctes::default(),
             decimals: Decimals::default(),
@@ -97,7 +100,7 @@ impl Printer {
             return self.refuse("a result without columns");
         }
         // A statement has one `WITH` clause.
-        let has_own_with = !self.ctes.is_empty();
+        let has_own_with = !self.ctes.is_empty() || !self.parameters.is_empty();
         if (select.with.is_some() && has_own_with)
             || (outputs.is_empty() && select.compound.is_some())
         {
@@ -110,7 +113,9 @@ impl Printer {
             items.push(self.item(&select, output.column, Some(names::quote(&output.name)?))?);
         }
         let body = self.render_exactly(select, &items);
-        Ok(self.ctes.prefix(&[], &body))
+        let statement = self.ctes.prefix(&[], &body);
+        let lists = self.parameter_lists(&statement)?;
+        Ok(if lists.is_empty() { statement } else { self.ctes.prefix(&lists, &body) })
     }
 
     fn count_uses(&mut self, query: &Query) -> Result<()> {

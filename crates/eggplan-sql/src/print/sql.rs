@@ -12,6 +12,11 @@ pub(super) const INDENT: &str = "\0>";
 /// Undoes [`INDENT`].
 pub(super) const OUTDENT: &str = "\0<";
 
+/// Precedes the number of a parameter, which is not printed.
+const NUMBER: &str = "\0$";
+/// Precedes the spelling of that parameter.
+const SPELLING: &str = "\0=";
+
 /// Indentation stops here, so that the text stays linear in the plan.
 const MAX_INDENT: usize = 20;
 /// A list that is longer than this gets a line for each item.
@@ -68,6 +73,11 @@ impl Sql {
     /// `table.name`, both already quoted.
     pub(super) fn column(table: &str, name: &str) -> Self {
         Self::new(format!("{table}.{name}"), Precedence::Atom, COLUMN)
+    }
+
+    /// A parameter, which [`parameters`] will find.
+    pub(super) fn parameter(number: u32, spelling: &str) -> Self {
+        Self::atom(format!("{NUMBER}{number}{SPELLING}{spelling}"))
     }
 
     /// A query in parentheses.
@@ -192,6 +202,11 @@ pub(super) fn parenthesize(query: &str) -> String {
     }
 }
 
+/// The number of each parameter in the text, from left to right.
+pub(super) fn parameters(marked: &str) -> impl Iterator<Item = u32> {
+    marked.split(NUMBER).skip(1).filter_map(|rest| rest.split_once(SPELLING)?.0.parse().ok())
+}
+
 /// Turns the marks into line breaks and spaces.
 pub(super) fn lay_out(marked: &str) -> String {
     let mut parts = marked.split('\0');
@@ -200,6 +215,8 @@ pub(super) fn lay_out(marked: &str) -> String {
     let mut depth = 0_usize;
     for (mark, rest) in parts.filter_map(|part| part.split_at_checked(1)) {
         match mark {
+            "$" => continue,
+            "=" => {}
             ">" => depth += 1,
             "<" => depth = depth.saturating_sub(1),
             _ => {
