@@ -89,7 +89,13 @@ impl Server {
 
     /// The same for another database.
     pub fn dump_of(&self, database: &str) -> String {
-        self.run("pg_dump", ["--schema-only", &format!("{} dbname={database}", self.address())])
+        self.dump_with(database, "--schema-only")
+    }
+
+    /// What `pg_dump` writes of a database with these options.
+    pub fn dump_with(&self, database: &str, options: &str) -> String {
+        let address = format!("{} dbname={database}", self.address());
+        self.run("pg_dump", options.split(' ').chain([&*address]))
     }
 
     /// Creates and fills the TPC-H tables, their indexes and six materialized views.

@@ -138,7 +138,11 @@ impl ChoiceArgs {
 }
 
 /// The name that `written` means, whatever its case and with or without its schema.
-fn find(kind: &str, written: &str, known: impl Iterator<Item = TableName>) -> Result<TableName> {
+pub(crate) fn find(
+    kind: &str,
+    written: &str,
+    known: impl Iterator<Item = TableName>,
+) -> Result<TableName> {
     let known: Vec<_> = known.collect();
     let exact = known.iter().find(|name| name.to_string() == written);
     let is_like = |name: &&TableName| {

@@ -21,12 +21,12 @@ pub(crate) struct ServerArgs {
     postgres: Option<String>,
 
     /// Let this materialized view answer queries, as of its last refresh (may repeat)
-    #[arg(long, value_name = "VIEW", requires = "postgres")]
-    allow_view: Vec<String>,
+    #[arg(long, value_name = "VIEW", conflicts_with_all = ["db", "model"])]
+    pub(crate) allow_view: Vec<String>,
 
     /// The same for every materialized view
-    #[arg(long, requires = "postgres")]
-    allow_views: bool,
+    #[arg(long, conflicts_with_all = ["db", "model"])]
+    pub(crate) allow_views: bool,
 }
 
 pub(crate) struct Server(RefCell<Database>);

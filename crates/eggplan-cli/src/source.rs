@@ -6,13 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
-use eggplan::sql::{Binder, Dialect, SchemaReader, Statement};
+use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, allow_view};
 use eggplan::statistics_file;
 use eggplan_sqlite::rusqlite::Connection;
 use eggplan_sqlite::{Database, Settings, Store};
 
 use crate::diagnostic::{locate, locate_stored, warn, warn_at};
 use crate::model::Model;
+use crate::planning::find;
 use crate::server::{Server, ServerArgs};
 use crate::text::{Text, is_same_file};
 
@@ -139,6 +140,13 @@ impl SourceArgs {
             let reader = SchemaReader::new().reading(reading).replacing(model.is_some());
             let loaded = reader.load(&ddl.content, &mut catalog);
             loaded.map_err(|e| locate(&e, &ddl))?.iter().for_each(|w| warn_at(w, &ddl));
+        }
+        let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
+        let named = self.server.allow_view.iter();
+        let named = named.map(|name| find("materialized view", name, views.clone()));
+        let named = named.collect::<Result<Vec<_>>>()?;
+        for name in views.filter(|name| self.server.allow_views || named.contains(name)) {
+            allow_view(&mut catalog, &name);
         }
         Ok(match model.map(|model| model.load(&mut catalog)).transpose()? {
             Some(connection) => Origin::Model(Arc::new(catalog), connection),

@@ -39,6 +39,11 @@ impl Written {
         Self { name, place: ident.span, case }
     }
 
+    /// A name that matches only itself.
+    pub(crate) fn exact(name: Name, place: Span) -> Self {
+        Self { name, place, case: Case::Exact }
+    }
+
     /// Whether it names `name`. A `loose` match is tried once a strict one has failed.
     #[inline]
     pub(crate) fn matches(&self, name: &str, loose: bool) -> bool {
@@ -108,6 +113,15 @@ pub(crate) enum Relation {
     View(Arc<View>),
 }
 
+impl Relation {
+    pub(crate) fn name(&self) -> &TableName {
+        match self {
+            Self::Table(table) => &table.name,
+            Self::View(view) => &view.name,
+        }
+    }
+}
+
 impl WrittenTable {
     pub(crate) fn new(name: &ObjectName, dialect: Dialect) -> Result<Self> {
         let mut parts =
@@ -152,9 +166,9 @@ impl WrittenTable {
             if let Some(found) = get(&matching[0].name.clone().into()).filter(|_| is_alike) {
                 return Ok(found);
             }
-            let default =
-                matching.iter().filter(|each| each.schema.as_deref().is_none_or(is_default));
-            if let [one] = default.copied().collect::<Vec<_>>()[..] {
+            // Not even `public` is preferred, since the reader's path may have another before it.
+            let bare = matching.iter().filter(|each| each.schema.is_none());
+            if let [one] = bare.copied().collect::<Vec<_>>()[..] {
                 matching = vec![one];
             }
         }
@@ -169,8 +183,7 @@ impl WrittenTable {
             return self.name.unknown("table", names.iter().map(|each| each.name.as_str()));
         };
         let name = self.exact().to_string().into();
-        let whole =
-            Written { name, place: schema.place.union(&self.name.place), case: Case::Exact };
+        let whole = Written::exact(name, schema.place.union(&self.name.place));
         let known: Vec<_> = names.iter().map(TableName::to_string).collect();
         whole.unknown("table", known.iter().map(String::as_str))
     }

@@ -2,6 +2,7 @@
 
 mod commands;
 mod database;
+mod live;
 mod model;
 mod page;
 mod postgres;

@@ -70,6 +70,11 @@ impl MemoryCatalog {
         self.search_path = schemas.into_iter().map(Into::into).collect();
     }
 
+    /// The schemas in which a name without one is looked for.
+    pub fn search_path(&self) -> &[Name] {
+        &self.search_path
+    }
+
     /// The functions, to add to.
     pub fn functions_mut(&mut self) -> &mut Functions {
         &mut self.functions

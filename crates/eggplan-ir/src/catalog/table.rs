@@ -75,6 +75,10 @@ pub struct Table {
     /// read.
     #[cfg_attr(feature = "serde", serde(default))]
     pub volatile: bool,
+    /// Whether it may show a reader only some of its rows. Reading DDL or a server then leaves out
+    /// the foreign keys to it, and disables the materialized views over it.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub row_security: bool,
 }
 
 /// A column of a [`Table`].
@@ -218,6 +222,7 @@ impl Table {
             source: None,
             unbounded: false,
             volatile: false,
+            row_security: false,
         }
     }
 

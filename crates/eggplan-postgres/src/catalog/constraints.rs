@@ -1,4 +1,4 @@
-//! Validated foreign keys and checks.
+//! The foreign keys and checks that every row obeys at all times.
 
 use eggplan::ir::ForeignKey;
 use postgres::Transaction;
@@ -9,11 +9,19 @@ use super::{Reading, Relations};
 use crate::error::Result;
 
 /// A key to a partitioned table comes with one to each partition, and those do not hold alone.
-/// Nor does a key whose triggers are switched off.
+/// Nor does one whose triggers are off, be it on a partition, or one that a transaction may defer.
+/// A key with a `PERIOD`, from release 18, does not compare by equality.
 const FOREIGN_KEYS: &str = "
+    WITH RECURSIVE unguarded (id) AS (
+        SELECT tgconstraint FROM pg_trigger WHERE tgenabled IN ('D', 'R')
+        UNION SELECT conparentid FROM pg_constraint JOIN unguarded ON oid = id)
     SELECT conrelid, conkey, confrelid, confkey FROM pg_constraint c
-    WHERE contype = 'f' AND convalidated AND conparentid = 0
-        AND NOT EXISTS (SELECT FROM pg_trigger WHERE tgconstraint = c.oid AND tgenabled IN ('D', 'R'))
+    WHERE contype = 'f' AND convalidated AND NOT condeferrable AND conparentid = 0
+        AND oid NOT IN (SELECT id FROM unguarded) AND to_jsonb(c) ->> 'conperiod' IS DISTINCT FROM 'true'
+        AND NOT EXISTS (SELECT FROM unnest(conkey, confkey) AS pair (child, parent)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, child)
+            JOIN pg_attribute b ON (b.attrelid, b.attnum) = (confrelid, parent)
+            WHERE a.attcollation <> b.attcollation)
     ORDER BY oid";
 
 const CHECKS: &str = "
@@ -63,6 +71,6 @@ fn foreign_key(
             (&child.table.columns[*from].data_type, &parent.table.columns[*to].data_type);
         from == to || (from.is_exact_number() && to.is_exact_number())
     });
-    let holds = child.enforced && parent.enforced && !parent.row_security && compare_alike;
+    let holds = child.enforced && parent.enforced && !parent.table.row_security && compare_alike;
     holds.then(|| ForeignKey::new(from, parent.table.name.clone(), to))
 }

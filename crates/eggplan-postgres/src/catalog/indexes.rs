@@ -11,14 +11,19 @@ use super::types::Types;
 use super::{Reading, Relations};
 use crate::error::Result;
 
-/// `varchar` is indexed by the default class of `text`, under either of its names.
+/// A definition names a class unless it is the column's own: `text_ops` is not that of `citext`. An
+/// index proves no key if a transaction may defer it, or if it has another collation than its column.
 const INDEXES: &str = "
-    SELECT indrelid, relname::text AS name, indisunique, indisprimary, indkey::int2[] AS numbers,
+    SELECT indrelid, relname::text AS name, indisprimary, indkey::int2[] AS numbers,
+        indisunique AND indimmediate AND NOT EXISTS (
+            SELECT FROM unnest(indkey::int2[], indcollation::oid[]) AS key (number, used)
+            JOIN pg_attribute ON attrelid = indrelid AND attnum = number WHERE attcollation <> used) AS is_key,
         indoption::int2[] AS options, indcollation::oid[] AS collations,
         pg_get_expr(indpred, indrelid) AS predicate,
         ARRAY(SELECT pg_get_indexdef(indexrelid, n, false) FROM generate_series(1, indnkeyatts) n) AS keys,
         (SELECT min(opcname::text) FROM pg_opclass
-            WHERE oid = ANY (indclass::oid[]) AND NOT opcdefault AND opcname <> 'varchar_ops') AS class
+            WHERE oid = ANY (indclass::oid[])
+                AND (NOT opcdefault OR strpos(pg_get_indexdef(indexrelid), opcname) > 0)) AS class
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
     WHERE indisvalid AND indislive AND amname = 'btree' AND indrelid = ANY ($1)
     ORDER BY indexrelid";
@@ -46,7 +51,7 @@ impl Reading {
             };
             let positions: Option<Vec<_>> =
                 index.keys.iter().map(|key| Some(key.expr.as_column()?.index())).collect();
-            let (unique, primary) = (row.try_get("indisunique")?, row.try_get("indisprimary")?);
+            let (unique, primary) = (row.try_get("is_key")?, row.try_get("indisprimary")?);
             let positions = positions.filter(|_| unique && index.predicate.is_none());
             relation.table.keys.extend(
                 positions.map(|key| if primary { Key::primary(key) } else { Key::unique(key) }),

@@ -35,7 +35,8 @@ pub(super) struct Relation {
     /// Whether its constraints and indexes cover all the rows that it shows. They do not for a
     /// foreign table, or for one that others inherit from.
     pub(super) enforced: bool,
-    pub(super) row_security: bool,
+    /// Whether it is a foreign table, or has one among its partitions.
+    pub(super) foreign: bool,
     pub(super) readable: bool,
 }
 
@@ -50,11 +51,15 @@ pub(super) fn read(transaction: &mut Transaction, types: &Types) -> Result<Relat
     for row in transaction.query(RELATIONS, &[])? {
         let name = TableName::in_schema(row.try_get::<_, &str>(1)?, row.try_get::<_, &str>(2)?);
         let is_foreign = row.try_get::<_, i8>(3)? == b'f' as i8 || row.try_get(7)?;
+        let mut table = Table::new(name, []);
+        table.row_security = row.try_get(4)?;
+        // A view counts as volatile until its definition has been read.
+        table.volatile = row.try_get::<_, i8>(3)? == b'v' as i8;
         let relation = Relation {
-            table: Table::new(name, []),
+            table,
             numbers: Vec::new(),
             enforced: !is_foreign && !row.try_get(5)?,
-            row_security: row.try_get(4)?,
+            foreign: is_foreign,
             readable: row.try_get::<_, Option<bool>>(6)? == Some(true),
         };
         relations.insert(row.try_get(0)?, relation);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use eggplan::ir::{MaterializedView, Query, View};
+use eggplan::ir::{MaterializedView, Query, View, Volatility};
 use postgres::Transaction;
 use postgres::types::Oid;
 
@@ -12,13 +12,19 @@ use super::{Reading, Relations};
 use crate::error::Result;
 use crate::{Error, Settings};
 
+/// The last two columns say whether the user may name all that the definition names, and is its owner.
 const VIEWS: &str = "
     SELECT oid, relkind = 'm', relispopulated, pg_get_viewdef(oid),
         EXISTS (SELECT FROM pg_options_to_table(reloptions)
             WHERE option_name = 'security_barrier' AND option_value ~* '^(t|y|on|1)'),
         ARRAY(SELECT DISTINCT refobjid FROM pg_rewrite r JOIN pg_depend ON objid = r.oid
             WHERE ev_class = c.oid AND ev_type = '1' AND refobjid <> c.oid
-                AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass)
+                AND classid = 'pg_rewrite'::regclass AND refclassid = 'pg_class'::regclass),
+        NOT EXISTS (SELECT FROM pg_rewrite r JOIN pg_depend ON objid = r.oid,
+                pg_identify_object(refclassid, refobjid, 0) named
+            WHERE ev_class = c.oid AND ev_type = '1' AND classid = 'pg_rewrite'::regclass
+                AND NOT has_schema_privilege(to_regnamespace(named.schema), 'USAGE')),
+        pg_get_userbyid(relowner) = current_user
     FROM pg_class c WHERE relkind IN ('v', 'm') AND oid = ANY ($1)";
 
 struct Definition {
@@ -27,6 +33,8 @@ struct Definition {
     sql: String,
     barrier: bool,
     reads: Vec<Oid>,
+    nameable: bool,
+    owned: bool,
 }
 
 /// The views that the settings name.
@@ -65,11 +73,16 @@ impl Reading {
                 sql,
                 barrier: row.try_get(4)?,
                 reads: row.try_get(5)?,
+                nameable: row.try_get(6)?,
+                owned: row.try_get(7)?,
             };
             waiting.insert(row.try_get(0)?, definition);
         }
-        let mut secured: BTreeSet<_> =
-            relations.iter().filter(|(_, each)| each.row_security).map(|(oid, _)| *oid).collect();
+        let mut secured: BTreeSet<_> = relations
+            .iter()
+            .filter(|(_, each)| each.table.row_security)
+            .map(|(oid, _)| *oid)
+            .collect();
         // Each view comes after those that it reads. Any in a cycle stay tables.
         loop {
             let is_ready =
@@ -86,20 +99,34 @@ impl Reading {
                 };
                 let is_secured = view.reads.iter().any(|read| secured.contains(read));
                 secured.extend(is_secured.then_some(oid));
-                let can_read = |read| relations.get(read).is_none_or(|relation| relation.readable);
+                // A foreign server may show the user other rows than it shows the view's owner.
+                let can_read = |read| {
+                    relations.get(read).is_none_or(|it| it.readable && (view.owned || !it.foreign))
+                };
                 if view.materialized {
                     self.add_materialized(relation, view, is_secured, allowed(oid));
-                } else if relation.readable
-                    && view.reads.iter().all(can_read)
-                    && !is_secured
-                    && !view.barrier
-                {
+                } else {
                     // Otherwise only the server can apply the rights of the view's owner.
-                    let query = self.definition(relation, &view.sql, true);
-                    query.into_iter().for_each(|query| {
-                        self.catalog.add_view(View::new(relation.table.name.clone(), query))
-                    });
+                    let is_open =
+                        relation.readable && view.nameable && view.reads.iter().all(can_read);
+                    self.add_plain(relation, &view.sql, is_open && !view.barrier, is_secured);
                 }
+            }
+        }
+    }
+
+    fn add_plain(&mut self, relation: &Relation, sql: &str, is_open: bool, is_secured: bool) {
+        let expands = is_open && !is_secured;
+        match self.definition(relation, sql, expands) {
+            Some(query) if expands => {
+                self.catalog.add_view(View::new(relation.table.name.clone(), query));
+            }
+            query => {
+                let mut table = relation.table.clone();
+                table.volatile =
+                    query.is_none_or(|it| it.root.volatility() != Volatility::Immutable);
+                table.row_security = is_secured;
+                self.catalog.add_table(table);
             }
         }
     }

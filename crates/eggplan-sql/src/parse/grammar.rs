@@ -26,6 +26,9 @@ const CLAUSES: [Keyword; 9] = [
     Keyword::ELSE,
 ];
 
+/// The byte order mark, the space of no width and the word joiner, which count as spaces.
+pub(super) const INVISIBLE: [char; 3] = ['\u{feff}', '\u{200b}', '\u{2060}'];
+
 #[derive(Debug)]
 pub(crate) struct Grammar {
     sqlite: bool,
@@ -95,11 +98,11 @@ impl dialect::Dialect for Grammar {
     }
 
     fn is_identifier_start(&self, letter: char) -> bool {
-        letter.is_ascii_alphabetic() || letter == '_' || !letter.is_ascii()
+        letter.is_ascii_alphabetic() || letter == '_' || is_wide_letter(letter)
     }
 
     fn is_identifier_part(&self, letter: char) -> bool {
-        letter.is_ascii_alphanumeric() || letter == '_' || letter == '$' || !letter.is_ascii()
+        letter.is_ascii_alphanumeric() || letter == '_' || letter == '$' || is_wide_letter(letter)
     }
 
     fn is_reserved_for_identifier(&self, keyword: Keyword) -> bool {
@@ -201,6 +204,12 @@ impl dialect::Dialect for Grammar {
             _ => return None,
         })
     }
+}
+
+/// Whether a character beyond ASCII may be part of a name. Text copied from a web page or joined from
+/// several files has no-break spaces and byte order marks between its words.
+fn is_wide_letter(letter: char) -> bool {
+    !letter.is_ascii() && !letter.is_whitespace() && !INVISIBLE.contains(&letter)
 }
 
 fn qualified(parser: &mut Parser) -> Result<Expr, ParserError> {

@@ -10,11 +10,20 @@ use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
-use self::grammar::Grammar;
+use self::grammar::{Grammar, INVISIBLE};
 pub(crate) use self::place::{name_place, place};
-pub(crate) use self::tokens::{EXCLUSION_MARK, tokenize};
+pub(crate) use self::tokens::EXCLUSION_MARK;
 use crate::error::Result;
 use crate::{Dialect, SqlError, SqlErrorKind, limits};
+
+/// The tokens of `sql`, without comments and without spaces of any kind.
+pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
+    let mut tokens = tokens::tokenize(sql, dialect)?;
+    if !sql.is_ascii() {
+        tokens.retain(|each| !matches!(each.token, Token::Char(it) if INVISIBLE.contains(&it)));
+    }
+    Ok(tokens)
+}
 
 /// Runs `read` on a parser of one statement. Every syntax tree must be dropped inside it.
 ///

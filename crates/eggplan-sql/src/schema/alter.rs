@@ -1,18 +1,25 @@
-//! `ALTER TABLE`, which is how `pg_dump` adds keys and partitions.
+//! `ALTER TABLE`, which is how `pg_dump` adds keys and partitions, and `ALTER` of views and schemas.
 
-use eggplan_ir::Table;
+use std::sync::Arc;
+
+use eggplan_ir::{Catalog, Table, TableName};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::constraint::starts_table_constraint;
 use super::loader::Loader;
+use super::rights::Object;
 use super::script::{expected, sees, skip_item, take, take_any};
 use crate::SqlError;
 use crate::error::Result;
+use crate::names::Relation;
 
 /// The actions that change nothing that eggplan knows of.
-const IGNORED: [&str; 11] = [
-    "owner to",
+const IGNORED: [&str; 14] = [
+    "of",
+    "not of",
+    "no inherit",
+    "depends on",
     "enable",
     "disable",
     "force",
@@ -26,15 +33,20 @@ const IGNORED: [&str; 11] = [
 ];
 
 impl Loader<'_> {
-    pub(super) fn alter_table(&mut self, parser: &mut Parser) -> Result<()> {
+    pub(super) fn alter_relation(&mut self, parser: &mut Parser) -> Result<()> {
         let may_lack = take(parser, "if exists");
-        take(parser, "only");
+        let only = take(parser, "only");
         let name = self.table_name(parser)?;
-        self.optional =
-            self.missing.contains(&name.name.name).then(|| format!("a change to {}", name.exact()));
+        let _ = parser.consume_token(&Token::Mul);
+        if let Ok(Relation::View(view)) = name.find(&self.catalog) {
+            return self.alter_view(parser, &view.name);
+        }
+        // A dump of some tables may lack the parent of a partition.
+        let is_missing = self.is_dump || self.missing.contains(&name.name.name);
+        self.optional = is_missing.then(|| format!("a change to {}", name.exact()));
         let mut table = match self.table(&name) {
             Ok(table) => table,
-            // pg_dump also says ALTER TABLE of sequences and views, and drops what is not there.
+            // pg_dump also says ALTER TABLE of sequences, and drops what is not there.
             Err(_) if may_lack || !["add", "attach"].iter().any(|word| sees(parser, word)) => {
                 return Ok(());
             }
@@ -42,11 +54,56 @@ impl Loader<'_> {
         };
         self.optional = None;
         loop {
+            let indexes = table.indexes.len();
             self.alteration(parser, &mut table)?;
+            for index in table.indexes.iter().skip(indexes).filter(|_| only) {
+                self.await_partitions(&table.name, &index.name);
+            }
             skip_item(parser);
             if !parser.consume_token(&Token::Comma) {
                 self.catalog.add_table(table);
                 return Ok(());
+            }
+        }
+    }
+
+    fn alter_view(&mut self, parser: &mut Parser, name: &TableName) -> Result<()> {
+        loop {
+            let first = parser.peek_token();
+            if take(parser, "owner to") {
+                let owner = self.name(parser)?.name;
+                self.rights.set_owner(Object::Relation(name.clone()), owner);
+            } else if sees(parser, "rename") || sees(parser, "set schema") {
+                let error = SqlError::unsupported(format_args!("this ALTER VIEW … {first}"));
+                return Err(error.at(first.span));
+            } else if let sets = take(parser, "set")
+                && (sets || take(parser, "reset"))
+                && let Some(view) = self.views.get_mut(name)
+            {
+                view.options.read(parser, sets)?;
+            }
+            skip_item(parser);
+            if !parser.consume_token(&Token::Comma) {
+                return Ok(());
+            }
+        }
+    }
+
+    pub(super) fn alter_schema(&mut self, parser: &mut Parser) -> Result<()> {
+        let schema = Object::Schema(self.name(parser)?.name);
+        if take(parser, "owner to") {
+            let owner = self.name(parser)?.name;
+            self.rights.set_owner(schema, owner);
+        }
+        Ok(())
+    }
+
+    /// Makes a change to each of the table's partitions and children.
+    fn pass_down(&mut self, table: &TableName, change: impl Fn(&mut Table)) {
+        for name in self.coverage.descendants(table) {
+            if let Some(mut child) = self.catalog.table(&name) {
+                change(Arc::make_mut(&mut child));
+                self.catalog.add_table(child);
             }
         }
     }
@@ -68,17 +125,38 @@ impl Loader<'_> {
                     return Ok(());
                 }
             }
-            let mut constraints = Vec::new();
+            let (mut constraints, width) = (Vec::new(), table.columns.len());
             self.element(parser, table, &mut constraints)?;
+            if let Some(column) = table.columns.get(width) {
+                self.pass_down(&table.name, |child| {
+                    let is_new = child.position(&column.name).is_none();
+                    child.columns.extend(is_new.then(|| column.clone()));
+                });
+            }
             return constraints.into_iter().try_for_each(|each| self.add_constraint(table, each));
         }
         if take(parser, "attach partition") {
-            let child = self.table(&self.table_name(parser)?)?.name;
+            let child = self.table_name(parser)?;
+            let child = match self.table(&child) {
+                Ok(child) => child.name,
+                // Nothing is known of a partition that is left out: it may be a foreign table.
+                Err(_) if self.is_dump => {
+                    self.coverage.foreign.insert(child.exact());
+                    child.exact()
+                }
+                Err(error) => return Err(error),
+            };
             self.attach_partition(parser, table, &child)?;
         } else if take(parser, "enable row level security") {
-            self.secured.insert(table.name.clone());
+            table.row_security = true;
+        } else if take(parser, "owner to") {
+            let owner = self.name(parser)?.name;
+            self.rights.set_owner(Object::Relation(table.name.clone()), owner);
         } else if take(parser, "inherit") {
-            self.inherited.insert(self.table(&self.table_name(parser)?)?.name);
+            let parent = self.table(&self.table_name(parser)?)?.name;
+            self.inherit(&parent, &table.name);
+        } else if take_any(parser, &["disable trigger all", "alter constraint"]) {
+            self.coverage.unguarded.insert(table.name.clone());
         } else if take_any(parser, &["alter column", "alter"]) {
             let position = self.name(parser)?.column_of(table)?;
             if sees(parser, "type") || sees(parser, "set data") {
@@ -87,6 +165,10 @@ impl Loader<'_> {
                 table.columns[position].nullable = false;
             } else if take(parser, "drop not null") {
                 table.columns[position].nullable = true;
+                self.pass_down(&table.name, |child| {
+                    let at = child.position(&table.columns[position].name);
+                    at.into_iter().for_each(|at| child.columns[at].nullable = true);
+                });
             }
         } else if take_any(parser, &["set schema", "drop", "rename", "detach"]) {
             // To pass over these would leave facts that are no longer true.

@@ -9,16 +9,19 @@ use sqlparser::tokenizer::{Span, Token};
 
 use super::index::{IndexColumn, free_name};
 use super::loader::Loader;
+use super::path::Path;
 use super::script::{expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any};
 use crate::error::Result;
 use crate::names::{Written, WrittenTable};
-use crate::parse::Parsed;
+use crate::parse::{Parsed, is_word};
 use crate::{Dialect, SqlError};
 
 pub(super) struct Constraint {
     name: Option<Written>,
     kind: Kind,
     place: Span,
+    /// Whether a transaction may break it until it commits.
+    deferrable: bool,
     /// Whether, as a primary key, it is where SQLite stores the rows.
     pub(super) holds_rows: bool,
 }
@@ -32,7 +35,8 @@ enum Kind {
 
 /// A foreign key whose parent has yet to be looked up.
 pub(super) struct Reference {
-    pub(super) child: TableName,
+    child: TableName,
+    path: Path,
     columns: Vec<usize>,
     parent: WrittenTable,
     parent_columns: Vec<Written>,
@@ -65,11 +69,18 @@ impl Loader<'_> {
             let columns = match column {
                 Some(column) => vec![IndexColumn::of(column, take(parser, "desc"))],
                 None if sees(parser, "using index") => return Ok(None),
+                None if has_period(parser) => {
+                    skip_item(parser);
+                    return Ok(None);
+                }
                 None => list(parser, IndexColumn::read)?,
             };
             Kind::Key { primary, columns }
         } else if take(parser, "check") {
             Kind::Check(read_check(parser))
+        } else if sees(parser, "foreign key") && has_period(parser) {
+            skip_item(parser);
+            return Ok(None);
         } else if take(parser, "foreign key") || (column.is_some() && sees(parser, "references")) {
             let names = |parser: &mut Parser| list(parser, |parser| self.name(parser));
             let columns =
@@ -88,7 +99,8 @@ impl Loader<'_> {
         } else {
             return Err(expected(parser, "PRIMARY KEY, UNIQUE, FOREIGN KEY or CHECK"));
         };
-        Ok(holds(parser).then_some(Constraint { name, kind, place, holds_rows: false }))
+        let (holds, deferrable) = options(parser);
+        Ok(holds.then_some(Constraint { name, kind, place, deferrable, holds_rows: false }))
     }
 
     pub(super) fn add_constraint(
@@ -96,21 +108,18 @@ impl Loader<'_> {
         table: &mut Table,
         constraint: Constraint,
     ) -> Result<()> {
-        let Constraint { name, kind, place, holds_rows } = constraint;
+        let Constraint { name, kind, place, deferrable, holds_rows } = constraint;
         match kind {
             Kind::Key { primary, columns } => {
-                self.add_key(table, name, primary, &columns, holds_rows && primary)
-                    .map_err(|e| e.at(place))?;
+                let key = self.add_key_index(table, name, primary, &columns, holds_rows && primary);
+                table.keys.extend(key.map_err(|e| e.at(place))?.filter(|_| !deferrable));
             }
             Kind::Foreign { columns, parent, parent_columns } => {
                 let columns =
                     columns.iter().map(|name| name.column_of(table)).collect::<Result<_>>()?;
-                self.references.push(Reference {
-                    child: table.name.clone(),
-                    columns,
-                    parent,
-                    parent_columns,
-                });
+                let (child, path) = (table.name.clone(), self.path.clone());
+                let reference = Reference { child, path, columns, parent, parent_columns };
+                self.references.extend((!deferrable).then_some(reference));
             }
             Kind::Check(written) => {
                 match written.and_then(|written| self.fixed_condition(table, &written)) {
@@ -126,14 +135,15 @@ impl Loader<'_> {
         Ok(())
     }
 
-    fn add_key(
+    /// Adds the index of a primary or unique key, and gives the key.
+    fn add_key_index(
         &mut self,
         table: &mut Table,
         name: Option<Written>,
         primary: bool,
         columns: &[IndexColumn],
         clustered: bool,
-    ) -> Result<()> {
+    ) -> Result<Option<Key>> {
         if primary && table.keys.iter().any(|key| key.primary) {
             return Err(SqlError::invalid(format!("{} has two primary keys", table.name)));
         }
@@ -144,7 +154,7 @@ impl Loader<'_> {
         let positions: Option<Vec<_>> =
             keys.iter().map(|(key, _)| Some(key.as_column()?.index())).collect();
         // Under a collation of its own, a key does not say that the column's values differ.
-        let Some(positions) = positions.filter(|all| !all.is_empty()) else { return Ok(()) };
+        let Some(positions) = positions.filter(|all| !all.is_empty()) else { return Ok(None) };
         // SQLite lets most primary keys hold NULL.
         if primary && (self.dialect != Dialect::Sqlite || clustered) {
             positions.iter().for_each(|position| table.columns[*position].nullable = false);
@@ -156,8 +166,20 @@ impl Loader<'_> {
         let mut index = Index::new(name, keys);
         (index.origin, index.clustered) = (IndexOrigin::Key, clustered);
         table.indexes.push(Arc::new(index));
-        table.keys.push(if primary { Key::primary(positions) } else { Key::unique(positions) });
-        Ok(())
+        Ok(Some(if primary { Key::primary(positions) } else { Key::unique(positions) }))
+    }
+
+    /// Forgets the foreign keys from and to a table that is dropped.
+    pub(super) fn drop_references(&mut self, table: &TableName) {
+        self.references.retain(|reference| {
+            reference.child != *table && !reference.parent.name.matches(&table.name, true)
+        });
+        for mut child in self.catalog.tables() {
+            if child.foreign_keys.iter().any(|key| key.parent == *table) {
+                Arc::make_mut(&mut child).foreign_keys.retain(|key| key.parent != *table);
+                self.catalog.add_table(child);
+            }
+        }
     }
 
     pub(super) fn resolve_references(&mut self) {
@@ -166,6 +188,7 @@ impl Loader<'_> {
             else {
                 continue;
             };
+            self.use_path(reference.path.clone());
             match self.foreign_key(&child, &reference) {
                 Ok(key) if child.foreign_keys.contains(&key) => {}
                 Ok(key) => child.foreign_keys.push(key),
@@ -175,18 +198,6 @@ impl Loader<'_> {
                 ),
             }
             self.catalog.add_table(child);
-        }
-        if self.inherited.is_empty() && self.secured.is_empty() {
-            return;
-        }
-        for mut table in self.catalog.tables().into_iter().map(Arc::unwrap_or_clone) {
-            if self.inherited.contains(&table.name) {
-                (table.keys, table.foreign_keys) = Default::default();
-            }
-            table.foreign_keys.retain(|key| {
-                !self.inherited.contains(&key.parent) && !self.secured.contains(&key.parent)
-            });
-            self.catalog.add_table(table);
         }
     }
 
@@ -232,24 +243,29 @@ fn read_check(parser: &mut Parser) -> Result<Box<ast::Expr>> {
     condition
 }
 
-/// Reads a constraint's options, and tells whether every row is known to obey it.
-fn holds(parser: &mut Parser) -> bool {
-    const PLAIN: [&str; 8] = [
-        "asc",
-        "autoincrement",
-        "deferrable",
-        "not deferrable",
-        "enforced",
-        "cascade",
-        "restrict",
-        "no action",
-    ];
+/// Whether the next list of columns ends in `PERIOD c` or `c WITHOUT OVERLAPS`. Such a key compares
+/// that column by overlap, and not by equality.
+fn has_period(parser: &Parser) -> bool {
+    let token = |ahead| &parser.peek_nth_token_ref(ahead).token;
+    let end = (0..).find(|ahead| matches!(token(*ahead), Token::RParen | Token::EOF));
+    end.and_then(|end| end.checked_sub(2)).is_some_and(|at| {
+        is_word(token(at), "without")
+            || (is_word(token(at), "period") && at > 0 && *token(at - 1) == Token::Comma)
+    })
+}
+
+/// Reads a constraint's options. Tells whether every row has been checked, and if it is deferrable.
+pub(super) fn options(parser: &mut Parser) -> (bool, bool) {
+    const PLAIN: [&str; 7] =
+        ["asc", "autoincrement", "not deferrable", "enforced", "cascade", "restrict", "no action"];
     const WITH_OPERAND: [&str; 6] =
         ["initially", "match", "on conflict", "include", "with", "using index tablespace"];
-    let mut holds = true;
+    let (mut holds, mut deferrable) = (true, false);
     loop {
         if take_any(parser, &["not valid", "not enforced", "no inherit"]) {
             holds = false;
+        } else if take_any(parser, &["deferrable", "initially deferred"]) {
+            deferrable = true;
         } else if take_any(parser, &WITH_OPERAND) {
             skip(parser);
         } else if take_any(parser, &["set null", "set default"]) {
@@ -257,7 +273,7 @@ fn holds(parser: &mut Parser) -> bool {
                 skip(parser);
             }
         } else if !take_any(parser, &PLAIN) && !take_any(parser, &["on delete", "on update"]) {
-            return holds;
+            return (holds, deferrable);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `CREATE INDEX` and `DROP INDEX`.
+//! `CREATE INDEX`, `ALTER INDEX` and `DROP INDEX`.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use super::script::{at_item_end, expect, expected, list, sees, skip, take, take_
 use crate::SqlError;
 use crate::binder::direction;
 use crate::error::Result;
-use crate::names::Written;
+use crate::names::{Written, WrittenTable};
 use crate::parse::Parsed;
 
 /// One key of an index or of a constraint, as written.
@@ -28,7 +28,15 @@ impl IndexColumn {
     }
 
     pub(super) fn read(parser: &mut Parser) -> Result<Self> {
-        let expr = match parser.parse_expr().or_syntax_error()? {
+        // A lone word is a column, even one that sqlparser would take for a keyword.
+        let is_name = matches!(parser.peek_token_ref().token, Token::Word(_))
+            && matches!(parser.peek_nth_token_ref(1).token, Token::Comma | Token::RParen);
+        let expr = if is_name {
+            parser.parse_identifier().map(ast::Expr::Identifier)
+        } else {
+            parser.parse_expr()
+        };
+        let expr = match expr.or_syntax_error()? {
             // SQLite takes a name in single quotes here.
             ast::Expr::Value(ast::ValueWithSpan {
                 value: ast::Value::SingleQuotedString(name),
@@ -70,13 +78,14 @@ impl Loader<'_> {
         let may_exist = take(parser, "if not exists");
         let name = if sees(parser, "on") { None } else { Some(self.table_name(parser)?.name) };
         expect(parser, "on")?;
-        take(parser, "only");
+        let only = take(parser, "only");
         let table_name = self.table_name(parser)?;
         let skipped = match &name {
             Some(name) => format!("the index {}", name.name),
             None => format!("an index on {}", table_name.exact()),
         };
-        self.optional = self.missing.contains(&table_name.name.name).then(|| skipped.clone());
+        let may_lack = self.is_dump || self.missing.contains(&table_name.name.name);
+        self.optional = may_lack.then(|| skipped.clone());
         let mut table = self.table(&table_name)?;
         if let Some(name) =
             name.as_ref().filter(|name| table.indexes.iter().any(|old| old.name == name.name))
@@ -117,6 +126,9 @@ impl Loader<'_> {
         table
             .keys
             .extend(positions.filter(|_| unique && index.predicate.is_none()).map(Key::unique));
+        if only {
+            self.await_partitions(&table.name, &index.name);
+        }
         table.indexes.push(Arc::new(index));
         self.catalog.add_table(table);
         Ok(())
@@ -155,19 +167,41 @@ impl Loader<'_> {
         Ok((key, direction(&column.key, self.dialect)?))
     }
 
+    pub(super) fn alter_index(&mut self, parser: &mut Parser) -> Result<()> {
+        take(parser, "if exists");
+        let name = self.table_name(parser)?;
+        if take(parser, "attach partition") {
+            let child = self.full_name(&self.table_name(parser)?);
+            let parent = self.full_name(&name);
+            self.coverage.attach_index(parent, child);
+        } else if take(parser, "rename to") {
+            let new = self.name(parser)?.name;
+            // An unfinished index is known only by its old name.
+            self.withdraw_unfinished_indexes();
+            self.change_indexes(&name, |table, position| {
+                Arc::make_mut(&mut table.indexes[position]).name = new.clone();
+            });
+        }
+        Ok(())
+    }
+
+    fn change_indexes(&mut self, name: &WrittenTable, change: impl Fn(&mut Table, usize)) {
+        for mut table in self.catalog.tables() {
+            let is_elsewhere = (name.schema.as_ref().zip(table.name.schema.as_ref()))
+                .is_some_and(|(written, schema)| !written.matches(schema, true));
+            let found = name.name.find(table.indexes.iter().map(|index| &index.name));
+            if let Some(position) = found.filter(|_| !is_elsewhere) {
+                change(Arc::make_mut(&mut table), position);
+                self.catalog.add_table(table);
+            }
+        }
+    }
+
     pub(super) fn drop_index(&mut self, parser: &mut Parser) -> Result<()> {
         take(parser, "concurrently");
         take(parser, "if exists");
         loop {
-            let name = self.table_name(parser)?.name;
-            for mut table in self.catalog.tables() {
-                let Some(position) = name.find(table.indexes.iter().map(|index| &index.name))
-                else {
-                    continue;
-                };
-                remove_index(Arc::make_mut(&mut table), position);
-                self.catalog.add_table(table);
-            }
+            self.change_indexes(&self.table_name(parser)?, remove_index);
             if !parser.consume_token(&Token::Comma) {
                 return Ok(());
             }

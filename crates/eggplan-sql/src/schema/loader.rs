@@ -6,10 +6,16 @@ use eggplan_ir::{Catalog, Expr, MemoryCatalog, Name, Table, TableName};
 use hashbrown::{HashMap, HashSet};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Span, Token};
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
+use super::SchemaReader;
 use super::constraint::Reference;
-use super::script::{Tokens, expected, sees, take, take_any};
+use super::coverage::Coverage;
+use super::path::{self, Path};
+use super::rights::{Object, Rights};
+use super::script::{expected, sees, take, take_any};
+use super::split::{Script, Tokens, configured_path, starts};
+use super::view::Declared;
 use crate::binder::Context;
 use crate::error::{Result, Source};
 use crate::names::{Relation, Written, WrittenTable};
@@ -17,27 +23,34 @@ use crate::parse::{Parsed, with_parser};
 use crate::{Dialect, SqlError, SqlErrorKind, Warning};
 
 /// The first words of statements that change nothing that eggplan knows of.
-const IGNORED: &[&str] = &[
-    "alter", "analyze", "begin", "cluster", "comment", "commit", "copy", "create", "delete",
-    "drop", "end", "grant", "insert", "pragma", "refresh", "reindex", "reset", "revoke",
-    "security", "select", "set", "start", "truncate", "update", "vacuum",
-];
+const IGNORED: &str = "analyze begin cluster comment commit copy delete end insert pragma refresh \
+    reindex security select start truncate update vacuum";
 
 pub(super) struct Loader<'a> {
     pub(super) catalog: MemoryCatalog,
     pub(super) dialect: Dialect,
     pub(super) source: &'a Source<'a>,
+    pub(super) is_dump: bool,
+    /// Whether the script is laid over a file or a model, whose views eggplan itself provides.
+    pub(super) is_overlay: bool,
     warnings: Vec<Warning>,
+    /// How many statements have been read.
+    pub(super) turn: usize,
+    pub(super) path: Path,
+    /// The search path that the catalog began with.
+    pub(super) first_path: Vec<Name>,
+    pub(super) shared_names: HashSet<Name>,
     /// What the current statement defines, if the rest of the schema can do without it.
     pub(super) optional: Option<String>,
     /// Foreign keys wait for the end, since they may name a later table or key.
     pub(super) references: Vec<Reference>,
     /// The views and tables that have been left out so far.
     pub(super) missing: HashSet<Name>,
-    /// Tables that show more rows than their constraints cover.
-    pub(super) inherited: HashSet<TableName>,
-    /// Tables that may show fewer rows than they hold.
-    pub(super) secured: HashSet<TableName>,
+    pub(super) views: HashMap<TableName, Declared>,
+    pub(super) rights: Rights,
+    pub(super) coverage: Coverage,
+    /// The tables that have `PARTITION BY`.
+    pub(super) partitioned: HashSet<TableName>,
     /// Tables and their partitions. The bounds are known only if the parent has a `partitioning`.
     pub(super) partitions: Vec<(TableName, TableName)>,
     /// What the catalog began with and may be defined again, by its name in lower case.
@@ -45,26 +58,35 @@ pub(super) struct Loader<'a> {
 }
 
 impl<'a> Loader<'a> {
-    pub(super) fn new(catalog: MemoryCatalog, dialect: Dialect, source: &'a Source<'a>) -> Self {
+    pub(super) fn new(
+        catalog: MemoryCatalog,
+        reader: SchemaReader,
+        source: &'a Source<'a>,
+        script: &Script,
+    ) -> Self {
+        let known = if reader.replacing { catalog.names() } else { Vec::new() };
+        let known = known.into_iter().map(|name| (name.to_string().to_ascii_lowercase(), name));
         Self {
+            first_path: catalog.search_path().to_vec(),
             catalog,
-            dialect,
+            dialect: reader.dialect,
             source,
+            is_dump: script.is_dump,
+            is_overlay: reader.replacing,
             warnings: Vec::new(),
+            turn: 0,
+            path: None,
+            shared_names: path::shared_names(&script.statements),
             optional: None,
             references: Vec::new(),
             missing: HashSet::new(),
-            inherited: HashSet::new(),
-            secured: HashSet::new(),
+            views: HashMap::new(),
+            rights: Rights::new(),
+            coverage: Coverage::default(),
+            partitioned: HashSet::new(),
             partitions: Vec::new(),
-            replaceable: HashMap::new(),
+            replaceable: known.collect(),
         }
-    }
-
-    pub(super) fn allow_replacing(&mut self) {
-        let names = self.catalog.names().into_iter();
-        self.replaceable =
-            names.map(|name| (name.to_string().to_ascii_lowercase(), name)).collect();
     }
 
     /// Removes what a new definition may replace, and gives `name` the spelling that it had.
@@ -80,86 +102,124 @@ impl<'a> Loader<'a> {
         self.replaceable.contains_key(&name.to_string().to_ascii_lowercase())
     }
 
-    pub(super) fn run(
-        mut self,
-        mut statements: Vec<Tokens>,
-    ) -> Result<(MemoryCatalog, Vec<Warning>)> {
+    pub(super) fn run(mut self, script: Script) -> Result<(MemoryCatalog, Vec<Warning>)> {
+        let mut waiting = Vec::new();
+        for tokens in script.statements {
+            self.apply(&tokens, &mut waiting)?;
+        }
         // SQLite lets a view name what comes after it, so failures are tried again while that helps.
-        let mut failures = Vec::new();
+        let last_path = self.path.clone();
         for _ in 0..16 {
-            let tried = statements.len();
-            failures.clear();
-            for tokens in std::mem::take(&mut statements) {
-                let Err(cause) =
-                    with_parser(tokens.clone(), self.dialect, |parser| self.statement(parser))
-                else {
-                    continue;
-                };
-                let cause = cause.at(tokens.first().map_or(Span::empty(), |first| first.span));
-                let Some(skipped) = self.optional.take() else { return Err(cause) };
-                if cause.kind() == SqlErrorKind::UnknownName {
-                    statements.push(tokens);
-                    failures.push(Warning { skipped, cause });
-                } else {
-                    self.warn(skipped, cause);
-                }
+            let tried = waiting.len();
+            for (tokens, path, _) in std::mem::take(&mut waiting) {
+                self.use_path(path);
+                self.apply(&tokens, &mut waiting)?;
             }
-            if statements.len() == tried || statements.is_empty() {
+            if waiting.len() == tried {
                 break;
             }
         }
-        self.warnings.append(&mut failures);
+        self.warnings.extend(waiting.into_iter().map(|(.., warning)| warning));
+        self.withdraw_unfinished_indexes();
         self.inherit_indexes();
         self.resolve_references();
-        self.refresh_views();
+        self.withdraw_constraints();
+        self.settle_views();
+        // A dump's empty path is its own, and not its reader's.
+        self.use_path(last_path.filter(|path| !path.is_empty()));
         self.warnings.sort_by_key(|warning| warning.cause.line());
         Ok((self.catalog, self.warnings))
     }
 
-    fn statement(&mut self, parser: &mut Parser) -> Result<()> {
-        self.optional = None;
-        if take(parser, "create") {
-            let replace = take(parser, "or replace");
-            while take_any(parser, &["global", "local", "temp", "temporary", "unlogged", "foreign"])
-            {
-            }
-            return self.create(parser, replace);
+    /// Applies one statement. One that names what may yet be defined is added to `waiting`.
+    fn apply(
+        &mut self,
+        tokens: &[TokenWithSpan],
+        waiting: &mut Vec<(Tokens, Path, Warning)>,
+    ) -> Result<()> {
+        (self.optional, self.turn) = (None, self.turn + 1);
+        if let Some(list) = configured_path(tokens) {
+            self.configure_path(list);
         }
-        if take_any(parser, &["alter table", "alter foreign table", "alter materialized view"]) {
-            return self.alter_table(parser);
-        }
-        if take_any(parser, &["drop table", "drop view", "drop materialized view"]) {
-            return self.drop_relations(parser);
-        }
-        if take(parser, "drop index") {
-            return self.drop_index(parser);
-        }
-        if take(parser, "set search_path") {
-            parser.advance_token();
-            let schemas =
-                parser.parse_comma_separated(Parser::parse_identifier).or_syntax_error()?;
-            self.catalog.set_search_path(
-                schemas.iter().map(|name| self.written(name).name).collect::<Vec<_>>(),
-            );
+        if IGNORED.split(' ').any(|word| starts(tokens, word)) {
             return Ok(());
         }
-        if IGNORED.iter().any(|word| sees(parser, word)) {
+        if starts(tokens, "create schema") {
+            let name = with_parser(tokens.to_vec(), self.dialect, |it| self.create_schema(it))?;
+            let outer = self.path.clone();
+            let rest = outer.as_deref().unwrap_or(&self.first_path).iter().cloned();
+            self.use_path(Some(std::iter::once(name).chain(rest).collect()));
+            path::elements(tokens).try_for_each(|element| self.apply(element, waiting))?;
+            self.use_path(outer);
             return Ok(());
         }
-        Err(expected(parser, "a statement such as CREATE TABLE"))
+        let read = with_parser(tokens.to_vec(), self.dialect, |it| self.statement(it, tokens));
+        let Err(cause) = read else { return Ok(()) };
+        let cause = cause.at(tokens.first().map_or(Span::empty(), |first| first.span));
+        let Some(skipped) = self.optional.take() else { return Err(cause) };
+        if cause.kind() == SqlErrorKind::UnknownName {
+            waiting.push((tokens.to_vec(), self.path.clone(), Warning { skipped, cause }));
+        } else {
+            self.warn(skipped, cause);
+        }
+        Ok(())
     }
 
-    fn create(&mut self, parser: &mut Parser, replace: bool) -> Result<()> {
+    fn statement(&mut self, parser: &mut Parser, tokens: &[TokenWithSpan]) -> Result<()> {
+        const RELATIONS: [&str; 4] = ["table", "view", "foreign table", "materialized view"];
+        if take(parser, "create") {
+            self.create(parser, tokens)
+        } else if take(parser, "alter") {
+            if take_any(parser, &RELATIONS) {
+                self.alter_relation(parser)
+            } else if take(parser, "index") {
+                self.alter_index(parser)
+            } else if take(parser, "schema") {
+                self.alter_schema(parser)
+            } else {
+                Ok(())
+            }
+        } else if take(parser, "drop") {
+            if take_any(parser, &RELATIONS) {
+                self.drop_relations(parser)
+            } else if take(parser, "index") {
+                self.drop_index(parser)
+            } else {
+                Ok(())
+            }
+        } else if take_any(parser, &["grant", "revoke"]) {
+            self.grant(parser, starts(tokens, "grant"))
+        } else if take_any(parser, &["set session", "set local", "set"]) {
+            if take(parser, "search_path") {
+                parser.advance_token();
+            } else if !take(parser, "schema") {
+                return Ok(());
+            }
+            self.set_path(parser)
+        } else if take(parser, "reset") {
+            if take_any(parser, &["search_path", "all"]) {
+                self.use_path(None);
+            }
+            Ok(())
+        } else {
+            Err(expected(parser, "a statement such as CREATE TABLE"))
+        }
+    }
+
+    fn create(&mut self, parser: &mut Parser, tokens: &[TokenWithSpan]) -> Result<()> {
         const OTHERS: &str = "access aggregate cast collation constraint conversion data database \
             default domain event extension function group language operator policy procedural \
-            procedure publication role rule schema sequence server statistics subscription \
+            procedure property publication role rule sequence server statistics subscription \
             tablespace text transform trigger trusted type user";
+        let replace = take(parser, "or replace");
+        while take_any(parser, &["global", "local", "temp", "temporary", "unlogged"]) {}
+        let is_foreign = take(parser, "foreign");
         if take(parser, "table") {
-            self.create_table(parser, replace)
+            self.create_table(parser, replace, is_foreign)
         } else if sees(parser, "index") || sees(parser, "unique index") {
             self.create_index(parser)
         } else if sees(parser, "view") || sees(parser, "materialized view") {
-            self.create_view(parser, replace)
+            self.create_view(parser, tokens, replace)
         } else if take_any(parser, &["virtual table", "recursive view"]) {
             take(parser, "if not exists");
             let name = self.table_name(parser)?;
@@ -234,15 +294,14 @@ impl<'a> Loader<'a> {
     fn drop_relations(&mut self, parser: &mut Parser) -> Result<()> {
         take(parser, "if exists");
         loop {
-            let name = match self.table_name(parser)?.find(&self.catalog) {
-                Ok(Relation::Table(table)) => Some(table.name.clone()),
-                Ok(Relation::View(view)) => Some(view.name.clone()),
-                // A script often starts by dropping what an earlier run of it made.
-                Err(_) => None,
-            };
-            if let Some(name) = name {
-                self.catalog.remove(&name);
-                self.references.retain(|reference| reference.child != name);
+            // A script often starts by dropping what an earlier run of it made.
+            if let Ok(relation) = self.table_name(parser)?.find(&self.catalog) {
+                let name = relation.name();
+                self.drop_references(name);
+                self.catalog.remove(name);
+                self.views.remove(name);
+                self.rights.forget(&Object::Relation(name.clone()));
+                self.coverage.children.remove(name);
             }
             if !parser.consume_token(&Token::Comma) {
                 return Ok(());

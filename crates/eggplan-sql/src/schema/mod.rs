@@ -5,16 +5,25 @@
 
 mod alter;
 mod constraint;
+mod coverage;
+mod expansion;
 mod index;
 mod loader;
+mod outline;
 mod partition;
+mod path;
+mod psql;
+mod rights;
 mod script;
+mod split;
 mod table;
 mod view;
 
 use eggplan_ir::MemoryCatalog;
 
+pub use self::expansion::allow_view;
 use self::loader::Loader;
+use self::split::Script;
 use crate::error::Source;
 use crate::{Dialect, SqlError, Warning, limits};
 
@@ -60,18 +69,12 @@ impl SchemaReader {
     /// Adds the tables, indexes and views of `ddl` to `catalog`, which an error leaves unchanged.
     ///
     /// A view, index or constraint that eggplan cannot understand is left out with a warning.
-    /// Statements that have no bearing on queries, such as `GRANT`, are passed over.
+    /// Statements that have no bearing on queries, such as `COMMENT`, are passed over.
     pub fn load(&self, ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
         limits::check(ddl.len(), limits::SCHEMA_BYTES, "bytes in a schema")?;
         let source = Source::new(ddl);
-        let (loaded, mut warnings) = script::statements(ddl, self.dialect)
-            .and_then(|statements| {
-                let mut loader = Loader::new(catalog.clone(), self.dialect, &source);
-                if self.replacing {
-                    loader.allow_replacing();
-                }
-                loader.run(statements)
-            })
+        let (loaded, mut warnings) = Script::split(ddl, &source, self.dialect)
+            .and_then(|script| Loader::new(catalog.clone(), *self, &source, &script).run(script))
             .map_err(|error| error.locate(&source))?;
         warnings
             .iter_mut()

@@ -9,13 +9,14 @@ use sqlparser::ast;
 use sqlparser::parser::Parser;
 
 use super::loader::Loader;
-use super::script::{expect, list, rewind, skip, take, take_any};
+use super::script::{expect, list, rewind, sees, skip, take, take_any};
 use crate::SqlError;
 use crate::error::Result;
 use crate::parse::{Parsed, place};
 
 impl Loader<'_> {
     pub(super) fn partition_by(&mut self, parser: &mut Parser, table: &mut Table) -> Result<()> {
+        self.partitioned.insert(table.name.clone());
         let method = parser.peek_token_ref().span;
         let ordered = take_any(parser, &["range", "list"]) || {
             expect(parser, "hash")?;
@@ -47,6 +48,7 @@ impl Loader<'_> {
         child: &TableName,
     ) -> Result<()> {
         self.partitions.push((parent.name.clone(), child.clone()));
+        self.coverage.children.entry(parent.name.clone()).or_default().push(child.clone());
         let Some(mut partitioning) = parent.partitioning.take() else { return Ok(()) };
         let at = parser.peek_token_ref().span;
         match self.bound(parser, parent, partitioning.column) {
@@ -70,9 +72,13 @@ impl Loader<'_> {
             return Ok(PartitionBound::Default);
         }
         expect(parser, "for values")?;
+        let target = &parent.columns[column].data_type;
+        let is_listed = sees(parser, "in") && target.equal_means_identical();
+        if !target.has_known_order() && !is_listed {
+            return Err(SqlError::unsupported(format_args!("a bound of the type {target}")));
+        }
         let value = |parser: &mut Parser| {
             let written = parser.parse_expr().or_syntax_error()?;
-            let target = &parent.columns[column].data_type;
             let value = self.fixed_expr(parent, &written)?.convert(target)?.evaluate(&|_| None);
             value.map_err(|_| {
                 SqlError::unsupported(format_args!("this bound of the type {target}"))

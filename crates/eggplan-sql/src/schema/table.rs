@@ -1,15 +1,16 @@
 //! `CREATE TABLE`, and the definition of a column.
 
-use eggplan_ir::{Column, DataType, Table};
+use eggplan_ir::{Column, DataType, Table, TableName};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
 
-use super::constraint::{Constraint, starts_table_constraint};
+use super::constraint::{self, Constraint, starts_table_constraint};
 use super::loader::Loader;
 use super::script::{
     at_item_end, expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any,
 };
 use crate::error::Result;
+use crate::names::WrittenTable;
 use crate::parse::Parsed;
 use crate::{Dialect, SqlError, limits, types};
 
@@ -30,16 +31,27 @@ const CLAUSES: [&str; 13] = [
     "options",
 ];
 
+const SERIALS: [&str; 6] = ["smallserial", "serial", "bigserial", "serial2", "serial4", "serial8"];
+
 impl Loader<'_> {
-    pub(super) fn create_table(&mut self, parser: &mut Parser, replace: bool) -> Result<()> {
+    pub(super) fn create_table(
+        &mut self,
+        parser: &mut Parser,
+        replace: bool,
+        is_foreign: bool,
+    ) -> Result<()> {
         let may_exist = take(parser, "if not exists");
-        let mut name = self.table_name(parser)?;
-        self.make_room(&mut name);
+        let name = self.new_name(parser)?;
         if self.has(&name.exact()) && !replace {
             return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
         }
         if sees(parser, "as") || sees(parser, "of") {
             self.may_skip("table", &name);
+            if sees(parser, "of") {
+                return Err(
+                    SqlError::unsupported("a table of a composite type").at(name.name.place)
+                );
+            }
             return self.create_table_as(parser, &name);
         }
         let (mut table, mut constraints) = (Table::new(name.exact(), []), Vec::new());
@@ -56,7 +68,8 @@ impl Loader<'_> {
             self.attach_partition(parser, &mut parent, &table.name)?;
             self.catalog.add_table(parent);
         }
-        let keyed_by_primary = self.table_options(parser, &mut table)?;
+        let keyed_by_primary = self.table_options(parser, &mut table, &name)?;
+        self.coverage.foreign.extend(is_foreign.then(|| name.exact()));
         limits::check(table.columns.len(), limits::COLUMNS, "columns")?;
         for mut constraint in constraints {
             constraint.holds_rows |= keyed_by_primary;
@@ -67,27 +80,49 @@ impl Loader<'_> {
     }
 
     /// Reads what follows the columns. Tells whether the rows are stored in the primary key.
-    fn table_options(&mut self, parser: &mut Parser, table: &mut Table) -> Result<bool> {
+    fn table_options(
+        &mut self,
+        parser: &mut Parser,
+        table: &mut Table,
+        name: &WrittenTable,
+    ) -> Result<bool> {
         let mut without_rowid = false;
         while parser.peek_token_ref().token != Token::EOF {
             if take(parser, "inherits") {
-                let parents = list(parser, |parser| self.table(&self.table_name(parser)?))?;
+                let names = list(parser, |parser| self.table_name(parser))?;
+                let parents = Vec::from_iter(names.iter().map(|name| self.table(name)));
+                parents.iter().flatten().for_each(|parent| self.inherit(&parent.name, &table.name));
+                // A dump of some tables may lack a parent.
+                if self.is_dump && parents.iter().any(Result::is_err) {
+                    self.may_skip("table", name);
+                }
                 for parent in parents.into_iter().rev() {
+                    let mut parent = parent?;
+                    // A dump does not show that a child has dropped its parent's `NOT NULL`.
+                    for column in &mut parent.columns {
+                        let own = table.position(&column.name).map(|at| &table.columns[at]);
+                        column.nullable = own.is_none_or(|own| own.nullable);
+                    }
                     table.columns.retain(|own| parent.position(&own.name).is_none());
                     table.columns.splice(..0, parent.columns);
-                    self.inherited.insert(parent.name);
                 }
             } else if take(parser, "partition by") {
                 self.partition_by(parser, table)?;
             } else if take(parser, "without rowid") {
                 without_rowid = true;
-            } else if sees(parser, "create") || sees(parser, "alter") {
+            } else if sees(parser, "alter") {
                 return Err(expected(parser, "a semicolon"));
             } else {
+                take_any(parser, &["server", "using", "tablespace"]);
                 skip(parser);
             }
         }
         Ok(without_rowid)
+    }
+
+    pub(super) fn inherit(&mut self, parent: &TableName, child: &TableName) {
+        self.coverage.inherited.insert(parent.clone());
+        self.coverage.children.entry(parent.clone()).or_default().push(child.clone());
     }
 
     /// One item between the brackets.
@@ -121,12 +156,12 @@ impl Loader<'_> {
         let name = self.name(parser)?;
         let (data_type, declared) = self.column_type(parser)?;
         let mut column = Column::new(name.name.clone(), data_type);
-        column.nullable = !declared.to_ascii_lowercase().ends_with("serial");
+        column.nullable = !SERIALS.iter().any(|serial| serial.eq_ignore_ascii_case(declared));
         let is_rowid_type =
             self.dialect == Dialect::Sqlite && declared.eq_ignore_ascii_case("integer");
         while !at_item_end(parser) {
             if take(parser, "not null") {
-                column.nullable = false;
+                column.nullable &= !constraint::options(parser).0;
             } else if take(parser, "collate") {
                 let collation = parser.parse_object_name(false).or_syntax_error()?;
                 column.data_type =
@@ -197,6 +232,11 @@ impl Loader<'_> {
                     types::data_type(parsed).unwrap_or_else(|_| DataType::other(declared)),
                     declared,
                 ));
+            }
+            if self.is_dump {
+                rewind(parser, start);
+                skip_clause(parser);
+                return Ok((DataType::other(declared), declared));
             }
             if !is_sqlite_spelling(declared) {
                 parsed.or_syntax_error()?;

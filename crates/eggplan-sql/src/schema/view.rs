@@ -1,42 +1,122 @@
 //! `CREATE VIEW`, `CREATE MATERIALIZED VIEW` and `CREATE TABLE … AS`.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use eggplan_ir::{Catalog, Columns, MaterializedView, Op, Query, Rel, Table, View};
+use eggplan_ir::{
+    Catalog, Functions, MaterializedView, MemoryCatalog, Name, Query, Table, TableName, View,
+};
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::Span;
+use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
+use super::expansion::{UNFILLED, stored};
 use super::loader::Loader;
-use super::script::{expect, list, sees, sees_bracket, skip, take, take_any};
+use super::path::Path;
+use super::script::{at_item_end, expect, list, rewind, sees_bracket, skip, take, take_any};
+use super::split::Tokens;
 use crate::binder::Context;
 use crate::error::Result;
 use crate::names::WrittenTable;
 use crate::parse::{Parsed, expect_end};
 use crate::{Dialect, SqlError};
 
+/// What it takes to judge a view, and to bind it again.
+pub(super) struct Declared {
+    pub(super) tokens: Tokens,
+    /// The position of the token after the view's name.
+    pub(super) start: usize,
+    pub(super) path: Path,
+    /// How many statements came before it.
+    pub(super) turn: usize,
+    /// The tables and views that it names.
+    pub(super) reads: Vec<TableName>,
+    /// The schemas that it names, for a table, a function or anything else.
+    pub(super) schemas: Vec<Name>,
+    pub(super) options: Options,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Options {
+    pub(super) barrier: bool,
+    pub(super) invoker: bool,
+}
+
+impl Options {
+    /// Reads `(name [= value], …)` after `SET`, or else after `RESET`.
+    pub(super) fn read(&mut self, parser: &mut Parser, sets: bool) -> Result<()> {
+        let option = |parser: &mut Parser| {
+            let (name, mut value) = (parser.next_token(), sets.to_string());
+            while !at_item_end(parser) {
+                skip(parser);
+                value = parser.get_current_token().to_string().to_ascii_lowercase();
+            }
+            let value = value.trim_matches(['\'', '"']);
+            let is_on = value == "on" || value.starts_with(['t', 'y', '1']);
+            match name.to_string().to_ascii_lowercase().trim_matches('"') {
+                "security_barrier" => self.barrier = is_on,
+                "security_invoker" => self.invoker = is_on,
+                _ => {}
+            }
+            Ok(())
+        };
+        list(parser, option).map(drop)
+    }
+}
+
+pub(super) struct Definition {
+    pub(super) query: Query,
+    place: Span,
+    options: Options,
+    is_filled: bool,
+}
+
 impl Loader<'_> {
-    pub(super) fn create_view(&mut self, parser: &mut Parser, replace: bool) -> Result<()> {
+    pub(super) fn create_view(
+        &mut self,
+        parser: &mut Parser,
+        tokens: &[TokenWithSpan],
+        replace: bool,
+    ) -> Result<()> {
         let materialized = take(parser, "materialized");
         expect(parser, "view")?;
         let may_exist = take(parser, "if not exists");
-        let mut name = self.table_name(parser)?;
-        self.make_room(&mut name);
-        if self.has(&name.exact()) && !replace {
-            return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
+        let written = self.new_name(parser)?;
+        let (name, start, mut reads) = (written.exact(), parser.index(), Vec::new());
+        if self.has(&name) && !replace {
+            return if may_exist { Ok(()) } else { Err(Self::already_exists(&written)) };
         }
-        self.may_skip(if materialized { "materialized view" } else { "view" }, &name);
+        self.may_skip(if materialized { "materialized view" } else { "view" }, &written);
+        let definition = self.definition(parser, &mut reads);
         // pg_dump breaks a cycle with a stand-in, which must not outlive a definition that fails.
-        let (definition, exact) = (self.definition(parser), name.exact());
-        self.catalog.remove(&exact);
-        let (query, place) = definition?;
-        if materialized {
-            let mut view = MaterializedView::new(exact, query);
-            view.sql = Some(self.source.text(place).to_owned());
-            self.catalog.add_materialized_view(view);
-        } else {
-            self.catalog.add_view(View::new(exact, query));
+        let stand_in = self.catalog.view(&name).filter(|view| view.name == name);
+        self.catalog.remove(&name);
+        let options = definition.as_ref().map(|it| it.options).unwrap_or_default();
+        match definition {
+            Ok(Definition { query, place, is_filled, .. }) if materialized => {
+                let mut view = MaterializedView::new(name.clone(), query);
+                view.sql = Some(self.source.text(place).to_owned());
+                // Over a file or a model, it is eggplan that fills the view.
+                view.disabled = (!is_filled && !self.is_overlay).then(|| UNFILLED.into());
+                self.catalog.add_materialized_view(view);
+            }
+            Ok(definition) => self.catalog.add_view(View::new(name.clone(), definition.query)),
+            Err(cause) if self.is_dump && !self.is_overlay => {
+                rewind(parser, start);
+                let table = stand_in.map(|it| stored(&it)).or_else(|| self.outline(parser, &name));
+                let Some(mut table) = table else { return Err(cause) };
+                table.volatile = !materialized;
+                self.catalog.add_table(table);
+                self.warn(format!("the definition of {name}"), cause.at(written.name.place));
+            }
+            Err(cause) => return Err(cause),
         }
-        self.missing.remove(&name.name.name);
+        self.missing.remove(&written.name.name);
+        let qualifiers = tokens.windows(2).filter_map(|pair| match &pair[0].token {
+            Token::Word(word) if pair[1] == Token::Period => Some(Name::new(&word.value)),
+            _ => None,
+        });
+        let schemas = qualifiers.filter(|schema| self.rights.has_schema(schema)).collect();
+        let (tokens, path, turn) = (tokens.to_vec(), self.path.clone(), self.turn);
+        self.views.insert(name, Declared { tokens, start, path, turn, reads, schemas, options });
         Ok(())
     }
 
@@ -45,34 +125,42 @@ impl Loader<'_> {
         parser: &mut Parser,
         name: &WrittenTable,
     ) -> Result<()> {
-        if sees(parser, "of") {
-            return Err(SqlError::unsupported("a table of a composite type").at(name.name.place));
-        }
-        let (query, _) = self.definition(parser)?;
+        let query = self.definition(parser, &mut Vec::new())?.query;
         self.catalog.add_table(MaterializedView::new(name.exact(), query).table);
         self.missing.remove(&name.name.name);
         Ok(())
     }
 
-    /// Reads `[(columns)] AS query`. Gives the query with its place.
-    fn definition(&self, parser: &mut Parser) -> Result<(Query, Span)> {
+    /// Reads `[(columns)] AS query`, and adds the tables and views that it names to `reads`.
+    pub(super) fn definition(
+        &self,
+        parser: &mut Parser,
+        reads: &mut Vec<TableName>,
+    ) -> Result<Definition> {
         let names = if sees_bracket(parser) {
             list(parser, |parser| self.name(parser))?
         } else {
             Vec::new()
         };
-        while take_any(parser, &["with", "using", "tablespace"]) {
-            skip(parser);
+        let mut options = Options::default();
+        loop {
+            if take(parser, "with") {
+                options.read(parser, true)?;
+            } else if take_any(parser, &["using", "tablespace"]) {
+                skip(parser);
+            } else {
+                break;
+            }
         }
         expect(parser, "as")?;
         let start = parser.peek_token_ref().span;
         let written = parser.parse_query().or_syntax_error()?;
         let place = start.union(&parser.get_current_token().span);
+        let is_filled = !take(parser, "with no data");
         take_any(
             parser,
             &[
                 "with data",
-                "with no data",
                 "with check option",
                 "with local check option",
                 "with cascaded check option",
@@ -80,9 +168,11 @@ impl Loader<'_> {
         );
         expect_end(parser)?;
         let source = (self.dialect == Dialect::Sqlite).then_some(self.source);
-        let mut query = Context::new(&self.catalog, self.dialect)
-            .with_text(source, parser)
-            .whole_query(&written)?;
+        let catalog = Watched { catalog: &self.catalog, found: Mutex::default() };
+        let query =
+            Context::new(&catalog, self.dialect).with_text(source, parser).whole_query(&written);
+        reads.extend(catalog.found.into_inner().unwrap_or_else(PoisonError::into_inner));
+        let mut query = query?;
         if let Some(extra) = names.get(query.outputs.len()) {
             return Err(
                 SqlError::invalid("more columns are named than the query has").at(extra.place)
@@ -99,74 +189,36 @@ impl Loader<'_> {
             );
         }
         drop(seen);
-        Ok((query, place))
+        Ok(Definition { query, place, options, is_filled })
+    }
+}
+
+/// A catalog that notes what is found in it.
+struct Watched<'a> {
+    catalog: &'a MemoryCatalog,
+    found: Mutex<Vec<TableName>>,
+}
+
+impl Watched<'_> {
+    fn note(&self, name: &TableName) {
+        self.found.lock().unwrap_or_else(PoisonError::into_inner).push(name.clone());
+    }
+}
+
+impl Catalog for Watched<'_> {
+    fn table(&self, name: &TableName) -> Option<Arc<Table>> {
+        self.catalog.table(name).inspect(|table| self.note(&table.name))
     }
 
-    /// Makes every view see the keys and indexes that its tables were given after it.
-    pub(super) fn refresh_views(&mut self) {
-        for name in self.catalog.names() {
-            if let Some(view) = self.catalog.view(&name)
-                && let Some(query) = self.refreshed(&view.query)
-            {
-                self.catalog.add_view(View::new(name, query));
-            }
-        }
-        for mut view in self.catalog.materialized_views().into_iter().map(Arc::unwrap_or_clone) {
-            view.query = self.refreshed(&view.query).unwrap_or(view.query);
-            let unfit = |table: &Table| match self.current(table) {
-                None => Some(format!("{} was dropped or defined again", table.name)),
-                Some(_) => self
-                    .secured
-                    .contains(&table.name)
-                    .then(|| format!("{} has row security", table.name)),
-            };
-            let reason = view.query.root.walk().find_map(|rel| match rel.op() {
-                Op::Scan(scan) => unfit(&scan.table),
-                _ => None,
-            });
-            view.disabled = view.disabled.or(reason);
-            self.catalog.add_materialized_view(view);
-        }
+    fn view(&self, name: &TableName) -> Option<Arc<View>> {
+        self.catalog.view(name).inspect(|view| self.note(&view.name))
     }
 
-    /// The catalog's table of this name, if it still has the same columns.
-    fn current(&self, old: &Table) -> Option<Arc<Table>> {
-        self.catalog.table(&old.name).filter(|new| {
-            new.columns.len() >= old.columns.len()
-                && old
-                    .columns
-                    .iter()
-                    .zip(&new.columns)
-                    .all(|(a, b)| (&a.name, &a.data_type) == (&b.name, &b.data_type))
-        })
+    fn names(&self) -> Vec<TableName> {
+        self.catalog.names()
     }
 
-    fn refreshed(&self, query: &Query) -> Option<Query> {
-        let root = self.with_current_tables(&query.root);
-        if root.ptr_eq(&query.root) {
-            return None;
-        }
-        // A copy gives each use of a table the ids that its present columns need.
-        let (mut fresh, mut columns) = (query.clone(), Columns::new());
-        fresh.root = root;
-        let (root, renaming) = fresh.import_into(&mut columns);
-        fresh.outputs.iter_mut().for_each(|output| output.column = renaming.column(output.column));
-        fresh.order.iter_mut().for_each(|key| key.column = renaming.column(key.column));
-        (fresh.root, fresh.columns) = (root, columns);
-        Some(fresh)
-    }
-
-    fn with_current_tables(&self, rel: &Rel) -> Rel {
-        let Op::Scan(scan) = rel.op() else {
-            return rel.map_inputs(|input| self.with_current_tables(input));
-        };
-        match self.current(&scan.table).filter(|table| !Arc::ptr_eq(table, &scan.table)) {
-            Some(table) => {
-                let mut scan = scan.clone();
-                scan.table = table;
-                Rel::scan(scan)
-            }
-            None => rel.clone(),
-        }
+    fn functions(&self) -> &Functions {
+        self.catalog.functions()
     }
 }

@@ -1,0 +1,220 @@
+//! Decides which views may be expanded, and which materialized views may answer queries.
+//!
+//! A view reads its tables with its owner's rights. Its definition can take its place only if every
+//! reader could run that and would see the same rows. Otherwise the view stays a table. Grants and
+//! row security come at the end of a dump, so views are bound first and judged last.
+
+use std::sync::Arc;
+
+use eggplan_ir::{Catalog, Columns, MemoryCatalog, Name, Query, Rel, Table, TableName, View};
+use eggplan_ir::{MaterializedView, Op, Volatility};
+use hashbrown::{HashMap, HashSet};
+
+use super::loader::Loader;
+use super::rights::Object;
+use super::view::Declared;
+use crate::parse::with_parser;
+
+pub(super) const UNFILLED: &str =
+    "it is declared WITH NO DATA, so it may be empty or stale, and it has not been allowed";
+
+/// Lets a materialized view that was declared `WITH NO DATA`, as all of a dump's are, answer
+/// queries. To allow a view is to accept its rows as of its last refresh.
+///
+/// Gives `false` if there is no such view. One over a table with row security stays disabled.
+///
+/// ```
+/// let mut catalog = eggplan_ir::MemoryCatalog::new();
+/// let ddl = "CREATE TABLE t (a int); CREATE MATERIALIZED VIEW v AS SELECT a FROM t WITH NO DATA";
+/// eggplan_sql::load_schema(ddl, &mut catalog)?;
+/// assert!(eggplan_sql::allow_view(&mut catalog, &"v".into()));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn allow_view(catalog: &mut MemoryCatalog, name: &TableName) -> bool {
+    let Some(mut view) = catalog.materialized_view(name).map(Arc::unwrap_or_clone) else {
+        return false;
+    };
+    view.disabled.take_if(|reason| reason == UNFILLED);
+    catalog.add_materialized_view(view);
+    true
+}
+
+impl Loader<'_> {
+    pub(super) fn settle_views(&mut self) {
+        let (declared, mut changed) = (std::mem::take(&mut self.views), HashSet::new());
+        let (order, path) = (in_order(&declared), self.path.clone());
+        for name in order {
+            let view = &declared[name];
+            let is_outdated = view.reads.iter().any(|read| {
+                changed.contains(read) || declared.get(read).is_some_and(|it| it.turn > view.turn)
+            });
+            if is_outdated && self.has(name) {
+                self.bind_again(name, view);
+            }
+            let hidden = self.catalog.view(name).filter(|it| !self.may_expand(it, Some(view)));
+            if let Some(hidden) = &hidden {
+                self.keep_as_table(hidden);
+            }
+            changed.extend((is_outdated || hidden.is_some()).then_some(name));
+        }
+        self.use_path(path);
+        self.refresh_views();
+    }
+
+    /// Binds a view anew, after one that it reads was replaced or became a table.
+    fn bind_again(&mut self, name: &TableName, view: &Declared) {
+        self.use_path(view.path.clone());
+        let bound = with_parser(view.tokens.clone(), self.dialect, |parser| {
+            (0..view.start).for_each(|_| parser.advance_token());
+            Ok(self.definition(parser, &mut Vec::new())?.query)
+        });
+        let names = |query: &Query| Vec::from_iter(query.outputs.iter().map(|it| it.name.clone()));
+        let like =
+            |old: &Query| bound.as_ref().ok().filter(|new| names(new) == names(old)).cloned();
+        if let Some(old) = self.catalog.view(name) {
+            match like(&old.query) {
+                Some(query) => self.catalog.add_view(View::new(name.clone(), query)),
+                None => {
+                    let mut table = stored(&old);
+                    table.volatile = true;
+                    self.catalog.add_table(table);
+                }
+            }
+        } else if let Some(mut old) = self.catalog.materialized_view(name).map(Arc::unwrap_or_clone)
+        {
+            match like(&old.query) {
+                Some(query) => old.query = query,
+                None => old.disabled = Some("a view that it reads was defined again".into()),
+            }
+            self.catalog.add_materialized_view(old);
+        }
+    }
+
+    fn may_expand(&self, view: &View, declared: Option<&Declared>) -> bool {
+        // A view that is laid over a file is not in that file, and a file has no roles.
+        if self.is_overlay {
+            return true;
+        }
+        let tables = view.query.tables();
+        if tables.iter().any(|table| self.has_row_security(table)) {
+            return false;
+        }
+        let (object, Some(declared)) = (Object::Relation(view.name.clone()), declared) else {
+            return true;
+        };
+        let owner = self.rights.owner(&object);
+        // A dump without owners is usually one without grants too.
+        if declared.options.barrier || (self.is_dump && owner.is_none()) {
+            return false;
+        }
+        let schemas =
+            tables.iter().filter_map(|it| it.name.schema.as_ref()).chain(&declared.schemas);
+        let schemas = schemas.filter(|schema| Some(*schema) != view.name.schema.as_ref());
+        let schemas: HashSet<_> = schemas.map(|schema| Object::Schema(schema.clone())).collect();
+        let reads_tables = |role: &Name| {
+            tables.iter().all(|table| {
+                // A foreign server may show each role other rows.
+                self.rights.allows(role, &Object::Relation(table.name.clone()))
+                    && !self.coverage.reaches(&table.name, &self.coverage.foreign)
+            })
+        };
+        self.rights.readers(&object).all(|role| {
+            schemas.iter().all(|schema| self.rights.allows(role, schema))
+                && (declared.options.invoker || Some(role) == owner || reads_tables(role))
+        })
+    }
+
+    fn has_row_security(&self, table: &Table) -> bool {
+        self.catalog.table(&table.name).is_some_and(|table| table.row_security)
+    }
+
+    fn keep_as_table(&mut self, view: &View) {
+        let mut table = stored(view);
+        table.volatile = view.query.root.volatility() != Volatility::Immutable;
+        table.row_security = view.query.tables().iter().any(|it| self.has_row_security(it));
+        self.catalog.add_table(table);
+    }
+
+    /// Makes every view see the keys, indexes and row security that its tables were given after it.
+    fn refresh_views(&mut self) {
+        for name in self.catalog.names() {
+            let Some(view) = self.catalog.view(&name) else { continue };
+            if !self.may_expand(&view, None) {
+                self.keep_as_table(&view);
+            } else if let Some(query) = self.refreshed(&view.query) {
+                self.catalog.add_view(View::new(name, query));
+            }
+        }
+        for mut view in self.catalog.materialized_views().into_iter().map(Arc::unwrap_or_clone) {
+            view.query = self.refreshed(&view.query).unwrap_or(view.query);
+            let unfit = |table: &Arc<Table>| match self.current(table) {
+                None => Some(format!("{} was dropped or defined again", table.name)),
+                Some(it) => it.row_security.then(|| format!("{} has row security", table.name)),
+            };
+            view.disabled = view.query.tables().iter().find_map(unfit).or(view.disabled);
+            self.catalog.add_materialized_view(view);
+        }
+    }
+
+    /// The catalog's table of this name, if it still has the same columns.
+    fn current(&self, old: &Table) -> Option<Arc<Table>> {
+        self.catalog.table(&old.name).filter(|new| {
+            new.columns.len() >= old.columns.len()
+                && old
+                    .columns
+                    .iter()
+                    .zip(&new.columns)
+                    .all(|(a, b)| (&a.name, &a.data_type) == (&b.name, &b.data_type))
+        })
+    }
+
+    fn refreshed(&self, query: &Query) -> Option<Query> {
+        let root = self.with_current_tables(&query.root);
+        if root.ptr_eq(&query.root) {
+            return None;
+        }
+        // A copy gives each use of a table the ids that its present columns need.
+        let (mut fresh, mut columns) = (query.clone(), Columns::new());
+        fresh.root = root;
+        let (root, renaming) = fresh.import_into(&mut columns);
+        fresh.outputs.iter_mut().for_each(|output| output.column = renaming.column(output.column));
+        fresh.order.iter_mut().for_each(|key| key.column = renaming.column(key.column));
+        (fresh.root, fresh.columns) = (root, columns);
+        Some(fresh)
+    }
+
+    fn with_current_tables(&self, rel: &Rel) -> Rel {
+        let Op::Scan(scan) = rel.op() else {
+            return rel.map_inputs(|input| self.with_current_tables(input));
+        };
+        match self.current(&scan.table).filter(|table| !Arc::ptr_eq(table, &scan.table)) {
+            Some(table) => {
+                let mut scan = scan.clone();
+                scan.table = table;
+                Rel::scan(scan)
+            }
+            None => rel.clone(),
+        }
+    }
+}
+
+/// A table with the view's columns.
+pub(super) fn stored(view: &View) -> Table {
+    Arc::unwrap_or_clone(MaterializedView::new(view.name.clone(), view.query.clone()).table)
+}
+
+/// The views, each after those that it reads unless they read it too.
+fn in_order(views: &HashMap<TableName, Declared>) -> Vec<&TableName> {
+    let mut pending: Vec<_> = views.keys().map(|name| (name, false)).collect();
+    pending.sort_by_key(|(name, _)| std::cmp::Reverse(views[*name].turn));
+    let (mut order, mut seen) = (Vec::new(), HashSet::new());
+    while let Some((name, is_ready)) = pending.pop() {
+        if is_ready {
+            order.push(name);
+        } else if let Some(view) = views.get(name).filter(|_| seen.insert(name)) {
+            pending.push((name, true));
+            pending.extend(view.reads.iter().map(|read| (read, false)));
+        }
+    }
+    order
+}

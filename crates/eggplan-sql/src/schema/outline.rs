@@ -1,0 +1,57 @@
+//! The columns of a dump's view whose definition cannot be read.
+
+use eggplan_ir::{Column, DataType, Table, TableName};
+use sqlparser::parser::Parser;
+use sqlparser::tokenizer::{Span, Token};
+
+use super::loader::Loader;
+use super::script::{at_end, at_item_end, sees, skip, take};
+
+const AFTER_SELECT_LIST: [&str; 13] = [
+    "from",
+    "where",
+    "group by",
+    "having",
+    "window",
+    "union",
+    "intersect",
+    "except",
+    "order",
+    "limit",
+    "offset",
+    "with no data",
+    "with cascaded",
+];
+
+impl Loader<'_> {
+    /// Reads `… AS query` for the names alone: `pg_dump` ends each item with its name.
+    pub(super) fn outline(&self, parser: &mut Parser, name: &TableName) -> Option<Table> {
+        while !take(parser, "as") && !at_end(parser) {
+            skip(parser);
+        }
+        let mut has_ctes = false;
+        while !take(parser, "select") {
+            has_ctes |= take(parser, "with");
+            // After `WITH`, a first operand in brackets cannot be told from a CTE.
+            if at_end(parser) || AFTER_SELECT_LIST.iter().any(|words| sees(parser, words)) {
+                return None;
+            } else if has_ctes || !parser.consume_token(&Token::LParen) {
+                skip(parser);
+            }
+        }
+        let mut columns = Vec::new();
+        loop {
+            let start = parser.index();
+            while !at_item_end(parser) && !AFTER_SELECT_LIST.iter().any(|it| sees(parser, it)) {
+                skip(parser);
+            }
+            let last = Some(&parser.get_current_token().token).filter(|_| parser.index() > start);
+            let Token::Word(word) = last? else { return None };
+            let column = self.written(&word.to_ident(Span::empty())).name;
+            columns.push(Column::new(column, DataType::other("anyelement")));
+            if !parser.consume_token(&Token::Comma) {
+                return Some(Table::new(name.clone(), columns));
+            }
+        }
+    }
+}
