@@ -19,7 +19,7 @@ const LASTING: [(&str, &str); 3] = [
     (
         "is referred to by a foreign key of the table",
         "SELECT t.name FROM main.sqlite_schema AS t, pragma_foreign_key_list(t.name, 'main') AS k \
-         WHERE t.type = 'table' AND k.\"table\" = ?1 COLLATE NOCASE",
+         WHERE t.type = 'table' AND t.sql LIKE '%REFERENCES%' AND k.\"table\" = ?1 COLLATE NOCASE",
     ),
     (
         "has been given the column",
