@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use datafusion::catalog::TableProvider;
-use datafusion::common::TableReference;
+use datafusion::common::{Constraint, TableReference};
 use datafusion::prelude::{DataFrame, SessionContext};
-use eggplan::ir::{ColumnId, Direction, ForeignKey, Index, Key, SortKey, Table, TableStatistics};
+use eggplan::ir::{
+    ColumnId, Direction, ForeignKey, Index, Key, SortKey, Table, TableName, TableStatistics,
+};
 
 use crate::Builder;
-use crate::catalog::{Known, analyze};
+use crate::catalog::{Definition, Known, analyze};
 use crate::error::{Error, Result};
 use crate::planner::Planner;
 
@@ -16,7 +18,9 @@ use crate::planner::Planner;
 ///
 /// Tables are named as in [`SessionContext::table`], and columns exactly as in their schema.
 /// Keys, orders, indexes and views are trusted: a false one gives wrong rows. Each belongs to the
-/// table that has the name now, and goes when that table is dropped or replaced.
+/// table that has the name now, and goes when that table is dropped or replaced. An order, an index
+/// copy or a view also goes when the rows of one of its tables change, and is not used at all if
+/// such a table has no [version](Builder::table_versions).
 #[derive(Clone)]
 pub struct Eggplan {
     pub(crate) context: SessionContext,
@@ -55,7 +59,7 @@ impl Eggplan {
 
     /// Declares that no two rows agree in these columns, unless one of them is NULL.
     ///
-    /// A provider's own primary and unique keys are known without this.
+    /// DataFusion does not enforce a provider's own primary and unique keys, so they need this too.
     pub async fn add_key(&self, table: impl Into<TableReference>, columns: &[&str]) -> Result<()> {
         let (table, _) = self.find(table).await?;
         require_some(&table, columns)?;
@@ -65,6 +69,8 @@ impl Eggplan {
     }
 
     /// Declares that the values of `columns`, unless one is NULL, are found in a key of `parent`.
+    ///
+    /// It is of use once [`add_key`](Self::add_key) has declared that key.
     pub async fn add_foreign_key(
         &self,
         table: impl Into<TableReference>,
@@ -72,7 +78,7 @@ impl Eggplan {
         parent: impl Into<TableReference>,
         parent_columns: &[&str],
     ) -> Result<()> {
-        let ((table, _), (parent, _)) = (self.find(table).await?, self.find(parent).await?);
+        let ((table, _), (parent, provider)) = (self.find(table).await?, self.find(parent).await?);
         require_some(&table, columns)?;
         let from = positions(&table, columns.iter().copied())?;
         let to = positions(&parent, parent_columns.iter().copied())?;
@@ -80,7 +86,10 @@ impl Eggplan {
             let reason = format!("{} columns cannot refer to {}", from.len(), to.len());
             return Err(Error::declaration(&table.name, reason));
         }
-        if !parent.keys.iter().any(|key| key.columns.iter().all(|column| to.contains(column))) {
+        let stated = provider.constraints().into_iter().flat_map(|all| all.iter());
+        let stated = stated.map(|(Constraint::PrimaryKey(key) | Constraint::Unique(key))| key);
+        let mut keys = parent.keys.iter().map(|key| &key.columns).chain(stated);
+        if !keys.any(|key| key.iter().all(|column| to.contains(column))) {
             let reason = format!("({}) is not a key of {}", parent_columns.join(", "), parent.name);
             return Err(Error::declaration(&table.name, reason));
         }
@@ -99,10 +108,12 @@ impl Eggplan {
     ) -> Result<()> {
         let (table, _) = self.find(table).await?;
         let order = order(&table, keys)?;
-        self.declare(&table, |known| {
-            Arc::make_mut(&mut known.table).order = order.clone();
-            known.order = order;
-        });
+        if self.watch(&table.name).await {
+            self.declare(&table, |known| {
+                Arc::make_mut(&mut known.table).order = order.clone();
+                known.order = order;
+            });
+        }
         Ok(())
     }
 
@@ -132,9 +143,11 @@ impl Eggplan {
         let name = if holder.name == table.name {
             let columns: Vec<_> = keys.iter().map(|(column, _)| *column).collect();
             format!("{}({})", table.name, columns.join(", "))
-        } else {
+        } else if self.watch(&table.name).await && self.watch(&holder.name).await {
             self.set_order(index, keys).await?;
             holder.name.to_string()
+        } else {
+            return Ok(());
         };
         let keys = order.iter().filter_map(|k| Some((table.expr(k.column.index())?, k.direction)));
         let mut index = Index::new(name, keys);
@@ -151,11 +164,21 @@ impl Eggplan {
     /// Declares that `table` holds the result of `query`, column by column, so that eggplan may
     /// read it for queries that do not name it. Add a view after any that it reads.
     ///
-    /// An `INSERT`, `UPDATE` or `DELETE` in this session, on the view or on a table that it reads,
-    /// ends its use until it is added again.
+    /// Any change to its rows, or to those of a table that it reads, ends its use until it is added
+    /// again.
     pub async fn add_view(&self, table: impl Into<TableReference>, query: DataFrame) -> Result<()> {
         let (table, storage) = self.find(table).await?;
-        self.planner.views.add(table.name.clone(), &storage, query, &self.planner.tables).await
+        let mut view =
+            Definition::new(table.name.clone(), &storage, query, &self.planner.tables).await?;
+        let mut stale = None;
+        for table in view.tables() {
+            if !self.watch(table).await {
+                stale = Some(format!("{table} has no version, so a change to it would go unseen"));
+            }
+        }
+        view.stale = stale;
+        self.planner.views.add(view);
+        Ok(())
     }
 
     /// Stops using `table` as a materialized view, and says whether it was one. The table stays.
@@ -179,6 +202,10 @@ impl Eggplan {
         }
         self.planner.tables.meet(&reference, &provider, &self.context.state()).await;
         Ok((self.planner.tables.table_of(&provider)?, provider))
+    }
+
+    async fn watch(&self, table: &TableName) -> bool {
+        self.planner.watch(table, &self.context.state()).await
     }
 
     fn declare(&self, table: &Table, change: impl FnOnce(&mut Known)) {

@@ -3,12 +3,13 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use datafusion::catalog::TableProvider;
 use datafusion::execution::SessionStateBuilder;
 use datafusion::prelude::SessionContext;
 use eggplan::{OptimizerBuilder, Options};
 
 use crate::Eggplan;
-use crate::catalog::{Configure, Views};
+use crate::catalog::{Configure, Versions, Views};
 use crate::planner::Planner;
 
 /// The settings with which to install eggplan. [`Eggplan::builder`] starts one.
@@ -18,6 +19,7 @@ pub struct Builder {
     strict: bool,
     options: Options,
     configure: Option<Configure>,
+    versions: Option<Versions>,
 }
 
 impl Builder {
@@ -40,6 +42,18 @@ impl Builder {
         Self { configure: Some(Arc::new(configure)), ..self }
     }
 
+    /// Gives tables a version: a number that changes whenever their rows do. It is asked for when a
+    /// query is planned.
+    ///
+    /// A table of files or batches needs none. Any other must have one for its views, index copies
+    /// and order to be used.
+    pub fn table_versions(
+        self,
+        version: impl Fn(&dyn TableProvider) -> Option<u64> + Send + Sync + 'static,
+    ) -> Self {
+        Self { versions: Some(Arc::new(version)), ..self }
+    }
+
     /// Installs eggplan in front of the session's query planner, in place of any earlier eggplan.
     ///
     /// DataFusion cannot change a session's planner without forgetting its prepared statements.
@@ -52,6 +66,7 @@ impl Builder {
             inner: earlier.map_or(current, |earlier| &earlier.inner).clone(),
             tables: Arc::default(),
             views: Views::new(self.configure),
+            versions: self.versions,
             options: self.options,
             strict: self.strict,
         });

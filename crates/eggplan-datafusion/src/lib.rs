@@ -26,6 +26,7 @@ mod costs;
 mod declare;
 mod error;
 mod export;
+mod freshness;
 mod import;
 mod install;
 mod opaque;

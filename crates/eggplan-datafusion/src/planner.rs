@@ -15,7 +15,7 @@ use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, collect};
 use eggplan::{Options, Plan};
 
-use crate::catalog::{Tables, Views};
+use crate::catalog::{Tables, Versions, Views};
 use crate::error::Result;
 use crate::rewrite::Rewriter;
 use crate::session::SettledJoins;
@@ -27,6 +27,7 @@ pub(crate) struct Planner {
     pub(crate) inner: Arc<dyn QueryPlanner + Send + Sync>,
     pub(crate) tables: Arc<Tables>,
     pub(crate) views: Views,
+    pub(crate) versions: Option<Versions>,
     pub(crate) options: Options,
     pub(crate) strict: bool,
 }
@@ -87,7 +88,10 @@ impl Planner {
         if changes_rows(query) {
             return Ok((self.inner.create_physical_plan(statement, session).await?, Vec::new()));
         }
-        self.tables.meet_all(query, session).await?;
+        let read = self.tables.meet_all(query, session).await?;
+        if self.catch_up(read, session).await {
+            self.tables.meet_all(query, session).await?;
+        }
         let built = self.views.optimizer(&self.tables, session)?;
         let rewriter = Rewriter::new(session, &self.tables, built.templates.clone());
         let rewritten = rewriter.run(query, &built.optimizer, &self.options)?;
@@ -105,13 +109,11 @@ impl Planner {
         Ok((self.inner.create_physical_plan(&statement, &session).await?, rewritten.plans))
     }
 
-    /// Stops trusting whatever was derived from the rows that `query` is about to change.
     fn note_write(&self, query: &LogicalPlan) {
         if let LogicalPlan::Dml(write) = query
             && let Ok(provider) = source_as_provider(&write.target)
-            && let Some(table) = self.tables.note_write(&provider)
         {
-            self.views.note_write(&table);
+            self.distrust(&provider);
         }
     }
 }

@@ -4,8 +4,10 @@ mod analyze;
 mod provided;
 mod sorted;
 mod tables;
+mod version;
 mod views;
 
 pub(crate) use analyze::analyze;
 pub(crate) use tables::{Known, Tables};
-pub(crate) use views::{Configure, Views};
+pub(crate) use version::{Version, Versions};
+pub(crate) use views::{Configure, Definition, Views};

@@ -16,11 +16,15 @@ use datafusion::physical_expr::{LexOrdering, PhysicalSortExpr};
 use datafusion::physical_plan::ExecutionPlan;
 use eggplan::ir::SortKey;
 
+use super::Version;
+
 /// A table each of whose files, or partitions in memory, is sorted.
 #[derive(Debug)]
 pub(super) struct Sorted {
     pub(super) table: Arc<dyn TableProvider>,
     pub(super) order: Vec<SortKey>,
+    /// The rows for which the order was declared.
+    pub(super) version: Arc<Version>,
 }
 
 impl Sorted {
@@ -65,6 +69,10 @@ impl TableProvider for Sorted {
         else {
             return Ok(scan);
         };
+        // Another session may have written since the version was checked.
+        if !self.version.covers(scan.as_ref()) {
+            return Ok(scan);
+        }
         let (source, schema) = (exec.data_source(), self.schema());
         if let Some(memory) = source.downcast_ref::<MemorySourceConfig>()
             && memory.original_schema() == schema

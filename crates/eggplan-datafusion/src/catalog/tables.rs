@@ -3,19 +3,20 @@
 //! A table is its provider, not its name: a DataFrame can read one that has no name, and what was
 //! declared for a dropped table must not pass to the next of that name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 
 use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::TableReference;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{Constraint, TableReference};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::LogicalPlan;
 use eggplan::ir::{
-    Column, ColumnStatistics, Key, Name, SortKey, Statistics, Table, TableName, TableStatistics,
+    Column, ColumnStatistics, Name, SortKey, Statistics, Table, TableName, TableStatistics,
 };
 use parking_lot::RwLock;
 
+use super::Version;
 use super::provided::Provided;
 use super::sorted::Sorted;
 use crate::error::{Error, Result};
@@ -43,6 +44,8 @@ pub(crate) struct Known {
     pub(crate) table: Arc<Table>,
     /// Absent until the provider is asked, and again after a write.
     provided: Option<Arc<Provided>>,
+    /// The rows that its order, index copies and views describe. Absent if it has none of these.
+    pub(crate) version: Option<Arc<Version>>,
     pub(crate) statistics: TableStatistics,
     pub(crate) order: Vec<SortKey>,
     /// The table that holds each index.
@@ -114,6 +117,20 @@ impl Tables {
         self.0.read().find(provider)?.provided.clone()
     }
 
+    /// A table's provider, and its version if it is being watched.
+    pub(crate) fn last_seen(&self, table: &TableName) -> Option<(Provider, Option<Arc<Version>>)> {
+        let state = self.0.read();
+        let known = state.known.get(table)?;
+        Some((known.provider.upgrade()?, known.version.clone()))
+    }
+
+    /// These tables, and those that hold their indexes.
+    pub(crate) fn with_index_copies(&self, tables: BTreeSet<TableName>) -> BTreeSet<TableName> {
+        let state = self.0.read();
+        let known = tables.iter().filter_map(|table| state.known.get(table));
+        known.flat_map(|known| known.indexes.values()).chain(&tables).cloned().collect()
+    }
+
     /// What to scan for a table, or for one of its indexes.
     pub(crate) fn storage(
         &self,
@@ -127,7 +144,10 @@ impl Tables {
                 known = state.known.get(known.indexes.get(index)?)?;
             }
             let (table, order) = (known.provider.upgrade()?, known.order.clone());
-            let provider = if order.is_empty() { table } else { Arc::new(Sorted { table, order }) };
+            let provider = match known.version.clone().filter(|_| !order.is_empty()) {
+                Some(version) => Arc::new(Sorted { table, order, version }),
+                None => table,
+            };
             Some((known.reference.clone(), provider))
         };
         find().ok_or_else(|| Error::unsupported(format!("{table}, which changed during planning")))
@@ -141,15 +161,15 @@ impl Tables {
         }
     }
 
-    /// Forgets the order of a table that is being written to, and any copy that it has or is.
-    pub(crate) fn note_write(&self, provider: &Provider) -> Option<TableName> {
-        let mut state = self.0.write();
-        let name = state.by_address.get(&address(provider))?.clone();
-        let known = state.known.get_mut(&name)?;
-        known.provided = None;
-        known.order.clear();
+    /// Forgets the order of a table whose rows change, and any copy that it has or is.
+    pub(crate) fn note_write(&self, provider: &Provider) {
+        let state = &mut *self.0.write();
+        let Some(name) = state.by_address.get(&address(provider)).cloned() else { return };
+        if let Some(known) = state.known.get_mut(&name) {
+            (known.provided, known.version) = (None, None);
+            known.order.clear();
+        }
         state.drop_indexes(|table, holder| (*table == name) != (*holder == name));
-        Some(name)
     }
 
     fn forget_dropped(&self) {
@@ -201,6 +221,7 @@ impl State {
             reference: if is_taken { TableReference::bare(&*name.name) } else { reference.clone() },
             table: Arc::new(describe(name, provider.as_ref())),
             provided: None,
+            version: None,
             statistics: TableStatistics::default(),
             order: Vec::new(),
             indexes: HashMap::new(),
@@ -223,19 +244,12 @@ fn address(provider: &Provider) -> usize {
     Arc::as_ptr(provider).addr()
 }
 
+/// DataFusion does not enforce a provider's keys, so they are left out.
 fn describe(name: &TableName, provider: &dyn TableProvider) -> Table {
     let schema = provider.schema();
     let columns = schema.fields().iter().map(|field| {
         let column = Column::new(field.name(), import_type(field.data_type()));
         if field.is_nullable() { column } else { column.not_null() }
     });
-    let mut table = Table::new(name.clone(), columns);
-    // DataFusion leaves the columns of a primary key nullable, which makes it a unique key.
-    let keys = provider.constraints().into_iter().flat_map(|all| all.iter());
-    table.keys = keys
-        .map(|(Constraint::PrimaryKey(columns) | Constraint::Unique(columns))| columns)
-        .filter(|columns| columns.iter().all(|position| *position < table.columns.len()))
-        .map(|columns| Key::unique(columns.as_slice()))
-        .collect();
-    table
+    Table::new(name.clone(), columns)
 }

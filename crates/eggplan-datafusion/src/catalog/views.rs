@@ -1,5 +1,6 @@
 //! The materialized views, and the optimizer that has analysed them.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
 use datafusion::catalog::{Session, TableProvider};
@@ -31,12 +32,13 @@ struct State {
     built: Option<Arc<Built>>,
 }
 
-struct Definition {
+pub(crate) struct Definition {
     table: TableName,
     storage: Weak<dyn TableProvider>,
     plan: LogicalPlan,
     reads: Vec<TableName>,
-    stale: Option<String>,
+    /// Why it must not be used.
+    pub(crate) stale: Option<String>,
 }
 
 pub(crate) struct Built {
@@ -46,18 +48,13 @@ pub(crate) struct Built {
     tables_version: u64,
 }
 
-impl Views {
-    pub(crate) fn new(configure: Option<Configure>) -> Self {
-        Self { state: Mutex::default(), configure }
-    }
-
-    pub(crate) async fn add(
-        &self,
+impl Definition {
+    pub(crate) async fn new(
         table: TableName,
         storage: &Arc<dyn TableProvider>,
         query: DataFrame,
         tables: &Tables,
-    ) -> Result<()> {
+    ) -> Result<Self> {
         let (session, plan) = query.into_parts();
         require_repeatable(&plan)?;
         // Queries arrive as DataFusion's rules leave them, so a view must too.
@@ -72,14 +69,27 @@ impl Views {
         }
         import(&plan, &mut Rewriter::new(&session, tables, Templates::default()))?;
         let storage = Arc::downgrade(storage);
-        let definition = Definition { table, storage, plan, reads, stale: None };
+        Ok(Self { table, storage, plan, reads, stale: None })
+    }
+
+    /// The view's own table, and those that it reads.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &TableName> {
+        self.reads.iter().chain([&self.table])
+    }
+}
+
+impl Views {
+    pub(crate) fn new(configure: Option<Configure>) -> Self {
+        Self { state: Mutex::default(), configure }
+    }
+
+    pub(crate) fn add(&self, definition: Definition) {
         let mut state = self.state.lock();
         match state.definitions.iter_mut().find(|other| other.table == definition.table) {
             Some(old) => *old = definition,
             None => state.definitions.push(definition),
         }
         state.built = None;
-        Ok(())
     }
 
     pub(crate) fn remove(&self, table: &TableName) -> bool {
@@ -88,10 +98,24 @@ impl Views {
         state.definitions.extract_if(.., |view| view.table == *table).count() > 0
     }
 
+    /// The tables that a query reads, and all those of the views that could answer for them.
+    pub(crate) fn tables_around(&self, mut pending: Vec<TableName>) -> BTreeSet<TableName> {
+        let state = self.state.lock();
+        let mut unmet: Vec<_> = state.definitions.iter().filter(|it| it.stale.is_none()).collect();
+        let mut around = BTreeSet::from_iter(pending.iter().cloned());
+        while let Some(table) = pending.pop() {
+            for view in unmet.extract_if(.., |view| view.reads.contains(&table)) {
+                around.extend(view.tables().cloned());
+                pending.push(view.table.clone());
+            }
+        }
+        around
+    }
+
     pub(crate) fn note_write(&self, table: &TableName) {
         let State { definitions, built } = &mut *self.state.lock();
         for view in definitions.iter_mut().filter(|view| view.stale.is_none()) {
-            if view.table == *table || view.reads.contains(table) {
+            if view.tables().any(|own| own == table) {
                 tracing::info!(view = %view.table, %table, "a write has made a view stale");
                 view.stale = Some(format!("it is stale since a write to {table}"));
                 *built = None;

@@ -21,10 +21,29 @@ async fn a_foreign_key_removes_a_join_until_its_table_is_replaced() {
     let sql = "SELECT sum(units) FROM sales JOIN stores ON store = stores.id";
     assert!(reads(&sessions, sql, "stores").await);
     sessions.eggplan.add_foreign_key("sales", &["store"], "stores", &["id"]).await.unwrap();
+    assert!(reads(&sessions, sql, "stores").await);
+    sessions.eggplan.add_key("stores", &["id"]).await.unwrap();
     assert!(!reads(&sessions, sql, "stores").await);
     let fewer = "CREATE OR REPLACE TABLE stores (id INT PRIMARY KEY) AS VALUES (1)";
     execute(&sessions, fewer).await;
     assert!(reads(&sessions, sql, "stores").await);
+}
+
+#[tokio::test]
+async fn a_key_that_datafusion_does_not_enforce_is_not_trusted() {
+    let sessions = sessions().await;
+    let twins =
+        "CREATE TABLE twins (id INT PRIMARY KEY, n INT, UNIQUE (n)) AS VALUES (1, 5), (1, 5)";
+    execute(&sessions, twins).await;
+    for sql in [
+        "SELECT a.n, b.n FROM twins a JOIN twins b ON a.id = b.id",
+        "SELECT a.id FROM twins a JOIN twins b ON a.n = b.n",
+        "SELECT n FROM twins WHERE id = 1 ORDER BY n LIMIT 1",
+        "SELECT id, count(*) FROM twins GROUP BY id",
+        "SELECT id FROM sales WHERE store IN (SELECT id FROM twins)",
+    ] {
+        checked_plan(&sessions, sql).await;
+    }
 }
 
 #[tokio::test]

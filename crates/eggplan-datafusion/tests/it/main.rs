@@ -4,6 +4,7 @@ mod cluster;
 mod declarations;
 mod fallback;
 mod fixture;
+mod freshness;
 mod queries;
 mod tpch;
 mod views;
