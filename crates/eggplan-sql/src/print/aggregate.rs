@@ -1,17 +1,15 @@
 //! Grouping and aggregate calls.
 
-use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, DataType, Expr, Rel};
+use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, Rel};
 use itertools::Itertools;
 
-use super::decimal::Decimals;
 use super::rel::columns_of;
 use super::select::{Grouping, Select, Stage};
-use super::sql::{self, AGGREGATE, Precedence, SUBQUERY, Sql};
-use super::{Printer, Result};
-use crate::Dialect;
+use super::sql::{self, AGGREGATE, Holds, Precedence, SUBQUERY, Sql};
+use super::{Printer, Result, names};
 
 impl Printer {
-    pub(super) fn aggregate(
+    pub(crate) fn aggregate(
         &mut self,
         aggregate: &Aggregate,
         input: &Rel,
@@ -27,30 +25,11 @@ impl Printer {
             aggregate.sets.clear();
             return self.aggregate(&aggregate, input, needed);
         }
-        let has_sets = match self.dialect {
-            Dialect::Postgres => true,
-            // It merges sets that are all empty, and loses the grand total of a correlated subquery.
-            Dialect::DuckDb => {
-                !aggregate.group.is_empty()
-                    && input.outer_columns().is_empty()
-                    && aggregate
-                        .calls
-                        .iter()
-                        .all(|(_, call)| call.columns().is_subset(input.columns()))
-            }
-            Dialect::Sqlite => false,
-        };
-        if !aggregate.sets.is_empty() && !has_sets {
+        if !aggregate.sets.is_empty() && !self.writer.has_grouping_sets(&aggregate, input) {
             let union = self.union_of_groupings(&aggregate, input);
             return self.rel(&union, needed);
         }
-        let mut input = input.clone();
-        if self.is_sqlite() {
-            let arguments =
-                aggregate.calls.iter_mut().map(|(_, c)| (c.builtin(), &mut c.arguments));
-            input = self.shift_variances(input, &aggregate.group, arguments);
-            input = self.sort_for_calls(input, &mut aggregate);
-        }
+        let input = self.writer.before_grouping(self, input.clone(), &mut aggregate);
 
         let reads =
             &aggregate.group | &columns_of(aggregate.calls.iter().flat_map(|(_, c)| c.exprs()));
@@ -69,20 +48,19 @@ impl Printer {
                 Some(BuiltinAggregate::Grouping) if aggregate.sets.is_empty() => Sql::atom("0"),
                 _ => self.aggregate_call(call, "")?.with(AGGREGATE),
             };
-            if let Some(source) = Decimals::source(call) {
-                self.decimals.note(*column, [source]);
-            }
+            self.places.note_call(*column, call);
             self.define(&mut select, *column, sql);
         }
         Ok(select)
     }
 
-    /// Deep in a correlated subquery, DuckDB loses the row of an aggregate over no rows, unless
-    /// the aggregate has a count.
-    pub(super) fn keep_empty_group(&self, select: &mut Select) {
-        let is_whole = matches!(select.grouping, Some(Grouping::Whole));
-        if self.dialect == Dialect::DuckDb && is_whole && !select.outer.is_empty() {
-            select.having.push(Sql::new("count(*) >= 0", Precedence::Comparison, AGGREGATE));
+    /// Keeps the engine from losing the row of a correlated aggregate over no rows.
+    pub(crate) fn keep_empty_group(&self, select: &mut Select) {
+        if matches!(select.grouping, Some(Grouping::Whole)) && !select.outer.is_empty() {
+            let always = self.writer.keep_empty_group();
+            select
+                .having
+                .extend(always.map(|text| Sql::new(text, Precedence::Comparison, AGGREGATE)));
         }
     }
 
@@ -155,20 +133,9 @@ impl Printer {
     }
 
     /// A call, followed by `over` if it is a window's.
-    pub(super) fn aggregate_call(&mut self, call: &AggregateCall, over: &str) -> Result<Sql> {
-        use BuiltinAggregate::*;
-        let adds = matches!(call.builtin(), Some(Sum | Avg)) && !call.distinct;
-        let print = match call.builtin() {
-            None => Self::exactly_typed,
-            Some(_) if adds => Self::term,
-            Some(_) => Self::typed_expr,
-        };
-        let mut arguments = self.operands(&call.arguments, print)?;
-        if arguments.is_empty() {
-            arguments.push(Sql::atom("*"));
-        }
-        let mut holds = sql::holds(&arguments);
-        let mut order = Vec::new();
+    pub(crate) fn aggregate_call(&mut self, call: &AggregateCall, over: &str) -> Result<Sql> {
+        let call = &self.filtering_arguments(call);
+        let (mut holds, mut order) = (0, Vec::new());
         for (key, direction) in &call.order {
             let key = self.expr(key)?;
             holds |= key.holds;
@@ -184,53 +151,35 @@ impl Printer {
         } else {
             format!(" ORDER BY {}", order.join(", "))
         };
-        let distinct = if call.distinct { "DISTINCT " } else { "" };
-        let spell = |name: &str, arguments: &str| {
-            format!("{name}({distinct}{arguments}{order}){filter}{over}")
+        let clauses = AggregateClauses {
+            distinct: call.distinct,
+            rest: format!("{order}){filter}{over}"),
+            holds,
         };
+        let sql = match call.builtin() {
+            Some(_) => self.writer.aggregate(self, call, &clauses)?,
+            None => {
+                let arguments = self.operands(&call.arguments, Self::exactly_typed)?;
+                clauses.call(&names::qualified(call.function.name())?, &arguments)
+            }
+        };
+        self.collate(sql, &call.data_type)
+    }
+}
 
-        let argument_type = call.arguments.first().map(Expr::data_type);
-        let is_boolean = argument_type == Some(&DataType::Boolean);
-        let name = match (call.builtin(), self.dialect) {
-            (Some(BoolAnd | AnyValue), Dialect::Sqlite) => "min",
-            (Some(BoolOr), Dialect::Sqlite) => "max",
-            (Some(StringAgg), Dialect::Sqlite) => {
-                // With DISTINCT, SQLite takes only its default separator.
-                if call.distinct && arguments.pop().is_some_and(|separator| separator.text != "','")
-                {
-                    return self.refuse("string_agg(DISTINCT …) with a separator other than ','");
-                }
-                "group_concat"
-            }
-            (Some(kind @ (VarSamp | VarPop | StddevSamp | StddevPop)), Dialect::Sqlite) => {
-                let x = arguments.iter().map(|x| x.at(Precedence::Atom)).join("");
-                let (count, sum) = (spell("count", &x), spell("sum", &x));
-                let spread = format!(
-                    "max({} - {sum} * {sum} / {count}, 0.0)",
-                    spell("sum", &format!("{x} * {x}"))
-                );
-                let variance = match kind {
-                    VarSamp | StddevSamp => format!("({spread} / ({count} - 1))"),
-                    _ => format!("({spread} / {count})"),
-                };
-                let root = if matches!(kind, StddevSamp | StddevPop) { "sqrt" } else { "" };
-                return Ok(Sql::new(format!("{root}{variance}"), Precedence::Atom, holds));
-            }
-            (Some(Min | AnyValue), Dialect::Postgres) if is_boolean => "bool_and",
-            (Some(Max), Dialect::Postgres) if is_boolean => "bool_or",
-            // any_value came with PostgreSQL 16.
-            (Some(AnyValue), Dialect::Postgres)
-                if !matches!(argument_type, Some(DataType::Bytes | DataType::Other(_))) =>
-            {
-                "min"
-            }
-            (Some(_), _) => call.function.name(),
-            (None, _) => &super::names::qualified(call.function.name())?,
-        };
-        let sql = Sql::new(spell(name, &arguments.iter().join(", ")), Precedence::Atom, holds);
-        match (call.builtin(), call.arguments.as_slice()) {
-            (Some(Sum), [term]) => Ok(self.exact(sql, term)),
-            _ => self.collate(sql, &call.data_type),
-        }
+/// All of an aggregate call but its function and its arguments.
+pub(crate) struct AggregateClauses {
+    distinct: bool,
+    /// What follows the arguments.
+    rest: String,
+    holds: Holds,
+}
+
+impl AggregateClauses {
+    pub(crate) fn call(&self, name: &str, arguments: &[Sql]) -> Sql {
+        let list = if arguments.is_empty() { "*".to_owned() } else { arguments.iter().join(", ") };
+        let distinct = if self.distinct { "DISTINCT " } else { "" };
+        Sql::atom(format!("{name}({distinct}{list}{}", self.rest))
+            .with(self.holds | sql::holds(arguments))
     }
 }

@@ -6,14 +6,13 @@
 use eggplan_ir::{DataType, Expr, ExprKind};
 
 use super::sql::{COLLATE, Precedence, Sql};
-use super::{Printer, Result, names};
-use crate::Dialect;
+use super::{Printer, Result};
 
 impl Printer {
     /// `sql`, which computes `expr`, under the collation that `expr` has.
-    pub(super) fn with_collation_of(&self, mut sql: Sql, expr: &Expr) -> Result<Sql> {
+    pub(crate) fn with_collation_of(&self, mut sql: Sql, expr: &Expr) -> Result<Sql> {
         let data_type = expr.data_type();
-        if self.dialect != Dialect::Postgres {
+        if !self.can.derives_collations {
             if data_type.is_text() && expr.children().any(|e| named(e.data_type()).is_some()) {
                 sql.holds |= COLLATE;
             }
@@ -34,17 +33,19 @@ impl Printer {
         if is_stated { self.state_collation(sql, data_type) } else { Ok(sql) }
     }
 
-    /// States the collation of computed text, where the engine might derive another.
-    pub(super) fn collate(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
+    /// `sql`, made to compare as values of its type do.
+    pub(crate) fn collate(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
+        self.writer.collate(self, sql, data_type)
+    }
+
+    /// States the collation of computed text, unless nothing suggests another than the default.
+    pub(crate) fn restate_collation(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
         let is_needed = named(data_type).is_some() || sql.has(COLLATE);
-        match self.dialect != Dialect::Postgres && is_needed {
-            true => self.state_collation(sql, data_type),
-            false => Ok(sql),
-        }
+        if is_needed { self.state_collation(sql, data_type) } else { Ok(sql) }
     }
 
     /// `sql COLLATE name`, if `data_type` is text whose collation has a name.
-    pub(super) fn state_collation(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
+    pub(crate) fn state_collation(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
         let (name, deterministic) = match data_type {
             DataType::Collated(collation) if !collation.name.is_empty() => {
                 (collation.name.as_str(), collation.deterministic)
@@ -52,15 +53,8 @@ impl Printer {
             DataType::Text => ("C", true),
             _ => return Ok(sql),
         };
-        let is_one_of = |names: &[&str]| names.iter().any(|each| each.eq_ignore_ascii_case(name));
-        let is_bytewise = is_one_of(&["C", "POSIX", "binary", "ucs_basic", "default"]);
-        let name = match self.dialect {
-            Dialect::Postgres if name.starts_with('"') => names::qualified(name)?,
-            Dialect::Postgres if !["NOCASE", "RTRIM"].contains(&name) => names::quote(name)?,
-            Dialect::Sqlite if is_bytewise => "BINARY".to_owned(),
-            Dialect::Sqlite if !deterministic => names::quote(name)?,
-            Dialect::DuckDb if is_bytewise => "\"C\"".to_owned(),
-            _ => return self.refuse(format!("the collation {name}")),
+        let Some(name) = self.writer.collation(name, deterministic)? else {
+            return self.refuse(format!("the collation {name}"));
         };
         let text = format!("{} COLLATE {name}", sql.at(Precedence::Atom));
         Ok(Sql::new(text, Precedence::Other, sql.holds | COLLATE))
@@ -70,13 +64,13 @@ impl Printer {
     ///
     /// In `coalesce(name, 'none')` PostgreSQL gives the constant the column's collation. To state it
     /// would make it outrank, or clash with, others further up.
-    pub(super) fn operands<'a>(
+    pub(crate) fn operands<'a>(
         &mut self,
         exprs: impl IntoIterator<Item = &'a Expr> + Clone,
         print: fn(&mut Self, &Expr) -> Result<Sql>,
     ) -> Result<Vec<Sql>> {
         let lender = exprs.clone().into_iter().find(|expr| {
-            self.dialect == Dialect::Postgres
+            self.can.derives_collations
                 && matches!(expr.data_type(), DataType::Collated(_))
                 && before_collation(expr).is_none()
         });
@@ -108,16 +102,5 @@ fn before_collation(expr: &Expr) -> Option<Expr> {
             Some(operand.clone())
         }
         _ => None,
-    }
-}
-
-/// Undoes [`Printer::collate`].
-pub(super) fn without_stated_collation(sql: Sql, data_type: &DataType) -> Sql {
-    let is_stated = matches!(data_type, DataType::Collated(_)) && sql.has(COLLATE);
-    match sql.text.rsplit_once(" COLLATE ") {
-        Some((value, _)) if is_stated && sql.precedence == Precedence::Other => {
-            Sql::new(value.to_owned(), Precedence::Atom, sql.holds & !COLLATE)
-        }
-        _ => sql,
     }
 }

@@ -10,11 +10,10 @@ use super::names::Scope;
 use super::select::{Select, Stage};
 use super::sql::{self, LINE};
 use super::{PrintError, Printer, Result, set};
-use crate::Dialect;
 
 /// The common table expressions of a statement.
 #[derive(Default)]
-pub(super) struct Ctes {
+pub(crate) struct Ctes {
     /// Those at the top of the statement, each after the ones that it reads.
     top: Vec<String>,
     is_recursive: bool,
@@ -38,12 +37,12 @@ enum Place {
 }
 
 impl Ctes {
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.top.is_empty()
     }
 
     /// The statement with its `WITH` clause, which starts with `leading`.
-    pub(super) fn prefix(&self, leading: &[String], body: &str) -> String {
+    pub(crate) fn prefix(&self, leading: &[String], body: &str) -> String {
         if self.top.is_empty() && leading.is_empty() {
             return body.to_owned();
         }
@@ -55,14 +54,14 @@ impl Ctes {
 
 impl Printer {
     /// Moves a query to the top of the statement, and gives its name there.
-    pub(super) fn hoist(&mut self, name: &str, query: &str, hint: &str) -> Result<String> {
+    pub(crate) fn hoist(&mut self, name: &str, query: &str, hint: &str) -> Result<String> {
         let name = self.names.relations.fresh(name)?;
         self.ctes.top.push(format!("{name} AS {hint}{}", sql::parenthesize(query)));
         Ok(name)
     }
 
     /// A `SELECT` from the rows of a self-contained `select`, which are computed once.
-    pub(super) fn materialize(&mut self, select: Select) -> Result<Select> {
+    pub(crate) fn materialize(&mut self, select: Select) -> Result<Select> {
         let mut reader = Select { columns: select.columns.clone(), ..Select::default() };
         let (text, names) = self.with_names(select)?;
         let name = self.hoist("kept", &text, "MATERIALIZED ")?;
@@ -70,7 +69,7 @@ impl Printer {
         Ok(reader)
     }
 
-    pub(super) fn with(
+    pub(crate) fn with(
         &mut self,
         with: &With,
         definition: &Rel,
@@ -78,9 +77,7 @@ impl Printer {
         needed: &ColumnSet,
     ) -> Result<Select> {
         let select = self.rel(definition, definition.columns())?;
-        if select.from.is_recursive && self.is_sqlite() {
-            return self.refuse("a recursive query that reads itself inside a subquery");
-        }
+        self.check_nestable(&select)?;
         let place = if select.is_self_contained() { Place::Top } else { Place::Local };
         let reads_local_cte = select.reads_local_cte;
         let (text, columns) = self.with_names(select)?;
@@ -105,7 +102,7 @@ impl Printer {
         Ok(body)
     }
 
-    pub(super) fn cte_scan(&mut self, scan: &CteScan) -> Result<Select> {
+    pub(crate) fn cte_scan(&mut self, scan: &CteScan) -> Result<Select> {
         let invalid = |what: &str| PrintError::Invalid(format!("a CteScan reads {what}"));
         let cte = self.ctes.defined.get(&scan.cte).ok_or_else(|| invalid("nothing around it"))?;
         let Cte { name, columns, place } = cte.clone();
@@ -114,7 +111,7 @@ impl Printer {
         for (column, source) in &scan.columns {
             let name = columns.get(source).ok_or_else(|| invalid("a column that is not there"))?;
             names.push((*column, name.clone()));
-            self.note_sources(*column, [*source]);
+            self.places.note(*column, [&self.columns.expr(*source)]);
         }
         let mut select = Select { reads_local_cte: place != Place::Top, ..Select::default() };
         self.read_table(&mut select, &name, name.trim_matches('"'), &names)?;
@@ -123,7 +120,7 @@ impl Printer {
         Ok(select)
     }
 
-    pub(super) fn recursive(
+    pub(crate) fn recursive(
         &mut self,
         recursive: &Recursive,
         first: &Rel,
@@ -144,13 +141,16 @@ impl Printer {
             && step.outer_columns().is_empty()
             && !self.reads_local_cte(step);
         // The first SELECT alone sets the types, which may be narrower than the plan's.
-        for (item, &column) in items.iter_mut().zip(&union.columns) {
-            item.sql = match (self.dialect, self.columns.get(column).data_type.clone()) {
-                (Dialect::Postgres, collated @ DataType::Collated(_)) => {
-                    self.state_collation(self.plain_cast(&item.sql, &collated)?, &collated)?
+        for (item, &column) in
+            items.iter_mut().zip(&union.columns).filter(|_| self.can.static_types)
+        {
+            let data_type = self.columns.get(column).data_type;
+            item.sql = match data_type {
+                DataType::Collated(_) if !self.can.derives_collations => continue,
+                DataType::Collated(_) => {
+                    self.state_collation(self.plain_cast(&item.sql, data_type)?, data_type)?
                 }
-                (Dialect::Sqlite, _) | (_, DataType::Unknown | DataType::Collated(_)) => continue,
-                (_, data_type) => self.plain_cast(&item.sql, &data_type)?,
+                _ => self.plain_cast(&item.sql, data_type)?,
             };
         }
         let mut text = self.render(start, &items);
@@ -158,7 +158,7 @@ impl Printer {
         let cte = Cte { name: name.clone(), columns: columns.clone(), place: Place::Recursing };
         self.ctes.defined.insert(recursive.cte, cte);
         let (select, items) = self.operand(step, step_columns)?;
-        if self.is_sqlite() && select.from.is_recursive && select.stage != Stage::Rows {
+        if self.must_stay_flat(&select) && select.stage != Stage::Rows {
             return self.refuse("an aggregate or window function in a recursive query");
         }
         text.extend([LINE, set::keyword(union), LINE, &self.render(select, &items)]);
@@ -169,8 +169,7 @@ impl Printer {
         let definition = format!("{header} AS {}", sql::parenthesize(&text));
         let mut select = Select::default();
         self.read_table(&mut select, &name, &recursive.name, &columns)?;
-        // Under WITH RECURSIVE, DuckDB takes every union for a recursive one.
-        if is_top && self.dialect != Dialect::DuckDb {
+        if is_top && self.can.mixes_recursive_ctes {
             self.ctes.top.push(definition);
             self.ctes.is_recursive = true;
         } else {

@@ -5,32 +5,32 @@ use itertools::Itertools;
 
 use super::sql::{self, COLUMN, Precedence, Sql};
 use super::{PrintError, Printer, Result};
-use crate::Dialect;
 
 impl Printer {
-    pub(super) fn expr(&mut self, expr: &Expr) -> Result<Sql> {
+    pub(crate) fn expr(&mut self, expr: &Expr) -> Result<Sql> {
         if let Some(column) = expr.as_column() {
             return self.column(column);
         }
-        let sql = with_stack(|| self.form(expr))?;
+        let sql =
+            with_stack(|| self.writer.translate(self, expr)?.map_or_else(|| self.form(expr), Ok))?;
         self.with_collation_of(sql, expr)
     }
 
     /// An expression that has its type even where nothing around it suggests one. A text constant
     /// stays bare.
-    pub(super) fn typed_expr(&mut self, expr: &Expr) -> Result<Sql> {
+    pub(crate) fn typed_expr(&mut self, expr: &Expr) -> Result<Sql> {
         let needs_cast = match (expr.as_literal(), expr.data_type()) {
             (None, _) => false,
             (Some(Value::Null), _) => true,
             (Some(value), data_type) => data_type.is_integer() && value.data_type() != *data_type,
         };
-        if needs_cast && !self.is_sqlite() { self.cast_constant(expr) } else { self.expr(expr) }
+        if needs_cast && self.can.static_types { self.cast_constant(expr) } else { self.expr(expr) }
     }
 
     /// An expression whose type can be seen: `to_json('a')` is an error in PostgreSQL.
-    pub(super) fn exactly_typed(&mut self, expr: &Expr) -> Result<Sql> {
+    pub(crate) fn exactly_typed(&mut self, expr: &Expr) -> Result<Sql> {
         let is_text = expr.as_literal().is_some() && expr.data_type().is_text();
-        match is_text && self.dialect == Dialect::Postgres {
+        match is_text && self.can.untyped_text {
             true => self.cast_constant(expr),
             false => self.typed_expr(expr),
         }
@@ -38,16 +38,19 @@ impl Printer {
 
     fn cast_constant(&mut self, constant: &Expr) -> Result<Sql> {
         let bare = self.form(constant)?;
-        self.with_collation_of(self.null_or_integer_as(&bare, constant.data_type())?, constant)
+        self.with_collation_of(
+            self.writer.typed_constant(self, &bare, constant.data_type())?,
+            constant,
+        )
     }
 
     /// The two operands of an operator, which lend each other their types.
-    pub(super) fn pair(&mut self, a: &Expr, b: &Expr) -> Result<[Sql; 2]> {
+    pub(crate) fn pair(&mut self, a: &Expr, b: &Expr) -> Result<[Sql; 2]> {
         let pair = self.operands([a, b], Self::expr)?.try_into();
         pair.map_err(|_| PrintError::Invalid("an operator needs two operands".to_owned()))
     }
 
-    pub(super) fn exprs<'a>(
+    pub(crate) fn exprs<'a>(
         &mut self,
         exprs: impl IntoIterator<Item = &'a Expr>,
     ) -> Result<Vec<Sql>> {
@@ -55,7 +58,7 @@ impl Printer {
     }
 
     /// The conjuncts of a clause, with two bounds on one value as a `BETWEEN`.
-    pub(super) fn conjuncts(&mut self, conjuncts: &[Expr]) -> Result<Vec<Sql>> {
+    pub(crate) fn conjuncts(&mut self, conjuncts: &[Expr]) -> Result<Vec<Sql>> {
         let mut printed = Vec::new();
         let mut rest = conjuncts;
         while let [first, others @ ..] = rest {
@@ -80,29 +83,19 @@ impl Printer {
             ExprKind::Literal(value) => self.literal(value, expr.data_type())?,
             ExprKind::Parameter(number) => self.parameter(*number, expr.data_type())?,
             ExprKind::Not(operand) => with_stack(|| self.predicate(operand, true))?,
+            ExprKind::And(_) | ExprKind::Or(_)
+                if let Some(guarded) = self.short_circuited(expr)? =>
+            {
+                guarded
+            }
             ExprKind::And(items) => sql::chain(&self.conjuncts(items)?, " AND ", Precedence::And),
             ExprKind::Or(items) => sql::chain(&self.exprs(items)?, " OR ", Precedence::Or),
-            ExprKind::Compare(op, a, b) => {
-                let symbol = match op {
-                    CompareOp::Distinct if self.is_sqlite() => "IS NOT",
-                    CompareOp::NotDistinct if self.is_sqlite() => "IS",
-                    _ => op.symbol(),
-                };
-                let [a, mut b] = self.pair(a, b)?;
-                if self.is_sqlite() && !op.is_strict() && ["TRUE", "FALSE"].contains(&&*b.text) {
-                    // `x IS TRUE` is a test of truth, which 2 passes.
-                    b = Sql::atom(if b.text == "TRUE" { "1" } else { "0" });
-                }
-                a.infix(symbol, &b, Precedence::Comparison)
-            }
+            ExprKind::Compare(op, a, b) => self.writer.compare(self, *op, a, b)?,
             ExprKind::IsNull(_)
             | ExprKind::IsTrue(_)
             | ExprKind::InList(..)
             | ExprKind::Like(..) => self.predicate(expr, false)?,
-            ExprKind::Arithmetic(op, a, b) => {
-                let sql = self.arithmetic(*op, a, b, expr.data_type())?;
-                if self.decimals.is_indexed(expr) { sql } else { self.exact(sql, expr) }
-            }
+            ExprKind::Arithmetic(op, a, b) => self.writer.arithmetic(self, *op, [a, b], expr)?,
             ExprKind::Negate(operand) => {
                 let operand = self.typed_expr(operand)?;
                 Sql::new(
@@ -129,7 +122,12 @@ impl Printer {
                 let value = items.remove(0);
                 value.infix(&format!("{not}IN"), &Sql::call("", &items), Precedence::Comparison)
             }
-            ExprKind::Like(options, value, pattern) => self.like(*options, value, pattern, not)?,
+            ExprKind::Like(options, value, pattern) => {
+                match self.writer.translate(self, condition)? {
+                    Some(translated) if negated => translated.not(),
+                    _ => self.writer.like(self, *options, [value, pattern], not)?,
+                }
+            }
             _ => self.expr(condition)?.not(),
         })
     }
@@ -138,7 +136,10 @@ impl Printer {
         let has_else = branches.is_empty() || otherwise.as_literal() != Some(&Value::Null);
         let results =
             branches.iter().map(|(_, result)| result).chain(has_else.then_some(otherwise));
-        let results = self.operands(results, Self::typed_expr)?;
+        let exprs = results.cloned().collect_vec();
+        let results = exprs.iter().zip(self.operands(&exprs, Self::typed_expr)?);
+        let results = results.map(|(expr, sql)| self.writer.alternative(self, sql, expr, &exprs));
+        let results: Vec<_> = results.try_collect()?;
         if let ([], [only]) = (branches, &results[..]) {
             return Ok(only.clone());
         }
@@ -157,63 +158,45 @@ impl Printer {
         ))
     }
 
-    pub(super) fn arithmetic(
+    /// `whole`, which is `a op b`, as PostgreSQL spells it.
+    pub(crate) fn standard_arithmetic(
         &mut self,
         op: ArithmeticOp,
-        a: &Expr,
-        b: &Expr,
-        result: &DataType,
+        exprs: [&Expr; 2],
+        whole: &Expr,
     ) -> Result<Sql> {
-        let is_temporal = |e: &Expr| {
-            matches!(
-                e.data_type(),
-                DataType::Date | DataType::Time | DataType::Timestamp | DataType::Interval
-            )
-        };
-        if (is_temporal(a) || is_temporal(b))
-            && let Some(translated) = self.temporal_arithmetic(op, a, b)?
-        {
-            return Ok(translated);
+        let mut operands = self.number_operands(exprs, whole, Self::typed_expr)?;
+        for (sql, days) in operands.iter_mut().zip(exprs) {
+            // No date takes a bigint, which on DuckDB is what many integer functions give.
+            let is_narrow = days.as_literal().is_some()
+                || (days.as_column().is_some() && *days.data_type() != DataType::Int64);
+            if *whole.data_type() == DataType::Date && days.data_type().is_integer() && !is_narrow {
+                *sql = self.plain_cast(sql, &DataType::Int32)?;
+            }
         }
-        let is_real = |e: &Expr| match e.as_literal() {
-            Some(Value::Decimal(number)) => number.scale() > 0,
-            other => matches!(other, Some(Value::Float(_))),
-        };
-        let has_real_literal = is_real(a) || is_real(b);
+        Ok(operands[0].infix(op.symbol(), &operands[1], Precedence::of(op)))
+    }
+
+    /// The operands of the arithmetic `whole`, each by `print`.
+    pub(crate) fn number_operands(
+        &mut self,
+        [a, b]: [&Expr; 2],
+        whole: &Expr,
+        print: fn(&mut Self, &Expr) -> Result<Sql>,
+    ) -> Result<[Sql; 2]> {
         // An integer literal needs its width only if it is what sets the result's.
-        let is_wide = matches!(result, DataType::Int32 | DataType::Int64);
-        let sets_type = |e: &Expr| e.as_literal().is_none() && e.data_type() == result;
-        let (mut a, b) = match is_wide && (sets_type(a) || sets_type(b)) {
-            true => (self.expr(a)?, self.expr(b)?),
-            false => (self.term(a)?, self.term(b)?),
-        };
-        let is_fraction = result.is_number() && !result.is_integer();
-        let mut symbol = op.symbol();
-        match (op, self.dialect) {
-            (ArithmeticOp::Add | ArithmeticOp::Subtract, _) => {
-                return Ok(a.infix(symbol, &b, Precedence::Sum));
-            }
-            (ArithmeticOp::Divide, Dialect::DuckDb) if result.is_integer() => symbol = "//",
-            // SQLite stores a whole decimal as an integer, and would then truncate.
-            (ArithmeticOp::Divide, Dialect::Sqlite) if is_fraction && !has_real_literal => {
-                a = self.plain_cast(&a, &DataType::Float64)?;
-            }
-            (ArithmeticOp::Remainder, Dialect::Sqlite) if is_fraction => {
-                // Rounding takes away the error that makes 0.3 / 0.1 fall short of 3.
-                let remainder = "round({0} - {1} * CAST(round({0} * 1.0 / {1}, 9) AS INTEGER), 9)";
-                return self.template(remainder, &[a, b]);
-            }
-            (ArithmeticOp::Multiply | ArithmeticOp::Divide | ArithmeticOp::Remainder, _) => {}
-            _ => return self.refuse(format!("the operator {symbol}")),
-        }
-        Ok(a.infix(symbol, &b, Precedence::Product))
+        let sets_type = |e: &Expr| e.as_literal().is_none() && e.data_type() == whole.data_type();
+        let is_wide =
+            matches!(whole.data_type(), DataType::Int32 | DataType::Int64 | DataType::Date);
+        let print = if is_wide && (sets_type(a) || sets_type(b)) { Self::expr } else { print };
+        Ok([print(self, a)?, print(self, b)?])
     }
 
     /// Fills in `{0}`, `{1}` and so on. The template must need no parentheses around it.
     ///
     /// An argument that is used twice and is costly gets a name in a subquery, which keeps nested
     /// translations linear in size.
-    pub(super) fn template(&mut self, template: &str, arguments: &[Sql]) -> Result<Sql> {
+    pub(crate) fn template(&mut self, template: &str, arguments: &[Sql]) -> Result<Sql> {
         let mut holds = sql::holds(arguments);
         let mut arguments = arguments.to_vec();
         let (mut named, mut alias) = (Vec::new(), None);

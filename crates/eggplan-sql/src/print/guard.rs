@@ -3,45 +3,83 @@
 //! An engine tests a condition as soon as it has the columns. In
 //! `kinds JOIN items ON … WHERE CAST(items.raw AS int) > 5` the cast meets every item, joined or not.
 
-use eggplan_ir::{ColumnSet, DataType, Expr, ExprKind};
+use eggplan_ir::{AggregateCall, ColumnSet, DataType, Expr, ExprKind};
 
-use super::Printer;
 use super::select::{Select, Stage};
-use crate::Dialect;
+use super::sql::{self, Precedence, Sql};
+use super::{Printer, Result};
+
+/// The longest condition that is written twice to guard a part of it.
+const MAX_GUARDED: usize = 4000;
 
 impl Printer {
     /// Whether `expr` can raise an error on this engine, with the columns that it reads written out.
-    pub(super) fn can_fail(&self, expr: &Expr) -> bool {
-        // Only PostgreSQL raises one for a division by zero.
-        let mut raises = |part: &Expr| match part.kind() {
-            ExprKind::Call(function, _) => function.can_fail(),
-            ExprKind::Cast(operand) => {
-                !operand.data_type().is_number() && self.dialect == Dialect::DuckDb
-            }
-            _ => false,
-        };
+    pub(crate) fn can_fail(&self, expr: &Expr) -> bool {
         expr.columns().intersects(&self.fallible)
-            || (expr.can_fail()
-                && (self.dialect == Dialect::Postgres || expr.contains(&mut raises)))
+            || (expr.can_fail() && expr.contains(&mut |part| self.writer.can_fail(part)))
     }
 
     /// Whether the joins of `select` must be finished before the conjuncts are tested.
     ///
     /// PostgreSQL tests a table's own conditions first in the query as written too, and an index may
     /// depend on that. What it must not pass is a join that took the place of a subquery.
-    pub(super) fn needs_fence(&self, select: &Select, conjuncts: &[Expr]) -> bool {
+    pub(crate) fn needs_fence(&self, select: &Select, conjuncts: &[Expr]) -> bool {
         select.stage == Stage::Rows
             && select.from.tables > 1
             && !select.from.is_recursive
-            && (select.from.has_query || self.is_sqlite())
+            && (select.from.has_query || !self.can.filters_before_joins)
             && conjuncts.iter().any(|conjunct| {
-                self.can_fail(conjunct) && !conjunct.contains(&mut |e| self.decimals.is_indexed(e))
+                self.can_fail(conjunct) && !conjunct.contains(&mut |e| self.indexed.contains(e))
             })
+    }
+
+    /// An `AND` or `OR` whose later operands can fail, as a `CASE` that stops where PostgreSQL does.
+    pub(crate) fn short_circuited(&mut self, condition: &Expr) -> Result<Option<Sql>> {
+        let is_risky = self.writer.needs_short_circuit()
+            && condition.children().skip(1).any(|later| self.can_fail(later));
+        if !is_risky || condition.is_volatile() {
+            return Ok(None);
+        }
+        // `a OR b` is true if `a` is, else true if `b` is, and else what the two give together.
+        let (decisive, separator, precedence) = match condition.kind() {
+            ExprKind::Or(_) => ("TRUE", " OR ", Precedence::Or),
+            _ => ("FALSE", " AND ", Precedence::And),
+        };
+        let operands = self.exprs(condition.children())?;
+        let whole = sql::chain(&operands, separator, precedence);
+        // Written twice at each level, nested conditions would grow beyond bounds.
+        if whole.text.len() > MAX_GUARDED {
+            return Ok(Some(whole));
+        }
+        let earlier = operands.iter().take(operands.len() - 1);
+        let stops = earlier.map(|operand| {
+            format!("WHEN {} = {decisive} THEN {decisive} ", operand.at(Precedence::Atom))
+        });
+        Ok(Some(
+            Sql::atom(format!("CASE {}ELSE {whole} END", stops.collect::<String>()))
+                .with(whole.holds),
+        ))
+    }
+
+    /// The call, with its `FILTER` also around each expression that can fail. An engine that does not
+    /// stop at an `OR` may compute those for all rows as well.
+    pub(crate) fn filtering_arguments(&self, call: &AggregateCall) -> AggregateCall {
+        let filter = call
+            .filter
+            .as_ref()
+            .filter(|it| self.writer.needs_short_circuit() && !it.is_volatile());
+        call.map_exprs(|expr| match filter {
+            Some(filter) if !filter.ptr_eq(expr) && self.can_fail(expr) => Expr::case(
+                vec![(filter.clone(), expr.clone())],
+                Expr::null(expr.data_type().clone()),
+            ),
+            _ => expr.clone(),
+        })
     }
 
     /// A join's conditions, with those that can fail on the rows of one input made to wait for a
     /// match: `a.k = b.k AND CASE WHEN a.k = b.k THEN 1 / b.x > 0 END`.
-    pub(super) fn after_matching(&self, mut on: Vec<Expr>, inputs: [&ColumnSet; 2]) -> Vec<Expr> {
+    pub(crate) fn after_matching(&self, mut on: Vec<Expr>, inputs: [&ColumnSet; 2]) -> Vec<Expr> {
         let is_link = |expr: &Expr| inputs.iter().all(|input| expr.columns().intersects(input));
         let Some(first) = on.iter().position(|each| self.can_fail(each) && !is_link(each)) else {
             return on;

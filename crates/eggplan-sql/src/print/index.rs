@@ -15,17 +15,17 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         let id = columns.add(column.name.clone(), column.data_type.clone());
         bindings.insert(id, Sql::atom(names::quote(&column.name)?));
     }
-    let mut printer = Printer { bindings, ..Printer::new(dialect, columns) };
+    let mut printer = Printer { bindings, ..Printer::new(dialect.writer(), columns) };
     let keys = index.keys.iter().map(|key| printer.index_key(key));
     let mut keys = keys.collect::<Result<Vec<_>>>()?;
     let included = index.included.iter().filter_map(|&position| table.columns.get(position));
     let mut included = included.map(|c| names::quote(&c.name)).collect::<Result<Vec<_>>>()?;
-    if dialect != Dialect::Postgres {
+    if !printer.can.included_columns {
         keys.append(&mut included);
     }
     let (name, on) = (names::quote(&index.name)?, names::table(&table.name)?);
     let mut text = match &table.name.schema {
-        Some(schema) if printer.is_sqlite() => {
+        Some(schema) if printer.can.schema_on_index => {
             let (schema, on) = (names::quote(schema)?, names::quote(&table.name.name)?);
             format!("CREATE INDEX {schema}.{name} ON {on} ({})", keys.join(", "))
         }
@@ -35,7 +35,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         text += &format!(" INCLUDE ({})", included.join(", "));
     }
     if let Some(predicate) = &index.predicate {
-        if dialect == Dialect::DuckDb {
+        if !printer.can.partial_indexes {
             return printer.refuse("a partial index");
         }
         text += &format!(" WHERE {}", printer.expr(predicate)?);
@@ -45,12 +45,13 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
 
 impl Printer {
     fn index_key(&mut self, key: &IndexKey) -> Result<String> {
-        let sql = self.term(&key.expr)?;
+        self.indexed.insert(key.expr.clone());
+        let sql = self.expr(&key.expr)?;
         let sql = if key.expr.as_column().is_some() { sql.text } else { format!("({sql})") };
-        let direction = match self.dialect {
-            Dialect::Postgres => self.direction(key.direction),
-            _ if key.direction.descending => " DESC",
-            _ => "",
+        let direction = match key.direction.descending {
+            _ if self.can.index_null_order => self.direction(key.direction),
+            true => " DESC",
+            false => "",
         };
         Ok(sql + direction)
     }

@@ -6,14 +6,10 @@ use super::rel::columns_of;
 use super::select::{Select, Stage};
 use super::sql::{self, LINE, SUBQUERY, VOLATILE};
 use super::{Printer, Result};
-use crate::Dialect;
-
-/// The most tables that SQLite joins in one `SELECT`.
-const SQLITE_MAX_TABLES: usize = 64;
 
 /// A join or an Apply, with what is needed of it.
 #[derive(Clone, Copy)]
-pub(super) struct Joining<'a> {
+pub(crate) struct Joining<'a> {
     pub join: &'a Join,
     pub left: &'a Rel,
     pub right: &'a Rel,
@@ -22,12 +18,12 @@ pub(super) struct Joining<'a> {
 
 impl Joining<'_> {
     /// Whether the right input reads the left one.
-    pub(super) fn is_lateral(&self) -> bool {
+    pub(crate) fn is_lateral(&self) -> bool {
         self.right.outer_columns().intersects(self.left.columns())
     }
 
     /// The columns that the conditions and the right input read.
-    pub(super) fn reads(&self) -> ColumnSet {
+    pub(crate) fn reads(&self) -> ColumnSet {
         &columns_of(self.join.exprs()) | self.right.outer_columns()
     }
 
@@ -38,7 +34,7 @@ impl Joining<'_> {
 }
 
 impl Printer {
-    pub(super) fn join(
+    pub(crate) fn join(
         &mut self,
         join: &Join,
         left: &Rel,
@@ -63,10 +59,9 @@ impl Printer {
                 self.filter(select, &join.on, Stage::Rows)
             }
             JoinKind::Inner => self.join_tables(joining, "JOIN"),
-            // DuckDB builds on the input that is written last.
             JoinKind::Left
                 if join.builds_left
-                    && self.dialect == Dialect::DuckDb
+                    && self.can.builds_last_input
                     && left.outer_columns().is_empty()
                     && joining.reads().is_subset(&(left.columns() | right.columns())) =>
             {
@@ -79,7 +74,7 @@ impl Printer {
             }
             JoinKind::Single => self.single_join(joining),
             JoinKind::Semi | JoinKind::Anti => {
-                let is_native = self.dialect == Dialect::DuckDb
+                let is_native = self.can.semi_join
                     && !join.on.is_empty()
                     && left.outer_columns().is_empty()
                     && right.outer_columns().is_empty()
@@ -96,31 +91,31 @@ impl Printer {
     }
 
     /// The left input, ready for the right one to be joined to it or to read it.
-    pub(super) fn left_input(&mut self, joining: Joining<'_>) -> Result<Select> {
+    pub(crate) fn left_input(&mut self, joining: Joining<'_>) -> Result<Select> {
         let reads = joining.reads();
         let left = self.rel(joining.left, &(joining.needed | &reads))?;
         self.ready(left, Stage::Rows, &reads)
     }
 
     /// A join with the given keyword.
-    pub(super) fn join_tables(&mut self, joining: Joining<'_>, keyword: &str) -> Result<Select> {
+    pub(crate) fn join_tables(&mut self, joining: Joining<'_>, keyword: &str) -> Result<Select> {
         let is_inner = joining.join.kind == JoinKind::Inner;
         let pads_left = matches!(keyword, "RIGHT JOIN" | "FULL JOIN");
         let mut left = self.left_input(joining)?;
-        if self.is_sqlite() && left.from.tables >= SQLITE_MAX_TABLES {
+        if left.from.tables >= self.can.max_tables {
             left = self.derive_as(left, true)?;
         } else if self.must_precede_join(&left) || (pads_left && !is_plain_table(&left)) {
             left = self.derive(left)?;
         }
         let inputs = [joining.left.columns(), joining.right.columns()];
         let mut on = self.after_matching(joining.join.on.clone(), inputs);
-        if self.dialect == Dialect::DuckDb && !is_inner {
+        if !self.can.deep_correlation && !is_inner {
             left = self.without_outer_columns(left, joining, &mut on)?;
         }
         let mut right = self.right_input(joining, &left, &mut on, pads_left)?;
 
         // SQLite takes the right input's joins into the list, so their conditions must come last.
-        let is_flat = self.is_sqlite() && right.from.is_join();
+        let is_flat = self.can.only_nested_loops && right.from.is_join();
         let goes_last =
             |on: &mut Expr| is_inner && (is_flat || !joining.outer_columns(on).is_empty());
         let last: Vec<_> = on.extract_if(.., goes_last).collect();
@@ -132,7 +127,7 @@ impl Printer {
             on.splice(place..place, right.filter.drain(..));
             left.from.outer |= &(&right.outer - joining.left.columns());
         }
-        let is_cross = is_inner && (self.is_sqlite() || on.is_empty());
+        let is_cross = is_inner && (self.can.only_nested_loops || on.is_empty());
         let mut table = format!("{}{}", right.from.first, right.from.joins);
         if right.from.is_join() && !is_flat {
             table = sql::parenthesize(&table);
@@ -187,10 +182,10 @@ impl Printer {
         let loops = is_inner
             && (is_lateral || right.from.is_recursive)
             && !right.from.pads_left
-            && left.from.tables + right.from.tables <= SQLITE_MAX_TABLES;
-        let builds_join = self.is_sqlite() && right.from.tables > 1 && !loops;
+            && left.from.tables + right.from.tables <= self.can.max_tables;
+        let builds_join = self.can.only_nested_loops && right.from.tables > 1 && !loops;
         // A filter would move into ON, where DuckDB neither pushes it into a join nor correlates it.
-        let keeps_filter = self.dialect == Dialect::DuckDb
+        let keeps_filter = !self.can.deep_correlation
             && !is_inner
             && !right.filter.is_empty()
             && (right.from.is_join() || !right.outer.is_subset(&left.stored));
@@ -208,19 +203,23 @@ impl Printer {
             (true, _) => Ok(right),
             (false, false) if builds_join => self.derive_as(right, true),
             (false, false) => self.derive(right),
-            (false, true) if self.is_sqlite() => self.lateral_through_json(right),
             (false, true) => {
                 // In the ON of a lateral left join, DuckDB takes only comparisons of the two sides.
-                if self.dialect == Dialect::DuckDb && !is_inner && !on.is_empty() {
+                if !self.can.deep_correlation && !is_inner && !on.is_empty() {
                     right = self.filter(right, &std::mem::take(on), Stage::Grouped)?;
                 }
-                right = self.derive(right)?;
-                right.outer = &right.outer - &left.columns;
-                right.from.outer = right.outer.clone();
-                right.from.first.insert_str(0, "LATERAL ");
-                Ok(right)
+                self.writer.lateral(self, right, &left.columns)
             }
         }
+    }
+
+    /// `right` as a `LATERAL` table, which reads the `left` columns.
+    pub(crate) fn lateral(&mut self, mut right: Select, left: &ColumnSet) -> Result<Select> {
+        right = self.derive(right)?;
+        right.outer = &right.outer - left;
+        right.from.outer = right.outer.clone();
+        right.from.first.insert_str(0, "LATERAL ");
+        Ok(right)
     }
 
     /// Whether `select` has a part that would be evaluated after a join added to it, and must not.
@@ -228,7 +227,7 @@ impl Printer {
         // SQLite runs a subquery in the outermost loop that it can. The others join it last.
         select.from.is_empty()
             || select.has(VOLATILE)
-            || (select.has(SUBQUERY) && !self.is_sqlite())
+            || (select.has(SUBQUERY) && !self.can.only_nested_loops)
     }
 }
 

@@ -1,10 +1,10 @@
-//! Plans that say what SQLite lacks in terms of what it has.
+//! Plans that say what an engine lacks in terms of what it has.
 //!
 //! They may define one column id in several places, which suits the printer and nothing else.
 
 use eggplan_ir::{
-    Aggregate, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr, Limit, Op, Rel,
-    SetKind, SetOp, SortKey, Values, Window, WindowCall, WindowFunction, With,
+    Aggregate, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr, Op, Rel, SetKind,
+    SetOp, Values, Window, WindowCall, WindowFunction, With,
 };
 use itertools::Itertools;
 
@@ -12,7 +12,7 @@ use super::Printer;
 use super::rel::columns_of;
 
 /// `VALUES` as a `UNION ALL` of its rows.
-pub(super) fn union_of_rows(values: &Values) -> Rel {
+pub(crate) fn union_of_rows(values: &Values) -> Rel {
     let Values { columns, rows, .. } = values;
     let row =
         |row: &Vec<Expr>| Rel::new(Op::Values(Values::new(columns.clone(), vec![row.clone()])), []);
@@ -23,7 +23,7 @@ pub(super) fn union_of_rows(values: &Values) -> Rel {
 
 impl Printer {
     /// Grouping sets as a `UNION ALL` of plain groupings, over an input that is computed once.
-    pub(super) fn union_of_groupings(&mut self, aggregate: &Aggregate, input: &Rel) -> Rel {
+    pub(crate) fn union_of_groupings(&mut self, aggregate: &Aggregate, input: &Rel) -> Rel {
         let exprs = aggregate.calls.iter().flat_map(|(_, call)| call.exprs());
         let read = &(&aggregate.group | &columns_of(exprs)) & input.columns();
         let cte = self.columns.add_cte();
@@ -68,7 +68,7 @@ impl Printer {
 
     /// `INTERSECT ALL` or `EXCEPT ALL` as the plain operation, on rows that are numbered among
     /// their duplicates and so have none.
-    pub(super) fn number_duplicates(&mut self, set: &SetOp, inputs: &[Rel]) -> Rel {
+    pub(crate) fn number_duplicates(&mut self, set: &SetOp, inputs: &[Rel]) -> Rel {
         let mut plain = SetOp::new(set.kind, false, set.columns.clone(), set.inputs.clone());
         let number = |(input, columns): (&Rel, &mut Vec<ColumnId>)| {
             let copy = self.columns.add("copy", DataType::Int64);
@@ -80,57 +80,5 @@ impl Printer {
         let inputs = inputs.iter().zip(&mut plain.inputs).map(number).collect_vec();
         plain.columns.push(self.columns.add("copy", DataType::Int64));
         Rel::new(Op::SetOp(plain), inputs)
-    }
-
-    /// Moves the order of the calls into their input, if they share one. Before 3.44 SQLite takes no
-    /// `ORDER BY` in a call, but it does hand each group its rows in the order in which they came.
-    pub(super) fn sort_for_calls(&mut self, input: Rel, aggregate: &mut Aggregate) -> Rel {
-        let orders = aggregate.calls.iter().map(|(_, call)| &call.order);
-        let Ok(shared) = orders.filter(|order| !order.is_empty()).all_equal_value().cloned() else {
-            return input;
-        };
-        aggregate.calls.iter_mut().for_each(|(_, call)| call.order.clear());
-        let (mut computed, mut order) = (Vec::new(), Vec::new());
-        for (key, direction) in shared {
-            let given = key.as_column().filter(|column| input.columns().contains(*column));
-            let column = given.unwrap_or_else(|| {
-                let column = self.columns.add("sort_key", key.data_type().clone());
-                computed.push((column, key));
-                column
-            });
-            order.push(SortKey { column, direction });
-        }
-        input.extend(computed).limit(Limit::new(order, None, Some(Expr::literal(0))))
-    }
-
-    /// Makes each variance among `calls` read its argument less the least one in the partition.
-    /// That changes no variance, and keeps the sums of squares from cancelling out its digits.
-    pub(super) fn shift_variances<'a>(
-        &mut self,
-        input: Rel,
-        partition: &ColumnSet,
-        calls: impl Iterator<Item = (Option<BuiltinAggregate>, &'a mut Vec<Expr>)>,
-    ) -> Rel {
-        use BuiltinAggregate::*;
-        let (mut values, mut least, mut shifted) = (Vec::new(), Vec::new(), Vec::new());
-        for (function, arguments) in calls {
-            if let (Some(VarSamp | VarPop | StddevSamp | StddevPop), [x]) =
-                (function, &mut arguments[..])
-            {
-                let [value, base, offset] = ["value", "lowest", "excess"]
-                    .map(|name| self.columns.add(name, DataType::Float64));
-                values.push((value, x.clone().cast(DataType::Float64)));
-                let value = self.columns.expr(value);
-                let min = WindowFunction::Aggregate(Min.function());
-                least.push((base, WindowCall::new(min, vec![value.clone()])));
-                shifted.push((offset, (value - self.columns.expr(base)) * Expr::literal(1.0)));
-                *x = self.columns.expr(offset);
-            }
-        }
-        if values.is_empty() {
-            return input;
-        }
-        let window = Window::new(partition.clone(), vec![], least);
-        Rel::new(Op::Window(window), [input.extend(values)]).extend(shifted)
     }
 }

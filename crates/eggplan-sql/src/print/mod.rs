@@ -8,41 +8,42 @@ mod aggregate;
 mod cast;
 mod collation;
 mod cte;
-mod datetime;
-mod decimal;
 mod error;
 mod expr;
-mod function;
+pub(crate) mod function;
 mod guard;
 mod index;
 mod join;
 mod like;
-mod literal;
+pub(crate) mod literal;
 mod lower;
-mod names;
+pub(crate) mod names;
 mod opaque;
 mod order;
 mod parameter;
+mod places;
 mod rel;
 mod select;
 mod set;
-mod sql;
+pub(crate) mod sql;
 mod subquery;
 mod window;
 
 use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, with_stack};
 pub use error::PrintError;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 pub use index::print_index;
 
+pub(crate) use self::aggregate::AggregateClauses;
 use self::cte::Ctes;
-use self::decimal::Decimals;
 use self::names::Names;
-use self::select::{Item, Select};
+use self::places::KnownPlaces;
+pub(crate) use self::select::{Item, Select};
 use self::sql::Sql;
 use crate::Dialect;
+use crate::dialect::{Abilities, Sqlite, Writer};
 
-type Result<T, E = PrintError> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = PrintError> = std::result::Result<T, E>;
 
 /// The most nodes in one expression when written out. Shared parts can make it exponential.
 const MAX_EXPR_SIZE: usize = 10_000_000;
@@ -52,20 +53,31 @@ const MAX_EXPR_SIZE: usize = 10_000_000;
 /// Joins are written in the plan's order: the left input drives or probes, and the right one is
 /// looked up or built. What the engine cannot do is refused by name.
 pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
+    print_by(query, dialect.writer())
+}
+
+/// Like [`print()`] for SQLite, on a connection that has the functions of `eggplan-sqlite`. With them
+/// it computes what a stock SQLite cannot: exact quotients, intervals, regular expressions and more.
+pub fn print_for_extended_sqlite(query: &Query) -> Result<String, PrintError> {
+    print_by(query, &Sqlite::Extended)
+}
+
+fn print_by(query: &Query, writer: &'static dyn Writer) -> Result<String> {
     let mut printer = Printer {
         parameters: query.parameters.clone(),
         uses: vec![0; query.columns.len()],
         names: Names::avoiding_tables_of(&query.root),
-        ..Printer::new(dialect, query.columns.clone())
+        ..Printer::new(writer, query.columns.clone())
     };
     printer.count_uses(query)?;
     printer.statement(query).map(|text| sql::lay_out(&text))
 }
 
-struct Printer {
-    dialect: Dialect,
+pub(crate) struct Printer {
+    pub writer: &'static dyn Writer,
+    can: &'static Abilities,
     /// The query's columns, and those that translations add.
-    columns: Columns,
+    pub columns: Columns,
     /// How to read each column in the `SELECT` that holds it now.
     bindings: HashMap<ColumnId, Sql>,
     /// How often each of the query's own columns is read.
@@ -75,13 +87,16 @@ struct Printer {
     parameters: Vec<Parameter>,
     names: Names,
     ctes: Ctes,
-    decimals: Decimals,
+    pub places: KnownPlaces,
+    /// The computed keys of the tables' indexes.
+    pub indexed: HashSet<Expr>,
 }
 
 impl Printer {
-    fn new(dialect: Dialect, columns: Columns) -> Self {
+    fn new(writer: &'static dyn Writer, columns: Columns) -> Self {
         Self {
-            dialect,
+            writer,
+            can: writer.abilities(),
             columns,
             bindings: HashMap::new(),
             uses: Vec::new(),
@@ -89,14 +104,15 @@ impl Printer {
             parameters: Vec::new(),
             names: Names::default(),
             ctes: Ctes::default(),
-            decimals: Decimals::default(),
+            places: KnownPlaces::default(),
+            indexed: HashSet::new(),
         }
     }
 
     fn statement(&mut self, query: &Query) -> Result<String> {
         let mut select = self.rel(&query.root, &query.needed_columns())?;
         let outputs: Vec<_> = query.outputs.iter().map(|output| output.column).collect();
-        if outputs.is_empty() && self.dialect != Dialect::Postgres {
+        if outputs.is_empty() && !self.can.empty_select_list {
             return self.refuse("a result without columns");
         }
         // A statement has one `WITH` clause.
@@ -146,13 +162,13 @@ impl Printer {
         Ok(())
     }
 
-    fn column(&self, column: ColumnId) -> Result<Sql> {
+    pub(crate) fn column(&self, column: ColumnId) -> Result<Sql> {
         let missing = || format!("nothing gives the column {}", self.columns.get(column));
         self.bindings.get(&column).cloned().ok_or_else(|| PrintError::Invalid(missing()))
     }
 
     /// Binds a column that `select` computes. One that must not be written out twice is pinned.
-    fn define(&mut self, select: &mut Select, column: ColumnId, sql: Sql) {
+    pub(crate) fn define(&mut self, select: &mut Select, column: ColumnId, sql: Sql) {
         let read_again = self.uses.get(column.index()).is_none_or(|uses| *uses > 1);
         if sql.has(sql::VOLATILE) || (read_again && !sql.is_cheap()) {
             select.pinned.insert(column);
@@ -170,20 +186,8 @@ impl Printer {
         Ok(Item { column: Some(column), sql, name })
     }
 
-    /// Notes that `column` takes its values from other columns.
-    fn note_sources(&mut self, column: ColumnId, sources: impl IntoIterator<Item = ColumnId>) {
-        if self.is_sqlite() {
-            let sources: Vec<_> = sources.into_iter().map(|id| self.columns.expr(id)).collect();
-            self.decimals.note(column, &sources);
-        }
-    }
-
-    fn is_sqlite(&self) -> bool {
-        self.dialect == Dialect::Sqlite
-    }
-
-    fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
-        Err(PrintError::Unsupported { what: what.into(), dialect: self.dialect })
+    pub(crate) fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
+        Err(PrintError::Unsupported { what: what.into(), dialect: self.writer.dialect() })
     }
 }
 

@@ -38,7 +38,7 @@ const KEYWORDS: &str = "\
 const MAX_STEM: usize = 50;
 
 /// The name, in double quotes if it needs them.
-pub(super) fn quote(name: &str) -> Result<String> {
+pub(crate) fn quote(name: &str) -> Result<String> {
     static RESERVED: LazyLock<HashSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
     if name.contains('\0') {
         return Err(PrintError::Invalid(format!("the name {name:?} holds a NUL character")));
@@ -53,7 +53,7 @@ pub(super) fn quote(name: &str) -> Result<String> {
 /// A name that may be SQL already, such as `util."myFn"`. Any part that is not gets quoted.
 ///
 /// A keyword such as `replace` is fine as the name of a function.
-pub(super) fn qualified(name: &str) -> Result<String> {
+pub(crate) fn qualified(name: &str) -> Result<String> {
     let mut is_inside = false;
     let parts = name.split(|c| {
         is_inside ^= c == '"';
@@ -68,12 +68,12 @@ pub(super) fn qualified(name: &str) -> Result<String> {
 }
 
 /// Whether it is a lower-case identifier.
-pub(super) fn is_word(name: &str) -> bool {
+pub(crate) fn is_word(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
         && name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'_')
 }
 
-pub(super) fn table(name: &TableName) -> Result<String> {
+pub(crate) fn table(name: &TableName) -> Result<String> {
     Ok(match &name.schema {
         Some(schema) => format!("{}.{}", quote(schema)?, quote(&name.name)?),
         None => quote(&name.name)?,
@@ -82,14 +82,14 @@ pub(super) fn table(name: &TableName) -> Result<String> {
 
 /// Names that differ even where case is ignored.
 #[derive(Default)]
-pub(super) struct Scope {
+pub(crate) struct Scope {
     /// Each name in lower case, with the last suffix tried for it.
     taken: HashMap<String, usize>,
 }
 
 impl Scope {
     /// A new name that resembles `wanted`, quoted.
-    pub(super) fn fresh(&mut self, wanted: &str) -> Result<String> {
+    pub(crate) fn fresh(&mut self, wanted: &str) -> Result<String> {
         let stem = match wanted {
             "" | "?column?" => "value",
             _ => &wanted[..wanted.floor_char_boundary(MAX_STEM)],
@@ -109,14 +109,14 @@ impl Scope {
 
 /// The names of one statement. No alias is used twice, so no subquery can capture a reference.
 #[derive(Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     pub aliases: Scope,
     /// Common table expressions, which must not hide a table.
     pub relations: Scope,
 }
 
 impl Names {
-    pub(super) fn avoiding_tables_of(root: &Rel) -> Self {
+    pub(crate) fn avoiding_tables_of(root: &Rel) -> Self {
         let mut names = Self::default();
         for rel in root.walk() {
             if let Op::Scan(scan) = rel.op() {

@@ -3,10 +3,8 @@
 use eggplan_ir::{Expr, Value};
 use itertools::Itertools;
 
-use super::collation::without_stated_collation;
 use super::sql::{self, Precedence, Sql};
 use super::{Printer, Result, names};
-use crate::Dialect;
 
 /// The functions that SQL calls without brackets.
 const BARE: &[&str] = &[
@@ -20,7 +18,7 @@ const BARE: &[&str] = &[
 ];
 
 impl Printer {
-    pub(super) fn opaque_call(&mut self, name: &str, exprs: &[Expr]) -> Result<Sql> {
+    pub(crate) fn opaque_call(&mut self, name: &str, exprs: &[Expr]) -> Result<Sql> {
         let mut arguments = self.operands(exprs, Self::exactly_typed)?;
         let holds = sql::holds(&arguments);
         // Engines rank operators differently, so all operands are bracketed.
@@ -45,12 +43,8 @@ impl Printer {
             }
             _ => {
                 drop(operands);
-                // In SQLite a function's result has no column's collation, but does have a stated one.
-                if let ([first, ..], [sql, ..]) = (exprs, &mut arguments[..])
-                    && self.is_sqlite()
-                    && first.as_column().is_some()
-                {
-                    *sql = without_stated_collation(sql.clone(), first.data_type());
+                if let ([first, ..], [sql, ..]) = (exprs, &mut arguments[..]) {
+                    *sql = self.writer.first_argument(sql.clone(), first);
                 }
                 return Ok(Sql::call(&names::qualified(name)?, &arguments));
             }
@@ -60,11 +54,9 @@ impl Printer {
 
     /// Whether `name` is a symbol such as `@>`, or `OPERATOR(schema.@>)`, and nothing more.
     fn is_operator(&self, name: &str) -> bool {
-        // To the other engines these start a parameter or a quoted name.
-        let rare = if self.dialect == Dialect::Postgres { "?`" } else { "" };
         let is_symbol = |symbol: &str| {
             !symbol.is_empty()
-                && symbol.chars().all(|c| "+-*/<>=~!@#%^&|".contains(c) || rare.contains(c))
+                && symbol.chars().all(|c| self.can.operator_characters.contains(c))
                 && !symbol.contains("--")
                 && !symbol.contains("/*")
         };

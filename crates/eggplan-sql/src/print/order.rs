@@ -5,10 +5,9 @@ use eggplan_ir::{ColumnSet, Direction, Expr, Limit, Query, Rel, SortKey, Value};
 use super::select::{Grouping, OrderKey, Select, Stage};
 use super::sql::Precedence;
 use super::{Printer, Result};
-use crate::Dialect;
 
 impl Printer {
-    pub(super) fn limit(
+    pub(crate) fn limit(
         &mut self,
         limit: &Limit,
         input: &Rel,
@@ -26,30 +25,33 @@ impl Printer {
         let count = limit.count.as_ref().filter(is_given);
         let offset = limit.offset.as_ref().filter(is_given);
         let mut clauses = Vec::new();
-        match count {
-            Some(count) => clauses.push(format!("LIMIT {}", self.row_count(count, -1)?)),
-            None if self.is_sqlite() => clauses.push("LIMIT -1".to_owned()),
-            None if offset.is_none() => clauses.push("LIMIT ALL".to_owned()),
-            None => {}
+        match (count, self.can.no_limit) {
+            (Some(count), all) => clauses.push(format!("LIMIT {}", self.row_count(count, all)?)),
+            (None, Some(all)) => clauses.push(format!("LIMIT {all}")),
+            (None, None) if offset.is_none() => clauses.push("LIMIT ALL".to_owned()),
+            (None, None) => {}
         }
         if let Some(offset) = offset {
-            clauses.push(format!("OFFSET {}", self.row_count(offset, 0)?));
+            clauses.push(format!(
+                "OFFSET {}",
+                self.row_count(offset, self.can.no_limit.and(Some("0")))?
+            ));
         }
         select.limit = Some(clauses.join(" "));
         select.stage = Stage::Limited;
         Ok(select)
     }
 
-    fn row_count(&mut self, count: &Expr, if_null: i32) -> Result<String> {
+    fn row_count(&mut self, count: &Expr, if_null: Option<&str>) -> Result<String> {
         let sql = self.expr(count)?;
-        Ok(match self.is_sqlite() && count.as_literal().is_none() {
-            true => format!("coalesce({sql}, {if_null})"),
-            false => sql.at(Precedence::Atom).to_string(),
+        Ok(match if_null.filter(|_| count.as_literal().is_none()) {
+            Some(if_null) => format!("coalesce({sql}, {if_null})"),
+            None => sql.at(Precedence::Atom).to_string(),
         })
     }
 
     /// Puts the statement's rows in the query's order.
-    pub(super) fn order_result(&mut self, mut select: Select, query: &Query) -> Result<Select> {
+    pub(crate) fn order_result(&mut self, mut select: Select, query: &Query) -> Result<Select> {
         let wanted = self.varying_keys(&select, &query.order)?;
         let mut present = select.order.iter().map(|key| key.key);
         if wanted.iter().all(|key| present.next() == Some(*key)) {
@@ -91,12 +93,8 @@ impl Printer {
     }
 
     /// The words after a sort key, which say only what the engine would not assume.
-    pub(super) fn direction(&self, direction: Direction) -> &'static str {
-        let assumes_nulls_first = match self.dialect {
-            Dialect::Postgres => direction.descending,
-            Dialect::Sqlite => !direction.descending,
-            Dialect::DuckDb => false,
-        };
+    pub(crate) fn direction(&self, direction: Direction) -> &'static str {
+        let assumes_nulls_first = self.writer.nulls_first(direction.descending);
         match (direction.descending, direction.nulls_first) {
             (false, first) if first == assumes_nulls_first => "",
             (true, first) if first == assumes_nulls_first => " DESC",
@@ -111,8 +109,7 @@ impl Printer {
     /// even when there are none.
     fn direction_without_nulls(&self, key: SortKey) -> &'static str {
         let descending = key.direction.descending;
-        let origin =
-            self.columns.get(key.column).origin.filter(|_| self.dialect == Dialect::Postgres);
+        let origin = self.columns.get(key.column).origin.filter(|_| self.can.index_null_order);
         let indexed = origin.and_then(|origin| {
             let keys = origin.table.indexes.iter().flat_map(|index| &index.keys);
             keys.filter(|key| key.expr.as_column().is_some_and(|c| c.index() == origin.position))

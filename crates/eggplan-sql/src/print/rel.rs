@@ -1,11 +1,6 @@
 //! The choice of printer for each operator, and the simple operators.
 
-use std::sync::Arc;
-
-use eggplan_ir::{
-    ColumnId, ColumnSet, Expr, Index, IndexChoice, IndexOrigin, Op, Project, Rel, Scan, Values,
-    with_stack,
-};
+use eggplan_ir::{ColumnId, ColumnSet, Expr, Op, Project, Rel, Scan, Values, with_stack};
 use itertools::Itertools;
 
 use super::names::{self, Scope};
@@ -15,7 +10,7 @@ use super::{PrintError, Printer, Result};
 
 impl Printer {
     /// A `SELECT` with the rows of `rel`, in which those of `needed` that it gives are bound.
-    pub(super) fn rel(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
+    pub(crate) fn rel(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
         let needed = needed & rel.columns();
         let mut select = with_stack(|| self.operator(rel, &needed))?;
         select.pinned = &select.pinned & &needed;
@@ -27,9 +22,10 @@ impl Printer {
     fn operator(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
         match rel.parts() {
             (Op::Scan(scan), []) => self.scan(scan, needed),
-            // SQLite finds no outer column in a VALUES of several rows.
             (Op::Values(values), [])
-                if self.is_sqlite() && values.rows.len() > 1 && !rel.outer_columns().is_empty() =>
+                if !self.can.values_table
+                    && values.rows.len() > 1
+                    && !rel.outer_columns().is_empty() =>
             {
                 self.rel(&super::lower::union_of_rows(values), needed)
             }
@@ -59,30 +55,21 @@ impl Printer {
     }
 
     fn scan(&mut self, scan: &Scan, needed: &ColumnSet) -> Result<Select> {
-        if self.is_sqlite() {
-            self.decimals.note_indexes(scan);
-        }
+        let keys = scan.table.indexes.iter().flat_map(|index| &index.keys);
+        let computed = keys.filter(|key| key.expr.as_column().is_none());
+        self.indexed.extend(computed.map(|key| scan.localize(&key.expr)));
         let mut columns = Vec::new();
         for column in needed.iter() {
             columns.push((column, names::quote(self.columns.get(column).name)?));
         }
         let mut select = Select::default();
         self.read_table(&mut select, &names::table(&scan.table.name)?, &scan.alias, &columns)?;
-        let index = scan.table.indexes.iter().find(|index| Some(&index.name) == scan.index.name());
-        // SQLite rejects the statement if its own, weaker, prover cannot use a partial index.
-        if let Some(index) = index
-            && self.is_sqlite()
-            && index.origin == IndexOrigin::Database
-            && index.predicate.is_none()
-        {
-            select.from.first += &format!(" INDEXED BY {}", names::quote(&index.name)?);
-        }
-        let is_in_file = |index: &Arc<Index>| index.origin == IndexOrigin::Database;
-        if scan.index == IndexChoice::Unindexed
-            && self.is_sqlite()
-            && scan.table.indexes.iter().any(is_in_file)
-        {
-            select.from.first += " NOT INDEXED";
+        select.from.first += &self.writer.index_hint(scan)?;
+        for column in needed.iter() {
+            if let Some(value) = self.writer.stored(scan, column) {
+                let sql = self.expr(&value)?;
+                self.define(&mut select, column, sql);
+            }
         }
         Ok(select)
     }
@@ -101,11 +88,15 @@ impl Printer {
             [row] => {
                 for (&column, expr) in values.columns.iter().zip(row) {
                     let sql = self.exactly_typed(expr)?;
+                    self.places.note(column, [expr]);
                     self.define(&mut select, column, sql);
                 }
             }
             rows => {
                 self.values_table(&mut select, &values.columns, rows)?;
+                for (position, &column) in values.columns.iter().enumerate() {
+                    self.places.note(column, rows.iter().filter_map(|row| row.get(position)));
+                }
                 select.from.outer = rel.outer_columns().clone();
             }
         }
@@ -125,21 +116,21 @@ impl Printer {
         }
         let (mut scope, mut names) = (Scope::default(), Vec::new());
         for (position, &column) in columns.iter().enumerate() {
-            let name = match self.is_sqlite() {
-                true => format!("column{}", position + 1),
-                false => scope.fresh(self.columns.get(column).name)?,
+            let name = match self.can.values_table {
+                true => scope.fresh(self.columns.get(column).name)?,
+                false => format!("column{}", position + 1),
             };
             names.push((column, name));
         }
         self.read_table(select, &sql::parenthesize(&sql::list("VALUES", &texts)), "v", &names)?;
-        if !self.is_sqlite() && !names.is_empty() {
+        if self.can.values_table && !names.is_empty() {
             select.from.first += &format!(" ({})", names.iter().map(|(_, name)| name).format(", "));
         }
         Ok(())
     }
 
     /// Keeps the rows for which the conjuncts hold, in a `SELECT` that is not past `stage`.
-    pub(super) fn filter(
+    pub(crate) fn filter(
         &mut self,
         mut select: Select,
         conjuncts: &[Expr],
@@ -172,20 +163,20 @@ impl Printer {
             return Ok(select);
         }
         // An engine may work out the list before it applies the limit.
-        if select.stage == Stage::Limited && self.is_sqlite() && exprs().any(|e| self.can_fail(e)) {
-            select = self.fence(select)?;
+        if select.stage == Stage::Limited && exprs().any(|e| e.is_volatile() || self.can_fail(e)) {
+            select = match self.can.only_nested_loops {
+                true => self.fence(select)?,
+                false => self.derive(select)?,
+            };
         }
-        let is_harmless =
-            |expr: &Expr| !expr.is_volatile() && (self.is_sqlite() || !expr.can_fail());
-        let stage = if exprs().all(is_harmless) { Stage::Limited } else { Stage::Windowed };
-        select = self.ready(select, stage, &reads)?;
+        select = self.ready(select, Stage::Limited, &reads)?;
         let mut printed: Vec<_> = exprs().map(|expr| self.exactly_typed(expr)).try_collect()?;
         if sql::holds(&printed) & MISPLACED != 0 {
             select = self.derive(select)?;
             printed = exprs().map(|expr| self.exactly_typed(expr)).try_collect()?;
         }
         for ((column, expr), sql) in computed.into_iter().zip(printed) {
-            self.decimals.note(*column, [expr]);
+            self.places.note(*column, [expr]);
             if self.can_fail(expr) {
                 self.fallible.insert(*column);
             }
@@ -196,7 +187,7 @@ impl Printer {
 }
 
 /// The columns that any of the expressions reads.
-pub(super) fn columns_of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> ColumnSet {
+pub(crate) fn columns_of<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> ColumnSet {
     let mut columns = ColumnSet::new();
     exprs.into_iter().for_each(|expr| columns |= expr.columns());
     columns

@@ -7,7 +7,6 @@ use itertools::Itertools;
 use super::names::Scope;
 use super::sql::{self, AGGREGATE, Holds, LINE, Sql, VOLATILE};
 use super::{Printer, Result};
-use crate::Dialect;
 
 /// Derived tables that nest deeper than this move to the `WITH` clause. That reads better, and
 /// SQLite's parser before 3.46 has a small stack.
@@ -15,7 +14,7 @@ const MAX_NESTING: usize = 3;
 
 /// The last clause that a `SELECT` has, in the order in which SQL evaluates them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Stage {
+pub(crate) enum Stage {
     #[default]
     Rows,
     Grouped,
@@ -26,7 +25,7 @@ pub(super) enum Stage {
 
 /// A `SELECT` without its list, which whatever reads it supplies.
 #[derive(Default)]
-pub(super) struct Select {
+pub(crate) struct Select {
     pub stage: Stage,
     pub from: From,
     pub filter: Vec<Sql>,
@@ -56,7 +55,7 @@ pub(super) struct Select {
 
 /// A `FROM` clause.
 #[derive(Default)]
-pub(super) struct From {
+pub(crate) struct From {
     /// The first table. Empty if there is no `FROM`.
     pub first: String,
     /// The joins that follow it.
@@ -73,7 +72,7 @@ pub(super) struct From {
     pub is_recursive: bool,
 }
 
-pub(super) enum Grouping {
+pub(crate) enum Grouping {
     /// One group of all rows.
     Whole,
     Keys(Vec<String>),
@@ -82,14 +81,14 @@ pub(super) enum Grouping {
 }
 
 /// A set operation, whose first `SELECT` still lacks the names of its columns.
-pub(super) struct Compound {
+pub(crate) struct Compound {
     pub columns: Vec<ColumnId>,
     pub keyword: &'static str,
     pub first: Vec<Sql>,
     pub rest: String,
 }
 
-pub(super) struct OrderKey {
+pub(crate) struct OrderKey {
     pub key: SortKey,
     /// Unset in a set operation, which is sorted by position.
     pub sql: Option<Sql>,
@@ -97,7 +96,7 @@ pub(super) struct OrderKey {
 }
 
 /// An entry of a `SELECT` list.
-pub(super) struct Item {
+pub(crate) struct Item {
     pub column: Option<ColumnId>,
     pub sql: Sql,
     /// Its name, quoted, if that matters.
@@ -105,7 +104,7 @@ pub(super) struct Item {
 }
 
 impl Item {
-    pub(super) fn unnamed(sql: Sql) -> Self {
+    pub(crate) fn unnamed(sql: Sql) -> Self {
         Self { column: None, sql, name: None }
     }
 
@@ -123,44 +122,44 @@ impl Item {
 }
 
 impl From {
-    pub(super) fn table(text: String) -> Self {
+    pub(crate) fn table(text: String) -> Self {
         Self { first: text, tables: 1, ..Self::default() }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.first.is_empty()
     }
 
-    pub(super) fn is_join(&self) -> bool {
+    pub(crate) fn is_join(&self) -> bool {
         !self.joins.is_empty()
     }
 }
 
 impl Select {
     /// What the first `SELECT` of a set operation lists for `column`.
-    pub(super) fn first_operand(&self, column: ColumnId) -> Option<&Sql> {
+    pub(crate) fn first_operand(&self, column: ColumnId) -> Option<&Sql> {
         let compound = self.compound.as_ref()?;
         compound.first.get(compound.columns.iter().position(|each| *each == column)?)
     }
 
     /// Adds conjuncts to `WHERE`, or to `HAVING` once it is grouped.
-    pub(super) fn restrict(&mut self, conjuncts: Vec<Sql>) {
+    pub(crate) fn restrict(&mut self, conjuncts: Vec<Sql>) {
         self.holds |= sql::holds(&conjuncts);
         if self.stage == Stage::Rows { &mut self.filter } else { &mut self.having }
             .extend(conjuncts);
     }
 
-    pub(super) fn has(&self, any: Holds) -> bool {
+    pub(crate) fn has(&self, any: Holds) -> bool {
         self.holds & any != 0
     }
 
     /// Whether it means the same at the top of the statement.
-    pub(super) fn is_self_contained(&self) -> bool {
+    pub(crate) fn is_self_contained(&self) -> bool {
         self.outer.is_empty() && !self.reads_local_cte
     }
 
     /// Takes over what must be known about a query that now stands inside this one.
-    pub(super) fn enclose(&mut self, inner: &Select) {
+    pub(crate) fn enclose(&mut self, inner: &Select) {
         self.nesting = self.nesting.max(inner.nesting + 1);
         self.reads_local_cte |= inner.reads_local_cte;
     }
@@ -204,14 +203,14 @@ impl Select {
 
 impl Printer {
     /// The whole text, with a constant in the list if nothing else is.
-    pub(super) fn render(&mut self, select: Select, items: &[Item]) -> String {
+    pub(crate) fn render(&mut self, select: Select, items: &[Item]) -> String {
         match items {
             [] => self.render_exactly(select, &[Item::unnamed(Sql::atom("1"))]),
             _ => self.render_exactly(select, items),
         }
     }
 
-    pub(super) fn render_exactly(&mut self, mut select: Select, items: &[Item]) -> String {
+    pub(crate) fn render_exactly(&mut self, mut select: Select, items: &[Item]) -> String {
         let with = select.with.take().map(|with| with + LINE).unwrap_or_default();
         let (keyword, rest) = self.clauses(select, items);
         let list = items.iter().map(Item::text).collect_vec();
@@ -219,7 +218,7 @@ impl Printer {
     }
 
     /// The keyword before the list, and all that comes after it.
-    pub(super) fn clauses(&mut self, select: Select, items: &[Item]) -> (&'static str, String) {
+    pub(crate) fn clauses(&mut self, select: Select, items: &[Item]) -> (&'static str, String) {
         let is_distinct = select.is_distinct(items);
         let mut keyword = if is_distinct { "SELECT DISTINCT" } else { "SELECT" };
         let order = select.order_by(items);
@@ -258,14 +257,13 @@ impl Printer {
     }
 
     /// `select`, or a derived table of it if it is past `stage` or has pinned any of `reads`.
-    pub(super) fn ready(
+    pub(crate) fn ready(
         &mut self,
         select: Select,
         stage: Stage,
         reads: &ColumnSet,
     ) -> Result<Select> {
-        // SQLite takes no derived table around the last round of a recursion.
-        let may_repeat = select.from.is_recursive && self.is_sqlite() && !select.has(VOLATILE);
+        let may_repeat = self.must_stay_flat(&select) && !select.has(VOLATILE);
         let is_pinned = select.pinned.intersects(reads) && !may_repeat;
         if select.stage > stage || is_pinned || select.compound.is_some() || select.with.is_some() {
             self.derive(select)
@@ -275,7 +273,7 @@ impl Printer {
     }
 
     /// `select`, or a derived table of it if it cannot list exactly these columns.
-    pub(super) fn ready_to_list(&mut self, select: Select, listed: &[ColumnId]) -> Result<Select> {
+    pub(crate) fn ready_to_list(&mut self, select: Select, listed: &[ColumnId]) -> Result<Select> {
         let repeats_pinned = listed.iter().filter(|c| select.pinned.contains(**c)).duplicates();
         let fits = match &select.compound {
             Some(compound) => compound.columns == listed,
@@ -285,7 +283,7 @@ impl Printer {
     }
 
     /// The text of `select` with a name for each needed column, and those names.
-    pub(super) fn with_names(
+    pub(crate) fn with_names(
         &mut self,
         select: Select,
     ) -> Result<(String, Vec<(ColumnId, String)>)> {
@@ -308,14 +306,14 @@ impl Printer {
     }
 
     /// A new `SELECT` from `select` as a derived table.
-    pub(super) fn derive(&mut self, select: Select) -> Result<Select> {
+    pub(crate) fn derive(&mut self, select: Select) -> Result<Select> {
         let repeats_if_merged = select.has(VOLATILE) || !select.pinned.is_empty();
         self.derive_as(select, repeats_if_merged)
     }
 
     /// A derived table of `select` that also has copies of the `outer` columns, and a way to read
     /// those instead. DuckDB takes no outer column in a window or an outer join's condition.
-    pub(super) fn derive_with_copies(
+    pub(crate) fn derive_with_copies(
         &mut self,
         mut select: Select,
         outer: &ColumnSet,
@@ -332,30 +330,39 @@ impl Printer {
         Ok((self.derive(select)?, localize))
     }
 
+    /// Whether `select` reads the last round of a recursion, which the engine takes in no subquery.
+    pub(crate) fn must_stay_flat(&self, select: &Select) -> bool {
+        select.from.is_recursive && !self.can.recursion_in_subquery
+    }
+
+    pub(crate) fn check_nestable(&self, select: &Select) -> Result<()> {
+        match self.must_stay_flat(select) {
+            true => self.refuse("a recursive query that reads itself inside a subquery"),
+            false => Ok(()),
+        }
+    }
+
+    fn offset_zero(&self) -> String {
+        self.can.no_limit.map(|all| format!("LIMIT {all} ")).unwrap_or_default() + "OFFSET 0"
+    }
+
     /// A derived table of `select` into which no engine moves a condition or an expression.
-    pub(super) fn fence(&mut self, mut select: Select) -> Result<Select> {
-        let all = if self.is_sqlite() { "LIMIT -1 OFFSET 0" } else { "OFFSET 0" };
+    pub(crate) fn fence(&mut self, mut select: Select) -> Result<Select> {
         match &mut select.limit {
             Some(limit) if limit.contains("OFFSET") => {}
             Some(limit) => *limit += " OFFSET 0",
-            none => *none = Some(all.to_owned()),
+            none => *none = Some(self.offset_zero()),
         }
         self.derive(select)
     }
 
     /// Like [`derive`](Self::derive). A `fenced` table is one that the engine must not merge into
     /// the query around it.
-    pub(super) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
-        if select.from.is_recursive && self.is_sqlite() {
-            return self.refuse("a recursive query that reads itself inside a subquery");
-        }
+    pub(crate) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
+        self.check_nestable(&select)?;
         self.keep_empty_group(&mut select);
-        if fenced && select.stage == Stage::Rows {
-            select.limit = match self.dialect {
-                Dialect::Sqlite => Some("LIMIT -1 OFFSET 0".to_owned()),
-                Dialect::Postgres if select.has(VOLATILE) => Some("OFFSET 0".to_owned()),
-                _ => None,
-            };
+        if fenced && select.stage == Stage::Rows && self.writer.fences_once(select.has(VOLATILE)) {
+            select.limit = Some(self.offset_zero());
         }
         let may_merge = select.limit.is_none() && select.grouping.is_none();
         let tables = if may_merge { select.from.tables.max(1) } else { 1 };
@@ -378,7 +385,7 @@ impl Printer {
     }
 
     /// Makes `table` the `FROM` of `select`, under an alias like `alias`, and binds its columns.
-    pub(super) fn read_table(
+    pub(crate) fn read_table(
         &mut self,
         select: &mut Select,
         table: &str,

@@ -7,21 +7,30 @@ use super::select::{Compound, Item, Select, Stage};
 use super::sql::{LINE, VOLATILE};
 use super::{PrintError, Printer, Result};
 
-/// The most `SELECT`s that SQLite takes in one set operation.
-const SQLITE_MAX_OPERANDS: usize = 500;
-
 impl Printer {
-    pub(super) fn set_operation(&mut self, set: &SetOp, inputs: &[Rel]) -> Result<Select> {
-        if self.is_sqlite() && set.all && set.kind != SetKind::Union {
+    pub(crate) fn set_operation(&mut self, set: &SetOp, inputs: &[Rel]) -> Result<Select> {
+        if !self.can.bag_operations && set.all && set.kind != SetKind::Union {
             let numbered = self.number_duplicates(set, inputs);
             return self.rel(&numbered, &set.columns.iter().copied().collect());
         }
-        if self.is_sqlite() && inputs.len() > SQLITE_MAX_OPERANDS {
+        if inputs.len() > self.can.max_set_operands {
             return self.union_of_unions(set, inputs);
         }
         let mut result = Select { stage: Stage::Compound, ..Select::default() };
-        for (input, columns) in inputs.iter().zip(&set.inputs) {
-            let (operand, items) = self.operand(input, columns)?;
+        let operands =
+            inputs.iter().zip(&set.inputs).map(|(input, listed)| self.operand(input, listed));
+        let mut operands: Vec<_> = operands.try_collect()?;
+        for (position, &column) in set.columns.iter().enumerate() {
+            let sources = set.inputs.iter().filter_map(|listed| listed.get(position));
+            let sources = sources.map(|source| self.columns.expr(*source)).collect_vec();
+            self.places.note(column, &sources);
+            let items = operands.iter_mut().filter_map(|(_, items)| items.get_mut(position));
+            for (item, source) in items.zip(&sources) {
+                let all = [self.columns.expr(column)];
+                item.sql = self.writer.alternative(self, item.sql.clone(), source, &all)?;
+            }
+        }
+        for (operand, items) in operands {
             result.nesting = result.nesting.max(operand.nesting);
             result.reads_local_cte |= operand.reads_local_cte;
             result.holds |= operand.holds & VOLATILE;
@@ -36,12 +45,6 @@ impl Printer {
                     Some(Compound { columns: set.columns.clone(), keyword, first, rest });
             }
         }
-        for (position, &column) in set.columns.iter().enumerate() {
-            self.note_sources(
-                column,
-                set.inputs.iter().filter_map(|listed| listed.get(position).copied()),
-            );
-        }
         match result.compound {
             Some(_) => Ok(result),
             None => Err(PrintError::Invalid("a set operation has no inputs".to_owned())),
@@ -50,7 +53,7 @@ impl Printer {
 
     /// One input as a plain `SELECT`, since the engines rank the operators differently and SQLite
     /// takes no parentheses.
-    pub(super) fn operand(
+    pub(crate) fn operand(
         &mut self,
         input: &Rel,
         columns: &[ColumnId],
@@ -64,7 +67,9 @@ impl Printer {
     }
 
     fn union_of_unions(&mut self, set: &SetOp, inputs: &[Rel]) -> Result<Select> {
-        let parts = inputs.chunks(SQLITE_MAX_OPERANDS).zip(set.inputs.chunks(SQLITE_MAX_OPERANDS));
+        let parts = inputs
+            .chunks(self.can.max_set_operands)
+            .zip(set.inputs.chunks(self.can.max_set_operands));
         let part = |(inputs, columns): (&[Rel], &[Vec<ColumnId>])| {
             let part = SetOp::new(set.kind, set.all, set.columns.clone(), columns.to_vec());
             Rel::new(Op::SetOp(part), inputs.iter().cloned())
@@ -75,7 +80,7 @@ impl Printer {
     }
 }
 
-pub(super) fn keyword(set: &SetOp) -> &'static str {
+pub(crate) fn keyword(set: &SetOp) -> &'static str {
     match (set.kind, set.all) {
         (SetKind::Union, true) => "UNION ALL",
         (SetKind::Union, false) => "UNION",

@@ -2,15 +2,16 @@
 
 use std::fmt;
 
+use eggplan_ir::ArithmeticOp;
 use itertools::Itertools;
 
 // Layout is marked with NUL, which no name or literal holds, so indenting cannot alter users' text.
 /// Starts a new line.
-pub(super) const LINE: &str = "\0\n";
+pub(crate) const LINE: &str = "\0\n";
 /// Indents the lines that follow.
-pub(super) const INDENT: &str = "\0>";
+pub(crate) const INDENT: &str = "\0>";
 /// Undoes [`INDENT`].
-pub(super) const OUTDENT: &str = "\0<";
+pub(crate) const OUTDENT: &str = "\0<";
 
 /// Precedes the number of a parameter, which is not printed.
 const NUMBER: &str = "\0$";
@@ -27,19 +28,19 @@ const MAX_REPEATED: usize = 200;
 const MAX_CHAIN: usize = 100;
 
 /// What a piece of SQL holds, as a set of the bits below.
-pub(super) type Holds = u8;
-pub(super) const COLUMN: Holds = 1;
-pub(super) const AGGREGATE: Holds = 1 << 1;
-pub(super) const WINDOW: Holds = 1 << 2;
-pub(super) const SUBQUERY: Holds = 1 << 3;
-pub(super) const VOLATILE: Holds = 1 << 4;
-pub(super) const COLLATE: Holds = 1 << 5;
+pub(crate) type Holds = u8;
+pub(crate) const COLUMN: Holds = 1;
+pub(crate) const AGGREGATE: Holds = 1 << 1;
+pub(crate) const WINDOW: Holds = 1 << 2;
+pub(crate) const SUBQUERY: Holds = 1 << 3;
+pub(crate) const VOLATILE: Holds = 1 << 4;
+pub(crate) const COLLATE: Holds = 1 << 5;
 /// An aggregate or window call has landed in a subquery, where it would mean something else.
-pub(super) const MISPLACED: Holds = 1 << 6;
+pub(crate) const MISPLACED: Holds = 1 << 6;
 
 /// How tightly an expression binds, on the level that all three engines agree on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Precedence {
+pub(crate) enum Precedence {
     Or,
     And,
     Not,
@@ -52,47 +53,57 @@ pub(super) enum Precedence {
     Atom,
 }
 
+impl Precedence {
+    pub(crate) fn of(op: ArithmeticOp) -> Self {
+        if matches!(op, ArithmeticOp::Add | ArithmeticOp::Subtract) {
+            Self::Sum
+        } else {
+            Self::Product
+        }
+    }
+}
+
 /// The text of an expression.
 #[derive(Clone, Debug)]
-pub(super) struct Sql {
+pub(crate) struct Sql {
     pub text: String,
     pub precedence: Precedence,
     pub holds: Holds,
 }
 
 impl Sql {
-    pub(super) fn new(text: impl Into<String>, precedence: Precedence, holds: Holds) -> Self {
+    pub(crate) fn new(text: impl Into<String>, precedence: Precedence, holds: Holds) -> Self {
         Self { text: text.into(), precedence, holds }
     }
 
     /// A constant that needs no parentheses.
-    pub(super) fn atom(text: impl Into<String>) -> Self {
+    pub(crate) fn atom(text: impl Into<String>) -> Self {
         Self::new(text, Precedence::Atom, 0)
     }
 
     /// `table.name`, both already quoted.
-    pub(super) fn column(table: &str, name: &str) -> Self {
+    pub(crate) fn column(table: &str, name: &str) -> Self {
         Self::new(format!("{table}.{name}"), Precedence::Atom, COLUMN)
     }
 
     /// A parameter, which [`parameters`] will find.
-    pub(super) fn parameter(number: u32, spelling: &str) -> Self {
+    pub(crate) fn parameter(number: u32, spelling: &str) -> Self {
         Self::atom(format!("{NUMBER}{number}{SPELLING}{spelling}"))
     }
 
     /// A query in parentheses.
-    pub(super) fn subquery(query: &str) -> Self {
+    pub(crate) fn subquery(query: &str) -> Self {
         Self::new(parenthesize(query), Precedence::Atom, SUBQUERY)
     }
 
     /// `name(arguments)`.
-    pub(super) fn call(name: &str, arguments: &[Sql]) -> Self {
+    pub(crate) fn call(name: &str, arguments: &[Sql]) -> Self {
         let text = format!("{name}({})", arguments.iter().format(", "));
         Self::new(text, Precedence::Atom, holds(arguments))
     }
 
     /// `self operator right`, which associates to the left if it is arithmetic.
-    pub(super) fn infix(&self, operator: &str, right: &Sql, precedence: Precedence) -> Self {
+    pub(crate) fn infix(&self, operator: &str, right: &Sql, precedence: Precedence) -> Self {
         let (left_needs, right_needs) = match precedence {
             Precedence::Sum => (Precedence::Sum, Precedence::Product),
             Precedence::Product => (Precedence::Product, Precedence::Sign),
@@ -104,36 +115,36 @@ impl Sql {
     }
 
     /// `self suffix`, such as `IS NULL`.
-    pub(super) fn test(&self, suffix: &str) -> Self {
+    pub(crate) fn test(&self, suffix: &str) -> Self {
         let text = format!("{} {suffix}", self.at(Precedence::Other));
         Self::new(text, Precedence::Comparison, self.holds)
     }
 
-    pub(super) fn not(&self) -> Self {
+    pub(crate) fn not(&self) -> Self {
         Self::new(format!("NOT {}", self.at(Precedence::Atom)), Precedence::Not, self.holds)
     }
 
     /// The text as an operand that must bind at least as tightly as `needed`.
-    pub(super) fn at(&self, needed: Precedence) -> impl fmt::Display {
+    pub(crate) fn at(&self, needed: Precedence) -> impl fmt::Display {
         let (open, close) = if self.precedence < needed { ("(", ")") } else { ("", "") };
         fmt::from_fn(move |f| write!(f, "{open}{}{close}", self.text))
     }
 
-    pub(super) fn has(&self, any: Holds) -> bool {
+    pub(crate) fn has(&self, any: Holds) -> bool {
         self.holds & any != 0
     }
 
-    pub(super) fn with(self, more: Holds) -> Self {
+    pub(crate) fn with(self, more: Holds) -> Self {
         Self { holds: self.holds | more, ..self }
     }
 
     /// Whether it may be written out twice.
-    pub(super) fn is_cheap(&self) -> bool {
+    pub(crate) fn is_cheap(&self) -> bool {
         self.text.len() <= MAX_REPEATED && !self.has(SUBQUERY | VOLATILE)
     }
 
     /// Whether all rows have the same value. As a key, SQL would take it for a position.
-    pub(super) fn is_constant(&self) -> bool {
+    pub(crate) fn is_constant(&self) -> bool {
         !self.has(!COLLATE)
     }
 }
@@ -145,12 +156,12 @@ impl fmt::Display for Sql {
 }
 
 /// What any of the parts holds.
-pub(super) fn holds(parts: &[Sql]) -> Holds {
+pub(crate) fn holds(parts: &[Sql]) -> Holds {
     parts.iter().fold(0, |all, part| all | part.holds)
 }
 
 /// The operands with `separator`, an `AND` or an `OR`, between them.
-pub(super) fn chain(operands: &[Sql], separator: &str, precedence: Precedence) -> Sql {
+pub(crate) fn chain(operands: &[Sql], separator: &str, precedence: Precedence) -> Sql {
     if let [only] = operands {
         return only.clone();
     }
@@ -163,7 +174,7 @@ pub(super) fn chain(operands: &[Sql], separator: &str, precedence: Precedence) -
 }
 
 /// The conjuncts of a clause, on a line each if they are long.
-pub(super) fn conjunction(conjuncts: &[Sql]) -> String {
+pub(crate) fn conjunction(conjuncts: &[Sql]) -> String {
     match conjuncts {
         [] => "TRUE".to_owned(),
         _ if fits_line(conjuncts.iter().map(|conjunct| &conjunct.text)) => {
@@ -178,7 +189,7 @@ pub(super) fn conjunction(conjuncts: &[Sql]) -> String {
 }
 
 /// `keyword` and a list, with a line for each item if they are long.
-pub(super) fn list(keyword: &str, items: &[String]) -> String {
+pub(crate) fn list(keyword: &str, items: &[String]) -> String {
     if items.is_empty() {
         return keyword.to_owned();
     }
@@ -194,7 +205,7 @@ fn fits_line<'a>(items: impl Iterator<Item = &'a String> + Clone) -> bool {
 }
 
 /// A query or a join in parentheses, indented unless it is one line.
-pub(super) fn parenthesize(query: &str) -> String {
+pub(crate) fn parenthesize(query: &str) -> String {
     if query.contains(LINE) {
         format!("({INDENT}{LINE}{query}{OUTDENT}{LINE})")
     } else {
@@ -203,12 +214,12 @@ pub(super) fn parenthesize(query: &str) -> String {
 }
 
 /// The number of each parameter in the text, from left to right.
-pub(super) fn parameters(marked: &str) -> impl Iterator<Item = u32> {
+pub(crate) fn parameters(marked: &str) -> impl Iterator<Item = u32> {
     marked.split(NUMBER).skip(1).filter_map(|rest| rest.split_once(SPELLING)?.0.parse().ok())
 }
 
 /// Turns the marks into line breaks and spaces.
-pub(super) fn lay_out(marked: &str) -> String {
+pub(crate) fn lay_out(marked: &str) -> String {
     let mut parts = marked.split('\0');
     let mut text = String::with_capacity(marked.len());
     text.extend(parts.next());

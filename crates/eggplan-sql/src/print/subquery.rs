@@ -11,7 +11,6 @@ use super::rel::columns_of;
 use super::select::{Item, Select, Stage};
 use super::sql::{self, Precedence, Sql, VOLATILE};
 use super::{Printer, Result};
-use crate::Dialect;
 
 const SECOND_ROW: &str = "'more than one row returned by a subquery used as an expression'";
 
@@ -44,7 +43,7 @@ impl Comparison {
 
 impl Printer {
     /// A semi join if the rows are `wanted`, and otherwise an anti join.
-    pub(super) fn existence_filter(
+    pub(crate) fn existence_filter(
         &mut self,
         joining: Joining<'_>,
         wanted: bool,
@@ -68,14 +67,14 @@ impl Printer {
     /// `EXISTS` would have no index to search.
     fn keys_to_list(&self, joining: Joining<'_>) -> Option<Vec<Comparison>> {
         let Joining { join, right, .. } = joining;
-        if !self.is_sqlite() || join.on.is_empty() || !right.outer_columns().is_empty() {
+        if !self.can.only_nested_loops || join.on.is_empty() || !right.outer_columns().is_empty() {
             return None;
         }
         let keys = Comparison::all(&join.on, right, |op| op == CompareOp::Eq)?;
         (!has_index_on(right, &columns_of(&join.on))).then_some(keys)
     }
 
-    pub(super) fn mark_join(
+    pub(crate) fn mark_join(
         &mut self,
         joining: Joining<'_>,
         column: ColumnId,
@@ -87,10 +86,9 @@ impl Printer {
             (None, None) => self.exists(&mut left, joining)?,
             (Some(test), _) => {
                 let is_row = test.conjuncts().len() > 1;
-                let accepts = |op: CompareOp| match self.dialect {
-                    // DuckDB's comparison of rows mishandles NULLs.
-                    Dialect::DuckDb if is_row => false,
-                    _ => op == CompareOp::Eq || (op.is_strict() && !is_row && !self.is_sqlite()),
+                let accepts = |op: CompareOp| match is_row {
+                    true => op == CompareOp::Eq && self.can.row_in_subquery,
+                    false => op == CompareOp::Eq || (op.is_strict() && self.can.any_subquery),
                 };
                 match Comparison::all(test.conjuncts(), joining.right, accepts) {
                     Some(keys) => self.quantified(&mut left, joining, &joining.join.on, &keys)?,
@@ -111,16 +109,21 @@ impl Printer {
         }
         // Unless told to keep it, SQLite would compute the right input again for each left row.
         let is_costly = select.stage != Stage::Rows || select.from.tables > 1;
-        if select.is_self_contained() && ((self.is_sqlite() && is_costly) || right.is_volatile()) {
+        if select.is_self_contained()
+            && ((self.can.only_nested_loops && is_costly) || right.is_volatile())
+        {
             select = self.materialize(select)?;
         }
         self.filter(select, on, Stage::Rows)
     }
 
-    fn subquery(&mut self, left: &mut Select, right: Select, items: &[Item]) -> Result<Sql> {
-        if right.from.is_recursive && self.is_sqlite() {
-            return self.refuse("a recursive query that reads itself inside a subquery");
-        }
+    pub(crate) fn subquery(
+        &mut self,
+        left: &mut Select,
+        right: Select,
+        items: &[Item],
+    ) -> Result<Sql> {
+        self.check_nestable(&right)?;
         left.enclose(&right);
         let volatile = right.holds & VOLATILE;
         Ok(Sql::subquery(&self.render(right, items)).with(volatile))
@@ -196,7 +199,7 @@ impl Printer {
 
     /// A join that needs at most one column of the right input. With `checked`, a second row is
     /// possible, and an error.
-    pub(super) fn scalar_subquery(
+    pub(crate) fn scalar_subquery(
         &mut self,
         joining: Joining<'_>,
         checked: bool,
@@ -206,13 +209,13 @@ impl Printer {
         let Some(column) = wanted.first() else { return Ok(left) };
         let right = self.matches(joining, &joining.join.on, &wanted)?;
         let mut right = self.ready_to_list(right, &[column])?;
-        let item = if checked && self.is_sqlite() {
+        let item = if checked && !self.can.checks_scalar_subquery {
             // SQLite would give the first row.
             if !right.stored.contains(column) || right.stage != Stage::Rows || right.with.is_some()
             {
                 right = self.derive(right)?;
             }
-            let (error, value) = (self.second_row_error(), self.column(column)?);
+            let (error, value) = (self.writer.error(SECOND_ROW), self.column(column)?);
             Item::unnamed(Sql::atom(format!(
                 "CASE WHEN count(*) > 1 THEN {error} ELSE min({value}) END"
             )))
@@ -226,7 +229,7 @@ impl Printer {
     }
 
     /// A left join in which a second match is an error.
-    pub(super) fn single_join(&mut self, joining: Joining<'_>) -> Result<Select> {
+    pub(crate) fn single_join(&mut self, joining: Joining<'_>) -> Result<Select> {
         let Joining { join, left, right, needed } = joining;
         let is_equality = |op| matches!(op, CompareOp::Eq | CompareOp::NotDistinct);
         let keys = Comparison::all(&join.on, right, is_equality).and_then(|keys| {
@@ -251,56 +254,12 @@ impl Printer {
             Joining { join: &join, left, right: &right, needed: &needed },
             "LEFT JOIN",
         )?;
-        let (count, error) = (self.column(count)?, self.second_row_error());
+        let (count, error) = (self.column(count)?, self.writer.error(SECOND_ROW));
         select
             .restrict(vec![Sql::atom(format!("CASE WHEN {count} > 1 THEN {error} ELSE TRUE END"))]);
         // A later join must not be able to drop the row before it is checked, nor to pad it.
         select.holds |= sql::SUBQUERY;
         Ok(select)
-    }
-
-    fn second_row_error(&self) -> String {
-        match self.dialect {
-            // The message comes back as an invalid path.
-            Dialect::Sqlite => format!("json_extract('0', {SECOND_ROW})"),
-            Dialect::DuckDb => format!("error({SECOND_ROW})"),
-            Dialect::Postgres => "(SELECT TRUE UNION ALL SELECT TRUE)".to_owned(),
-        }
-    }
-
-    /// SQLite has no `LATERAL`, but the argument of a table function may read the tables before
-    /// it. So the rows are packed into a JSON array, which `json_each` unpacks.
-    pub(super) fn lateral_through_json(&mut self, right: Select) -> Result<Select> {
-        let rows = self.derive(right)?;
-        let mut unpacked = Select {
-            columns: rows.columns.clone(),
-            outer: rows.outer.clone(),
-            ..Select::default()
-        };
-        let mut cells = Vec::new();
-        for column in rows.columns.iter() {
-            let value = self.column(column)?;
-            cells.push(match self.columns.get(column).data_type {
-                DataType::Bytes => return self.refuse("a lateral subquery that gives binary data"),
-                plain if plain.is_text() => value.text,
-                // JSON would keep only 15 digits of a float.
-                _ => format!(
-                    "CASE typeof({value}) WHEN 'real' THEN json(quote({value})) ELSE {value} END"
-                ),
-            });
-        }
-        let packed = Sql::atom(format!("json_group_array(json_array({}))", cells.join(", ")));
-        let query = self.subquery(&mut unpacked, rows, &[Item::unnamed(packed)])?;
-        let alias =
-            self.read_table(&mut unpacked, &format!("json_each({query})"), "each_row", &[])?;
-        unpacked.from.outer = unpacked.outer.clone();
-        for (position, column) in unpacked.columns.clone().iter().enumerate() {
-            let path = Sql::atom(format!("'$[{position}]'"));
-            let cell = Sql::call("json_extract", &[Sql::column(&alias, "value"), path]);
-            let cell = self.collate(cell, &self.columns.get(column).data_type.clone())?;
-            self.define(&mut unpacked, column, cell);
-        }
-        Ok(unpacked)
     }
 }
 

@@ -10,10 +10,9 @@ use super::rel::columns_of;
 use super::select::{Grouping, Select, Stage};
 use super::sql::{self, Holds, MISPLACED, Precedence, Sql, WINDOW};
 use super::{Printer, Result};
-use crate::Dialect;
 
 impl Printer {
-    pub(super) fn window(
+    pub(crate) fn window(
         &mut self,
         window: &Window,
         input: &Rel,
@@ -24,14 +23,12 @@ impl Printer {
         if window.calls.is_empty() {
             return self.rel(input, needed);
         }
-        let mut input = input.clone();
-        if self.is_sqlite() {
-            let arguments = window.calls.iter_mut().map(|(_, call)| match &call.function {
-                WindowFunction::Aggregate(function) => (function.builtin(), &mut call.arguments),
-                _ => (None, &mut call.arguments),
-            });
-            input = self.shift_variances(input, &window.partition, arguments);
-        }
+        let calls = window.calls.iter_mut().map(|(_, call)| match &call.function {
+            WindowFunction::Aggregate(function) => (function.builtin(), &mut call.arguments),
+            _ => (None, &mut call.arguments),
+        });
+        let input =
+            self.writer.before_window(self, input.clone(), &window.partition, calls.collect());
         let mut reads = columns_of(window.calls.iter().flat_map(|(_, call)| call.exprs()));
         reads |=
             &window.partition.iter().chain(window.order.iter().map(|key| key.column)).collect();
@@ -40,7 +37,7 @@ impl Printer {
 
         let outer = &reads - input.columns();
         let may_read_outer = !select.outer.is_empty() && !reads.is_subset(&select.stored);
-        if self.dialect == Dialect::DuckDb && (may_read_outer || !outer.is_empty()) {
+        if !self.can.deep_correlation && (may_read_outer || !outer.is_empty()) {
             let localize;
             (select, localize) = self.derive_with_copies(select, &outer)?;
             window.calls.iter_mut().for_each(|(_, call)| *call = call.map_exprs(&localize));
@@ -54,7 +51,17 @@ impl Printer {
             select = self.derive(select)?;
             calls = self.window_calls(&window, &input)?;
         }
-        for ((column, _), sql) in window.calls.iter().zip(calls) {
+        for ((column, call), sql) in window.calls.iter().zip(calls) {
+            match &call.function {
+                WindowFunction::Aggregate(function) => {
+                    self.places.note_call(*column, &function.call(call.arguments.clone()))
+                }
+                // All but the second argument, which is a count, may be the result.
+                _ if matches!(call.data_type, DataType::Decimal(_)) => {
+                    self.places.note(*column, call.arguments.iter().step_by(2))
+                }
+                _ => {}
+            }
             self.define(&mut select, *column, sql);
         }
         select.stage = Stage::Windowed;
@@ -134,7 +141,7 @@ impl Printer {
             FrameBound::Preceding(offset) => (offset, "PRECEDING"),
             FrameBound::Following(offset) => (offset, "FOLLOWING"),
         };
-        if self.is_sqlite() && *offset.data_type() == DataType::Interval {
+        if !self.can.interval_frames && *offset.data_type() == DataType::Interval {
             return self.refuse("a window frame measured by an interval");
         }
         Ok(format!("{} {side}", self.expr(offset)?.at(Precedence::Atom)))

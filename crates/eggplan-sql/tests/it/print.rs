@@ -42,7 +42,7 @@ fn what_an_engine_lacks_is_refused_by_name() {
         ("SELECT seen - seen FROM u", Dialect::Sqlite, "timestamp - timestamp"),
         ("SELECT INTERVAL '1 day'", Dialect::Sqlite, "an interval as a value"),
         ("SELECT md5(name) FROM t", Dialect::Sqlite, "the function md5(text)"),
-        ("SELECT initcap(name) FROM t", Dialect::DuckDb, "the function initcap(text)"),
+        ("SELECT name ~ '(?=a)' FROM t", Dialect::DuckDb, "the regular expression \"(?=a)\""),
         ("SELECT name COLLATE \"de_DE\" FROM t", Dialect::Sqlite, "the collation de_DE"),
     ] {
         let Err(PrintError::Unsupported { what: named, dialect: of, .. }) = printed(sql, dialect)

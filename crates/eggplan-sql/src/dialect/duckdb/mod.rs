@@ -1,0 +1,209 @@
+//! DuckDB, which spells most things as PostgreSQL does, and means a little else by some.
+
+mod cast;
+mod function;
+
+use eggplan_ir::{
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind,
+    LikeOptions, Rel, Scan, Value,
+};
+
+use super::{Abilities, Dialect, Writer, floats, postgres, text};
+use crate::print::sql::{Precedence, Sql};
+use crate::print::{AggregateClauses, Printer, Result, literal};
+
+pub(super) struct DuckDb;
+
+/// The most digits of a decimal.
+const MAX_DIGITS: u16 = 38;
+
+const ABILITIES: Abilities = Abilities {
+    empty_select_list: false,
+    semi_join: true,
+    builds_last_input: true,
+    row_in_subquery: false,
+    deep_correlation: false,
+    mixes_recursive_ctes: false,
+    untyped_text: false,
+    derives_collations: false,
+    partial_indexes: false,
+    included_columns: false,
+    index_null_order: false,
+    operator_characters: "+-*/<>=~!@#%^&|",
+    ..postgres::ABILITIES
+};
+
+impl Writer for DuckDb {
+    fn dialect(&self) -> Dialect {
+        Dialect::DuckDb
+    }
+
+    fn abilities(&self) -> &'static Abilities {
+        &ABILITIES
+    }
+
+    fn nulls_first(&self, _: bool) -> bool {
+        false
+    }
+
+    fn type_name(&self, data_type: &DataType) -> String {
+        match data_type {
+            DataType::Bytes => "BLOB".to_owned(),
+            DataType::Decimal(Some((..=MAX_DIGITS, _))) => data_type.to_string().to_uppercase(),
+            // A bare NUMERIC would have three places.
+            DataType::Decimal(_) | DataType::Float64 => "DOUBLE".to_owned(),
+            _ => data_type.to_string().to_uppercase(),
+        }
+    }
+
+    fn collation(&self, name: &str, _: bool) -> Result<Option<String>> {
+        Ok(text::is_bytewise(name).then(|| "\"C\"".to_owned()))
+    }
+
+    fn parameter(&self, _: &Printer, number: u32, _: Option<&str>, _: &DataType) -> Result<Sql> {
+        Ok(Sql::parameter(number, &format!("${number}")))
+    }
+
+    fn literal(&self, _: &Printer, value: &Value, data_type: &DataType) -> Result<Option<Sql>> {
+        Ok(match value {
+            Value::Bytes(bytes) => Some(Sql::atom(format!("unhex('{}')", literal::hex(bytes)))),
+            _ => literal::whole_decimal(value, data_type, "."),
+        })
+    }
+
+    fn nul(&self) -> Option<&'static str> {
+        Some("chr(0)")
+    }
+
+    fn typed_constant(&self, p: &Printer, bare: &Sql, data_type: &DataType) -> Result<Sql> {
+        match *data_type == DataType::NUMERIC {
+            // A DOUBLE would make floats of the exact numbers beside it.
+            true => p.plain_cast(bare, &DataType::decimal(1, 0)),
+            false => p.plain_cast(bare, data_type),
+        }
+    }
+
+    fn can_fail(&self, part: &Expr) -> bool {
+        match part.kind() {
+            ExprKind::Call(function, _) => function.can_fail(),
+            ExprKind::Cast(operand) => !operand.data_type().is_number(),
+            _ => false,
+        }
+    }
+
+    fn needs_short_circuit(&self) -> bool {
+        true
+    }
+
+    fn error(&self, message: &str) -> String {
+        format!("error({message})")
+    }
+
+    fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
+        let mut operands = p.pair(a, b)?;
+        // It compares part by part, so `1 day -1 hour` would be more than `23 hours`.
+        if [a, b].iter().all(|operand| *operand.data_type() == DataType::Interval) {
+            operands =
+                [p.typed_expr(a)?, p.typed_expr(b)?].map(|span| Sql::call("epoch_us", &[span]));
+        }
+        Ok(operands[0].infix(op.symbol(), &operands[1], Precedence::Comparison))
+    }
+
+    fn arithmetic(
+        &self,
+        p: &mut Printer,
+        op: ArithmeticOp,
+        [a, b]: [&Expr; 2],
+        whole: &Expr,
+    ) -> Result<Sql> {
+        use {ArithmeticOp::*, DataType::*};
+        let template = match (a.data_type(), op, b.data_type()) {
+            (Date, Subtract, Date) => "CAST({0} - {1} AS INTEGER)",
+            (Time, Subtract, Time) => "(DATE '2000-01-01' + {0} - (DATE '2000-01-01' + {1}))",
+            // An integer would divide each part on its own.
+            (Interval, Divide, _) => "({0} / CAST({1} AS DOUBLE))",
+            (_, Divide, _) if whole.data_type().is_exact_number() => {
+                let operands = p.number_operands([a, b], whole, Printer::typed_expr)?;
+                let is_whole = whole.data_type().is_integer();
+                let exact = floats::quotient(p, &operands, [a, b])?;
+                let symbol = if is_whole { "//" } else { "/" };
+                return Ok(exact.unwrap_or_else(|| {
+                    operands[0].infix(symbol, &operands[1], Precedence::Product)
+                }));
+            }
+            _ => return p.standard_arithmetic(op, [a, b], whole),
+        };
+        let operands = [p.typed_expr(a)?, p.typed_expr(b)?];
+        p.template(template, &operands)
+    }
+
+    fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+        cast::cast(p, operand, target)
+    }
+
+    fn like(
+        &self,
+        p: &mut Printer,
+        options: LikeOptions,
+        operands: [&Expr; 2],
+        not: &str,
+    ) -> Result<Sql> {
+        p.standard_like(options, operands, not, None)
+    }
+
+    fn function(&self, p: &mut Printer, name: &str, arguments: &[Expr]) -> Result<Sql> {
+        function::call(p, name, arguments)
+    }
+
+    /// A sum has all 38 digits, and would round a finer number that it is mixed with.
+    fn alternative(
+        &self,
+        p: &Printer,
+        sql: Sql,
+        expr: &Expr,
+        alternatives: &[Expr],
+    ) -> Result<Sql> {
+        let may_be_sum = *expr.data_type() == DataType::NUMERIC && !expr.columns().is_empty();
+        let places =
+            may_be_sum.then(|| p.places.of(expr).zip(p.places.of_any(alternatives))).flatten();
+        match places {
+            Some((own, all)) if own.most < all.most && all.most <= floats::MAX_PLACES => {
+                p.plain_cast(&sql, &DataType::decimal(MAX_DIGITS, all.most as u16))
+            }
+            _ => Ok(sql),
+        }
+    }
+
+    fn aggregate(
+        &self,
+        p: &mut Printer,
+        call: &AggregateCall,
+        clauses: &AggregateClauses,
+    ) -> Result<Sql> {
+        Ok(clauses.call(call.function.name(), &p.operands(&call.arguments, Printer::typed_expr)?))
+    }
+
+    /// It merges sets that are all empty, and loses the grand total of a correlated subquery.
+    fn has_grouping_sets(&self, aggregate: &Aggregate, input: &Rel) -> bool {
+        !aggregate.group.is_empty()
+            && input.outer_columns().is_empty()
+            && aggregate.calls.iter().all(|(_, call)| call.columns().is_subset(input.columns()))
+    }
+
+    fn before_grouping(&self, _: &mut Printer, input: Rel, aggregate: &mut Aggregate) -> Rel {
+        text::sort_distinct_lists(aggregate);
+        input
+    }
+
+    fn keep_empty_group(&self) -> Option<&'static str> {
+        Some("count(*) >= 0")
+    }
+
+    fn fences_once(&self, _: bool) -> bool {
+        false
+    }
+
+    fn stored(&self, scan: &Scan, column: ColumnId) -> Option<Expr> {
+        text::unpadded(scan, column)
+    }
+}

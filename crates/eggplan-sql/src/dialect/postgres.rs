@@ -1,0 +1,158 @@
+//! PostgreSQL, whose meaning every plan has. What is left to do is to keep types as they are.
+
+use eggplan_ir::{
+    Aggregate, AggregateCall, ArithmeticOp, BuiltinAggregate, DataType, Expr, LikeOptions, Rel,
+    Value,
+};
+
+use super::{Abilities, Dialect, Writer};
+use crate::print::sql::Sql;
+use crate::print::{AggregateClauses, Printer, Result, literal, names};
+
+pub(super) struct Postgres;
+
+pub(super) const ABILITIES: Abilities = Abilities {
+    empty_select_list: true,
+    semi_join: false,
+    builds_last_input: false,
+    only_nested_loops: false,
+    filters_before_joins: true,
+    max_tables: usize::MAX,
+    max_set_operands: usize::MAX,
+    bag_operations: true,
+    row_in_subquery: true,
+    any_subquery: true,
+    checks_scalar_subquery: true,
+    deep_correlation: true,
+    values_table: true,
+    recursion_in_subquery: true,
+    mixes_recursive_ctes: true,
+    interval_frames: true,
+    static_types: true,
+    untyped_text: true,
+    derives_collations: true,
+    named_parameters: false,
+    partial_indexes: true,
+    included_columns: true,
+    index_null_order: true,
+    schema_on_index: false,
+    operator_characters: "+-*/<>=~!@#%^&|?`",
+    no_limit: None,
+};
+
+impl Writer for Postgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
+    fn abilities(&self) -> &'static Abilities {
+        &ABILITIES
+    }
+
+    fn nulls_first(&self, descending: bool) -> bool {
+        descending
+    }
+
+    fn collation(&self, name: &str, _: bool) -> Result<Option<String>> {
+        match name {
+            "NOCASE" | "RTRIM" => Ok(None),
+            "BINARY" => names::quote("C").map(Some),
+            _ if name.starts_with('"') => names::qualified(name).map(Some),
+            _ => names::quote(name).map(Some),
+        }
+    }
+
+    fn collate(&self, _: &Printer, sql: Sql, _: &DataType) -> Result<Sql> {
+        Ok(sql)
+    }
+
+    /// The type is stated, since the context from which it was inferred may have changed.
+    fn parameter(&self, p: &Printer, number: u32, _: Option<&str>, of: &DataType) -> Result<Sql> {
+        let unrounded = if matches!(of, DataType::Decimal(_)) { &DataType::NUMERIC } else { of };
+        p.plain_cast(&Sql::parameter(number, &format!("${number}")), unrounded)
+    }
+
+    fn literal(&self, _: &Printer, value: &Value, data_type: &DataType) -> Result<Option<Sql>> {
+        Ok(match value {
+            Value::Bytes(bytes) => {
+                Some(Sql::atom(format!("decode('{}', 'hex')", literal::hex(bytes))))
+            }
+            _ => literal::whole_decimal(value, data_type, "::numeric"),
+        })
+    }
+
+    fn nul(&self) -> Option<&'static str> {
+        None
+    }
+
+    fn can_fail(&self, _: &Expr) -> bool {
+        true
+    }
+
+    /// Plain SQL cannot raise a message of its own. The only one asked for is this one's.
+    fn error(&self, _: &str) -> String {
+        "(SELECT TRUE UNION ALL SELECT TRUE)".to_owned()
+    }
+
+    fn arithmetic(
+        &self,
+        p: &mut Printer,
+        op: ArithmeticOp,
+        [a, b]: [&Expr; 2],
+        whole: &Expr,
+    ) -> Result<Sql> {
+        p.standard_arithmetic(op, [a, b], whole)
+    }
+
+    fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+        let sql = p.typed_expr(operand)?;
+        p.plain_cast(&sql, target)
+    }
+
+    fn like(
+        &self,
+        p: &mut Printer,
+        options: LikeOptions,
+        operands: [&Expr; 2],
+        not: &str,
+    ) -> Result<Sql> {
+        p.standard_like(options, operands, not, Some('\\'))
+    }
+
+    fn function(&self, p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
+        let arguments = p.arguments(name, exprs, |count| *count.data_type() == DataType::Int64)?;
+        match (name, exprs.first().and_then(crate::print::function::unit)) {
+            ("date_part", Some(unit)) => {
+                p.template(&format!("EXTRACT({unit} FROM {{1}})"), &arguments)
+            }
+            ("date_part", None) => p.template("CAST(date_part({0}, {1}) AS NUMERIC)", &arguments),
+            _ => Ok(crate::print::function::standard(name, &arguments)),
+        }
+    }
+
+    fn aggregate(
+        &self,
+        p: &mut Printer,
+        call: &AggregateCall,
+        clauses: &AggregateClauses,
+    ) -> Result<Sql> {
+        use BuiltinAggregate::*;
+        let name = match (call.builtin(), call.arguments.first().map(Expr::data_type)) {
+            (Some(Min | AnyValue), Some(DataType::Boolean)) => "bool_and",
+            (Some(Max), Some(DataType::Boolean)) => "bool_or",
+            (Some(AnyValue), Some(DataType::Bytes | DataType::Other(_))) => "any_value",
+            // any_value came with PostgreSQL 16.
+            (Some(AnyValue), _) => "min",
+            _ => call.function.name(),
+        };
+        Ok(clauses.call(name, &p.operands(&call.arguments, Printer::typed_expr)?))
+    }
+
+    fn has_grouping_sets(&self, _: &Aggregate, _: &Rel) -> bool {
+        true
+    }
+
+    fn fences_once(&self, is_volatile: bool) -> bool {
+        is_volatile
+    }
+}

@@ -1,0 +1,95 @@
+//! Casts on a stock SQLite.
+
+use eggplan_ir::{DataType, Expr};
+
+use super::Sqlite;
+use crate::dialect::floats::{self, ROUND_TO_EVEN};
+use crate::dialect::{Writer, text};
+use crate::print::sql::{Sql, VOLATILE};
+use crate::print::{Printer, Result};
+
+/// Whether text that is cast to this type raises an error if SQLite cannot read it.
+pub(super) fn is_checked(target: &DataType) -> bool {
+    matches!(target, DataType::Boolean | DataType::Date | DataType::Time | DataType::Timestamp)
+}
+
+pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+    use DataType::*;
+    let source = operand.data_type();
+    let is_stored = operand.as_column().is_some_and(|id| p.columns.get(id).origin.is_some());
+    if target.is_text()
+        && matches!(source, Decimal(_))
+        && !(is_stored && *source == DataType::NUMERIC)
+    {
+        let spelling =
+            |places| format!("CASE WHEN {{0}} IS NOT NULL THEN printf('%.{places}f', {{0}}) END");
+        return text::of_decimal(p, operand, spelling);
+    }
+    let (sql, places) = (p.expr(operand)?, p.places.of(operand));
+    let template = match (source, target) {
+        _ if *target == crate::types::dynamic() => return Ok(sql),
+        (_, Other(_)) => return p.plain_cast(&sql, target),
+        (_, Unknown) | (Unknown, Boolean | Date | Time | Timestamp) => return Ok(sql),
+        (Int16 | Int32 | Int64 | Boolean, Int16 | Int32 | Int64)
+        | (Int16 | Int32 | Int64 | Decimal(_) | Float32 | Float64 | Other(_), Decimal(None))
+        | (Float32 | Float64, Float32 | Float64) => return Ok(sql),
+        (_, Decimal(Some((_, to)))) if places.is_some_and(|from| from.most <= (*to).into()) => {
+            return Ok(sql);
+        }
+        (_, Decimal(Some((_, scale)))) => &floats::rounding((*scale).into()),
+        (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
+            &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")
+        }
+        (Decimal(_) | Float32 | Float64, Int16 | Int32 | Int64) => "CAST(round({0}) AS INTEGER)",
+        (Text | Collated(_), Boolean) => &text::to_boolean(&Sqlite::Stock),
+        (_, Boolean) => "({0} <> 0)",
+        (Boolean, Text | Collated(_)) => {
+            "CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END"
+        }
+        (Bytes, Text | Collated(_)) => text::OF_BYTES,
+        (Decimal(_) | Float32 | Float64, Text | Collated(_)) => {
+            // Its `printf` is not to be trusted with more digits.
+            let digits = "printf('%.15g', {0})";
+            &checked(
+                &format!("CAST({digits} AS REAL) = {{0}}"),
+                digits,
+                "a float of more than 15 digits",
+            )
+        }
+        (Timestamp, Date) => "substr({0}, 1, 10)",
+        (Timestamp, Time) => "substr({0}, 12)",
+        (Date, Timestamp) => "datetime({0})",
+        (Text | Collated(_) | Other(_), Date) => &moment("date", "????-??-??*", 10),
+        (Text | Collated(_) | Other(_), Time) => &moment("time", "??:??*", 8),
+        (Text | Collated(_) | Other(_), Timestamp) => &moment("datetime", "????-??-??*", 19),
+        (Interval, _) | (_, Date | Time | Timestamp | Interval) => {
+            return p.refuse(format!("a cast from {source} to {target}"));
+        }
+        _ => return p.plain_cast(&sql, target),
+    };
+    p.template(template, &[sql])
+}
+
+/// A template that gives `value` if the condition holds, and otherwise names what it cannot do.
+fn checked(condition: &str, value: &str, what: &str) -> String {
+    let error = Sqlite::Stock.error(&format!("'SQLite cannot convert {what}'"));
+    format!("CASE WHEN {condition} THEN {value} WHEN {{0}} IS NOT NULL THEN {error} END")
+}
+
+/// Reads ISO text of which the first `length` characters reach to the whole seconds. The functions
+/// would round a fraction to milliseconds and apply a zone, so they do not see the rest.
+fn moment(function: &str, shape: &str, length: usize) -> String {
+    let (text, what) = ("trim({0})", "a date or time that is not in ISO form");
+    let whole = format!("substr({text}, 1, {length})");
+    let is_iso = format!("{text} GLOB '{shape}' AND {function}({whole}) IS NOT NULL");
+    if function == "date" {
+        return checked(&is_iso, &whole, what);
+    }
+    let fraction = format!("round(CAST('0' || substr({text}, {}) AS REAL), 6)", length + 1);
+    let digits = format!("rtrim(substr(printf('%.6f', {fraction}), 2), '.0')");
+    checked(
+        &is_iso,
+        &format!("{function}({whole}, CAST({fraction} AS INTEGER) || ' seconds') || {digits}"),
+        what,
+    )
+}
