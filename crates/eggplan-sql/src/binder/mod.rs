@@ -98,6 +98,7 @@ impl<'a> Binder<'a> {
             let source = (self.dialect == Dialect::Sqlite).then(|| Source::new(sql));
             let context = self.context();
             let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
+            let query = parse::name_parameters(query, sql, self.dialect)?;
             Ok(Statement { query, explain, analyze, start })
         })
     }

@@ -12,7 +12,7 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use self::grammar::{Grammar, INVISIBLE};
 pub(crate) use self::place::{name_place, place};
-pub(crate) use self::tokens::EXCLUSION_MARK;
+pub(crate) use self::tokens::{EXCLUSION_MARK, name_parameters};
 use crate::error::Result;
 use crate::{Dialect, SqlError, SqlErrorKind, limits};
 

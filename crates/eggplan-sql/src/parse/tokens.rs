@@ -1,5 +1,6 @@
 //! Splits a query into tokens, and mends those that sqlparser would not take.
 
+use eggplan_ir::Query;
 use sqlparser::keywords::Keyword;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan, Tokenizer};
 
@@ -25,6 +26,20 @@ pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>
         number_parameters(&mut tokens, dialect);
     }
     Ok(tokens)
+}
+
+/// Gives the parameters of `query` the names that SQLite knows them by: `:id`, `@id` or `$id`.
+pub(crate) fn name_parameters(mut query: Query, sql: &str, dialect: Dialect) -> Result<Query> {
+    if dialect == Dialect::Sqlite && !query.parameters.is_empty() && sql.contains([':', '@', '$']) {
+        let mut tokens = tokenize_anything(without_bom(sql), dialect)?;
+        for (name, number) in number_parameters(&mut tokens, dialect).named {
+            let position = usize::try_from(number - 1).unwrap_or(usize::MAX);
+            if let Some(parameter) = query.parameters.get_mut(position) {
+                parameter.name = Some(name.into());
+            }
+        }
+    }
+    Ok(query)
 }
 
 pub(super) fn tokenize_anything(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>> {
