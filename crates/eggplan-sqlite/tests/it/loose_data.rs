@@ -30,6 +30,7 @@ const QUERIES: &[&str] = &[
     "SELECT a.i, b.x FROM t a JOIN t b ON a.i = b.x",
     "SELECT s FROM t WHERE s = 1 OR s LIKE 'A%'",
     "SELECT a.i, b.s FROM t a JOIN t b ON a.i = b.s",
+    "SELECT json_array(o, n, json(o)) FROM (SELECT json_object('s', s) AS o, i + 1 AS n FROM t)",
 ];
 
 const TIDY: &str = "

@@ -25,8 +25,9 @@ pub(super) fn is_collated(value: &Expr) -> bool {
 
 /// Whether it is `… COLLATE name`.
 pub(super) fn is_collate(value: &Expr) -> bool {
-    matches!(value.kind(), ExprKind::Cast(operand)
-        if value.data_type().is_text() && operand.data_type().is_text())
+    let ExprKind::Cast(operand) = value.kind() else { return false };
+    let source = operand.data_type();
+    value.data_type().is_text() && (source.is_text() || *source == DataType::Unknown)
 }
 
 /// The collation that is written within `value`.

@@ -6,7 +6,9 @@ use eggplan_ir::{
 };
 
 use super::collation::{self, without_collation};
-use super::values::{hidden, is_native, numeric, own_function, textual, truth, unify};
+use super::values::{
+    concatenate, hidden, is_native, native, numeric, own_function, textual, truth, unify,
+};
 use crate::binder::context::Context;
 use crate::error::Result;
 use crate::types::dynamic;
@@ -77,8 +79,29 @@ impl Context<'_> {
         }
     }
 
+    /// JSON that comes out of a subquery is plain text, which `json_array(doc)` puts in quotes. It
+    /// must stay so when the subquery is merged into the query.
+    fn as_json_arguments(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
+        const EMBEDDING: &str = "json_array json_group_array json_group_object json_insert \
+            json_object json_quote json_replace json_set";
+        if !EMBEDDING.split(' ').any(|each| each == name) {
+            return Ok(values);
+        }
+        let plain = |value: Expr| {
+            let is_derived = value.as_column().is_some_and(|id| self.computed.contains(id));
+            if !is_derived || !(value.data_type().is_text() || is_native(&value)) {
+                return Ok(value);
+            }
+            let kind = self.carried("typeof", vec![value.clone()])?;
+            let text = native(concatenate(value.clone(), Expr::literal(""))?);
+            Ok(Expr::case(vec![(kind.equals(Expr::literal("text")), text)], hidden(value)))
+        };
+        values.into_iter().map(plain).collect()
+    }
+
     /// A call for SQLite to evaluate.
     fn carried(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
+        let values = self.as_json_arguments(name, values)?;
         let lists = [
             (TEXT, DataType::Text),
             (INTEGER, DataType::Int64),
