@@ -54,8 +54,15 @@ pub(crate) fn warn_at(warning: &Warning, sql: &Text) {
 }
 
 fn with_snippet(level: Level<'_>, title: &str, error: &SqlError, sql: &Text) -> String {
-    let snippet = error.span().map(|span| {
-        Snippet::source(&sql.content).path(&sql.name).annotation(AnnotationKind::Primary.span(span))
+    let snippet = error.span().filter(|span| sql.content.get(span.clone()).is_some()).map(|span| {
+        // Only the lines at fault, since a large dump may have a warning for each of its views.
+        let start = sql.content[..span.start].rfind('\n').map_or(0, |at| at + 1);
+        let end =
+            sql.content[span.end..].find('\n').map_or(sql.content.len(), |at| span.end + at + 1);
+        let lines = Snippet::source(&sql.content[start..end]).line_start(error.line().unwrap_or(1));
+        lines
+            .path(&sql.name)
+            .annotation(AnnotationKind::Primary.span(span.start - start..span.end - start))
     });
     let title = if snippet.is_some() { title.to_owned() } else { format!("{}: {title}", sql.name) };
     let help = error.help().map(|help| Level::HELP.message(help));

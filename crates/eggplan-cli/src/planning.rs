@@ -85,7 +85,7 @@ impl PlanArgs {
     /// data, or else for one that has every operator.
     pub(crate) fn planner(&self, dialect: Option<Dialect>) -> Result<Planner> {
         let sql = self.query.text()?;
-        let mut source = self.source.load()?;
+        let mut source = self.source.load(dialect)?;
         let statement = source.bind(&sql)?;
         let mut builder = Optimizer::builder(source.catalog())
             .statistics(source.statistics(&statement.query)?)

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
-use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, allow_view};
+use eggplan::sql::{Binder, Declarations, Dialect, SchemaReader, Statement, allow_view};
 use eggplan::statistics_file;
 use eggplan_sqlite::rusqlite::Connection;
 use eggplan_sqlite::{Database, Settings, Store};
@@ -81,7 +81,8 @@ enum Origin {
 }
 
 impl SourceArgs {
-    pub(crate) fn load(&self) -> Result<Source> {
+    /// Loads the catalog, for plans that run on `target` if that is known.
+    pub(crate) fn load(&self, target: Option<Dialect>) -> Result<Source> {
         let origin = match &self.db {
             Some(path) => {
                 let database = self.open(path, false)?;
@@ -91,7 +92,7 @@ impl SourceArgs {
             }
             None => match self.server.open(&self.schema)? {
                 Some(server) => Origin::Server(Box::new(server)),
-                None => self.declared()?,
+                None => self.declared(target)?,
             },
         };
         let statistics = self.stats.iter().map(|path| Text::read(path)).collect::<Result<_>>()?;
@@ -131,14 +132,18 @@ impl SourceArgs {
         Ok(database)
     }
 
-    fn declared(&self) -> Result<Origin> {
+    fn declared(&self, target: Option<Dialect>) -> Result<Origin> {
         let (reading, mut catalog) = (self.reading(), MemoryCatalog::new());
         let model = self.model.as_ref().map(|path| Model::read(path, reading, &mut catalog));
         let model = model.transpose()?;
+        let mut reader = SchemaReader::new().reading(reading).replacing(model.is_some());
+        if let Some(target) = target {
+            reader = reader.for_postgres(target == Dialect::Postgres);
+        }
+        let mut known = Declarations::default();
         for path in &self.schema {
             let ddl = Text::read(path)?;
-            let reader = SchemaReader::new().reading(reading).replacing(model.is_some());
-            let loaded = reader.load(&ddl.content, &mut catalog);
+            let loaded = reader.load_part(&ddl.content, &mut catalog, &mut known);
             loaded.map_err(|e| locate(&e, &ddl))?.iter().for_each(|w| warn_at(w, &ddl));
         }
         let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());

@@ -29,6 +29,6 @@ pub use binder::{Binder, Statement, bind};
 pub use dialect::Dialect;
 pub use error::{SqlError, SqlErrorKind, Warning};
 pub use print::{PrintError, print, print_for_extended_sqlite, print_index};
-pub use schema::{SchemaReader, allow_view, load_schema};
+pub use schema::{Declarations, SchemaReader, allow_view, load_schema};
 #[doc(hidden)]
 pub use types::{collation, is_ordered};

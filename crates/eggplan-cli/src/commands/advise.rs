@@ -51,7 +51,7 @@ enum Format {
 
 impl Advise {
     pub(super) fn run(&self, out: &mut dyn Write) -> Result<()> {
-        let source = self.source.load()?;
+        let source = self.source.load(self.dialect.map(Dialect::from))?;
         let mut log = QueryLog::new();
         for path in &self.log {
             read(path, &mut log).with_context(|| format!("cannot read {}", path.display()))?;

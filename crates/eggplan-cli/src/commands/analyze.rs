@@ -35,7 +35,7 @@ impl Analyze {
                 path.display()
             );
         }
-        let source = self.source.load()?;
+        let source = self.source.load(None)?;
         let statistics = match source.server() {
             Some(_) => source.all_statistics()?,
             None => self.read_data(&source)?,

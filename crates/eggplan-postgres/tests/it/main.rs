@@ -2,6 +2,7 @@
 
 mod catalog;
 mod connect;
+mod dump;
 mod meaning;
 mod views;
 

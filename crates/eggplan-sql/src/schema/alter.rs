@@ -72,13 +72,13 @@ impl Loader<'_> {
             let first = parser.peek_token();
             if take(parser, "owner to") {
                 let owner = self.name(parser)?.name;
-                self.rights.set_owner(Object::Relation(name.clone()), owner);
+                self.known.rights.set_owner(Object::Relation(name.clone()), owner);
             } else if sees(parser, "rename") || sees(parser, "set schema") {
                 let error = SqlError::unsupported(format_args!("this ALTER VIEW … {first}"));
                 return Err(error.at(first.span));
             } else if let sets = take(parser, "set")
                 && (sets || take(parser, "reset"))
-                && let Some(view) = self.views.get_mut(name)
+                && let Some(view) = self.known.views.get_mut(name)
             {
                 view.options.read(parser, sets)?;
             }
@@ -93,14 +93,14 @@ impl Loader<'_> {
         let schema = Object::Schema(self.name(parser)?.name);
         if take(parser, "owner to") {
             let owner = self.name(parser)?.name;
-            self.rights.set_owner(schema, owner);
+            self.known.rights.set_owner(schema, owner);
         }
         Ok(())
     }
 
     /// Makes a change to each of the table's partitions and children.
     fn pass_down(&mut self, table: &TableName, change: impl Fn(&mut Table)) {
-        for name in self.coverage.descendants(table) {
+        for name in self.known.coverage.descendants(table) {
             if let Some(mut child) = self.catalog.table(&name) {
                 change(Arc::make_mut(&mut child));
                 self.catalog.add_table(child);
@@ -141,7 +141,7 @@ impl Loader<'_> {
                 Ok(child) => child.name,
                 // Nothing is known of a partition that is left out: it may be a foreign table.
                 Err(_) if self.is_dump => {
-                    self.coverage.foreign.insert(child.exact());
+                    self.known.coverage.foreign.insert(child.exact());
                     child.exact()
                 }
                 Err(error) => return Err(error),
@@ -151,12 +151,12 @@ impl Loader<'_> {
             table.row_security = true;
         } else if take(parser, "owner to") {
             let owner = self.name(parser)?.name;
-            self.rights.set_owner(Object::Relation(table.name.clone()), owner);
+            self.known.rights.set_owner(Object::Relation(table.name.clone()), owner);
         } else if take(parser, "inherit") {
             let parent = self.table(&self.table_name(parser)?)?.name;
             self.inherit(&parent, &table.name);
         } else if take_any(parser, &["disable trigger all", "alter constraint"]) {
-            self.coverage.unguarded.insert(table.name.clone());
+            self.known.coverage.unguarded.insert(table.name.clone());
         } else if take_any(parser, &["alter column", "alter"]) {
             let position = self.name(parser)?.column_of(table)?;
             if sees(parser, "type") || sees(parser, "set data") {

@@ -11,6 +11,8 @@ use super::loader::Loader;
 
 #[derive(Default)]
 pub(super) struct Coverage {
+    /// The tables that have `PARTITION BY`.
+    pub(super) partitioned: HashSet<TableName>,
     /// Each table's partitions, or the tables that inherit from it.
     pub(super) children: HashMap<TableName, Vec<TableName>>,
     /// Tables that others inherit from. A child need not keep even its parent's `NOT NULL`.
@@ -65,18 +67,18 @@ impl Coverage {
 impl Loader<'_> {
     /// Notes that the index was made on `ONLY` this table, and so not on its partitions.
     pub(super) fn await_partitions(&mut self, table: &TableName, index: &Name) {
-        let partitions = self.coverage.children.get(table).map_or(0, Vec::len);
+        let partitions = self.known.coverage.children.get(table).map_or(0, Vec::len);
         // A dump may be of some tables only, and leave the partitions out.
         let missing = partitions.max(usize::from(self.is_dump));
-        if missing > 0 && (self.partitioned.contains(table) || partitions > 0) {
+        if missing > 0 && self.known.coverage.partitioned.contains(table) {
             let schema = table.schema.clone().unwrap_or_else(|| "public".into());
             let index = TableName::in_schema(schema, index.clone());
-            self.coverage.unfinished.insert(index, (table.clone(), missing));
+            self.known.coverage.unfinished.insert(index, (table.clone(), missing));
         }
     }
 
     pub(super) fn withdraw_unfinished_indexes(&mut self) {
-        for (index, (table, _)) in std::mem::take(&mut self.coverage.unfinished) {
+        for (index, (table, _)) in std::mem::take(&mut self.known.coverage.unfinished) {
             if let Some(mut table) = self.catalog.table(&table)
                 && let Some(position) = table.indexes.iter().position(|it| it.name == index.name)
             {
@@ -87,7 +89,7 @@ impl Loader<'_> {
     }
 
     pub(super) fn withdraw_constraints(&mut self) {
-        let (coverage, tables) = (&self.coverage, self.catalog.tables());
+        let (coverage, tables) = (&self.known.coverage, self.catalog.tables());
         let names = |is_wanted: &dyn Fn(&Table) -> bool| -> HashSet<TableName> {
             tables.iter().filter(|it| is_wanted(it)).map(|it| it.name.clone()).collect()
         };

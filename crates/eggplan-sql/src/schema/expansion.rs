@@ -41,7 +41,7 @@ pub fn allow_view(catalog: &mut MemoryCatalog, name: &TableName) -> bool {
 
 impl Loader<'_> {
     pub(super) fn settle_views(&mut self) {
-        let (declared, mut changed) = (std::mem::take(&mut self.views), HashSet::new());
+        let (declared, mut changed) = (std::mem::take(&mut self.known.views), HashSet::new());
         let (order, path) = (in_order(&declared), self.path.clone());
         for name in order {
             let view = &declared[name];
@@ -55,8 +55,9 @@ impl Loader<'_> {
             if let Some(hidden) = &hidden {
                 self.keep_as_table(hidden);
             }
-            changed.extend((is_outdated || hidden.is_some()).then_some(name));
+            changed.extend((is_outdated || hidden.is_some()).then(|| name.clone()));
         }
+        self.known.views = declared;
         self.use_path(path);
         self.refresh_views();
     }
@@ -64,6 +65,7 @@ impl Loader<'_> {
     /// Binds a view anew, after one that it reads was replaced or became a table.
     fn bind_again(&mut self, name: &TableName, view: &Declared) {
         self.use_path(view.path.clone());
+        self.server_mut().names_are_qualified = view.is_dumped;
         let bound = with_parser(view.tokens.clone(), self.dialect, |parser| {
             (0..view.start).for_each(|_| parser.advance_token());
             Ok(self.definition(parser, &mut Vec::new())?.query)
@@ -102,9 +104,9 @@ impl Loader<'_> {
         let (object, Some(declared)) = (Object::Relation(view.name.clone()), declared) else {
             return true;
         };
-        let owner = self.rights.owner(&object);
+        let owner = self.known.rights.owner(&object);
         // A dump without owners is usually one without grants too.
-        if declared.options.barrier || (self.is_dump && owner.is_none()) {
+        if declared.options.barrier || (declared.is_dumped && owner.is_none()) {
             return false;
         }
         let schemas =
@@ -114,12 +116,12 @@ impl Loader<'_> {
         let reads_tables = |role: &Name| {
             tables.iter().all(|table| {
                 // A foreign server may show each role other rows.
-                self.rights.allows(role, &Object::Relation(table.name.clone()))
-                    && !self.coverage.reaches(&table.name, &self.coverage.foreign)
+                self.known.rights.allows(role, &Object::Relation(table.name.clone()))
+                    && !self.known.coverage.reaches(&table.name, &self.known.coverage.foreign)
             })
         };
-        self.rights.readers(&object).all(|role| {
-            schemas.iter().all(|schema| self.rights.allows(role, schema))
+        self.known.rights.readers(&object).all(|role| {
+            schemas.iter().all(|schema| self.known.rights.allows(role, schema))
                 && (declared.options.invoker || Some(role) == owner || reads_tables(role))
         })
     }
@@ -130,7 +132,8 @@ impl Loader<'_> {
 
     fn keep_as_table(&mut self, view: &View) {
         let mut table = stored(view);
-        table.volatile = view.query.root.volatility() != Volatility::Immutable;
+        table.volatile = view.query.root.volatility() != Volatility::Immutable
+            || view.query.tables().iter().any(|it| it.volatile);
         table.row_security = view.query.tables().iter().any(|it| self.has_row_security(it));
         self.catalog.add_table(table);
     }
@@ -149,6 +152,10 @@ impl Loader<'_> {
             view.query = self.refreshed(&view.query).unwrap_or(view.query);
             let unfit = |table: &Arc<Table>| match self.current(table) {
                 None => Some(format!("{} was dropped or defined again", table.name)),
+                // Nor can it be ruled out that such a view reaches row security.
+                Some(it) if it.volatile => {
+                    Some(format!("{} may give other rows each time", it.name))
+                }
                 Some(it) => it.row_security.then(|| format!("{} has row security", table.name)),
             };
             view.disabled = view.query.tables().iter().find_map(unfit).or(view.disabled);

@@ -173,7 +173,7 @@ impl Loader<'_> {
         if take(parser, "attach partition") {
             let child = self.full_name(&self.table_name(parser)?);
             let parent = self.full_name(&name);
-            self.coverage.attach_index(parent, child);
+            self.known.coverage.attach_index(parent, child);
         } else if take(parser, "rename to") {
             let new = self.name(parser)?.name;
             // An unfinished index is known only by its old name.

@@ -2,20 +2,18 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{Catalog, Expr, MemoryCatalog, Name, Table, TableName};
+use eggplan_ir::{Catalog, DataType, Expr, MemoryCatalog, Name, Table, TableName};
 use hashbrown::{HashMap, HashSet};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 
-use super::SchemaReader;
 use super::constraint::Reference;
-use super::coverage::Coverage;
 use super::path::{self, Path};
-use super::rights::{Object, Rights};
+use super::rights::Object;
 use super::script::{expected, sees, take, take_any};
 use super::split::{Script, Tokens, configured_path, starts};
-use super::view::Declared;
+use super::{Declarations, SchemaReader};
 use crate::binder::Context;
 use crate::error::{Result, Source};
 use crate::names::{Relation, Written, WrittenTable};
@@ -34,8 +32,6 @@ pub(super) struct Loader<'a> {
     /// Whether the script is laid over a file or a model, whose views eggplan itself provides.
     pub(super) is_overlay: bool,
     warnings: Vec<Warning>,
-    /// How many statements have been read.
-    pub(super) turn: usize,
     pub(super) path: Path,
     /// The search path that the catalog began with.
     pub(super) first_path: Vec<Name>,
@@ -46,11 +42,7 @@ pub(super) struct Loader<'a> {
     pub(super) references: Vec<Reference>,
     /// The views and tables that have been left out so far.
     pub(super) missing: HashSet<Name>,
-    pub(super) views: HashMap<TableName, Declared>,
-    pub(super) rights: Rights,
-    pub(super) coverage: Coverage,
-    /// The tables that have `PARTITION BY`.
-    pub(super) partitioned: HashSet<TableName>,
+    pub(super) known: &'a mut Declarations,
     /// Tables and their partitions. The bounds are known only if the parent has a `partitioning`.
     pub(super) partitions: Vec<(TableName, TableName)>,
     /// What the catalog began with and may be defined again, by its name in lower case.
@@ -59,13 +51,25 @@ pub(super) struct Loader<'a> {
 
 impl<'a> Loader<'a> {
     pub(super) fn new(
-        catalog: MemoryCatalog,
+        mut catalog: MemoryCatalog,
+        known: &'a mut Declarations,
         reader: SchemaReader,
         source: &'a Source<'a>,
         script: &Script,
     ) -> Self {
-        let known = if reader.replacing { catalog.names() } else { Vec::new() };
-        let known = known.into_iter().map(|name| (name.to_string().to_ascii_lowercase(), name));
+        let server = catalog.functions_mut().server_mut();
+        server.names_are_qualified = script.is_dump;
+        let is_own_engine = reader.dialect == Dialect::Postgres && !reader.replacing;
+        if is_own_engine && reader.for_postgres.unwrap_or(script.is_dump) {
+            // DDL does not name the database's locale.
+            server.text.get_or_insert(DataType::collated("default", true));
+        }
+        let names = if reader.replacing { catalog.names() } else { Vec::new() };
+        let names = names.into_iter().map(|name| (name.to_string().to_ascii_lowercase(), name));
+        let shared_names = path::shared_names(&script.statements);
+        if !shared_names.is_empty() && !script.is_dump && catalog.search_path().is_empty() {
+            catalog.set_search_path(["public"]);
+        }
         Self {
             first_path: catalog.search_path().to_vec(),
             catalog,
@@ -74,18 +78,14 @@ impl<'a> Loader<'a> {
             is_dump: script.is_dump,
             is_overlay: reader.replacing,
             warnings: Vec::new(),
-            turn: 0,
             path: None,
-            shared_names: path::shared_names(&script.statements),
+            shared_names,
             optional: None,
             references: Vec::new(),
             missing: HashSet::new(),
-            views: HashMap::new(),
-            rights: Rights::new(),
-            coverage: Coverage::default(),
-            partitioned: HashSet::new(),
+            known,
             partitions: Vec::new(),
-            replaceable: known.collect(),
+            replaceable: names.collect(),
         }
     }
 
@@ -125,6 +125,7 @@ impl<'a> Loader<'a> {
         self.resolve_references();
         self.withdraw_constraints();
         self.settle_views();
+        self.server_mut().names_are_qualified = false;
         // A dump's empty path is its own, and not its reader's.
         self.use_path(last_path.filter(|path| !path.is_empty()));
         self.warnings.sort_by_key(|warning| warning.cause.line());
@@ -137,7 +138,7 @@ impl<'a> Loader<'a> {
         tokens: &[TokenWithSpan],
         waiting: &mut Vec<(Tokens, Path, Warning)>,
     ) -> Result<()> {
-        (self.optional, self.turn) = (None, self.turn + 1);
+        (self.optional, self.known.turn) = (None, self.known.turn + 1);
         if let Some(list) = configured_path(tokens) {
             self.configure_path(list);
         }
@@ -176,6 +177,8 @@ impl<'a> Loader<'a> {
                 self.alter_index(parser)
             } else if take(parser, "schema") {
                 self.alter_schema(parser)
+            } else if take_any(parser, &["function", "routine"]) {
+                self.alter_function(parser)
             } else {
                 Ok(())
             }
@@ -207,10 +210,9 @@ impl<'a> Loader<'a> {
     }
 
     fn create(&mut self, parser: &mut Parser, tokens: &[TokenWithSpan]) -> Result<()> {
-        const OTHERS: &str = "access aggregate cast collation constraint conversion data database \
-            default domain event extension function group language operator policy procedural \
-            procedure property publication role rule sequence server statistics subscription \
-            tablespace text transform trigger trusted type user";
+        const OTHERS: &str = "access constraint conversion data database default event extension \
+            group language policy procedural procedure property publication role rule \
+            sequence server statistics subscription tablespace text transform trigger trusted user";
         let replace = take(parser, "or replace");
         while take_any(parser, &["global", "local", "temp", "temporary", "unlogged"]) {}
         let is_foreign = take(parser, "foreign");
@@ -225,6 +227,22 @@ impl<'a> Loader<'a> {
             let name = self.table_name(parser)?;
             self.may_skip("table", &name);
             Err(SqlError::unsupported("a virtual table or a recursive view").at(name.name.place))
+        } else if take(parser, "domain") {
+            self.create_domain(parser)
+        } else if take(parser, "type") {
+            self.create_type(parser)
+        } else if take(parser, "collation") {
+            self.create_collation(parser)
+        } else if take(parser, "function") {
+            self.create_function(parser)
+        } else if take(parser, "aggregate") {
+            self.create_aggregate(parser)
+        } else if take(parser, "cast") {
+            self.create_cast(parser)
+        } else if take_any(parser, &["operator class", "operator family"]) {
+            Ok(())
+        } else if take(parser, "operator") {
+            self.create_operator(parser)
         } else if OTHERS.split(' ').any(|word| sees(parser, word)) {
             Ok(())
         } else {
@@ -299,9 +317,9 @@ impl<'a> Loader<'a> {
                 let name = relation.name();
                 self.drop_references(name);
                 self.catalog.remove(name);
-                self.views.remove(name);
-                self.rights.forget(&Object::Relation(name.clone()));
-                self.coverage.children.remove(name);
+                self.known.views.remove(name);
+                self.known.rights.forget(&Object::Relation(name.clone()));
+                self.known.coverage.children.remove(name);
             }
             if !parser.consume_token(&Token::Comma) {
                 return Ok(());

@@ -14,12 +14,15 @@ mod partition;
 mod path;
 mod psql;
 mod rights;
+mod routine;
 mod script;
 mod split;
 mod table;
+mod types;
 mod view;
 
-use eggplan_ir::MemoryCatalog;
+use eggplan_ir::{Column, MemoryCatalog, TableName};
+use hashbrown::HashMap;
 
 pub use self::expansion::allow_view;
 use self::loader::Loader;
@@ -41,12 +44,24 @@ pub fn load_schema(ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning
     SchemaReader::new().load(ddl, catalog)
 }
 
+/// What the scripts read so far say that a catalog has no place for, such as grants and inheritance.
+#[derive(Default)]
+pub struct Declarations {
+    /// How many statements have been read.
+    turn: usize,
+    views: HashMap<TableName, view::Declared>,
+    rights: rights::Rights,
+    coverage: coverage::Coverage,
+    composites: HashMap<TableName, Vec<Column>>,
+}
+
 /// Reads DDL in some dialect.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct SchemaReader {
     dialect: Dialect,
     replacing: bool,
+    for_postgres: Option<bool>,
 }
 
 impl SchemaReader {
@@ -66,15 +81,36 @@ impl SchemaReader {
         Self { replacing, ..self }
     }
 
+    /// Says whether plans go back to PostgreSQL, as by default those over a `pg_dump` do.
+    ///
+    /// They then keep what only PostgreSQL has, such as `char(n)`, and assume no locale. Otherwise
+    /// types become the nearest that every engine has, and text sorts by bytes.
+    pub fn for_postgres(self, for_postgres: bool) -> Self {
+        Self { for_postgres: Some(for_postgres), ..self }
+    }
+
     /// Adds the tables, indexes and views of `ddl` to `catalog`, which an error leaves unchanged.
     ///
     /// A view, index or constraint that eggplan cannot understand is left out with a warning.
     /// Statements that have no bearing on queries, such as `COMMENT`, are passed over.
     pub fn load(&self, ddl: &str, catalog: &mut MemoryCatalog) -> Result<Vec<Warning>, SqlError> {
+        self.load_part(ddl, catalog, &mut Declarations::default())
+    }
+
+    /// Loads one of several scripts that make up a schema. Each is given the same `known`, so that a
+    /// `GRANT` in one bears on a view in another.
+    pub fn load_part(
+        &self,
+        ddl: &str,
+        catalog: &mut MemoryCatalog,
+        known: &mut Declarations,
+    ) -> Result<Vec<Warning>, SqlError> {
         limits::check(ddl.len(), limits::SCHEMA_BYTES, "bytes in a schema")?;
         let source = Source::new(ddl);
         let (loaded, mut warnings) = Script::split(ddl, &source, self.dialect)
-            .and_then(|script| Loader::new(catalog.clone(), *self, &source, &script).run(script))
+            .and_then(|script| {
+                Loader::new(catalog.clone(), known, *self, &source, &script).run(script)
+            })
             .map_err(|error| error.locate(&source))?;
         warnings
             .iter_mut()

@@ -48,7 +48,7 @@ impl Loader<'_> {
             let last = Some(&parser.get_current_token().token).filter(|_| parser.index() > start);
             let Token::Word(word) = last? else { return None };
             let column = self.written(&word.to_ident(Span::empty())).name;
-            columns.push(Column::new(column, DataType::other("anyelement")));
+            columns.push(Column::new(column, DataType::opaque()));
             if !parser.consume_token(&Token::Comma) {
                 return Some(Table::new(name.clone(), columns));
             }

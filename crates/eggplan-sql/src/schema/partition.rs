@@ -16,7 +16,7 @@ use crate::parse::{Parsed, place};
 
 impl Loader<'_> {
     pub(super) fn partition_by(&mut self, parser: &mut Parser, table: &mut Table) -> Result<()> {
-        self.partitioned.insert(table.name.clone());
+        self.known.coverage.partitioned.insert(table.name.clone());
         let method = parser.peek_token_ref().span;
         let ordered = take_any(parser, &["range", "list"]) || {
             expect(parser, "hash")?;
@@ -48,7 +48,7 @@ impl Loader<'_> {
         child: &TableName,
     ) -> Result<()> {
         self.partitions.push((parent.name.clone(), child.clone()));
-        self.coverage.children.entry(parent.name.clone()).or_default().push(child.clone());
+        self.known.coverage.children.entry(parent.name.clone()).or_default().push(child.clone());
         let Some(mut partitioning) = parent.partitioning.take() else { return Ok(()) };
         let at = parser.peek_token_ref().span;
         match self.bound(parser, parent, partitioning.column) {

@@ -82,7 +82,7 @@ impl Loader<'_> {
         let name = is_named.then(|| self.name(parser)).transpose()?;
         let owner = take(parser, "authorization").then(|| self.name(parser)).transpose()?;
         let name = name.or(owner.clone()).map(|name| name.name).unwrap_or_default();
-        self.rights.add_schema(name.clone(), owner.map(|owner| owner.name));
+        self.known.rights.add_schema(name.clone(), owner.map(|owner| owner.name));
         Ok(name)
     }
 }

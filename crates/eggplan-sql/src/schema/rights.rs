@@ -8,6 +8,7 @@ use sqlparser::tokenizer::Token;
 use super::loader::Loader;
 use super::script::{at_end, sees, sees_bracket, skip, take, take_any};
 use crate::error::Result;
+use crate::parse::is_word;
 
 /// The role that stands for everyone.
 const PUBLIC: &str = "public";
@@ -29,12 +30,14 @@ struct Holders {
 
 pub(super) struct Rights(HashMap<Object, Holders>);
 
-impl Rights {
-    pub(super) fn new() -> Self {
+impl Default for Rights {
+    fn default() -> Self {
         let everyone = Holders { whole: [PUBLIC.into()].into(), ..Holders::default() };
         Self([(Object::Schema("public".into()), everyone)].into())
     }
+}
 
+impl Rights {
     pub(super) fn add_schema(&mut self, name: Name, owner: Option<Name>) {
         let holders = self.0.entry(Object::Schema(name)).or_default();
         holders.whole.extend(owner);
@@ -95,7 +98,7 @@ impl Loader<'_> {
             Ok(self.name(parser)?.name)
         })?;
         for object in objects {
-            let holders = self.rights.0.entry(object).or_default();
+            let holders = self.known.rights.0.entry(object).or_default();
             for role in &roles {
                 match (gives, whole) {
                     (true, true) => _ = holders.whole.insert(role.clone()),
@@ -119,7 +122,13 @@ impl Loader<'_> {
             names.retain(|name| schemas.contains(name.schema.as_ref().unwrap_or(&"public".into())));
             return Ok(names.into_iter().map(Object::Relation).collect());
         }
-        take(parser, "table");
+        // The word before another name is a kind of object, such as `FUNCTION`.
+        let second = &parser.peek_nth_token_ref(1).token;
+        let is_kind =
+            matches!(second, Token::Word(_)) && !is_word(second, "to") && !is_word(second, "from");
+        if !take(parser, "table") && is_kind {
+            return Ok(Vec::new());
+        }
         let find = |parser: &mut Parser| {
             let found = self.table_name(parser).and_then(|name| name.find(&self.catalog));
             Ok(found.ok().map(|relation| Object::Relation(relation.name().clone())))

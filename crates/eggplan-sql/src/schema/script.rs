@@ -105,3 +105,23 @@ pub(super) fn list<T>(
         }
     }
 }
+
+/// Reads `(name [= value], …)`. `read` is given each name in lower case, and may read its value.
+pub(super) fn settings(
+    parser: &mut Parser,
+    mut read: impl FnMut(&mut Parser, &str) -> Result<()>,
+) -> Result<()> {
+    let setting = |parser: &mut Parser| {
+        let name = parser.parse_identifier().or_syntax_error()?.value.to_ascii_lowercase();
+        let _ = parser.consume_token(&Token::Eq);
+        read(parser, &name).map(|()| skip_item(parser))
+    };
+    list(parser, setting).map(drop)
+}
+
+/// Whether the value of a setting, which comes next, is true. So is none.
+pub(super) fn is_true(parser: &Parser) -> bool {
+    let value = parser.peek_token_ref().to_string().to_ascii_lowercase();
+    let value = value.trim_matches(['\'', '"']);
+    at_item_end(parser) || value == "on" || value.starts_with(['t', 'y', '1'])
+}

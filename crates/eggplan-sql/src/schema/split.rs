@@ -5,7 +5,7 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 use super::psql;
 use crate::error::{Result, Source};
 use crate::parse::{is_word, tokenize};
-use crate::{Dialect, SqlError, SqlErrorKind, limits};
+use crate::{Dialect, SqlError, SqlErrorKind, limits, types};
 
 pub(super) type Tokens = Vec<TokenWithSpan>;
 
@@ -135,12 +135,25 @@ fn shallow(statement: &[TokenWithSpan]) -> Tokens {
             _ => level,
         };
         match (outside > limits::NESTING, level > limits::NESTING) {
-            (false, false) => Some(each.clone()),
+            (false, false) => Some(unquoted(each)),
             (false, true) => Some(TokenWithSpan::new(Token::Char('…'), each.span)),
             (true, _) => None,
         }
     };
     statement.iter().filter_map(keep).collect()
+}
+
+/// `--quote-all-identifiers` quotes even the names of built-in types, which a parser knows as keywords.
+fn unquoted(token: &TokenWithSpan) -> TokenWithSpan {
+    match &token.token {
+        Token::Word(word)
+            if ["bpchar", "btree", "bytea", "date", "text"].contains(&&*word.value)
+                || types::is_ordered(&word.value) =>
+        {
+            TokenWithSpan::new(Token::make_word(&word.value, None), token.span)
+        }
+        _ => token.clone(),
+    }
 }
 
 /// The statement with each of SQLite's `[names]` as one token.

@@ -1,6 +1,7 @@
 //! `CREATE TABLE`, and the definition of a column.
 
 use eggplan_ir::{Column, DataType, Table, TableName};
+use sqlparser::ast;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
 
@@ -33,6 +34,13 @@ const CLAUSES: [&str; 13] = [
 
 const SERIALS: [&str; 6] = ["smallserial", "serial", "bigserial", "serial2", "serial4", "serial8"];
 
+pub(super) struct ColumnType<'a> {
+    pub(super) data_type: DataType,
+    /// Its text.
+    declared: &'a str,
+    padding: Option<u32>,
+}
+
 impl Loader<'_> {
     pub(super) fn create_table(
         &mut self,
@@ -45,13 +53,8 @@ impl Loader<'_> {
         if self.has(&name.exact()) && !replace {
             return if may_exist { Ok(()) } else { Err(Self::already_exists(&name)) };
         }
-        if sees(parser, "as") || sees(parser, "of") {
+        if sees(parser, "as") {
             self.may_skip("table", &name);
-            if sees(parser, "of") {
-                return Err(
-                    SqlError::unsupported("a table of a composite type").at(name.name.place)
-                );
-            }
             return self.create_table_as(parser, &name);
         }
         let (mut table, mut constraints) = (Table::new(name.exact(), []), Vec::new());
@@ -61,7 +64,16 @@ impl Loader<'_> {
         if let Some(parent) = &parent {
             table.columns = parent.columns.clone();
         }
-        if parent.is_none() || sees_bracket(parser) {
+        let is_typed = take(parser, "of");
+        if is_typed {
+            let written = self.table_name(parser)?;
+            let Some(columns) = self.known.composites.get(&self.full_name(&written)) else {
+                self.may_skip("table", &name);
+                return Err(written.name.unknown("composite type", std::iter::empty()));
+            };
+            table.columns = columns.clone();
+        }
+        if (parent.is_none() && !is_typed) || sees_bracket(parser) {
             list(parser, |parser| self.element(parser, &mut table, &mut constraints))?;
         }
         if let Some(mut parent) = parent {
@@ -69,7 +81,7 @@ impl Loader<'_> {
             self.catalog.add_table(parent);
         }
         let keyed_by_primary = self.table_options(parser, &mut table, &name)?;
-        self.coverage.foreign.extend(is_foreign.then(|| name.exact()));
+        self.known.coverage.foreign.extend(is_foreign.then(|| name.exact()));
         limits::check(table.columns.len(), limits::COLUMNS, "columns")?;
         for mut constraint in constraints {
             constraint.holds_rows |= keyed_by_primary;
@@ -121,8 +133,8 @@ impl Loader<'_> {
     }
 
     pub(super) fn inherit(&mut self, parent: &TableName, child: &TableName) {
-        self.coverage.inherited.insert(parent.clone());
-        self.coverage.children.entry(parent.clone()).or_default().push(child.clone());
+        self.known.coverage.inherited.insert(parent.clone());
+        self.known.coverage.children.entry(parent.clone()).or_default().push(child.clone());
     }
 
     /// One item between the brackets.
@@ -154,8 +166,9 @@ impl Loader<'_> {
         constraints: &mut Vec<Constraint>,
     ) -> Result<()> {
         let name = self.name(parser)?;
-        let (data_type, declared) = self.column_type(parser)?;
+        let ColumnType { data_type, declared, padding } = self.column_type(parser)?;
         let mut column = Column::new(name.name.clone(), data_type);
+        column.padding = padding;
         column.nullable = !SERIALS.iter().any(|serial| serial.eq_ignore_ascii_case(declared));
         let is_rowid_type =
             self.dialect == Dialect::Sqlite && declared.eq_ignore_ascii_case("integer");
@@ -163,12 +176,7 @@ impl Loader<'_> {
             if take(parser, "not null") {
                 column.nullable &= !constraint::options(parser).0;
             } else if take(parser, "collate") {
-                let collation = parser.parse_object_name(false).or_syntax_error()?;
-                column.data_type =
-                    match types::collated(&column.data_type, &collation, self.dialect) {
-                        Ok(collated) => collated,
-                        Err(_) => column.data_type,
-                    };
+                column.data_type = self.collate(parser, column.data_type)?;
             } else if take(parser, "as identity") {
                 column.nullable = false;
                 skip_clause(parser);
@@ -211,41 +219,52 @@ impl Loader<'_> {
         Ok(())
     }
 
-    /// The type, and its text. SQLite takes any words as a type, or none.
-    fn column_type(&self, parser: &mut Parser) -> Result<(DataType, &str)> {
+    /// Reads a type. SQLite takes any words as one, or none.
+    pub(super) fn column_type(&self, parser: &mut Parser) -> Result<ColumnType<'_>> {
         let (start, first) = (parser.index(), parser.peek_token_ref().span);
         take(parser, "with options");
         skip_clause(parser);
         let end = parser.index();
         if end == start || take_back(parser, start, "with options") {
-            return Ok((types::dynamic(), ""));
+            return Ok(ColumnType { data_type: types::dynamic(), declared: "", padding: None });
         }
         let place: Span = first.union(&parser.token_at(end - 1).span);
         let declared = self.source.text(place);
+        let mut data_type = types::sqlite_type(declared);
         if self.dialect != Dialect::Sqlite {
             let parsed = parser.parse_data_type();
             if let Ok(parsed) = &parsed
                 && (parser.index() >= end
                     || ["compression", "storage", "comment"].iter().any(|word| sees(parser, word)))
             {
-                return Ok((
-                    types::data_type(parsed).unwrap_or_else(|_| DataType::other(declared)),
-                    declared,
-                ));
+                let data_type = types::stored(parsed, self.server());
+                let data_type = data_type.unwrap_or_else(|_| self.unknown_type(declared));
+                let is_padded = data_type.is_text() && self.dialect == Dialect::Postgres;
+                let padding = padding(parsed).filter(|_| is_padded);
+                return Ok(ColumnType { data_type, declared, padding });
             }
             if self.is_dump {
-                rewind(parser, start);
-                skip_clause(parser);
-                return Ok((DataType::other(declared), declared));
-            }
-            if !is_sqlite_spelling(declared) {
+                data_type = self.unknown_type(declared);
+            } else if !is_sqlite_spelling(declared) {
                 parsed.or_syntax_error()?;
                 return Err(expected(parser, "a constraint, a comma or a closing bracket"));
             }
             rewind(parser, start);
         }
         skip_clause(parser);
-        Ok((types::sqlite_type(declared), declared))
+        Ok(ColumnType { data_type, declared, padding: None })
+    }
+}
+
+/// The `n` of `char(n)`. A `bpchar` without one ignores trailing blanks, and adds none.
+fn padding(written: &ast::DataType) -> Option<u32> {
+    match written {
+        ast::DataType::Collate(inner, _) => padding(inner),
+        _ if !types::is_padded(written) => None,
+        ast::DataType::Custom(_, sizes) => {
+            sizes.first().map_or(Some(0), |size| size.to_string().parse().ok())
+        }
+        _ => types::length_limit(written)?.0.try_into().ok(),
     }
 }
 

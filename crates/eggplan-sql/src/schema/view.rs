@@ -11,7 +11,7 @@ use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
 use super::expansion::{UNFILLED, stored};
 use super::loader::Loader;
 use super::path::Path;
-use super::script::{at_item_end, expect, list, rewind, sees_bracket, skip, take, take_any};
+use super::script::{expect, is_true, list, rewind, sees_bracket, settings, skip, take, take_any};
 use super::split::Tokens;
 use crate::binder::Context;
 use crate::error::Result;
@@ -32,6 +32,7 @@ pub(super) struct Declared {
     /// The schemas that it names, for a table, a function or anything else.
     pub(super) schemas: Vec<Name>,
     pub(super) options: Options,
+    pub(super) is_dumped: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -43,22 +44,14 @@ pub(super) struct Options {
 impl Options {
     /// Reads `(name [= value], …)` after `SET`, or else after `RESET`.
     pub(super) fn read(&mut self, parser: &mut Parser, sets: bool) -> Result<()> {
-        let option = |parser: &mut Parser| {
-            let (name, mut value) = (parser.next_token(), sets.to_string());
-            while !at_item_end(parser) {
-                skip(parser);
-                value = parser.get_current_token().to_string().to_ascii_lowercase();
-            }
-            let value = value.trim_matches(['\'', '"']);
-            let is_on = value == "on" || value.starts_with(['t', 'y', '1']);
-            match name.to_string().to_ascii_lowercase().trim_matches('"') {
-                "security_barrier" => self.barrier = is_on,
-                "security_invoker" => self.invoker = is_on,
+        settings(parser, |parser, name| {
+            match name {
+                "security_barrier" => self.barrier = sets && is_true(parser),
+                "security_invoker" => self.invoker = sets && is_true(parser),
                 _ => {}
             }
             Ok(())
-        };
-        list(parser, option).map(drop)
+        })
     }
 }
 
@@ -114,9 +107,21 @@ impl Loader<'_> {
             Token::Word(word) if pair[1] == Token::Period => Some(Name::new(&word.value)),
             _ => None,
         });
-        let schemas = qualifiers.filter(|schema| self.rights.has_schema(schema)).collect();
-        let (tokens, path, turn) = (tokens.to_vec(), self.path.clone(), self.turn);
-        self.views.insert(name, Declared { tokens, start, path, turn, reads, schemas, options });
+        let schemas = qualifiers.filter(|schema| self.known.rights.has_schema(schema)).collect();
+        let (tokens, path, turn) = (tokens.to_vec(), self.path.clone(), self.known.turn);
+        self.known.views.insert(
+            name,
+            Declared {
+                tokens,
+                start,
+                path,
+                turn,
+                reads,
+                schemas,
+                options,
+                is_dumped: self.is_dump,
+            },
+        );
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
-use eggplan_ir::{Catalog, MemoryCatalog};
-use eggplan_sql::{Dialect, SchemaReader, bind, load_schema};
+use eggplan_ir::{Catalog, DataType, MemoryCatalog, OverloadKind, Volatility};
+use eggplan_sql::{Declarations, Dialect, SchemaReader, allow_view, bind, load_schema};
 
 /// All that loading `ddl` gives.
 fn outline(ddl: &str, dialect: Dialect) -> String {
@@ -95,6 +95,9 @@ fn a_fault_stops_the_load_and_changes_nothing() {
         ("CREATE TABLE x (a int, a text)", "a", "defined twice"),
         ("CREATE TABLE x (a int, PRIMARY KEY (b))", "b", "no column"),
         ("CREATE TABLE x (a int) CREATE TABLE y (a int)", "CREATE", "semicolon"),
+        ("GRANT CREATE ON SCHEMA s TO me CREATE TABLE y (a int)", "CREATE", "semicolon"),
+        ("COMMENT ON TABLE t IS '' ALTER TABLE t ALTER a DROP NOT NULL", "ALTER", "semicolon"),
+        ("CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; DROP TABLE t", "CREATE", "closed"),
         ("CREATE TABEL x (a int)", "TABEL", "expected TABLE"),
         ("CREATE INDEX i ON tt (a)", "tt", "no table"),
         ("CREATE INDEX i ON t (aa)", "aa", "no column"),
@@ -114,4 +117,154 @@ fn a_fault_stops_the_load_and_changes_nothing() {
         assert!(error.message().contains(message), "{ddl}: {error}");
         assert_eq!((&ddl[error.span().unwrap()], catalog.names().len()), (culprit, 1));
     }
+}
+
+#[test]
+fn what_stands_between_statements_is_passed_over() {
+    let (first, second) =
+        ("CREATE TABLE t (a text CHECK (a <> '\n\\x'));", "CREATE TABLE u (b int)");
+    let expected = outline(&format!("{first}{second}"), Dialect::Postgres);
+    for between in [
+        "\n\\restrict 0BkQ\n",
+        "\\unrestrict 1e_0x\r\n",
+        "\n\\echo it's \"done $$\n",
+        "SELECT E'\\'', $a$ $$ \\ ' $a$ /* /* ' */ \\ */ \\gset\n",
+        "\nCOPY t FROM stdin;\n\\N\nit's\n\\.\n\\connect \"it's\"\n",
+        "\u{feff}\u{a0}\u{200b}\u{3000}",
+        "REVOKE GRANT OPTION FOR CREATE ON SCHEMA public FROM me;",
+        "ALTER EXTENSION e DROP TABLE t; ALTER DEFAULT PRIVILEGES GRANT CREATE ON SCHEMAS TO me;",
+    ] {
+        let actual = outline(&format!("{first}{between}{second}"), Dialect::Postgres);
+        assert_eq!(actual, expected, "{between}");
+    }
+}
+
+/// The counts of the keys, foreign keys and `NOT NULL` columns of `t`.
+fn facts(scripts: &[&str]) -> [usize; 3] {
+    let (mut catalog, mut known) =
+        (crate::catalog("CREATE TABLE p (a int PRIMARY KEY)"), Declarations::default());
+    for ddl in scripts {
+        SchemaReader::new().load_part(ddl, &mut catalog, &mut known).expect(ddl);
+    }
+    let table = catalog.table(&"t".into()).unwrap();
+    let filled = table.columns.iter().filter(|column| !column.nullable);
+    [table.keys.len(), table.foreign_keys.len(), filled.count()]
+}
+
+#[test]
+fn a_constraint_that_may_not_hold_is_no_fact() {
+    const CHILD: &str = "CREATE TABLE t (a int NOT NULL REFERENCES p)";
+    const SPLIT: &str = "CREATE TABLE t (a int) PARTITION BY HASH (a);
+        CREATE TABLE t0 PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0)";
+    const ONLY: &str = "ALTER TABLE ONLY t ADD CONSTRAINT whole UNIQUE (a)";
+    const ATTACH: &str =
+        "CREATE UNIQUE INDEX part ON t0 (a); ALTER INDEX whole ATTACH PARTITION part";
+    for (scripts, expected) in [
+        (&[CHILD][..], [0, 1, 1]),
+        (&[CHILD, "ALTER TABLE p DISABLE TRIGGER ALL"], [0, 0, 1]),
+        (&[CHILD, "ALTER TABLE t ALTER CONSTRAINT t_a_fkey NOT ENFORCED"], [0, 0, 1]),
+        (&[CHILD, "DROP TABLE p CASCADE; CREATE TABLE p (a int PRIMARY KEY)"], [0, 0, 1]),
+        (&[CHILD, "CREATE TABLE c () INHERITS (t)", "ALTER TABLE t ADD UNIQUE (a)"], [0, 0, 0]),
+        (&[SPLIT, ONLY], [0, 0, 0]),
+        (&[SPLIT, &format!("{ONLY}; {ATTACH}")], [1, 0, 0]),
+        (
+            &["CREATE TABLE t (a int UNIQUE); ALTER INDEX t_a_key RENAME TO k; DROP INDEX k"],
+            [0, 0, 0],
+        ),
+        (&["CREATE TABLE t (a int DEFAULT CASE WHEN 1 IS NOT NULL THEN NULL END)"], [0, 0, 0]),
+        (
+            &["CREATE TABLE q (a int NOT NULL) PARTITION BY LIST (a);
+               CREATE TABLE t PARTITION OF q DEFAULT; ALTER TABLE q ALTER a DROP NOT NULL"],
+            [0, 0, 0],
+        ),
+        // As release 18 writes them.
+        (&["CREATE TABLE t (a int CONSTRAINT n NOT NULL, b int NOT NULL NO INHERIT)"], [0, 0, 1]),
+        (&["CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a) VIRTUAL, NOT NULL a)"], [0, 0, 1]),
+        (
+            &["CREATE TABLE t (a int); ALTER TABLE t ADD CONSTRAINT n NOT NULL a NOT VALID"],
+            [0, 0, 0],
+        ),
+        (&["CREATE TABLE t (a int, FOREIGN KEY (a) REFERENCES p (a) NOT ENFORCED)"], [0, 0, 0]),
+        (
+            &["CREATE TABLE t (a int, b daterange, PRIMARY KEY (a, b WITHOUT OVERLAPS),
+               FOREIGN KEY (a, PERIOD b) REFERENCES t (a, PERIOD b))"],
+            [0, 0, 0],
+        ),
+    ] {
+        assert_eq!(facts(scripts), expected, "{scripts:?}");
+    }
+}
+
+#[test]
+fn names_follow_the_search_path() {
+    let catalog = crate::catalog(
+        "CREATE TABLE t (a int PRIMARY KEY); CREATE TABLE child (a int REFERENCES t);
+         CREATE SCHEMA inner_one CREATE TABLE u (c int) CREATE VIEW v AS SELECT c FROM u;
+         SET search_path TO 'club', public; CREATE TABLE t (b int PRIMARY KEY)",
+    );
+    let names: Vec<_> = catalog.names().iter().map(ToString::to_string).collect();
+    assert_eq!(names, ["public.t", "child", "inner_one.u", "inner_one.v", "club.t"]);
+    assert_eq!(
+        catalog.table(&"child".into()).unwrap().foreign_keys[0].parent.to_string(),
+        "public.t"
+    );
+    assert_eq!(bind("SELECT * FROM t", &catalog).unwrap().outputs[0].name, "b");
+
+    let catalog = crate::catalog("CREATE TABLE public.t (a int); CREATE TABLE old.t (a int)");
+    assert!(bind("SELECT a FROM t", &catalog).unwrap_err().message().contains("ambiguous"));
+}
+
+#[test]
+fn a_later_script_can_keep_a_view_from_being_expanded() {
+    const VIEWS: &str = "CREATE TABLE t (a int); CREATE VIEW v AS SELECT a, random() FROM t;
+        CREATE VIEW w AS SELECT a FROM v; CREATE MATERIALIZED VIEW m AS SELECT a FROM t WITH NO DATA";
+    for (later, read, is_usable) in [
+        ("GRANT SELECT ON ALL TABLES IN SCHEMA public TO ann", "t", true),
+        ("GRANT SELECT ON v TO ann", "v", true),
+        ("GRANT SELECT ON v, t TO ann; REVOKE ALL ON t FROM ann", "v", true),
+        ("GRANT SELECT ON v TO ann; ALTER VIEW v SET (security_invoker)", "t", true),
+        ("ALTER VIEW v SET (security_barrier = 'on')", "v", true),
+        ("ALTER TABLE t ENABLE ROW LEVEL SECURITY", "w", false),
+    ] {
+        let (mut catalog, mut known) = (MemoryCatalog::new(), Declarations::default());
+        for ddl in [VIEWS, later] {
+            SchemaReader::new().load_part(ddl, &mut catalog, &mut known).unwrap();
+        }
+        let table = &bind("SELECT a FROM w", &catalog).unwrap().tables()[0];
+        assert_eq!((&*table.name.name, table.volatile), (read, read != "t"), "{later}");
+        assert!(allow_view(&mut catalog, &"m".into()));
+        assert_eq!(catalog.materialized_views()[0].disabled.is_none(), is_usable, "{later}");
+    }
+}
+
+#[test]
+fn functions_are_recorded_as_they_are_declared() {
+    use DataType::{Date, Float64, Int32, Int64, Text, Unknown};
+    let catalog = crate::catalog(
+        "CREATE DOMAIN code AS varchar(2) NOT NULL; CREATE TABLE t (a code, b char(3));
+         CREATE FUNCTION f(begin date, OUT n int, double precision, c code DEFAULT 'a') RETURNS int
+            SET search_path TO immutable, immutable STRICT LANGUAGE sql AS '';
+         CREATE FUNCTION f(t.a%TYPE, VARIADIC rest bigint[]) RETURNS SETOF int STABLE AS '';
+         CREATE FUNCTION g(int, int) RETURNS bigint IMMUTABLE RETURN 1;
+         CREATE OPERATOR != (LEFTARG = int, RIGHTARG = int, FUNCTION = g)",
+    );
+    let server = catalog.functions().server();
+    let ([one, set], [operator]) = (server.overloads("f"), server.overloads("<>")) else {
+        panic!()
+    };
+    assert_eq!(
+        (&*one.parameters, one.defaults, &one.result),
+        (&[Date, Float64, Text][..], 1, &Int32)
+    );
+    assert_eq!((one.volatility, one.strict), (Volatility::Volatile, true));
+    assert_eq!(
+        (&*set.parameters, set.variadic, set.kind),
+        (&[Unknown, Int64][..], true, OverloadKind::Other)
+    );
+    assert_eq!((&operator.result, operator.volatility), (&Int64, Volatility::Immutable));
+    let columns = &catalog.table(&"t".into()).unwrap().columns;
+    assert_eq!(
+        (&columns[0].data_type, columns[0].padding, columns[1].padding),
+        (&Text, None, Some(3))
+    );
 }

@@ -35,8 +35,10 @@ pub(super) fn translate(replaces: bool, arguments: &[Expr], words: Words) -> Res
             (*pattern, *replacement, flags.concat())
         }
         _ => {
-            return Err("a regular expression, its flags or its replacement that is not a constant"
-                .to_owned());
+            return Err(
+                "a regular expression, its flags or its replacement that is not a constant"
+                    .to_owned(),
+            );
         }
     };
     let refusal = || format!("the regular expression {written:?}");
