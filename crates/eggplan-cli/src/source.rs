@@ -132,6 +132,26 @@ impl SourceArgs {
         Ok(database)
     }
 
+    fn allow_views(&self, catalog: &mut MemoryCatalog) -> Result<()> {
+        let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
+        let mut named = Vec::new();
+        for written in &self.server.allow_view {
+            let name = find("materialized view", written, views.clone())?;
+            let others = views.clone().filter(|other| *other != name);
+            if let Ok(other) = find("materialized view", written, others) {
+                ensure!(
+                    name.to_string() == *written,
+                    "{written} is ambiguous: write {name} or {other}"
+                );
+            }
+            named.push(name);
+        }
+        for name in views.filter(|name| self.server.allow_views || named.contains(name)) {
+            allow_view(catalog, &name);
+        }
+        Ok(())
+    }
+
     fn declared(&self, target: Option<Dialect>) -> Result<Origin> {
         let (reading, mut catalog) = (self.reading(), MemoryCatalog::new());
         let model = self.model.as_ref().map(|path| Model::read(path, reading, &mut catalog));
@@ -146,13 +166,7 @@ impl SourceArgs {
             let loaded = reader.load_part(&ddl.content, &mut catalog, &mut known);
             loaded.map_err(|e| locate(&e, &ddl))?.iter().for_each(|w| warn_at(w, &ddl));
         }
-        let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
-        let named = self.server.allow_view.iter();
-        let named = named.map(|name| find("materialized view", name, views.clone()));
-        let named = named.collect::<Result<Vec<_>>>()?;
-        for name in views.filter(|name| self.server.allow_views || named.contains(name)) {
-            allow_view(&mut catalog, &name);
-        }
+        self.allow_views(&mut catalog)?;
         Ok(match model.map(|model| model.load(&mut catalog)).transpose()? {
             Some(connection) => Origin::Model(Arc::new(catalog), connection),
             None => Origin::Declared(Arc::new(catalog)),

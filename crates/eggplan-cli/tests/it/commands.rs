@@ -77,3 +77,16 @@ fn the_demo_shows_each_of_its_rewrites() {
         assert!(output.contains(expected), "{output}");
     }
 }
+
+#[test]
+fn a_view_without_data_is_allowed_by_a_name_that_only_it_has() {
+    let view =
+        |schema| format!("CREATE MATERIALIZED VIEW {schema}.v AS SELECT a FROM t WITH NO DATA;");
+    let ddl = format!("CREATE TABLE t (a int); {}{}", view("old"), view("new"));
+    let folder = Folder::with(&[("s.sql", &ddl)]);
+    let (explain, sql) = ("explain --schema s.sql --prefer-views", "SELECT a FROM t");
+    assert!(folder.output(explain, sql).contains("has not been allowed"));
+    let plan = folder.json(&format!("{explain} --allow-view new.v"), sql);
+    assert_eq!(plan["views"], serde_json::json!(["new.v"]));
+    folder.assert_fails(&format!("{explain} --allow-view v"), sql, "write old.v or new.v");
+}
