@@ -106,6 +106,16 @@ impl Limit {
         Self::new(order, Some(Expr::literal(i64::try_from(count).unwrap_or(i64::MAX))), None)
     }
 
+    /// `OFFSET 0`, which drops no row, and which no expression may cross.
+    pub fn fence(order: Vec<SortKey>) -> Self {
+        Self::new(order, None, Some(Expr::literal(0)))
+    }
+
+    /// Whether it is a [`fence`](Self::fence).
+    pub fn is_fence(&self) -> bool {
+        self.count.is_none() && self.offset.as_ref().and_then(row_count) == Some(0)
+    }
+
     /// The most rows that it gives, if that is a known number.
     pub fn known_count(&self) -> Option<u64> {
         row_count(self.count.as_ref()?)
@@ -210,6 +220,16 @@ impl Op {
             Self::Scan(_) | Self::SetOp(_) | Self::With(_) | Self::CteScan(_) => {}
             Self::Recursive(_) => {}
         }
+    }
+
+    /// Whether some rows could make it raise an error other than overflow.
+    pub fn can_fail(&self) -> bool {
+        let mut fails = match self {
+            Self::Join(join) | Self::Apply(join) => join.kind == JoinKind::Single,
+            _ => false,
+        };
+        self.for_each_expr(|expr| fails |= expr.can_fail());
+        fails
     }
 
     /// The same operator over mapped expressions.

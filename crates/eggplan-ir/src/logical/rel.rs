@@ -26,6 +26,7 @@ struct Node {
     size: u32,
     depth: u32,
     volatility: Volatility,
+    can_fail: bool,
     reads_cte: bool,
     facts: OnceLock<Box<Facts>>,
 }
@@ -44,6 +45,7 @@ impl Rel {
             size: 1,
             depth: 1,
             volatility: own_volatility(&op),
+            can_fail: op.can_fail(),
             reads_cte: matches!(op, Op::CteScan(_)),
             facts: OnceLock::new(),
             op,
@@ -53,6 +55,7 @@ impl Rel {
             node.size = node.size.saturating_add(input.size);
             node.depth = node.depth.max(input.depth + 1);
             node.volatility = node.volatility.max(input.volatility);
+            node.can_fail |= input.can_fail;
             node.reads_cte |= input.reads_cte;
         }
         Self(Arc::new(node))
@@ -112,6 +115,11 @@ impl Rel {
         Self::new(Op::Limit(limit), [self])
     }
 
+    /// The same rows behind a [fence](Limit::fence), unless they come from a limit already.
+    pub fn fence(self) -> Self {
+        if matches!(self.op(), Op::Limit(_)) { self } else { self.limit(Limit::fence(Vec::new())) }
+    }
+
     /// The top operator.
     pub fn op(&self) -> &Op {
         &self.0.op
@@ -160,6 +168,11 @@ impl Rel {
     /// Whether anything in it is volatile.
     pub fn is_volatile(&self) -> bool {
         self.0.volatility == Volatility::Volatile
+    }
+
+    /// Whether any of its operators [can fail](Op::can_fail).
+    pub fn can_fail(&self) -> bool {
+        self.0.can_fail
     }
 
     /// Whether it holds a [`CteScan`](crate::CteScan).
@@ -220,6 +233,7 @@ fn outer_columns(op: &Op, inputs: &[Rel]) -> ColumnSet {
 fn own_volatility(op: &Op) -> Volatility {
     let mut volatility = match op {
         Op::Extension(extension) if extension.operator.is_volatile() => Volatility::Volatile,
+        Op::Scan(scan) if scan.table.volatile => Volatility::Volatile,
         _ => Volatility::Immutable,
     };
     op.for_each_expr(|expr| volatility = volatility.max(expr.volatility()));

@@ -1,7 +1,8 @@
 //! Common table expressions. Each is bound once, however often it is read.
 
 use eggplan_ir::{
-    CteId, CteScan, DataType, Name, Op, Output, Recursive, Rel, SetKind, SetOp, Sharing, With,
+    CteId, CteScan, DataType, Name, Op, Output, Recursive, Rel, SetKind, SetOp, Sharing, SortKey,
+    With,
 };
 use sqlparser::ast::{self, SetExpr, SetOperator};
 
@@ -16,6 +17,7 @@ pub(super) struct Cte {
     name: Name,
     id: CteId,
     outputs: Vec<Output>,
+    order: Vec<SortKey>,
     state: State,
     readers: usize,
 }
@@ -38,7 +40,7 @@ impl<'a> Context<'a> {
                 let message = format!("WITH defines {:?} twice", name.name);
                 return Err(SqlError::new(SqlErrorKind::AmbiguousName, message).at(name.place));
             }
-            let Bound { rel, outputs, .. } = if with.recursive || self.is_sqlite() {
+            let Bound { rel, outputs, order } = if with.recursive || self.is_sqlite() {
                 self.maybe_recursive(&name.name, cte).map_err(|error| error.at(name.place))?
             } else {
                 self.plain_cte(cte)?
@@ -49,7 +51,7 @@ impl<'a> Context<'a> {
                 Some(ast::CteAsMaterialized::NotMaterialized) => Sharing::Inlined,
             };
             let (id, state) = (self.columns.add_cte(), State::Defined(rel, sharing));
-            self.ctes.push(Cte { name: name.name, id, outputs, state, readers: 0 });
+            self.ctes.push(Cte { name: name.name, id, outputs, order, state, readers: 0 });
         }
         Ok(())
     }
@@ -85,8 +87,19 @@ impl<'a> Context<'a> {
             self.computed.extend(self.computed.contains(source).then_some(output.column));
             (output.column, source)
         });
-        let rel = Rel::new(Op::CteScan(CteScan::new(cte.id, pairs.collect())), []);
-        Ok(Some(Bound { rel, outputs, order: Vec::new() }))
+        let mut pairs: Vec<_> = pairs.collect();
+        let mut order = cte.order.clone();
+        for key in &mut order {
+            let listed =
+                pairs.iter().find(|(_, source)| *source == key.column).map(|(own, _)| *own);
+            key.column = listed.unwrap_or_else(|| {
+                let own = self.columns.add_like(key.column);
+                pairs.push((own, key.column));
+                own
+            });
+        }
+        let rel = Rel::new(Op::CteScan(CteScan::new(cte.id, pairs)), []);
+        Ok(Some(Bound { rel, outputs, order }))
     }
 
     pub(super) fn cte_names(&self) -> impl Iterator<Item = &str> {
@@ -105,6 +118,7 @@ impl<'a> Context<'a> {
             name: name.clone(),
             id,
             outputs: vec![],
+            order: vec![],
             state: State::Open,
             readers: 0,
         });

@@ -7,6 +7,7 @@ use sqlparser::ast::{self, ObjectName, TableAlias, TableFactor};
 use sqlparser::tokenizer::Span;
 
 use super::context::{Bound, Clause, Context, refuse};
+use super::inherit::Arrival;
 use super::scope::{Scope, Source};
 use crate::error::Result;
 use crate::names::{Relation, WrittenTable, suggest};
@@ -17,8 +18,7 @@ use crate::{SqlError, SqlErrorKind};
 pub(super) struct Input {
     pub(super) rel: Rel,
     pub(super) scope: Scope,
-    /// The `ORDER BY` of a lone subquery or view, which engines keep although SQL does not ask it.
-    pub(super) order: Vec<SortKey>,
+    pub(super) order: Arrival,
 }
 
 impl<'a> Context<'a> {
@@ -146,7 +146,7 @@ impl<'a> Context<'a> {
         let source =
             Source { name: Some(name), place, scan: Some(scan.clone()), aliased: alias.is_some() };
         let scope = Scope::of(source, fields);
-        Ok(Input { rel: Rel::scan(scan), scope, order: Vec::new() })
+        Ok(Input { rel: Rel::scan(scan), scope, order: Arrival::default() })
     }
 
     fn expand(&mut self, view: &View) -> Result<Bound> {
@@ -195,7 +195,7 @@ impl<'a> Context<'a> {
         }
         let (name, place) = name.unzip();
         let scope = Scope::of_outputs(name, place.unwrap_or(Span::empty()), &outputs);
-        Ok(Input { rel: rel.extend(copies), scope, order })
+        Ok(Input { rel: rel.extend(copies), scope, order: Arrival::new(order) })
     }
 
     /// Applies the column names of `alias(a, b, …)`.
@@ -218,6 +218,6 @@ impl<'a> Context<'a> {
 impl Input {
     pub(super) fn into_bound(self) -> Bound {
         let outputs = self.scope.visible().map(|field| Output::new(field.name.clone(), field.id));
-        Bound { outputs: outputs.collect(), rel: self.rel, order: self.order }
+        Bound { outputs: outputs.collect(), rel: self.rel, order: self.order.overall() }
     }
 }

@@ -8,6 +8,7 @@ use sqlparser::ast::{self, GroupByExpr};
 use sqlparser::tokenizer::Span;
 
 use super::context::{Clause, Context};
+use super::inherit::Arrival;
 use super::order::{Key, ordinal};
 use super::outputs::{Item, column_parts, unnested};
 use super::select::Late;
@@ -153,6 +154,7 @@ impl<'a> Context<'a> {
         input: Rel,
         mut grouping: Grouping,
         late: &mut Late<'a>,
+        arrival: &Arrival,
     ) -> Result<Rel> {
         let (mut calls, steps) = std::mem::take(&mut self.frame.aggregates).into_parts();
         let mut input = attach(input, steps)?;
@@ -185,21 +187,40 @@ impl<'a> Context<'a> {
             grouping.columns.insert(column);
             grouping.sets.iter_mut().for_each(|set| _ = set.insert(column));
         }
+        // A column that `USING` computes from grouping columns is computed again from them.
+        let (mut moved, mut merged) = (HashMap::new(), Vec::new());
+        for column in loose.clone().iter() {
+            let value =
+                self.frame.scope.merged_value(column).map(|value| grouping.read(value, true));
+            if let Some(value) = value.filter(|value| value.columns().is_subset(&grouping.columns))
+            {
+                let again = self.columns.add_like(column);
+                moved.insert(column, again);
+                merged.push((again, value));
+                loose.remove(column);
+            }
+        }
         if let Some(column) = loose.first() {
             if !self.is_sqlite() {
                 return Err(self.ungrouped(column, late));
             }
-            let picked;
-            (input, picked) = self.pick_bare_columns(input, &grouping.columns, &loose, &mut calls);
-            let rename = |column| picked.get(&column).copied().unwrap_or(column);
+            let (rows, picked) =
+                self.pick_bare_columns(input, &grouping.columns, &loose, &mut calls);
+            input = first_to_arrive(&rows, arrival);
+            moved.extend(picked);
+        }
+        if !moved.is_empty() {
+            let old = moved.keys().copied().collect();
+            let rename = |column| moved.get(&column).copied().unwrap_or(column);
             self.for_each_late(late, &mut |part| match part {
                 Part::Expr(expr, _) => *expr = expr.rename(rename),
-                Part::Subquery(rel) => *rel = rename_outer(rel, &loose, &rename),
+                Part::Subquery(rel) => *rel = rename_outer(rel, &old, &rename),
             });
         }
+        self.order_calls(&mut calls, &arrival.after(&grouping.in_every_set(), &[]));
         let mut aggregate = Aggregate::new(grouping.columns, calls);
         aggregate.sets = grouping.sets;
-        Ok(input.aggregate(aggregate))
+        Ok(input.aggregate(aggregate).extend(merged))
     }
 
     fn for_each_late(&mut self, late: &mut Late<'a>, visit: &mut dyn FnMut(Part<'_>)) {
@@ -254,7 +275,19 @@ enum Part<'p> {
     Subquery(&'p mut Rel),
 }
 
+/// The window that picks one row of each group, made to prefer the one that arrives first.
+fn first_to_arrive(picking: &Rel, arrival: &Arrival) -> Rel {
+    let Op::Window(window) = picking.op() else { return picking.clone() };
+    let mut window = window.clone();
+    window.order = arrival.after(&window.partition, &window.order);
+    Rel::new(Op::Window(window), picking.inputs().iter().cloned())
+}
+
 impl Grouping {
+    pub(super) fn in_every_set(&self) -> ColumnSet {
+        self.sets.iter().fold(self.columns.clone(), |common, set| &common & set)
+    }
+
     /// The expression with each key in it replaced by the key's column. A constant counts as a
     /// key only where it is a `whole` item.
     fn read(&self, expr: &Expr, whole: bool) -> Expr {

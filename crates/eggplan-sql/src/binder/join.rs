@@ -5,8 +5,9 @@ use sqlparser::ast::{self, Ident, JoinConstraint, JoinOperator};
 
 use super::context::{Clause, Context, shallow};
 use super::from::Input;
+use super::inherit::Arrival;
 use super::scope::Scope;
-use super::subquery::{Step, attach};
+use super::subquery::{Step, attach, attach_in_order};
 use crate::SqlError;
 use crate::error::Result;
 use crate::names::Written;
@@ -38,7 +39,7 @@ impl<'a> Context<'a> {
         }
         so_far.map(Ok).unwrap_or_else(|| {
             self.count_tables(1)?;
-            Ok(Input { rel: Rel::unit(), scope: Scope::default(), order: Vec::new() })
+            Ok(Input { rel: Rel::unit(), scope: Scope::default(), order: Arrival::default() })
         })
     }
 
@@ -103,6 +104,7 @@ impl<'a> Context<'a> {
                 return Err(SqlError::unsupported("an alias for USING"));
             }
         };
+        let order = order_of_join(&left, &right, keeps);
         left.scope.append(right.scope, self.is_sqlite())?;
         let (mut scope, mut on, mut steps) = (left.scope, Vec::new(), Vec::new());
         if let Some(condition) = condition {
@@ -111,7 +113,7 @@ impl<'a> Context<'a> {
             (scope, on, steps) = (frame.scope, bound, frame.steps);
         }
         let rel = shallow(connect(left.rel, right.rel, keeps, on, steps)?)?;
-        Ok(Input { rel, scope, order: Vec::new() })
+        Ok(Input { rel, scope, order })
     }
 
     fn shared_names(&self, left: &Scope, right: &Scope) -> Result<Vec<Written>> {
@@ -142,12 +144,15 @@ impl<'a> Context<'a> {
                 self.unify(&mut pair)?;
             }
             let value = match (keeps, pair) {
+                // Of two equal values, PostgreSQL takes the one that needs no cast.
+                (Keeps::Neither, [a, b]) if a.as_column().is_none() && b.as_column().is_some() => b,
                 (Keeps::Neither | Keeps::Left, [a, _]) => a,
                 (Keeps::Right, [_, b]) => b,
                 (Keeps::Both, [a, b]) => a.or_if_null(b),
             };
             merged.push((position, own_name, value));
         }
+        let order = order_of_join(&left, &right, keeps);
         let rel = connect(left.rel, right.rel, keeps, on, Vec::new())?;
         let (mut scope, mut computed) = (left.scope, Vec::new());
         scope.append(right.scope, self.is_sqlite())?;
@@ -159,8 +164,18 @@ impl<'a> Context<'a> {
             let column = self.column_for(value, &name, &rel, &mut computed);
             scope.insert_merged(if self.is_sqlite() { position } else { 0 }, name, column);
         }
-        Ok(Input { rel: shallow(rel.extend(computed))?, scope, order: Vec::new() })
+        computed.iter().for_each(|(column, value)| scope.define_merged(*column, value));
+        Ok(Input { rel: shallow(rel.extend(computed))?, scope, order })
     }
+}
+
+fn order_of_join(left: &Input, right: &Input, keeps: Keeps) -> Arrival {
+    let (rows, matches) = match keeps {
+        Keeps::Both => return Arrival::default(),
+        Keeps::Right => (right, left),
+        Keeps::Neither | Keeps::Left => (left, right),
+    };
+    rows.order.clone().joined(&rows.rel, matches.order.clone())
 }
 
 fn merge_away(scope: &mut Scope, name: &Written) -> Result<(usize, Name, ColumnId)> {
@@ -188,7 +203,9 @@ fn connect(left: Rel, right: Rel, keeps: Keeps, on: Vec<Expr>, steps: Vec<Step>)
     let (mut left, mut right, kind) = match keeps {
         Keeps::Neither if steps.is_empty() => return Ok(link(left, JoinKind::Inner, right, on)),
         Keeps::Neither => {
-            return Ok(attach(link(left, JoinKind::Inner, right, vec![]), steps)?.filter(on));
+            let (rel, rest) =
+                attach_in_order(link(left, JoinKind::Inner, right, vec![]), steps, on)?;
+            return Ok(rel.filter(rest));
         }
         Keeps::Left => (left, right, JoinKind::Left),
         Keeps::Right => (right, left, JoinKind::Left),

@@ -8,6 +8,7 @@ mod cte;
 mod expr;
 mod from;
 mod grouping;
+mod inherit;
 mod join;
 mod literal;
 mod operator;

@@ -111,7 +111,7 @@ impl<'a> Context<'a> {
             distinct_on: vec![],
             steps: vec![],
         };
-        self.project(rel, late, false, Vec::new())
+        self.project(rel, late, false, Default::default())
     }
 
     /// SQLite also matches a key against the select list of each operand.

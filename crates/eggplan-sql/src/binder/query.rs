@@ -1,7 +1,7 @@
 //! A query: its `WITH`, its body, and its `LIMIT`.
 
 use eggplan_ir::{
-    ColumnSet, CompareOp, DataType, Expr, Limit, Name, Op, Rel, Value, Window, WindowCall,
+    ColumnSet, CompareOp, DataType, Expr, Limit, Name, Op, Rel, SortKey, Value, Window, WindowCall,
     WindowFunction, with_stack,
 };
 use sqlparser::ast::{self, LimitClause, SetExpr};
@@ -54,7 +54,7 @@ impl<'a> Context<'a> {
                 return with_stack(|| self.ordered_body(&inner.body, order));
             }
             SetExpr::Query(inner) => self.query(inner)?,
-            SetExpr::SetOperation { .. } => self.set_operations(body)?,
+            SetExpr::SetOperation { .. } => self.set_operations_in_order(body)?,
             SetExpr::Values(values) => self.values(values)?,
             SetExpr::Table(table) => self.whole_table(table)?,
             _ => return Err(SqlError::unsupported("a statement that changes data")),
@@ -90,22 +90,34 @@ impl<'a> Context<'a> {
         if query.fetch.as_ref().is_some_and(|fetch| fetch.with_ties)
             && let Some(count) = count.take()
         {
-            bound.rel = self.with_ties(&bound, count, offset.clone())?;
+            // Keys that only came with the rows do not tell peers apart.
+            let written = Some(order_by(query)?.len()).filter(|keys| *keys > 0);
+            let keys = bound.order.iter().take(written.unwrap_or(usize::MAX)).copied().collect();
+            bound.rel = self.with_ties(bound.rel, keys, count, offset.clone())?;
         }
         if count.is_some() || offset.is_some() {
             bound.rel = bound.rel.limit(Limit::new(bound.order.clone(), count, offset));
+        } else if query.limit_clause.is_some() && query.fetch.is_none() {
+            // `OFFSET 0` drops no row. It is written to keep conditions from crossing it.
+            bound.rel = bound.rel.limit(Limit::fence(bound.order.clone()));
         }
         Ok(bound)
     }
 
     /// The rows up to the last one counted, and its peers.
-    fn with_ties(&mut self, bound: &Bound, count: Expr, offset: Option<Expr>) -> Result<Rel> {
-        if bound.order.is_empty() {
+    fn with_ties(
+        &mut self,
+        rel: Rel,
+        order: Vec<SortKey>,
+        count: Expr,
+        offset: Option<Expr>,
+    ) -> Result<Rel> {
+        if order.is_empty() {
             return Err(SqlError::invalid("WITH TIES needs ORDER BY"));
         }
         let rank = self.columns.add(Name::new_static("rank"), DataType::Int64);
         let calls = vec![(rank, WindowCall::new(WindowFunction::Rank, vec![]))];
-        let window = Op::Window(Window::new(ColumnSet::new(), bound.order.clone(), calls));
+        let window = Op::Window(Window::new(ColumnSet::new(), order, calls));
         let mut kept = Vec::new();
         let mut last = count.clone();
         if let Some(offset) = offset {
@@ -113,7 +125,7 @@ impl<'a> Context<'a> {
             last = count.convert(&DataType::Int64)? + offset;
         }
         kept.push(self.columns.expr(rank).compare(CompareOp::LtEq, last));
-        Ok(Rel::new(window, [bound.rel.clone()]).filter(kept))
+        Ok(Rel::new(window, [rel]).filter(kept))
     }
 
     /// A number of rows, or `None` for no limit.

@@ -2,7 +2,7 @@
 
 use std::cell::{Cell, OnceCell};
 
-use eggplan_ir::{ColumnId, Name, Output, Scan};
+use eggplan_ir::{ColumnId, ColumnSet, Expr, Name, Output, Scan};
 use hashbrown::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
@@ -17,6 +17,8 @@ pub(super) struct Scope {
     pub(super) sources: Vec<Source>,
     /// In the order of `*`.
     fields: Vec<Field>,
+    /// The columns that `USING` computes, each over those of the sources.
+    merged: Vec<(ColumnId, Expr)>,
     /// The fields looked at so far, by which a scope learns that an index would pay.
     searched: Cell<usize>,
     index: OnceCell<HashMap<Name, SmallVec<[u32; 2]>>>,
@@ -89,6 +91,7 @@ impl Scope {
         }
         let shift = self.sources.len() as u32;
         self.sources.extend(other.sources);
+        self.merged.extend(other.merged);
         let moved = |field: Field| Field { source: field.source.map(|at| at + shift), ..field };
         self.fields.extend(other.fields.into_iter().map(moved));
         self.changed();
@@ -169,6 +172,25 @@ impl Scope {
     pub(super) fn insert_merged(&mut self, position: usize, name: Name, id: ColumnId) {
         self.fields.insert(position, Field::new(name, id, None));
         self.changed();
+    }
+
+    pub(super) fn define_merged(&mut self, column: ColumnId, value: &Expr) {
+        let value = value.substitute(|column| self.merged_value(column).cloned());
+        self.merged.push((column, value));
+    }
+
+    /// The value of a column that `USING` computes.
+    pub(super) fn merged_value(&self, column: ColumnId) -> Option<&Expr> {
+        self.merged.iter().find(|(id, _)| *id == column).map(|(_, value)| value)
+    }
+
+    /// Whether one source has all those of `columns` that any has.
+    pub(super) fn is_one_source(&self, columns: &ColumnSet) -> bool {
+        self.fields
+            .iter()
+            .filter(|field| columns.contains(field.id))
+            .map(|it| it.source)
+            .all_equal()
     }
 
     fn changed(&mut self) {

@@ -7,9 +7,10 @@ use eggplan_ir::{
 use sqlparser::ast::{self, Distinct};
 
 use super::context::{Bound, Clause, Context, refuse};
+use super::inherit::Arrival;
 use super::order::Key;
 use super::outputs::Item;
-use super::subquery::{Step, attach};
+use super::subquery::{Step, attach, attach_in_order};
 use crate::SqlError;
 use crate::error::Result;
 use crate::parse::place;
@@ -52,14 +53,14 @@ impl<'a> Context<'a> {
         select: &'a ast::Select,
         order: &'a [ast::OrderByExpr],
         mut rel: Rel,
-        input_order: Vec<SortKey>,
+        mut arrival: Arrival,
     ) -> Result<Bound> {
         self.frame.windows.named = &select.named_window;
         self.frame.aliases = &select.projection;
         if let Some(condition) = &select.selection {
             let (conjuncts, steps) =
                 self.apart(Clause::Plain("WHERE"), |this| this.conjuncts(condition))?;
-            rel = attach(rel, steps)?.filter(conjuncts);
+            rel = self.filter(rel, conjuncts, steps)?;
         }
         let mut items = self.items(select)?;
         let (mut rel, grouping) = self.group_by(&select.group_by, &mut items, rel)?;
@@ -67,20 +68,47 @@ impl<'a> Context<'a> {
         let grouped =
             grouping.is_some() || select.having.is_some() || !self.frame.aggregates.is_empty();
         if grouped {
-            rel = self.group(rel, grouping.unwrap_or_default(), &mut late)?;
+            let grouping = grouping.unwrap_or_default();
+            // SQLite gives groups in the order of their keys, however their rows came.
+            let kept = if self.is_sqlite() { ColumnSet::new() } else { grouping.in_every_set() };
+            rel = self.group(rel, grouping, &mut late, &arrival)?;
+            arrival = arrival.within(&kept);
         }
-        rel = attach(rel, std::mem::take(&mut late.having_steps))?
-            .filter(std::mem::take(&mut late.having));
-        let reordered = grouped || !order.is_empty() || !self.frame.windows.calls.is_empty();
-        rel = self.add_windows(rel)?;
+        let (having, steps) =
+            (std::mem::take(&mut late.having), std::mem::take(&mut late.having_steps));
+        let (grouped, having) = attach_in_order(rel, steps, having)?;
+        rel = self.add_windows(grouped.filter(having), &mut arrival)?;
         rel = attach(rel, std::mem::take(&mut late.steps))?;
         let distinct = matches!(select.distinct, Some(Distinct::Distinct));
-        let inherited = if reordered || distinct || !late.distinct_on.is_empty() {
-            Vec::new()
-        } else {
-            input_order
-        };
-        self.project(rel, late, distinct, inherited)
+        self.project(rel, late, distinct, arrival)
+    }
+
+    /// `WHERE`, whose subqueries are `steps`.
+    ///
+    /// PostgreSQL tests `id NOT IN (SELECT …) AND raw::int > 5` on the table, in that order. Once the
+    /// subquery is a join, only a fence keeps it from testing the cast first.
+    fn filter(&self, input: Rel, conjuncts: Vec<Expr>, steps: Vec<Step>) -> Result<Rel> {
+        let filters: Vec<_> = steps.iter().filter_map(|step| step.as_filter(&conjuncts)).collect();
+        let added: ColumnSet =
+            steps.iter().flat_map(|step| step.gives().iter().collect::<Vec<_>>()).collect();
+        let (rel, mut conjuncts) = attach_in_order(input, steps, conjuncts)?;
+        for (guard, mut read) in filters.into_iter().filter(|_| !self.is_sqlite()) {
+            let Some(position) = conjuncts.iter().position(|conjunct| *conjunct == guard) else {
+                continue;
+            };
+            let later = conjuncts[position + 1..].iter().filter(|conjunct| conjunct.can_fail());
+            let guarded: ColumnSet = later.flat_map(|conjunct| conjunct.columns().iter()).collect();
+            read |= &guarded;
+            if !guarded.is_empty()
+                && !guarded.intersects(&added)
+                && self.frame.scope.is_one_source(&read)
+            {
+                let late =
+                    conjuncts.extract_if(position + 1.., |conjunct| conjunct.can_fail()).collect();
+                return Ok(rel.filter(conjuncts).fence().filter(late));
+            }
+        }
+        Ok(rel.filter(conjuncts))
     }
 
     fn late_clauses(
@@ -115,7 +143,7 @@ impl<'a> Context<'a> {
         rel: Rel,
         late: Late<'a>,
         distinct: bool,
-        mut order: Vec<SortKey>,
+        arrival: Arrival,
     ) -> Result<Bound> {
         let mut computed = Vec::new();
         let outputs = late.items.into_iter().filter_map(|Item { name, value, .. }| {
@@ -139,13 +167,30 @@ impl<'a> Context<'a> {
                 None => Ok(self.column_for(value, &Name::new_static("key"), &rel, &mut computed)),
             },
         };
-        let mut sorted = ColumnSet::new();
+        let (mut order, mut sorted, written) = (Vec::new(), ColumnSet::new(), late.order.len());
         for (key, direction) in late.order {
             let column = column_of(key)?;
             order.extend(sorted.insert(column).then_some(SortKey { column, direction }));
         }
         let on = late.distinct_on.into_iter().map(column_of).collect::<Result<ColumnSet>>()?;
-        given.extend(order.iter().map(|key| key.column).chain(on.iter()));
+        let (leading, rest) = order.split_at(on.len().min(order.len()));
+        if !leading.iter().all(|key| on.contains(key.column)) {
+            return Err(SqlError::invalid(
+                "ORDER BY must start with the expressions of DISTINCT ON",
+            ));
+        }
+        let first_by = if on.is_empty() { Vec::new() } else { arrival.after(&on, rest) };
+        let arrived = match distinct {
+            true => arrival.within(&given),
+            false if on.is_empty() => arrival,
+            false => arrival.within(&on),
+        };
+        // Rows that are in order already are not sorted again, so their ties stay as they are.
+        let arrived = arrived.overall();
+        if arrived.starts_with(&order) && order.len() == written {
+            order = arrived;
+        }
+        given.extend(order.iter().chain(&first_by).map(|key| key.column).chain(on.iter()));
         let keep = &given & rel.columns();
         let mut rel = rel.project(keep, computed);
         if distinct && given.is_empty() {
@@ -153,22 +198,16 @@ impl<'a> Context<'a> {
         } else if distinct {
             rel = rel.aggregate(Aggregate::new(given, Vec::new()));
         } else if !on.is_empty() {
-            rel = self.first_of_each(rel, on, &order)?;
+            rel = self.first_of_each(rel, on, first_by);
         }
         Ok(Bound { rel, outputs, order })
     }
 
     /// `DISTINCT ON`.
-    fn first_of_each(&mut self, rel: Rel, on: ColumnSet, order: &[SortKey]) -> Result<Rel> {
-        let (leading, rest) = order.split_at(on.len().min(order.len()));
-        if !leading.iter().all(|key| on.contains(key.column)) {
-            return Err(SqlError::invalid(
-                "ORDER BY must start with the expressions of DISTINCT ON",
-            ));
-        }
+    fn first_of_each(&mut self, rel: Rel, on: ColumnSet, order: Vec<SortKey>) -> Rel {
         let number: ColumnId = self.columns.add(Name::new_static("row_number"), DataType::Int64);
         let calls = vec![(number, WindowCall::new(WindowFunction::RowNumber, Vec::new()))];
-        let numbered = Rel::new(Op::Window(Window::new(on, rest.to_vec(), calls)), [rel]);
-        Ok(numbered.filter(vec![self.columns.expr(number).equals(Expr::literal(1))]))
+        let numbered = Rel::new(Op::Window(Window::new(on, order, calls)), [rel]);
+        numbered.filter(vec![self.columns.expr(number).equals(Expr::literal(1))])
     }
 }

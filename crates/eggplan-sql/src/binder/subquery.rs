@@ -1,6 +1,6 @@
 //! Subqueries in expressions. Each becomes an Apply below the operator that evaluates the expression.
 
-use eggplan_ir::{ColumnId, ColumnSet, DataType, Expr, JoinKind, Limit, Name, Op, Rel};
+use eggplan_ir::{ColumnId, ColumnSet, DataType, Expr, ExprKind, JoinKind, Limit, Name, Op, Rel};
 use sqlparser::ast;
 
 use super::context::{Bound, Context, shallow};
@@ -31,6 +31,62 @@ impl Step {
         &reads - &own
     }
 
+    /// The columns that it adds.
+    pub(super) fn gives(&self) -> ColumnSet {
+        match self {
+            Self::Compute(column, _) | Self::Apply { kind: JoinKind::Mark { column, .. }, .. } => {
+                ColumnSet::of(*column)
+            }
+            Self::Apply { rel, .. } => rel.columns().clone(),
+        }
+    }
+
+    /// The conjunct that reads it, with all the columns that this depends on, unless it is one that
+    /// PostgreSQL turns into a join: `IN`, `EXISTS` or `NOT EXISTS`.
+    pub(super) fn as_filter(&self, conjuncts: &[Expr]) -> Option<(Expr, ColumnSet)> {
+        let Self::Apply { kind, .. } = self else { return None };
+        let own = self.gives();
+        let conjunct = conjuncts.iter().find(|conjunct| conjunct.columns().intersects(&own))?;
+        let is_join = match (kind, conjunct.kind()) {
+            (JoinKind::Mark { test: None, .. }, ExprKind::Not(mark)) => mark.as_column().is_some(),
+            (JoinKind::Mark { .. }, _) => conjunct.as_column().is_some(),
+            _ => false,
+        };
+        (!is_join).then(|| (conjunct.clone(), conjunct.columns() | &self.reads()))
+    }
+
+    /// Whether the row for which it runs may make it fail.
+    pub(super) fn fails_by_row(&self) -> bool {
+        match self {
+            Self::Compute(_, value) => value.can_fail(),
+            Self::Apply { kind: JoinKind::Mark { test: Some(test), .. }, .. }
+                if test.can_fail() =>
+            {
+                true
+            }
+            Self::Apply { kind, rel, .. } => !rel.outer_columns().is_empty() && can_fail(kind, rel),
+        }
+    }
+
+    /// Keeps what fails by row from the rows for which `condition` is not true.
+    pub(super) fn guard_by(&mut self, condition: &Expr) {
+        match self {
+            Self::Compute(_, value) => {
+                *value = value.with_guarded_parts(condition, &ColumnSet::new())
+            }
+            Self::Apply { kind, rel, guard } => {
+                // A guard would make an uncorrelated subquery run for each row.
+                if !rel.outer_columns().is_empty() && can_fail(kind, rel) {
+                    let both = std::iter::once(condition.clone()).chain(guard.take());
+                    *guard = Some(Expr::all_in_order(both));
+                }
+                if let JoinKind::Mark { test: Some(test), .. } = kind {
+                    *test = test.with_guarded_parts(condition, rel.columns());
+                }
+            }
+        }
+    }
+
     /// The expressions that belong to the enclosing query, and the subquery's plan.
     pub(super) fn parts_mut(&mut self) -> (impl Iterator<Item = &mut Expr>, Option<&mut Rel>) {
         let (exprs, rel) = match self {
@@ -48,12 +104,57 @@ pub(super) fn attach(input: Rel, steps: impl IntoIterator<Item = Step>) -> Resul
     steps.into_iter().try_fold(input, |input, step| {
         shallow(match step {
             Step::Compute(column, value) => input.extend(vec![(column, value)]),
-            Step::Apply { kind, rel, guard } => {
-                let guard = guard.map_or(Vec::new(), |guard| guard.conjuncts().to_vec());
-                input.apply(kind, rel.filter(guard), Vec::new())
+            Step::Apply { kind, rel, guard: None } => input.apply(kind, rel, Vec::new()),
+            Step::Apply { kind, rel, guard: Some(guard) } => {
+                let guard = guard.conjuncts();
+                input.apply(
+                    kind,
+                    without_rows_unless(&rel, guard).filter(guard.to_vec()),
+                    Vec::new(),
+                )
             }
         })
     })
+}
+
+/// `rel` with the guard below the operators that would read their input before a filter above ran.
+fn without_rows_unless(rel: &Rel, guard: &[Expr]) -> Rel {
+    match rel.op() {
+        _ if !rel.can_fail() => rel.clone().filter(guard.to_vec()),
+        Op::Project(_)
+        | Op::Filter(_)
+        | Op::Aggregate(_)
+        | Op::Window(_)
+        | Op::Limit(_)
+        | Op::SetOp(_) => rel.map_inputs(|input| without_rows_unless(input, guard)),
+        Op::Apply(_) | Op::With(_) => {
+            let mut inputs = rel.inputs().to_vec();
+            let driver = &mut inputs[usize::from(matches!(rel.op(), Op::With(_)))];
+            *driver = eggplan_ir::with_stack(|| without_rows_unless(driver, guard));
+            rel.with_inputs(inputs)
+        }
+        _ => rel.clone().filter(guard.to_vec()),
+    }
+}
+
+/// As [`attach`], with the conjuncts that stand before a step that can fail applied before it.
+/// Gives the other conjuncts back.
+pub(super) fn attach_in_order(
+    mut rel: Rel,
+    steps: Vec<Step>,
+    mut conjuncts: Vec<Expr>,
+) -> Result<(Rel, Vec<Expr>)> {
+    let mut pending = ColumnSet::new();
+    steps.iter().for_each(|step| pending |= &step.gives());
+    for step in steps {
+        if step.fails_by_row() {
+            let ready = conjuncts.iter().take_while(|part| !part.columns().intersects(&pending));
+            rel = rel.filter(conjuncts.drain(..ready.count()).collect());
+        }
+        pending = &pending - &step.gives();
+        rel = attach(rel, [step])?;
+    }
+    Ok((rel, conjuncts))
 }
 
 impl<'a> Context<'a> {
@@ -63,9 +164,7 @@ impl<'a> Context<'a> {
         if self.is_sqlite() && !rel.facts().at_most_one_row() {
             rel = rel.limit(Limit::first(1, order));
         }
-        let guarded =
-            !self.frame.guards.is_empty() && (can_fail(&rel) || !rel.facts().at_most_one_row());
-        self.add_subquery(JoinKind::Single, rel, guarded)?;
+        self.add_subquery(JoinKind::Single, rel)?;
         Ok(outputs.iter().map(|output| self.columns.expr(output.column)).collect())
     }
 
@@ -98,16 +197,22 @@ impl<'a> Context<'a> {
 
     fn mark(&mut self, name: &'static str, rel: Rel, test: Option<Expr>) -> Result<Expr> {
         let column = self.columns.add(Name::new_static(name), DataType::Boolean);
-        let guarded = !self.frame.guards.is_empty()
-            && (can_fail(&rel) || test.as_ref().is_some_and(Expr::can_fail));
-        self.add_subquery(JoinKind::Mark { column, test }, rel, guarded)?;
+        self.add_subquery(JoinKind::Mark { column, test }, rel)?;
         Ok(self.columns.expr(column))
     }
 
     /// Only a subquery that can raise an error is guarded, since a guard makes it correlated.
-    fn add_subquery(&mut self, kind: JoinKind, rel: Rel, guarded: bool) -> Result<()> {
+    fn add_subquery(&mut self, mut kind: JoinKind, rel: Rel) -> Result<()> {
         self.count_tables(1)?;
-        let guard = guarded.then(|| self.guard()).transpose()?;
+        let mut guard = None;
+        if !self.frame.guards.is_empty() {
+            guard = can_fail(&kind, &rel).then(|| self.guard()).transpose()?;
+            if let JoinKind::Mark { test: Some(test), .. } = &mut kind
+                && test.can_fail()
+            {
+                *test = test.with_guarded_parts(&self.guard()?, rel.columns());
+            }
+        }
         self.frame.steps.push(Step::Apply { kind, rel, guard });
         Ok(())
     }
@@ -120,12 +225,7 @@ impl<'a> Context<'a> {
                 "a subquery that can fail, behind a volatile condition",
             ));
         }
-        if !guards.iter().skip(1).any(Expr::can_fail) {
-            return Ok(Expr::all(guards.iter().cloned()));
-        }
-        // AND has no order, and a later condition may fail on rows that an earlier one stops.
-        let stops = guards.iter().map(|guard| (!guard.clone().is_true(), Expr::literal(false)));
-        Ok(Expr::case(stops.collect(), Expr::literal(true)))
+        Ok(Expr::all_in_order(guards.iter().cloned()))
     }
 
     /// An expression for `value` that may be repeated without evaluating it again.
@@ -144,13 +244,17 @@ impl<'a> Context<'a> {
     }
 }
 
-fn can_fail(rel: &Rel) -> bool {
-    rel.walk().any(|rel| {
-        let mut fails = matches!(rel.parts(), (Op::Apply(join), [_, right])
-            if join.kind == JoinKind::Single && !right.facts().at_most_one_row());
-        rel.op().for_each_expr(|expr| fails |= expr.can_fail());
-        fails
-    })
+/// Whether the subquery can fail. A scalar one does on a second row, which the facts may rule out.
+fn can_fail(kind: &JoinKind, rel: &Rel) -> bool {
+    let has_second_row =
+        |kind: &JoinKind, rel: &Rel| *kind == JoinKind::Single && !rel.facts().at_most_one_row();
+    let fails = |part: &Rel| match part.parts() {
+        (Op::Apply(join), [_, right]) => {
+            has_second_row(&join.kind, right) || join.exprs().any(Expr::can_fail)
+        }
+        (op, _) => op.can_fail(),
+    };
+    has_second_row(kind, rel) || (rel.can_fail() && rel.walk().any(fails))
 }
 
 pub(super) fn wrong_width(expected: usize, found: usize) -> SqlError {

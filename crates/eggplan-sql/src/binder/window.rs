@@ -1,14 +1,15 @@
 //! Window functions. Calls with the same partitioning and order share one operator.
 
 use eggplan_ir::{
-    ColumnId, DataType, Direction, Expr, Frame, FrameBound, FrameExclusion, FrameUnit, Name, Op,
-    Rel, SortKey, Value, Window, WindowCall, WindowFunction,
+    ColumnId, ColumnSet, DataType, Direction, Expr, Frame, FrameBound, FrameExclusion, FrameUnit,
+    Name, Op, Rel, SortKey, Value, Window, WindowCall, WindowFunction,
 };
 use hashbrown::HashMap;
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
 use super::call::Arguments;
 use super::context::{Clause, Context, refuse, shallow};
+use super::inherit::{Arrival, sorted};
 use super::order::direction;
 use super::subquery::{Step, attach};
 use crate::SqlError;
@@ -274,7 +275,8 @@ impl<'a> Context<'a> {
         }
     }
 
-    pub(super) fn add_windows(&mut self, input: Rel) -> Result<Rel> {
+    /// Adds the windows. One that sorts the rows in another way ends their order of `arrival`.
+    pub(super) fn add_windows(&mut self, input: Rel, arrival: &mut Arrival) -> Result<Rel> {
         let Windows { calls, steps, .. } = std::mem::take(&mut self.frame.windows);
         if calls.is_empty() {
             return Ok(input);
@@ -287,22 +289,40 @@ impl<'a> Context<'a> {
                 .entry(key.clone())
                 .or_insert_with(|| self.column_for(key, &name, &input, &mut computed))
         };
-        let mut windows: Vec<Window> = Vec::new();
+        let (mut windows, mut reorders) = (Vec::<(Window, Vec<SortKey>)>::new(), false);
         for Call { column, partition, order, call } in calls {
-            let partition = partition.into_iter().map(&mut column_of).collect();
+            let partition: ColumnSet = partition.into_iter().map(&mut column_of).collect();
             let order = order
                 .into_iter()
                 .map(|(key, direction)| SortKey { column: column_of(key), direction });
             let order: Vec<_> = order.collect();
-            match windows.iter_mut().find(|each| each.partition == partition && each.order == order)
-            {
-                Some(window) => window.calls.push((column, call)),
-                None => windows.push(Window::new(partition, order, vec![(column, call)])),
+            let after_partition =
+                arrival.keys.iter().skip_while(|key| partition.contains(key.column));
+            let rest: Vec<_> = after_partition.copied().collect();
+            reorders |=
+                arrival.keys.len() - rest.len() != partition.len() || !rest.starts_with(&order);
+            let (mut window, call, input_order) = arrival.window(partition, order, call);
+            let same = |(old, _): &&mut (Window, _)| {
+                old.partition == window.partition && old.order == window.order
+            };
+            match windows.iter_mut().find(same) {
+                Some((old, old_order)) => {
+                    old.calls.push((column, call));
+                    if old_order.is_empty() {
+                        *old_order = input_order;
+                    }
+                }
+                None => {
+                    window.calls.push((column, call));
+                    windows.push((window, input_order));
+                }
             }
         }
-        let mut windows = windows.into_iter();
-        windows.try_fold(input.extend(computed), |rel, window| {
-            shallow(Rel::new(Op::Window(window), [rel]))
+        if reorders {
+            *arrival = Arrival::default();
+        }
+        windows.into_iter().try_fold(input.extend(computed), |rel, (window, input_order)| {
+            shallow(Rel::new(Op::Window(window), [sorted(rel, input_order)]))
         })
     }
 }

@@ -79,8 +79,8 @@ pub(super) fn join<const N: usize>(
             };
             let first = held
                 .next_if(|group| conjuncts.is_empty() || group[0].held_by.is_some_and(was_here));
-            conjuncts.extend(first.into_iter().flatten().map(|predicate| predicate.expr.clone()));
             conjuncts.sort_unstable();
+            conjuncts.extend(first.into_iter().flatten().map(|predicate| predicate.expr.clone()));
             left.join(JoinKind::Inner, right, conjuncts)
         }
     };

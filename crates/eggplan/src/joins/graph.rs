@@ -7,7 +7,7 @@ use super::classes::{self, Class, Composite, Correction};
 use super::region::{Attachment, Region, is_plain_left};
 use super::set::Set;
 use crate::estimate::{Estimator, MAX_ROWS};
-use crate::ir::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Join, JoinKind, Rel};
+use crate::ir::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Facts, Join, JoinKind, Rel};
 
 pub(super) struct Graph<const N: usize> {
     pub(super) vertices: Vec<Vertex<N>>,
@@ -151,7 +151,7 @@ impl<const N: usize> Graph<N> {
         let (x, y) = (a.data_type(), b.data_type());
         let owner = |side: &Expr| self.owners.get(&side.as_column()?).copied();
         let (left, right) = (owner(a)?, owner(b)?);
-        let is_transitive = x == y || (x.is_exact_number() && y.is_exact_number());
+        let is_transitive = Facts::compare_alike(x, y);
         let are_inner = self.inner.contains(left) && self.inner.contains(right);
         (is_transitive && are_inner && left != right).then_some([(left, a), (right, b)])
     }

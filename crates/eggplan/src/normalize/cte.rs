@@ -3,8 +3,8 @@
 
 use super::inference::implied_by_or;
 use super::scalar::is_delicate;
-use super::{Pass, filter, is_empty, is_repeatable, project, with_columns_of};
-use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, Op, Rel, Sharing, With};
+use super::{Normalizer, Pass, filter, is_empty, is_repeatable, project, with_columns_of};
+use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, JoinKind, Op, Rel, Sharing, With};
 
 /// The most operators that a plan may have after a definition is copied into it.
 const MAX_INLINED_SIZE: usize = 512;
@@ -17,18 +17,20 @@ impl Pass<'_> {
         conjuncts: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Rel {
-        if belongs_inline(with, definition, &readers(body, with.cte))
-            || (with.sharing == Sharing::Inlined && can_copy(with, definition, body))
+        if belongs_inline(with, definition, &readers(body, with.cte), self.seen)
+            || (with.sharing == Sharing::Inlined && can_copy(with, definition, body, self.seen))
         {
             let inlined = inline(with.cte, definition, body, self.columns);
             return self.rewrite(&inlined, conjuncts, needed);
         }
         let body = self.exactly(body, conjuncts, needed);
         let readers = readers(&body, with.cte);
-        if !belongs_inline(with, definition, &readers) {
+        if !belongs_inline(with, definition, &readers, self.seen) {
             let read = readers.iter().flat_map(|reader| &reader.scan.columns);
             let read = read.map(|(_, source)| *source).collect();
-            let definition = self.exactly(definition, wanted_rows(&readers), &read);
+            let is_fenced = with.sharing == Sharing::Shared || definition.is_volatile();
+            let wanted = if is_fenced { Vec::new() } else { wanted_rows(&readers, self.seen) };
+            let definition = self.exactly(definition, wanted, &read);
             if !is_empty(&definition) {
                 return Rel::new(Op::With(with.clone()), [definition, body]);
             }
@@ -47,44 +49,68 @@ struct Reader<'a> {
     conjuncts: &'a [Expr],
     /// Whether it runs many times, under an Apply or in a recursion.
     repeats: bool,
+    /// Whether only projections, filters and the driving sides of joins stand above it.
+    is_direct: bool,
 }
 
 /// The readers of `cte` in `body`.
 fn readers(body: &Rel, cte: CteId) -> Vec<Reader<'_>> {
-    let (mut found, mut pending) = (Vec::new(), vec![(body, &[][..], false)]);
-    while let Some((rel, conjuncts, repeats)) = pending.pop() {
+    let (mut found, mut pending) = (Vec::new(), vec![(body, &[][..], false, true)]);
+    while let Some((rel, conjuncts, repeats, is_direct)) = pending.pop() {
         match rel.parts() {
             (Op::CteScan(scan), _) if scan.cte == cte => {
-                found.push(Reader { scan, conjuncts, repeats });
+                found.push(Reader { scan, conjuncts, repeats, is_direct });
             }
-            (Op::Filter(conjuncts), [input]) => pending.push((input, conjuncts, repeats)),
+            (Op::Filter(conjuncts), [input]) => {
+                pending.push((input, conjuncts, repeats, is_direct))
+            }
             (op, inputs) => {
                 let loops = matches!(op, Op::Apply(_) | Op::Recursive(_));
-                let reading = inputs.iter().enumerate().filter(|(_, input)| input.reads_cte());
-                pending.extend(
-                    reading.map(|(i, input)| (input, &[][..], repeats || (loops && i > 0))),
-                );
+                for (i, input) in inputs.iter().enumerate().filter(|(_, input)| input.reads_cte()) {
+                    let passes = match op {
+                        Op::Join(join) | Op::Apply(join) => {
+                            join.kind == JoinKind::Inner || (i == 0 && join.kind != JoinKind::Full)
+                        }
+                        _ => matches!(op, Op::Project(_) | Op::With(_)),
+                    };
+                    pending.push((input, &[], repeats || (loops && i > 0), is_direct && passes));
+                }
             }
         }
     }
     found
 }
 
-fn belongs_inline(with: &With, definition: &Rel, readers: &[Reader<'_>]) -> bool {
+/// SQL lets a recursion read its last round only once, and not in a subquery or on a padded side.
+fn belongs_inline(
+    with: &With,
+    definition: &Rel,
+    readers: &[Reader<'_>],
+    seen: &Normalizer,
+) -> bool {
     match readers {
         [] => true,
-        [only] => with.sharing != Sharing::Shared && !only.repeats && !definition.is_volatile(),
+        [only] => {
+            with.sharing != Sharing::Shared
+                && !only.repeats
+                && !definition.is_volatile()
+                && (only.is_direct || !seen.reads_recursion(definition))
+        }
         _ => false,
     }
 }
 
 /// Whether each reader may have a copy of the definition.
-pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel) -> bool {
-    let size = || body.size() + readers(body, with.cte).len() * definition.size();
+///
+/// Engines compute a definition with several readers apart, so that its filters guard theirs.
+pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel, seen: &Normalizer) -> bool {
+    let readers = || readers(body, with.cte).len();
     with.sharing != Sharing::Shared
         && body.size() < MAX_INLINED_SIZE
-        && size() <= MAX_INLINED_SIZE
+        && body.size() + readers() * definition.size() <= MAX_INLINED_SIZE
         && is_repeatable(definition)
+        && !seen.reads_recursion(definition)
+        && (with.sharing == Sharing::Inlined || !seen.is_guard(definition) || readers() == 1)
 }
 
 /// Whether sharing may compute rows that copies would not: if a reader runs many times, or the
@@ -123,7 +149,7 @@ pub(crate) fn inline(cte: CteId, definition: &Rel, body: &Rel, columns: &mut Col
 }
 
 /// Conjuncts over the definition that every row satisfies which passes some reader's filter.
-fn wanted_rows(readers: &[Reader<'_>]) -> Vec<Expr> {
+fn wanted_rows(readers: &[Reader<'_>], seen: &Normalizer) -> Vec<Expr> {
     if readers.iter().any(|reader| reader.conjuncts.is_empty()) {
         return Vec::new();
     }
@@ -133,7 +159,9 @@ fn wanted_rows(readers: &[Reader<'_>]) -> Vec<Expr> {
             let pair = reader.scan.columns.iter().find(|(own, _)| *own == column);
             pair.map_or(column, |(_, source)| *source)
         };
-        let portable = |part: &&Expr| !is_delicate(part) && part.columns().is_subset(&own);
+        let portable = |part: &&Expr| {
+            !is_delicate(part) && !seen.can_fail(part) && part.columns().is_subset(&own)
+        };
         Expr::all(reader.conjuncts.iter().filter(portable).map(|part| part.rename(source)))
     }));
     // A condition on one column sinks further, and folds into a reader's own if that is inlined.
@@ -142,6 +170,10 @@ fn wanted_rows(readers: &[Reader<'_>]) -> Vec<Expr> {
         implied_by_or(&either, &|part: &Expr| part.columns().is_subset(&only))
     };
     let by_column: Vec<_> = either.columns().iter().filter_map(on_column).collect();
-    let by_column = filter::merge(&by_column, Vec::new());
-    if by_column.is_empty() { filter::merge(&[either], Vec::new()) } else { by_column }
+    let by_column = filter::merge(&by_column, Vec::new(), &seen.survey.fallible);
+    if by_column.is_empty() {
+        filter::merge(&[either], Vec::new(), &seen.survey.fallible)
+    } else {
+        by_column
+    }
 }

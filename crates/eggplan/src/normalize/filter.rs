@@ -1,8 +1,9 @@
 //! Filters dissolve into conjuncts, which sink until some operator holds them.
 
+use super::definitions::Definitions;
 use super::scalar::{self, Simplifier};
 use super::{Pass, inference, is_empty, with_columns_of};
-use crate::ir::{ColumnSet, Expr, Rel};
+use crate::ir::{ColumnSet, Expr, ExprKind, Op, Rel};
 
 impl Pass<'_> {
     pub(super) fn filter(
@@ -12,7 +13,18 @@ impl Pass<'_> {
         conjuncts: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Rel {
-        let all = merge(own, conjuncts);
+        // Conjuncts keep their order only if they visibly can fail, so write such columns out first.
+        let mut input = input;
+        let normal;
+        if own.iter().any(|conjunct| conjunct.columns().intersects(&self.seen.survey.fallible)) {
+            let read = with_columns_of(needed, own.iter().chain(&conjuncts));
+            normal = self.rewrite(input, Vec::new(), &(&read & input.columns()));
+            match below_projection(own, &normal) {
+                Some(lower) => return self.rewrite(&lower, conjuncts, needed),
+                None => input = &normal,
+            }
+        }
+        let all = merge(own, conjuncts, &self.seen.survey.fallible);
         if !all.iter().any(Expr::is_volatile) {
             return self.rewrite(input, all, needed);
         }
@@ -28,7 +40,7 @@ impl Pass<'_> {
             return input;
         }
         if conjuncts.iter().any(scalar::tests_for_null) {
-            conjuncts = Simplifier { not_null: input.facts().not_null() }.conjuncts(&conjuncts);
+            conjuncts = given_not_null(&conjuncts, input.facts().not_null());
         }
         self.hold_as_is(input, conjuncts)
     }
@@ -43,17 +55,59 @@ impl Pass<'_> {
     }
 }
 
+/// The normal `input` with the conjuncts, as written, under its projection.
+fn below_projection(conjuncts: &[Expr], input: &Rel) -> Option<Rel> {
+    let (Op::Project(project), [source]) = input.parts() else { return None };
+    let definitions = Definitions::new(&project.computed);
+    let expand = |part| definitions.can_expand(part).then(|| definitions.expand(part));
+    let expanded = conjuncts.iter().map(expand).collect::<Option<_>>()?;
+    Some(input.with_inputs([source.clone().filter(expanded)]))
+}
+
 /// The normal form of an operator's `own` conjuncts, as written, and the normal ones from above.
-pub(super) fn merge(own: &[Expr], from_above: Vec<Expr>) -> Vec<Expr> {
+/// Nothing is inferred about the `fallible` columns.
+pub(super) fn merge(own: &[Expr], from_above: Vec<Expr>, fallible: &ColumnSet) -> Vec<Expr> {
     if own.is_empty() {
         return from_above;
     }
     let mut all = Vec::with_capacity(own.len() + from_above.len());
-    own.iter().for_each(|conjunct| Simplifier::PLAIN.add_conjuncts(conjunct, &mut all));
+    add_simplified(own, Simplifier::PLAIN, &mut all);
     all.extend(from_above);
     scalar::combine_conjuncts(&mut all);
-    inference::close(&mut all);
+    inference::close(&mut all, fallible);
     all
+}
+
+/// Normal conjuncts, simplified by what is never NULL.
+pub(super) fn given_not_null(conjuncts: &[Expr], not_null: &ColumnSet) -> Vec<Expr> {
+    let mut all = Vec::with_capacity(conjuncts.len());
+    add_simplified(conjuncts, Simplifier { not_null }, &mut all);
+    scalar::combine_conjuncts(&mut all);
+    all
+}
+
+fn add_simplified(conjuncts: &[Expr], simplifier: Simplifier<'_>, all: &mut Vec<Expr>) {
+    for conjunct in conjuncts.iter().flat_map(Expr::conjuncts) {
+        if !conjunct.can_fail() || is_connective(conjunct) {
+            simplifier.add_conjuncts(conjunct, all);
+            continue;
+        }
+        // An engine tests `(a AND b) IS TRUE` in order, but the conjuncts of a filter in any.
+        let parts = simplifier.conjuncts(std::slice::from_ref(conjunct));
+        if parts.len() > 1 && parts.iter().any(Expr::can_fail) {
+            all.extend(parts.iter().filter(|part| !part.can_fail()).cloned());
+            all.push(simplifier.condition(&Expr::all_in_order(parts)));
+        } else {
+            all.extend(parts);
+        }
+    }
+}
+
+fn is_connective(expr: &Expr) -> bool {
+    match expr.kind() {
+        ExprKind::Not(operand) => matches!(operand.kind(), ExprKind::Or(_) | ExprKind::Not(_)),
+        kind => matches!(kind, ExprKind::And(_) | ExprKind::Or(_)),
+    }
 }
 
 /// The conjuncts that go below an operator, and those that stay above it.

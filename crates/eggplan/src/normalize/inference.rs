@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use super::Normalizer;
 use super::scalar::{self, Simplifier, comparable, is_constant, is_delicate};
 use crate::ir::{ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Op, Rel, with_stack};
 
@@ -41,8 +42,8 @@ fn transfer(restriction: &Expr, target: &Expr) -> Expr {
     restriction.substitute(|_| Some(target.clone()))
 }
 
-/// Adds `b < 5` to normal conjuncts that hold `a = b` and `a < 5`.
-pub(super) fn close(conjuncts: &mut Vec<Expr>) {
+/// Adds `b < 5` to normal conjuncts that hold `a = b` and `a < 5`, unless `b` is `fallible`.
+pub(super) fn close(conjuncts: &mut Vec<Expr>, fallible: &ColumnSet) {
     if conjuncts.len() < 2 {
         return;
     }
@@ -59,7 +60,9 @@ pub(super) fn close(conjuncts: &mut Vec<Expr>) {
             for (_, target) in equalities.iter().filter(|(source, _)| *source == next) {
                 if let Some(column) = target.as_column().filter(|column| reached.insert(*column)) {
                     pending.push(column);
-                    inferred.push(transfer(restriction, target));
+                    if !fallible.contains(column) {
+                        inferred.push(transfer(restriction, target));
+                    }
                 }
             }
         }
@@ -69,8 +72,9 @@ pub(super) fn close(conjuncts: &mut Vec<Expr>) {
 }
 
 /// What the filters within `source` demand of the rows of `target` that match on `on`, unless
-/// `target` has those filters already. Only `restricted` columns are looked into.
-pub(super) fn across(on: &[Expr], source: &Rel, target: &Rel, restricted: &ColumnSet) -> Vec<Expr> {
+/// `target` has those filters already. Only restricted columns are looked into.
+pub(super) fn across(on: &[Expr], source: &Rel, target: &Rel, seen: &Normalizer) -> Vec<Expr> {
+    let restricted = &seen.restricted;
     let mut inferred = Vec::new();
     let promising = on.iter().filter(|conjunct| conjunct.columns().intersects(restricted));
     for (from, to) in promising.flat_map(equated) {
@@ -78,7 +82,7 @@ pub(super) fn across(on: &[Expr], source: &Rel, target: &Rel, restricted: &Colum
         else {
             continue;
         };
-        if restricted.contains(from) && source.columns().contains(from) {
+        if restricted.contains(from) && source.columns().contains(from) && !seen.can_fail(to) {
             let present: Vec<_> = restrictions(target, column).map(|r| transfer(r, to)).collect();
             let wanted = restrictions(source, from).map(|restriction| transfer(restriction, to));
             inferred.extend(wanted.filter(|restriction| !present.contains(restriction)));

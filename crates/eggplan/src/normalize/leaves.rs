@@ -1,7 +1,6 @@
 //! Operators without inputs give only the columns that are read.
 
-use super::scalar::{self, Simplifier};
-use super::{Pass, simplify, with_columns_of};
+use super::{Pass, filter, scalar, simplify, with_columns_of};
 use crate::ir::{ColumnSet, CteScan, Expr, Op, Rel, Scan, Values};
 use crate::prove::Premises;
 
@@ -15,7 +14,7 @@ impl Pass<'_> {
     ) -> Rel {
         // Before the columns are chosen, since a test for NULL may be all that reads one.
         if conjuncts.iter().any(scalar::tests_for_null) {
-            conjuncts = Simplifier { not_null: rel.facts().not_null() }.conjuncts(&conjuncts);
+            conjuncts = filter::given_not_null(&conjuncts, rel.facts().not_null());
         }
         if breaks_checks(scan, &conjuncts) {
             return Rel::empty(needed);

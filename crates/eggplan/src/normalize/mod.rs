@@ -10,6 +10,7 @@ mod correlation;
 mod cte;
 mod definitions;
 mod filter;
+mod guards;
 mod inference;
 mod join;
 mod leaves;
@@ -21,13 +22,14 @@ mod set_op;
 #[cfg(all(test, feature = "sql"))]
 mod tests;
 
-pub(crate) use correlation::{can_fail, hoist};
+pub(crate) use correlation::hoist;
 pub(crate) use cte::{can_copy, has_unlike_readers, inline};
+pub(crate) use guards::drops_rows;
 use hashbrown::HashMap;
 pub(crate) use repeatable::is_repeatable;
-pub(crate) use scalar::{comparable, respects_equality_of, simplify};
+pub(crate) use scalar::{respects_equality_of, simplify};
 
-use crate::ir::{ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
+use crate::ir::{ColumnSet, Columns, CteId, DataType, Expr, Op, Rel, with_stack};
 
 /// The normal form of `rel`, giving exactly the columns in `needed`.
 ///
@@ -47,6 +49,7 @@ pub(crate) struct Normalizer {
     padded: ColumnSet,
     /// The recursive unions.
     recursions: Vec<CteId>,
+    survey: guards::Survey,
 }
 
 impl Normalizer {
@@ -57,6 +60,13 @@ impl Normalizer {
         needed: &ColumnSet,
         columns: &mut Columns,
     ) -> Rel {
+        // The first plan is the whole query. Later ones matter only for new columns that can fail.
+        if self.settled.is_empty() && rel.can_fail() {
+            self.survey.note_lazy(rel);
+        }
+        if self.settled.is_empty() || rel.can_fail() {
+            self.survey.add(rel);
+        }
         self.settled.reserve(rel.size().min(64));
         Pass { seen: self, columns }.exactly(rel, Vec::new(), &(needed & rel.columns()))
     }
@@ -65,6 +75,26 @@ impl Normalizer {
     pub(crate) fn reads_recursion(&self, rel: &Rel) -> bool {
         let reads = |part: &Rel| matches!(part.op(), Op::CteScan(scan) if self.recursions.contains(&scan.cte));
         rel.reads_cte() && rel.walk().any(reads)
+    }
+
+    /// Whether a condition that can fail depends on what `rel` gives, and on the rows that it drops.
+    pub(crate) fn is_guard(&self, rel: &Rel) -> bool {
+        rel.columns().intersects(&self.survey.tested) && drops_rows(rel)
+    }
+
+    /// Whether the expression can fail, as it is or with the definitions of its columns written out.
+    pub(crate) fn can_fail(&self, expr: &Expr) -> bool {
+        self.survey.can_fail(expr)
+    }
+
+    /// Whether an engine might run this subquery's aggregates for only some of its left rows.
+    pub(crate) fn is_lazy(&self, subquery: &Rel) -> bool {
+        subquery.walk().any(|part| part.columns().intersects(&self.survey.lazy))
+    }
+
+    /// The columns that reach a function which eggplan does not know.
+    pub(crate) fn inspected(&self) -> &ColumnSet {
+        &self.survey.inspected
     }
 }
 
@@ -84,15 +114,28 @@ impl Pass<'_> {
             return rel.clone();
         }
         if scalar::is_contradiction(&conjuncts) {
-            return Rel::empty(needed);
+            return self.nothing(rel, needed);
         }
-        let normal = with_stack(|| self.dispatch(rel, conjuncts, needed));
+        let normal = with_stack(|| match self.seen.survey.is_shield(rel) {
+            true => self.shield(rel, conjuncts, needed),
+            false => self.dispatch(rel, conjuncts, needed),
+        });
+        let normal = if is_empty(&normal) { self.nothing(rel, needed) } else { normal };
         let normal = if normal == *rel { rel.clone() } else { normal };
-        if is_empty(&normal) && normal.columns() != needed {
-            return Rel::empty(needed);
-        }
         self.seen.settled.insert(normal.clone(), needed.clone());
         normal
+    }
+
+    /// No rows, in the place of `rel`. A column whose type has no name keeps its definition, since
+    /// nothing else could give it that type.
+    fn nothing(&mut self, rel: &Rel, needed: &ColumnSet) -> Rel {
+        let is_unnamed =
+            |id| matches!(self.columns.get(id).data_type, DataType::Other(name) if name.is_empty());
+        if !needed.iter().any(is_unnamed) || is_empty(rel) {
+            return Rel::empty(needed);
+        }
+        let kept = rel.map_inputs(|input| self.exactly(input, Vec::new(), input.columns()));
+        kept.filter(vec![Expr::literal(false)])
     }
 
     /// As [`rewrite`](Self::rewrite), giving no other columns.

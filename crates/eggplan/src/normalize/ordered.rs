@@ -1,5 +1,6 @@
 //! Windows and limits, whose results depend on the rows around each row.
 
+use super::guards::computes;
 use super::{Pass, filter, is_empty, simplify, with_columns_of};
 use crate::ir::{ColumnSet, Expr, Limit, Op, Rel, Window};
 
@@ -39,7 +40,7 @@ impl Pass<'_> {
         let (count, offset) =
             (limit.count.as_ref().map(simplify), limit.offset.as_ref().map(simplify));
         let mut limit = Limit::new(limit.order.clone(), count, offset);
-        if limit.known_offset() == Some(0) {
+        if limit.known_offset() == Some(0) && !limit.is_fence() {
             limit.offset = None;
         }
         if limit.known_count() == Some(0) {
@@ -48,7 +49,8 @@ impl Pass<'_> {
         let mut read = with_columns_of(needed, &conjuncts);
         read.extend(limit.order.iter().map(|key| key.column));
         let input = self.exactly(input, Vec::new(), &(&read & input.columns()));
-        if is_empty(&input) || keeps_every_row(&limit, &input) {
+        if is_empty(&input) || (keeps_every_row(&limit, &input) && !conjuncts.iter().any(computes))
+        {
             return self.rewrite(&input, conjuncts, needed);
         }
         self.hold(input.limit(limit), conjuncts)

@@ -25,7 +25,7 @@ impl Pass<'_> {
         let (mut below, above) = filter::split(conjuncts, |part| definitions.can_expand(part));
         if below.iter().any(|conjunct| conjunct.columns().intersects(&definitions.defined)) {
             let expanded: Vec<_> = below.iter().map(|part| definitions.expand(part)).collect();
-            below = filter::merge(&expanded, Vec::new());
+            below = filter::merge(&expanded, Vec::new(), &self.seen.survey.fallible);
         }
         let wanted = with_columns_of(needed, &above);
         computed.retain(|(column, _)| wanted.contains(*column));

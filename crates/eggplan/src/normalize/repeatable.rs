@@ -16,7 +16,9 @@ fn leaves_no_choice(rel: &Rel) -> bool {
         input.columns().is_subset(&input.facts().determined_by(&keys))
     };
     match rel.parts() {
-        (Op::Limit(limit), [input]) => has_no_ties(input, ColumnSet::new(), &limit.order),
+        (Op::Limit(limit), [input]) => {
+            limit.is_fence() || has_no_ties(input, ColumnSet::new(), &limit.order)
+        }
         (Op::Window(window), [input]) => {
             window.calls.iter().all(|(_, call)| treats_peers_alike(call))
                 || has_no_ties(input, window.partition.clone(), &window.order)
@@ -48,7 +50,9 @@ fn ignores_order(function: &AggregateFunction, result: &DataType) -> bool {
     use BuiltinAggregate::*;
     match function.builtin() {
         Some(StringAgg | AnyValue) => false,
-        Some(Min | Max) | None => true,
+        Some(Min | Max) => true,
+        // One that merges the results of parts takes them in any order. `array_agg` does not.
+        None => function.rollup().is_some(),
         Some(_) => !result.is_float(),
     }
 }

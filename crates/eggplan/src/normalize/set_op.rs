@@ -32,7 +32,7 @@ impl Pass<'_> {
         for (input, sources) in
             flatten(set, inputs.iter().cloned().zip(set.inputs.clone()).collect())
         {
-            let conjuncts = for_branch(&below, &set.columns, &sources);
+            let conjuncts = self.for_branch(&below, &set.columns, &sources);
             let sources = live(&sources);
             let read = sources.iter().copied().collect();
             branches.push((self.exactly(&input, conjuncts, &read), sources));
@@ -65,16 +65,21 @@ impl Pass<'_> {
             }
         }
     }
-}
 
-/// Conjuncts over `columns`, as normal ones over a branch's `sources`.
-fn for_branch(conjuncts: &[Expr], columns: &[ColumnId], sources: &[ColumnId]) -> Vec<Expr> {
-    if conjuncts.is_empty() {
-        return Vec::new();
+    /// Conjuncts over `columns`, as normal ones over a branch's `sources`.
+    fn for_branch(
+        &self,
+        conjuncts: &[Expr],
+        columns: &[ColumnId],
+        sources: &[ColumnId],
+    ) -> Vec<Expr> {
+        if conjuncts.is_empty() {
+            return Vec::new();
+        }
+        let rename = mapping(columns, sources);
+        let renamed: Vec<_> = conjuncts.iter().map(|conjunct| conjunct.rename(&rename)).collect();
+        filter::merge(&renamed, Vec::new(), &self.seen.survey.fallible)
     }
-    let rename = mapping(columns, sources);
-    let renamed: Vec<_> = conjuncts.iter().map(|conjunct| conjunct.rename(&rename)).collect();
-    filter::merge(&renamed, Vec::new())
 }
 
 fn mapping(from: &[ColumnId], to: &[ColumnId]) -> impl Fn(ColumnId) -> ColumnId + use<> {

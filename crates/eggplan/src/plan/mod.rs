@@ -1,5 +1,7 @@
 //! The result of planning.
 
+#[cfg(feature = "sql")]
+mod fences;
 mod logical;
 
 use itertools::Itertools;
@@ -111,7 +113,9 @@ impl Plan {
     /// The plan as one SQL statement that keeps its join order.
     #[cfg(feature = "sql")]
     pub fn to_sql(&self, dialect: crate::sql::Dialect) -> Result<String, crate::sql::PrintError> {
-        crate::sql::print(&self.to_query(), dialect)
+        let mut query = self.to_query();
+        query.root = fences::add(&query.root, dialect);
+        crate::sql::print(&query, dialect)
     }
 }
 

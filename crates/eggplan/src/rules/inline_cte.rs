@@ -6,12 +6,13 @@
 //! ```
 //!
 //! A copy takes in its reader's filters and joins, but is computed again, so cost decides.
-//! Invalid if two runs of the definition may differ, as when it is volatile or breaks ties.
+//! Invalid if two runs of the definition may differ, as when it is volatile or breaks ties, and
+//! if its filter guards a condition above that can fail.
 //!
 //! Of the 2^n ways to inline n expressions, it offers each alone, and each of the last few with all
 //! those defined after it. No offer may grow past a fixed size.
 
-use crate::ir::{Columns, Op, Rel};
+use crate::ir::{Op, Rel};
 use crate::normalize::{can_copy, has_unlike_readers, inline};
 use crate::{Rule, RuleContext, Trigger};
 
@@ -27,10 +28,10 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     if context.came_from(NAME) {
         return;
     }
-    let Some(alone) = inline_top(rel, context.columns()) else { return };
+    let Some(alone) = inline_top(rel, context) else { return };
     if std::iter::successors(Some(rel), |rel| body(rel)).nth(MAX_TOGETHER + 1).is_none()
         && let Some(all) =
-            std::iter::successors(Some(alone.clone()), |rel| inline_top(rel, context.columns()))
+            std::iter::successors(Some(alone.clone()), |rel| inline_top(rel, context))
                 .skip(1)
                 .last()
     {
@@ -46,11 +47,11 @@ fn body(rel: &Rel) -> Option<&Rel> {
     }
 }
 
-fn inline_top(rel: &Rel, columns: &mut Columns) -> Option<Rel> {
+fn inline_top(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let (Op::With(with), [definition, body]) = rel.parts() else { return None };
     let may_pay = !summarizes_joins(definition) || has_unlike_readers(with.cte, body);
-    (may_pay && can_copy(with, definition, body))
-        .then(|| inline(with.cte, definition, body, columns))
+    (may_pay && can_copy(with, definition, body, context.normalizer))
+        .then(|| inline(with.cte, definition, body, context.columns()))
 }
 
 /// Whether it aggregates the result of a join: dear to compute and to plan, and cheap to keep.

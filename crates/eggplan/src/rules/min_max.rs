@@ -8,12 +8,14 @@
 //!
 //! Valid because `MIN` skips NULLs and the least remaining value sorts first. Each aggregate stays:
 //! an empty input must still give one row, holding NULL. Invalid with `GROUP BY` or any other
-//! aggregate, since those need the rows that the limit drops.
+//! aggregate, since those need the rows that the limit drops. Invalid if `x` can fail and the input
+//! has a filter, since an engine may test the new one first.
 
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Expr, JoinKind, Limit, Op,
     Rel, SortKey, Table, with_stack,
 };
+use crate::normalize::drops_rows;
 use crate::{Rule, RuleContext, Trigger};
 
 pub(super) fn rule() -> Rule {
@@ -28,6 +30,14 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let can_probe = |call| extreme_of(call).is_some_and(|it| may_be_ordered(input, it, context));
     // With one row there is nothing to save, which keeps the rule off its own output.
     if !aggregate.calls.iter().all(|(_, call)| can_probe(call)) || input.facts().at_most_one_row() {
+        return None;
+    }
+    let can_fail = |expr| context.normalizer.can_fail(expr);
+    if aggregate
+        .calls
+        .iter()
+        .any(|(_, call)| call.exprs().any(can_fail) && (call.filter.is_some() || drops_rows(input)))
+    {
         return None;
     }
     let mut probes = Vec::new();

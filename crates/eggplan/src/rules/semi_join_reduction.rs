@@ -154,7 +154,11 @@ fn sources<'a>(rel: &'a Rel, columns: &ColumnSet) -> Vec<(&'a Rel, ColumnId)> {
 
 /// Whether a copy gives the same rows, and reads well under `limit` of them.
 fn is_cheap_copy(source: &Rel, limit: f64, context: &mut RuleContext<'_, '_>) -> bool {
-    if source.size() > MAX_COPIED || source.is_volatile() || !source.outer_columns().is_empty() {
+    if source.size() > MAX_COPIED
+        || source.is_volatile()
+        || source.can_fail()
+        || !source.outer_columns().is_empty()
+    {
         return false;
     }
     let mut read = 0.0;

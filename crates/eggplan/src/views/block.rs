@@ -82,15 +82,9 @@ impl Source {
             let correlated = !self.rel.outer_columns().is_empty();
             (link.kind == JoinKind::Single && !once())
                 || link.exprs().any(Expr::can_fail)
-                || (correlated && self.rel.walk().any(operator_can_fail))
+                || (correlated && self.rel.can_fail())
         })
     }
-}
-
-fn operator_can_fail(rel: &Rel) -> bool {
-    let mut can_fail = matches!(rel.op(), Op::Join(j) | Op::Apply(j) if j.kind == JoinKind::Single);
-    rel.op().for_each_expr(|expr| can_fail |= expr.can_fail());
-    can_fail
 }
 
 impl Grouping {
@@ -201,6 +195,10 @@ impl Block {
             let ready = |it: &mut &Expr| !it.can_fail() && !it.columns().intersects(&unread);
             rel = Some(joined.filter(pending.extract_if(.., ready).cloned().collect()));
         }
+        // On one table, the query's `WHERE` and `HAVING` may have met, and an engine would mix them.
+        let is_guarded = self.sources.len() == 1 && self.conjuncts.len() > 1 && !pending.is_empty();
+        let in_order = is_guarded.then(|| Expr::all_in_order(self.conjuncts.iter().cloned()));
+        let pending = in_order.as_ref().map_or(pending, |all| vec![all]);
         let mut rel = filter_in_order(rel.unwrap_or_else(Rel::unit), pending);
         if let Some(grouping) = &self.grouping {
             let mut aggregate = Aggregate::new(grouping.key_columns(), grouping.calls.clone());

@@ -7,6 +7,14 @@ use crate::{ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind};
 const MAX_NULL_SEARCH: usize = 1 << 16;
 
 impl Facts {
+    /// Whether values of the two types compare with each other as they do among themselves, so that
+    /// their equality is transitive. Not so for a `timestamp` and a `timestamptz`.
+    #[doc(hidden)]
+    pub fn compare_alike(a: &DataType, b: &DataType) -> bool {
+        let is_named = !matches!(a, DataType::Other(name) if name.is_empty());
+        (a == b && is_named) || (a.is_exact_number() && b.is_exact_number())
+    }
+
     /// Adds what follows about `own` columns from the conjuncts being true.
     pub(super) fn assume(&mut self, conjuncts: &[Expr], own: &ColumnSet) {
         for conjunct in conjuncts {
@@ -15,7 +23,7 @@ impl Facts {
                 self.constant.insert(column);
             } else if let ExprKind::Compare(CompareOp::Eq | CompareOp::NotDistinct, a, b) =
                 conjunct.kind()
-                && !(may_convert(a, b) || may_convert(b, a))
+                && Facts::compare_alike(a.data_type(), b.data_type())
                 && let (Some(a), Some(b)) = (a.as_column(), b.as_column())
                 && conjunct.columns().is_subset(own)
             {
@@ -55,12 +63,17 @@ pub(super) fn fixed_column(conjunct: &Expr, own: &ColumnSet) -> Option<(ColumnId
     }
 }
 
-/// Whether the engine may convert a value of its own type to compare it, so that two values that
-/// differ, such as `1` and `'1'`, both equal `other`.
+/// Whether the engine may convert `value` to compare it, so that two values that differ, such as
+/// `'1'` and `'1.0'`, both equal `other`.
 fn may_convert(value: &Expr, other: &Expr) -> bool {
-    matches!(value.data_type(), DataType::Other(_))
-        && value.data_type() != other.data_type()
-        && other.as_literal().is_none()
+    let (own, theirs) = (value.data_type(), other.data_type());
+    let keeps_values_apart = match theirs {
+        DataType::Unknown => true,
+        DataType::Other(_) => own.is_integer(),
+        _ if own.is_text() => theirs.is_text() && theirs.equal_means_identical(),
+        _ => other.as_literal().is_some(),
+    };
+    !keeps_values_apart && !Facts::compare_alike(own, theirs)
 }
 
 /// Whether the expression agrees in rows that agree in its columns. Text made from `1.0` and from
@@ -68,5 +81,8 @@ fn may_convert(value: &Expr, other: &Expr) -> bool {
 pub(super) fn follows_from_its_columns(expr: &Expr) -> bool {
     let mut tells_apart =
         |part: &Expr| part.as_column().is_some() && !part.data_type().equal_means_identical();
-    !expr.is_volatile() && (expr.as_column_equality().is_some() || !expr.contains(&mut tells_apart))
+    let is_plain_equality = expr.as_column_equality().is_some()
+        && matches!(expr.kind(), ExprKind::Compare(_, a, b)
+            if Facts::compare_alike(a.data_type(), b.data_type()));
+    !expr.is_volatile() && (is_plain_equality || !expr.contains(&mut tells_apart))
 }

@@ -109,6 +109,12 @@ fn has_value(call: &AggregateCall, never_empty: bool, not_null: &ColumnSet) -> b
     use BuiltinAggregate::*;
     match call.builtin() {
         Some(Count | Grouping) => true,
+        // In SQLite, infinities of both signs add up to NULL.
+        Some(Sum | Avg)
+            if !call.arguments.iter().all(|term| term.data_type().is_exact_number()) =>
+        {
+            false
+        }
         Some(Sum | Avg | Min | Max | BoolAnd | BoolOr | AnyValue) => {
             never_empty
                 && call.filter.is_none()

@@ -17,7 +17,7 @@ use crate::ir::{
     ColumnId, ColumnSet, Columns, DataType, Expr, ForeignKey, JoinKind, Op, Rel, Scan, with_stack,
 };
 use crate::normalize::scalar::is_delicate;
-use crate::normalize::with_columns_of;
+use crate::normalize::{Pass, with_columns_of};
 
 /// `Filter?(Scan)`.
 struct Access<'a> {
@@ -41,7 +41,8 @@ impl<'a> Access<'a> {
 }
 
 /// The join without one of its tables.
-pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Columns) -> Option<Rel> {
+pub(super) fn without_table(join: &Joining, needed: &ColumnSet, pass: &Pass<'_>) -> Option<Rel> {
+    let columns = &*pass.columns;
     if join.on.is_empty() || join.on.iter().any(Expr::is_volatile) {
         return None;
     }
@@ -52,7 +53,9 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, columns: &Column
         table.conjuncts.iter().for_each(|conjunct| read |= conjunct.columns());
         let removal =
             Removal { on: &join.on, read: &read & &table.scan.columns, scan: table.scan, columns };
-        let rows = removal.by_foreign_key(other).or_else(|| removal.by_same_row(other))?;
+        let may_copy = !removal.read.intersects(pass.seen.inspected());
+        let copied = may_copy.then(|| removal.by_foreign_key(other)).flatten();
+        let rows = copied.or_else(|| removal.by_same_row(other))?;
         Some(rows.filter(table.conjuncts.iter().chain(&join.on).cloned().collect()))
     };
     let commutes = || join.kind == JoinKind::Inner && !join.is_lateral();
@@ -75,7 +78,7 @@ fn is_related(scan: &Scan, other: &Rel, on: &[Expr], columns: &Columns) -> bool 
 pub(super) fn without_nested_parent(
     join: &Joining,
     needed: &ColumnSet,
-    columns: &Columns,
+    pass: &Pass<'_>,
 ) -> Option<Rel> {
     if join.kind != JoinKind::Inner || join.is_lateral() || join.on.iter().any(is_delicate) {
         return None;
@@ -86,7 +89,7 @@ pub(super) fn without_nested_parent(
         let (tree, other) =
             if on_left { (&join.left, &join.right) } else { (&join.right, &join.left) };
         let Op::Join(_) = tree.op() else { return None };
-        let origin = columns.get(child).origin?;
+        let origin = pass.columns.get(child).origin?;
         let key =
             origin.table.foreign_keys.iter().find(|key| key.columns.contains(&origin.position))?;
         let mut on = Vec::new();
@@ -95,7 +98,7 @@ pub(super) fn without_nested_parent(
         let left = rest.join(JoinKind::Inner, other.clone(), Vec::new());
         let last =
             Joining { kind: JoinKind::Inner, left, right: table, on, above: join.above.clone() };
-        without_table(&last, needed, columns)
+        without_table(&last, needed, pass)
     })
 }
 

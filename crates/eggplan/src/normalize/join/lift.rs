@@ -1,13 +1,19 @@
 //! Moves a projection from an input to above the join, so that it does not split a tree of joins.
 
 use super::Joining;
-use crate::ir::{Join, JoinKind, Op, Rel};
+use crate::ir::{ColumnSet, Join, JoinKind, Op, Rel};
 use crate::normalize::definitions::Definitions;
 
 impl Joining {
     /// The join under the projection that was at the top of one of its normal inputs.
-    pub(super) fn lift(&self) -> Option<Rel> {
-        self.lift_from(Side::Left).or_else(|| self.lift_from(Side::Right))
+    ///
+    /// A subquery keeps a column that can fail if it is `tested`, since an engine would move that test
+    /// from above the join to the subquery's table.
+    pub(super) fn lift(&self, tested: &ColumnSet) -> Option<Rel> {
+        let is_guard = self.is_lateral()
+            && matches!(self.right.op(), Op::Project(project)
+                if project.computed.iter().any(|(id, expr)| expr.can_fail() && tested.contains(*id)));
+        self.lift_from(Side::Left).or_else(|| self.lift_from(Side::Right).filter(|_| !is_guard))
     }
 
     fn lift_from(&self, side: Side) -> Option<Rel> {

@@ -6,8 +6,7 @@ mod outer;
 mod placement;
 mod reduce;
 
-use super::scalar::{self, Simplifier};
-use super::{Pass, correlation, filter, inference, project, simplify, with_columns_of};
+use super::{Pass, correlation, filter, inference, project, scalar, simplify, with_columns_of};
 use crate::ir::{ColumnSet, Expr, Join, JoinKind, Rel};
 
 /// A join taken apart, with the filter above it.
@@ -59,7 +58,8 @@ impl Joining {
             && let Some((right, mut on)) = correlation::hoist(&self.right, self.left.columns())
         {
             on.append(&mut self.on);
-            (self.right, self.on) = (right, on);
+            self.on = correlation::keep_order(on, right.columns());
+            self.right = right;
             return true;
         }
         false
@@ -71,7 +71,7 @@ impl Joining {
             return false;
         }
         let not_null = self.left.facts().not_null() | self.right.facts().not_null();
-        let on = Simplifier { not_null: &not_null }.conjuncts(&self.on);
+        let on = filter::given_not_null(&self.on, &not_null);
         std::mem::replace(&mut self.on, on) != self.on
     }
 }
@@ -97,7 +97,7 @@ impl Pass<'_> {
         loop {
             join.weaken_by_filter(needed);
             join.uncorrelate();
-            join.merge_conditions();
+            join.merge_conditions(&self.seen.survey.fallible);
             if scalar::is_contradiction(&join.above) {
                 return Rel::empty(needed);
             }
@@ -106,7 +106,9 @@ impl Pass<'_> {
             }
             let was_lateral = join.is_lateral();
             let read = self.normalize_inputs(&mut join, needed);
-            if let Some(simpler) = self.without_trivial_input(&join, needed).or_else(|| join.lift())
+            if let Some(simpler) = self
+                .without_trivial_input(&join, needed)
+                .or_else(|| join.lift(&self.seen.survey.tested))
             {
                 return self.rewrite(&simpler, join.above, needed);
             }
@@ -124,22 +126,20 @@ impl Pass<'_> {
 
     /// Pushes down what can go, and returns the columns that were asked of the inputs.
     fn normalize_inputs(&mut self, join: &mut Joining, needed: &ColumnSet) -> ColumnSet {
-        let [to_left, mut to_right] = join.distribute();
+        let [to_left, mut to_right] = join.distribute(&self.seen.survey.fallible);
         let read = join.reads(needed);
         let (of_left, of_right) = (&read & join.left.columns(), &read & join.right.columns());
         join.left = self.rewrite(&join.left, to_left, &of_left);
         if join.kind != JoinKind::Full {
-            let inferred =
-                inference::across(&join.on, &join.left, &join.right, &self.seen.restricted);
+            let inferred = inference::across(&join.on, &join.left, &join.right, self.seen);
             filter::add(&mut to_right, inferred);
         }
         join.right = self.rewrite(&join.right, to_right, &of_right);
         if matches!(join.kind, JoinKind::Inner | JoinKind::Semi) {
-            let inferred =
-                inference::across(&join.on, &join.right, &join.left, &self.seen.restricted);
+            let inferred = inference::across(&join.on, &join.right, &join.left, self.seen);
             if !inferred.is_empty() {
-                join.left =
-                    self.rewrite(&join.left, filter::merge(&inferred, Vec::new()), &of_left);
+                let inferred = filter::merge(&inferred, Vec::new(), &self.seen.survey.fallible);
+                join.left = self.rewrite(&join.left, inferred, &of_left);
             }
         }
         read

@@ -9,13 +9,13 @@ use crate::normalize::{filter, inference};
 
 impl Joining {
     /// Normalizes the condition. An inner join's takes in the filter above it.
-    pub(super) fn merge_conditions(&mut self) {
+    pub(super) fn merge_conditions(&mut self, fallible: &ColumnSet) {
         let above = if self.kind == JoinKind::Inner { take(&mut self.above) } else { Vec::new() };
-        self.on = filter::merge(&self.on, above);
+        self.on = filter::merge(&self.on, above, fallible);
     }
 
     /// Takes out the conjuncts for the left and the right input.
-    pub(super) fn distribute(&mut self) -> [Vec<Expr>; 2] {
+    pub(super) fn distribute(&mut self, fallible: &ColumnSet) -> [Vec<Expr>; 2] {
         let [mut to_left, mut to_right] = match self.kind {
             JoinKind::Inner => self.distribute_inner(),
             JoinKind::Full => return Default::default(),
@@ -24,10 +24,10 @@ impl Joining {
         let filters_left = matches!(self.kind, JoinKind::Inner | JoinKind::Semi);
         let for_left = self.on.iter().filter(|_| filters_left).chain(&self.above);
         for conjunct in for_left {
-            filter::add(&mut to_left, per_table(conjunct, &self.left));
+            filter::add(&mut to_left, per_table(conjunct, &self.left, fallible));
         }
         for conjunct in &self.on {
-            filter::add(&mut to_right, per_table(conjunct, &self.right));
+            filter::add(&mut to_right, per_table(conjunct, &self.right, fallible));
         }
         [to_left, to_right]
     }
@@ -84,10 +84,11 @@ fn is_join_key_within(conjunct: &Expr, rel: &Rel) -> bool {
 }
 
 /// The filters that an `OR` implies for each table of `input`.
-fn per_table(conjunct: &Expr, input: &Rel) -> Vec<Expr> {
+fn per_table(conjunct: &Expr, input: &Rel, fallible: &ColumnSet) -> Vec<Expr> {
     let ExprKind::Or(_) = conjunct.kind() else { return Vec::new() };
     let implied = |table: &Rel| {
-        inference::implied_by_or(conjunct, &|part: &Expr| part.columns().is_subset(table.columns()))
+        let usable = table.columns() - fallible;
+        inference::implied_by_or(conjunct, &|part: &Expr| part.columns().is_subset(&usable))
     };
     tables_read(conjunct.columns(), input).into_iter().filter_map(implied).collect()
 }

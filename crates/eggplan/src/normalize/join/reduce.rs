@@ -140,7 +140,7 @@ impl Pass<'_> {
                     && right.facts().matches_at_most_once(&join.on)
             }
             JoinKind::Inner | JoinKind::Semi => {
-                return keys::without_table(join, needed, self.columns);
+                return keys::without_table(join, needed, self);
             }
             _ => false,
         };
@@ -177,7 +177,7 @@ impl Pass<'_> {
             _ => {
                 return self
                     .without_idle_input(join, needed)
-                    .or_else(|| keys::without_nested_parent(join, needed, self.columns));
+                    .or_else(|| keys::without_nested_parent(join, needed, self));
             }
         })
     }

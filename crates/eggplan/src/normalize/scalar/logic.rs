@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 
 use super::{Usage, is_constant, is_delicate, is_literal, ranges};
 use crate::ir::{ColumnSet, CompareOp, DataType, Expr, ExprKind, Value};
+use crate::normalize::guards::computes;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Connective {
@@ -59,10 +60,12 @@ pub(super) fn connect(expr: &Expr, usage: Usage) -> Expr {
         written.iter().flat_map(|item| connective.operands(item)).cloned().collect();
     combine(&mut operands, connective, usage);
     if connective == Connective::Or
-        && let Some(factored) = factor(&operands, usage).or_else(|| ranges::span(&operands))
+        && let Some(factored) = factor(&operands, usage)
+            .or_else(|| ranges::span(&operands).filter(|_| !expr.can_fail()))
     {
         return factored;
     }
+    arithmetic_last(&mut operands);
     if operands == written { expr.clone() } else { connective.of(operands) }
 }
 
@@ -73,11 +76,14 @@ pub(super) fn combine(operands: &mut Vec<Expr>, connective: Connective, usage: U
     if operands.len() < 2 {
         return;
     }
+    // Merging would move one that can fail, or make it so cheap that an engine tests it first.
+    let fixed: Vec<_> = operands.extract_if(.., |operand| is_delicate(operand)).collect();
     merge_lists(operands, connective);
     let filters = connective == Connective::And && usage == Usage::Condition;
     if filters {
         ranges::tighten(operands);
     }
+    operands.extend(fixed);
     order(operands);
     if connective == Connective::And {
         drop_absorbed(operands);
@@ -93,6 +99,12 @@ pub(super) fn combine(operands: &mut Vec<Expr>, connective: Connective, usage: U
     if operands.iter().any(|operand| is_literal(operand, decisive) || has_opposite(operand)) {
         *operands = vec![Expr::literal(decisive)];
     }
+}
+
+/// Puts arithmetic behind the plain tests that may keep it from overflowing.
+fn arithmetic_last(operands: &mut [Expr]) {
+    operands
+        .sort_by_key(|operand| (is_delicate(operand), !is_delicate(operand) && computes(operand)));
 }
 
 /// `a AND (a OR b)` becomes `a`.
@@ -181,5 +193,6 @@ fn factor(branches: &[Expr], usage: Usage) -> Option<Expr> {
     let rest = Expr::any(branches.iter().map(rest));
     common.extend_from_slice(connect(&rest, usage).conjuncts());
     combine(&mut common, Connective::And, usage);
+    arithmetic_last(&mut common);
     Some(Expr::all(common))
 }

@@ -14,17 +14,19 @@
 //! distinct values of `x`, the domain. The first reads less, and the second skips the values that
 //! no left row has, so cost decides between them and the Apply.
 //!
-//! Invalid if `right` is volatile, or can tell apart values of `x` that compare equal.
+//! Invalid if `right` is volatile, or can tell apart values of `x` that compare equal. Invalid if it
+//! could fail on rows that the correlation, a `CASE` or a limit kept from it.
 
 mod domain;
 mod total;
 mod unnest;
 
 use domain::Domain;
+use total::Total;
 use unnest::{Tags, Unnester};
 
-use crate::ir::{ColumnSet, Join, Op, Rel};
-use crate::normalize::{can_fail, respects_equality_of};
+use crate::ir::{ColumnSet, DataType, ExprKind, Facts, Join, Op, Rel};
+use crate::normalize::respects_equality_of;
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "decorrelate";
@@ -39,8 +41,16 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     if right.is_volatile() || tells_equal_values_apart(right, &outer, context) {
         return;
     }
-    // What can fail must run only for the values that it ran for before.
-    let exact = can_fail(right);
+    // What is computed from a total is still computed for each left row that is read.
+    let rows = Total::of(right).map_or(right, |total| total.aggregate);
+    let failing: Vec<_> = rows.walk().filter(|part| fails_on_some_rows(part)).collect();
+    // An aggregate must run for no other values than before. Anything else an engine could move.
+    let exact = !failing.is_empty();
+    if !failing.iter().all(|part| matches!(part.op(), Op::Aggregate(_)))
+        || (exact && context.normalizer.is_lazy(rows))
+    {
+        return;
+    }
     let substituted = !exact && offer(join, [left, right], &outer, Tags::Equated, context);
     if substituted && context.came_from(NAME) {
         return;
@@ -64,18 +74,39 @@ fn offer(
     joined.map(|joined| context.offer(joined)).is_some()
 }
 
+/// Whether the top operator can fail, other than by the second row of an uncorrelated subquery.
+fn fails_on_some_rows(rel: &Rel) -> bool {
+    let is_uncorrelated = matches!(rel.parts(), (Op::Join(join), [_, right])
+        if join.exprs().next().is_none() && right.outer_columns().is_empty());
+    !is_uncorrelated && rel.op().can_fail()
+}
+
 /// Whether one run of the subquery could not serve both `'a'` and `'A'`, or `1.0` and `1.00`.
 fn tells_equal_values_apart(
     right: &Rel,
     outer: &ColumnSet,
     context: &mut RuleContext<'_, '_>,
 ) -> bool {
+    if outer.intersects(context.normalizer.inspected()) {
+        return true;
+    }
     let columns = context.columns();
     let is_loose = |column: &_| !columns.get(*column).data_type.equal_means_identical();
     let loose: ColumnSet = outer.iter().filter(is_loose).collect();
-    let mut tells = false;
+    // A type of the engine's own has an equality only if the subquery compares it with its like.
+    let is_foreign = |column: &_| matches!(columns.get(*column).data_type, DataType::Other(_));
+    let (mut tells, mut uncompared) =
+        (false, loose.iter().filter(is_foreign).collect::<ColumnSet>());
     for part in right.walk().filter(|part| part.outer_columns().intersects(&loose)) {
-        part.op().for_each_expr(|expr| tells |= !respects_equality_of(expr, &loose));
+        part.op().for_each_expr(|expr| {
+            tells |= !respects_equality_of(expr, &loose);
+            if let ExprKind::Compare(_, a, b) = expr.kind()
+                && Facts::compare_alike(a.data_type(), b.data_type())
+            {
+                uncompared =
+                    &uncompared - &[a, b].iter().filter_map(|side| side.as_column()).collect();
+            }
+        });
     }
-    tells
+    tells || !uncompared.is_empty()
 }

@@ -15,6 +15,7 @@ pub(super) struct Total<'a> {
     rel: &'a Rel,
     computed: &'a [(ColumnId, Expr)],
     having: &'a [Expr],
+    pub(super) aggregate: &'a Rel,
     calls: &'a [(ColumnId, AggregateCall)],
     input: &'a Rel,
 }
@@ -30,9 +31,14 @@ impl<'a> Total<'a> {
             _ => (&[][..], below),
         };
         match below.parts() {
-            (Op::Aggregate(aggregate), [input]) if aggregate.is_scalar() => {
-                Some(Self { rel, computed, having, calls: &aggregate.calls, input })
-            }
+            (Op::Aggregate(aggregate), [input]) if aggregate.is_scalar() => Some(Self {
+                rel,
+                computed,
+                having,
+                aggregate: below,
+                calls: &aggregate.calls,
+                input,
+            }),
             _ => None,
         }
     }

@@ -3,10 +3,11 @@
 use super::domain::Domain;
 use super::total::Total;
 use crate::ir::{
-    Aggregate, ColumnId, ColumnSet, Columns, CompareOp, DataType, Expr, ExprKind, Join, JoinKind,
-    Limit, Op, Rel, SetKind, SetOp, Values, Window, WindowCall, WindowFunction, with_stack,
+    Aggregate, ColumnId, ColumnSet, Columns, CompareOp, DataType, Expr, ExprKind, Facts, Join,
+    JoinKind, Limit, Op, Rel, SetKind, SetOp, Values, Window, WindowCall, WindowFunction,
+    with_stack,
 };
-use crate::normalize::{comparable, hoist};
+use crate::normalize::hoist;
 
 /// Where the tags come from.
 #[derive(Clone, Copy)]
@@ -93,8 +94,8 @@ impl Unnester<'_> {
         let ExprKind::Compare(CompareOp::Eq, a, b) = conjunct.kind() else { return None };
         let (column, value) = if a.as_column() == Some(outer) { (a, b) } else { (b, a) };
         let stands_in = || {
-            value.data_type() == column.data_type()
-                || (comparable(value.data_type(), column.data_type()) && self.is_read_once(outer))
+            Facts::compare_alike(value.data_type(), column.data_type())
+                && (value.data_type() == column.data_type() || self.is_read_once(outer))
         };
         (column.as_column() == Some(outer)
             && value.columns().is_subset(plain.columns())
@@ -131,6 +132,7 @@ impl Unnester<'_> {
                 let Tagged { rel: body, tags } = self.unnest(body)?;
                 Some(Tagged { rel: rel.with_inputs([definition.clone(), body]), tags })
             }
+            (Op::Limit(limit), _) if limit.is_fence() => None,
             (Op::Limit(limit), [input]) => {
                 let input = self.unnest(input)?;
                 self.limit(limit, input)

@@ -1,0 +1,173 @@
+//! Keeps an engine from testing a condition that can fail sooner than the plan does.
+//!
+//! An engine plans the SQL again, and tests each condition as early as it can. The printer sees to
+//! the conditions of one `SELECT`. This sees to what the optimizer made of subqueries, and to DuckDB,
+//! which reorders the conjuncts of one filter whether or not they can fail.
+
+use crate::ir::{ColumnSet, CteId, Expr, ExprKind, Join, JoinKind, Op, Rel, Sharing, with_stack};
+use crate::sql::Dialect;
+
+/// The same plan, with the fences that the dialect needs.
+pub(super) fn add(root: &Rel, dialect: Dialect) -> Rel {
+    Fencer { dialect, recursions: Vec::new(), subqueries: ColumnSet::new() }
+        .plan(root, Above::default())
+}
+
+struct Fencer {
+    dialect: Dialect,
+    recursions: Vec<CteId>,
+    /// The results of the subqueries that can fail, which SQL runs where it reads them.
+    subqueries: ColumnSet,
+}
+
+/// What stands above an operator.
+#[derive(Clone, Copy, Default)]
+struct Above {
+    /// A limit that may leave some of its rows unread.
+    limit: bool,
+    /// A condition that an engine could move down to it.
+    condition: bool,
+}
+
+impl Fencer {
+    fn plan(&mut self, rel: &Rel, above: Above) -> Rel {
+        if !rel.can_fail() {
+            return rel.clone();
+        }
+        let above_inputs = match rel.op() {
+            Op::Limit(limit) => {
+                Above { limit: above.limit || limit.count.is_some(), condition: false }
+            }
+            Op::Aggregate(_) => Above { limit: false, ..above },
+            Op::Filter(_) | Op::Join(_) | Op::Apply(_) | Op::With(_) => {
+                Above { condition: true, ..above }
+            }
+            Op::Recursive(recursive) => {
+                self.recursions.push(recursive.cte);
+                above
+            }
+            _ => above,
+        };
+        let rel = rel.map_inputs(|input| self.plan(input, above_inputs));
+        let rel = self.with_subqueries_late(rel);
+        match rel.parts() {
+            (Op::Filter(conjuncts), [input]) if rel.op().can_fail() => {
+                self.filter(input.clone(), conjuncts.clone())
+            }
+            (Op::Join(join), [left, right]) if rel.op().can_fail() => {
+                self.join(join.clone(), left.clone(), right.clone(), above)
+            }
+            (Op::Apply(join), [left, right]) if right.can_fail() || rel.op().can_fail() => {
+                let is_sqlite = self.dialect == Dialect::Sqlite;
+                // The others would turn an `EXISTS` into a join, even if it was written as `IN`.
+                let right = self.fence_if(!is_sqlite && !join.kind.outputs_right(), right.clone());
+                let is_late = is_sqlite && has_join(left, right.outer_columns());
+                rel.with_inputs([self.fence_if(is_late, left.clone()), right])
+            }
+            // A correlated definition is printed without `MATERIALIZED`.
+            (Op::With(with), [definition, body]) if with.sharing == Sharing::Shared => {
+                let is_local = !definition.outer_columns().is_empty();
+                rel.with_inputs([self.fence_if(is_local, definition.clone()), body.clone()])
+            }
+            _ => rel,
+        }
+    }
+
+    /// The operator with `a OR (SELECT …) > 5` in that order, which the normal form does not keep.
+    fn with_subqueries_late(&mut self, rel: Rel) -> Rel {
+        fn reorder(expr: &Expr, late: &ColumnSet) -> Expr {
+            if !expr.columns().intersects(late) {
+                return expr.clone();
+            }
+            let mut kind = expr.map_children(|child| reorder(child, late)).kind().clone();
+            if let ExprKind::And(operands) | ExprKind::Or(operands) = &mut kind {
+                operands.sort_by_key(|it| {
+                    (it.can_fail(), !it.can_fail() && it.columns().intersects(late))
+                });
+            }
+            Expr::new(kind, expr.data_type().clone())
+        }
+        if let (Op::Join(join) | Op::Apply(join), [left, right]) = rel.parts()
+            && (join.kind == JoinKind::Single || (right.can_fail() && !join.kind.outputs_right()))
+        {
+            self.subqueries |= &(rel.columns() - left.columns());
+        }
+        if !rel.op().reads().intersects(&self.subqueries) {
+            return rel;
+        }
+        Rel::new(
+            rel.op().map_exprs(|expr| reorder(expr, &self.subqueries)),
+            rel.inputs().iter().cloned(),
+        )
+    }
+
+    fn filter(&self, input: Rel, conjuncts: Vec<Expr>) -> Rel {
+        let (mut risky, safe): (Vec<_>, Vec<_>) = conjuncts.into_iter().partition(Expr::can_fail);
+        let read = risky.iter().flat_map(|conjunct| conjunct.columns().iter()).collect();
+        let rows = input.filter(safe);
+        let is_late = match self.dialect {
+            Dialect::DuckDb => {
+                risky = vec![Expr::all_in_order(risky)];
+                reaches(&rows, &read, &|rel| matches!(rel.op(), Op::Filter(_)) || is_join(rel))
+            }
+            // It tests a correlated subquery last, and `IN` may have become one.
+            Dialect::Sqlite => reaches(
+                &rows,
+                &read,
+                &|rel| matches!(rel.op(), Op::Join(join) if !join.kind.outputs_right()),
+            ),
+            _ => false,
+        };
+        self.fence_if(is_late, rows).filter(risky)
+    }
+
+    fn join(&self, mut join: Join, left: Rel, right: Rel, above: Above) -> Rel {
+        join.on.sort_by_key(Expr::can_fail);
+        if join.kind == JoinKind::Single && !join.on.is_empty() {
+            // Only as a subquery is the second row no error for a left row that nobody reads.
+            if above.limit {
+                return left.apply(JoinKind::Single, right.filter(join.on), Vec::new());
+            }
+            let is_late = has_join(&left, left.columns());
+            let joined = Rel::new(Op::Join(join), [self.fence_if(is_late, left), right]);
+            // Made an inner join by a condition, it would be checked for unmatched right rows too.
+            return self.fence_if(above.condition, joined);
+        }
+        // SQLite runs a subquery in the outermost loop that has its columns.
+        let is_late = self.dialect == Dialect::Sqlite
+            && !join.kind.outputs_right()
+            && has_join(&left, left.columns());
+        Rel::new(Op::Join(join), [self.fence_if(is_late, left), right])
+    }
+
+    /// SQLite takes no subquery around the last round of a recursion.
+    fn fence_if(&self, is_needed: bool, rel: Rel) -> Rel {
+        let recurs = |part: &Rel| matches!(part.op(), Op::CteScan(scan) if self.recursions.contains(&scan.cte));
+        let is_barred = || self.dialect == Dialect::Sqlite && rel.walk().any(recurs);
+        if is_needed && !is_barred() { rel.fence() } else { rel }
+    }
+}
+
+fn is_join(rel: &Rel) -> bool {
+    matches!(rel.op(), Op::Join(_) | Op::Apply(_))
+}
+
+fn has_join(rel: &Rel, columns: &ColumnSet) -> bool {
+    reaches(rel, columns, &is_join)
+}
+
+/// Whether an engine could move a condition on `columns` down to an operator that passes `test`.
+fn reaches(rel: &Rel, columns: &ColumnSet, test: &dyn Fn(&Rel) -> bool) -> bool {
+    let below = |input: &Rel, columns: &ColumnSet| with_stack(|| reaches(input, columns, test));
+    match rel.parts() {
+        (Op::Limit(_), _) => false,
+        _ if test(rel) => true,
+        (op @ (Op::Aggregate(_) | Op::Window(_)), _) if op.defines().intersects(columns) => false,
+        (Op::With(_), [_, body]) => below(body, columns),
+        (Op::Project(project), [input]) => {
+            let read = project.computed.iter().filter(|(id, _)| columns.contains(*id));
+            below(input, &read.fold(columns.clone(), |all, (_, expr)| &all | expr.columns()))
+        }
+        (_, inputs) => inputs.iter().any(|input| below(input, columns)),
+    }
+}
