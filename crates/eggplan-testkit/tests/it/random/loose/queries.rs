@@ -32,7 +32,11 @@ impl<'a> Generator<'a> {
         let (mut is_ordered, mut has_ties) = (false, true);
         let sql = match dice.below(12) {
             0..=2 if !summaries.is_empty() => summaries[dice.below(summaries.len())].query(&this),
-            0..=4 => this.grouped(),
+            0..=3 => this.grouped(),
+            4 => {
+                has_ties = false;
+                this.over_sorted()
+            }
             5 => this.combined(),
             6 => this.guarded(),
             _ => {
@@ -126,10 +130,22 @@ impl<'a> Generator<'a> {
         format!("{name}({distinct}{})", self.key(scope))
     }
 
+    /// Something that can see the order of a subquery.
+    fn over_sorted(&self) -> String {
+        let (key, table) = (self.key(&["s"]), self.dice.pick(&TABLES));
+        let direction = self.dice.pick(&["", " DESC"]);
+        let sorted = format!("(SELECT s.id FROM {table} s ORDER BY {key}{direction}, s.id)");
+        match self.dice.below(3) {
+            0 => format!("SELECT group_concat(id) FROM {sorted}"),
+            1 => format!("SELECT id, row_number() OVER () FROM {sorted}"),
+            _ => format!("SELECT id FROM {sorted} LIMIT 2"),
+        }
+    }
+
     fn combined(&self) -> String {
         let operand = || {
-            let (value, table) = (self.column(&["x"]), self.dice.pick(&TABLES));
-            format!("SELECT x.k, {value} AS a FROM {table} x{}", self.filter(&["x"], 20))
+            let (value, table) = (self.dice.pick(&COLUMNS), self.dice.pick(&TABLES));
+            format!("SELECT x.k, x.{value} AS a FROM {table} x{}", self.filter(&["x"], 20))
         };
         if self.dice.chance(70) {
             let operator = self.dice.pick(&["UNION", "UNION ALL", "INTERSECT", "EXCEPT"]);
