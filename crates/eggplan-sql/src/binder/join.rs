@@ -211,8 +211,19 @@ fn connect(left: Rel, right: Rel, keeps: Keeps, on: Vec<Expr>, steps: Vec<Step>)
         Keeps::Right => (right, left, JoinKind::Left),
         Keeps::Both => (left, right, JoinKind::Full),
     };
-    for step in steps {
+    for mut step in steps {
         let reads = step.reads();
+        if step.fails_by_row() {
+            // It runs on one side, so only the conjuncts on that side can guard it.
+            let side = if reads.intersects(right.columns()) { &right } else { &left };
+            let own = step.gives();
+            let earlier = on.iter().take_while(|conjunct| !conjunct.columns().intersects(&own));
+            let is_guard = |it: &&Expr| it.columns().is_subset(side.columns()) && !it.is_volatile();
+            let guards: Vec<_> = earlier.filter(is_guard).cloned().collect();
+            if !guards.is_empty() {
+                step.guard_by(&Expr::all_in_order(guards));
+            }
+        }
         if !reads.intersects(left.columns()) {
             right = attach(right, [step])?;
         } else if !reads.intersects(right.columns()) {

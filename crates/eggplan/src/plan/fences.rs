@@ -58,11 +58,16 @@ impl Fencer {
                 self.join(join.clone(), left.clone(), right.clone(), above)
             }
             (Op::Apply(join), [left, right]) if right.can_fail() || rel.op().can_fail() => {
-                let is_sqlite = self.dialect == Dialect::Sqlite;
-                // The others would turn an `EXISTS` into a join, even if it was written as `IN`.
-                let right = self.fence_if(!is_sqlite && !join.kind.outputs_right(), right.clone());
-                let is_late = is_sqlite && has_join(left, right.outer_columns());
-                rel.with_inputs([self.fence_if(is_late, left.clone()), right])
+                // An engine would make a join of it, unless it is written as a scalar subquery.
+                let is_scalar = matches!(join.kind, JoinKind::Left | JoinKind::Single)
+                    && right.columns().len() == 1
+                    && (join.kind == JoinKind::Single || right.facts().at_most_one_row());
+                let may_merge = self.dialect != Dialect::Sqlite && !is_scalar && reads_rows(right);
+                let is_late = has_join(left, right.outer_columns());
+                rel.with_inputs([
+                    self.fence_if(is_late, left.clone()),
+                    self.fence_if(may_merge, right.clone()),
+                ])
             }
             // A correlated definition is printed without `MATERIALIZED`.
             (Op::With(with), [definition, body]) if with.sharing == Sharing::Shared => {
@@ -133,10 +138,8 @@ impl Fencer {
             // Made an inner join by a condition, it would be checked for unmatched right rows too.
             return self.fence_if(above.condition, joined);
         }
-        // SQLite runs a subquery in the outermost loop that has its columns.
-        let is_late = self.dialect == Dialect::Sqlite
-            && !join.kind.outputs_right()
-            && has_join(&left, left.columns());
+        // An engine runs a subquery as soon as it has its columns.
+        let is_late = !join.kind.outputs_right() && has_join(&left, left.columns());
         Rel::new(Op::Join(join), [self.fence_if(is_late, left), right])
     }
 
@@ -146,6 +149,10 @@ impl Fencer {
         let is_barred = || self.dialect == Dialect::Sqlite && rel.walk().any(recurs);
         if is_needed && !is_barred() { rel.fence() } else { rel }
     }
+}
+
+fn reads_rows(rel: &Rel) -> bool {
+    rel.walk().any(|part| matches!(part.op(), Op::Scan(_) | Op::CteScan(_)))
 }
 
 fn is_join(rel: &Rel) -> bool {

@@ -7,7 +7,7 @@ mod placement;
 mod reduce;
 
 use super::{Pass, correlation, filter, inference, project, scalar, simplify, with_columns_of};
-use crate::ir::{ColumnSet, Expr, Join, JoinKind, Rel};
+use crate::ir::{ColumnSet, Expr, Join, JoinKind, Op, Rel};
 
 /// A join taken apart, with the filter above it.
 struct Joining {
@@ -57,6 +57,12 @@ impl Joining {
         if self.is_lateral()
             && let Some((right, mut on)) = correlation::hoist(&self.right, self.left.columns())
         {
+            // As an inner or left join, an engine could run it before the joins that guard it.
+            let has_joins =
+                || self.left.walk().any(|it| matches!(it.op(), Op::Join(_) | Op::Apply(_)));
+            if self.kind.outputs_right() && on.iter().any(Expr::can_fail) && has_joins() {
+                return false;
+            }
             on.append(&mut self.on);
             self.on = correlation::keep_order(on, right.columns());
             self.right = right;
