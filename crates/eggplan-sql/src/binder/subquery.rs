@@ -127,11 +127,19 @@ fn without_rows_unless(rel: &Rel, guard: &[Expr]) -> Rel {
         | Op::Window(_)
         | Op::Limit(_)
         | Op::SetOp(_) => rel.map_inputs(|input| without_rows_unless(input, guard)),
-        Op::Apply(_) | Op::With(_) => {
-            let mut inputs = rel.inputs().to_vec();
-            let driver = &mut inputs[usize::from(matches!(rel.op(), Op::With(_)))];
-            *driver = eggplan_ir::with_stack(|| without_rows_unless(driver, guard));
-            rel.with_inputs(inputs)
+        Op::Join(join) | Op::Apply(join) if join.kind != JoinKind::Full => {
+            let mut is_left = true;
+            rel.map_inputs(|input| {
+                let fails_by_row = input.can_fail() && !input.outer_columns().is_empty();
+                match std::mem::take(&mut is_left) || fails_by_row {
+                    true => without_rows_unless(input, guard),
+                    false => input.clone(),
+                }
+            })
+        }
+        Op::With(_) if let [definition, body] = rel.inputs() => {
+            let body = eggplan_ir::with_stack(|| without_rows_unless(body, guard));
+            rel.with_inputs([definition.clone(), body])
         }
         _ => rel.clone().filter(guard.to_vec()),
     }

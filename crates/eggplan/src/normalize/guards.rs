@@ -45,7 +45,7 @@ impl Survey {
                 if is_condition && self.can_fail(expr) {
                     self.tested |= expr.columns();
                 }
-                self.note_unknown_calls(expr);
+                self.inspected |= &inspected_columns(expr);
             });
             for set in [&mut self.tested, &mut self.inspected] {
                 if !set.is_empty() {
@@ -84,23 +84,24 @@ impl Survey {
         }
     }
 
-    fn note_unknown_calls(&mut self, expr: &Expr) {
-        expr.contains(&mut |part| {
-            if let ExprKind::Call(function, _) = part.kind()
-                && function.builtin_name().is_none()
-            {
-                self.inspected |= part.columns();
-            }
-            false
-        });
-    }
-
     /// Whether `rel` keeps a condition that can fail from rows that its input drops.
     pub(super) fn is_shield(&self, rel: &Rel) -> bool {
         matches!(rel.op(), Op::Aggregate(_) | Op::Window(_) | Op::Limit(_))
             && rel.columns().intersects(&self.tested)
             && rel.inputs().iter().any(drops_rows)
     }
+}
+
+/// The columns in the arguments of the functions that eggplan does not know.
+pub(crate) fn inspected_columns(expr: &Expr) -> ColumnSet {
+    let mut columns = ColumnSet::new();
+    expr.contains(&mut |part| {
+        if matches!(part.kind(), ExprKind::Call(function, _) if function.builtin_name().is_none()) {
+            columns |= part.columns();
+        }
+        false
+    });
+    columns
 }
 
 fn bottom_up<'a>(rel: &'a Rel, operators: &mut Vec<&'a Op>) {

@@ -24,7 +24,7 @@ mod tests;
 
 pub(crate) use correlation::hoist;
 pub(crate) use cte::{can_copy, has_unlike_readers, inline};
-pub(crate) use guards::drops_rows;
+pub(crate) use guards::{drops_rows, inspected_columns};
 use hashbrown::HashMap;
 pub(crate) use repeatable::is_repeatable;
 pub(crate) use scalar::{respects_equality_of, simplify};
@@ -90,11 +90,6 @@ impl Normalizer {
     /// Whether an engine might run this subquery's aggregates for only some of its left rows.
     pub(crate) fn is_lazy(&self, subquery: &Rel) -> bool {
         subquery.walk().any(|part| part.columns().intersects(&self.survey.lazy))
-    }
-
-    /// The columns that reach a function which eggplan does not know.
-    pub(crate) fn inspected(&self) -> &ColumnSet {
-        &self.survey.inspected
     }
 }
 

@@ -59,15 +59,27 @@ impl Fencer {
             }
             (Op::Apply(join), [left, right]) if right.can_fail() || rel.op().can_fail() => {
                 // An engine would make a join of it, unless it is written as a scalar subquery.
-                let is_scalar = matches!(join.kind, JoinKind::Left | JoinKind::Single)
-                    && right.columns().len() == 1
-                    && (join.kind == JoinKind::Single || right.facts().at_most_one_row());
+                let is_scalar = right.columns().len() == 1
+                    && match join.kind {
+                        JoinKind::Single => true,
+                        JoinKind::Left => right.facts().at_most_one_row(),
+                        JoinKind::Inner => {
+                            right.facts().at_most_one_row() && right.facts().min_rows() > 0
+                        }
+                        _ => false,
+                    };
                 let may_merge = self.dialect != Dialect::Sqlite && !is_scalar && reads_rows(right);
                 let is_late = has_join(left, right.outer_columns());
                 rel.with_inputs([
                     self.fence_if(is_late, left.clone()),
                     self.fence_if(may_merge, right.clone()),
                 ])
+            }
+            // DuckDB would compute a subquery's columns for all rows, and then apply its correlation.
+            (Op::Project(_), [input]) if self.dialect == Dialect::DuckDb && rel.op().can_fail() => {
+                let is_correlated =
+                    !input.outer_columns().is_empty() && input.facts().min_rows() == 0;
+                rel.with_inputs([self.fence_if(is_correlated, input.clone())])
             }
             // A correlated definition is printed without `MATERIALIZED`.
             (Op::With(with), [definition, body]) if with.sharing == Sharing::Shared => {

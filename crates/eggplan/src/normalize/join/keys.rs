@@ -53,7 +53,7 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, pass: &Pass<'_>)
         table.conjuncts.iter().for_each(|conjunct| read |= conjunct.columns());
         let removal =
             Removal { on: &join.on, read: &read & &table.scan.columns, scan: table.scan, columns };
-        let may_copy = !removal.read.intersects(pass.seen.inspected());
+        let may_copy = !removal.read.intersects(&pass.seen.survey.inspected);
         let copied = may_copy.then(|| removal.by_foreign_key(other)).flatten();
         let rows = copied.or_else(|| removal.by_same_row(other))?;
         Some(rows.filter(table.conjuncts.iter().chain(&join.on).cloned().collect()))

@@ -35,15 +35,26 @@ impl Joining {
     fn distribute_inner(&mut self) -> [Vec<Expr>; 2] {
         let mut to_left = take(&mut self.on);
         let mut to_right = Vec::new();
+        let (left, right) = (&self.left, &self.right);
+        let reads = |conjunct: &Expr, input: &Rel| conjunct.columns().intersects(input.columns());
+        let is_link = |conjunct: &Expr| reads(conjunct, left) && reads(conjunct, right);
+        let side = |conjunct: &Expr| if reads(conjunct, right) { right } else { left };
+        // One that can fail waits for the join, unless it may guard a later one that cannot wait.
+        let last_link = to_left.iter().rposition(|part| part.can_fail() && is_link(part));
+        let last_key = to_left.iter().rposition(|part| {
+            let is_equality = matches!(part.kind(), ExprKind::Compare(CompareOp::Eq, ..));
+            part.can_fail()
+                && is_equality
+                && (is_link(part) || is_join_key_within(part, side(part)))
+        });
+        let mut positions = (0..).map(Some);
         to_left.retain(|conjunct| {
-            let reads = |input: &Rel| conjunct.columns().intersects(input.columns());
-            let reads_right = reads(&self.right);
-            let input = if reads_right { &self.right } else { &self.left };
-            let place = if conjunct.is_volatile() || (reads_right && reads(&self.left)) {
+            let position = positions.next().flatten();
+            let place = if conjunct.is_volatile() || is_link(conjunct) {
                 &mut self.on
-            } else if conjunct.can_fail() && !is_join_key_within(conjunct, input) {
-                &mut self.above
-            } else if reads_right {
+            } else if conjunct.can_fail() && position > last_key {
+                if position < last_link { &mut self.on } else { &mut self.above }
+            } else if reads(conjunct, right) {
                 &mut to_right
             } else {
                 return true;

@@ -26,7 +26,7 @@ use total::Total;
 use unnest::{Tags, Unnester};
 
 use crate::ir::{ColumnSet, DataType, ExprKind, Facts, Join, Op, Rel};
-use crate::normalize::respects_equality_of;
+use crate::normalize::{inspected_columns, respects_equality_of};
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "decorrelate";
@@ -51,7 +51,9 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     {
         return;
     }
-    let substituted = !exact && offer(join, [left, right], &outer, Tags::Equated, context);
+    let substituted = !exact
+        && !inspects(right, &outer)
+        && offer(join, [left, right], &outer, Tags::Equated, context);
     if substituted && context.came_from(NAME) {
         return;
     }
@@ -81,15 +83,22 @@ fn fails_on_some_rows(rel: &Rel) -> bool {
     !is_uncorrelated && rel.op().can_fail()
 }
 
+/// Whether an outer column reaches a function that eggplan does not know, which may tell it from an
+/// equal one, as `pg_typeof` does.
+fn inspects(right: &Rel, outer: &ColumnSet) -> bool {
+    let mut found = false;
+    for part in right.walk().filter(|part| part.outer_columns().intersects(outer)) {
+        part.op().for_each_expr(|expr| found |= inspected_columns(expr).intersects(outer));
+    }
+    found
+}
+
 /// Whether one run of the subquery could not serve both `'a'` and `'A'`, or `1.0` and `1.00`.
 fn tells_equal_values_apart(
     right: &Rel,
     outer: &ColumnSet,
     context: &mut RuleContext<'_, '_>,
 ) -> bool {
-    if outer.intersects(context.normalizer.inspected()) {
-        return true;
-    }
     let columns = context.columns();
     let is_loose = |column: &_| !columns.get(*column).data_type.equal_means_identical();
     let loose: ColumnSet = outer.iter().filter(is_loose).collect();
