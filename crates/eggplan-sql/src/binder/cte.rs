@@ -60,6 +60,9 @@ impl<'a> Context<'a> {
     pub(super) fn close_ctes(&mut self, first: usize, mut rel: Rel) -> Result<Rel> {
         for cte in self.ctes.drain(first..).rev().filter(|cte| cte.readers > 0) {
             if let State::Defined(definition, sharing) = cte.state {
+                // A correlated definition cannot be written `MATERIALIZED` on every engine.
+                let is_local = sharing == Sharing::Shared && !definition.outer_columns().is_empty();
+                let definition = if is_local { definition.fence() } else { definition };
                 let mut with = With::new(cte.id, cte.name);
                 with.sharing = sharing;
                 rel = shallow(Rel::new(Op::With(with), [definition, rel]))?;

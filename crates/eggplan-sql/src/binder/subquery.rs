@@ -87,6 +87,22 @@ impl Step {
         }
     }
 
+    /// Guards it by the `FILTER` of a call, if it is for the call's `arguments`.
+    pub(super) fn guard_by_filter(
+        &mut self,
+        arguments: &[Expr],
+        filter: Option<&Expr>,
+        input: &Rel,
+    ) {
+        if let Some(filter) = filter
+            && filter.columns().is_subset(input.columns())
+            && !filter.is_volatile()
+            && arguments.iter().any(|argument| argument.columns().intersects(&self.gives()))
+        {
+            self.guard_by(filter);
+        }
+    }
+
     /// The expressions that belong to the enclosing query, and the subquery's plan.
     pub(super) fn parts_mut(&mut self) -> (impl Iterator<Item = &mut Expr>, Option<&mut Rel>) {
         let (exprs, rel) = match self {

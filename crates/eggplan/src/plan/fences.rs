@@ -4,16 +4,21 @@
 //! the conditions of one `SELECT`. This sees to what the optimizer made of subqueries, and to DuckDB,
 //! which reorders the conjuncts of one filter whether or not they can fail.
 
-use crate::ir::{ColumnSet, CteId, Expr, ExprKind, Join, JoinKind, Op, Rel, Sharing, with_stack};
+use crate::ir::{
+    ColumnSet, Columns, CteId, EvalError, Expr, ExprKind, Join, JoinKind, Op, Query, Rel,
+    with_stack,
+};
 use crate::sql::Dialect;
 
-/// The same plan, with the fences that the dialect needs.
-pub(super) fn add(root: &Rel, dialect: Dialect) -> Rel {
-    Fencer { dialect, recursions: Vec::new(), subqueries: ColumnSet::new() }
-        .plan(root, Above::default())
+/// Gives the plan the fences that the dialect needs.
+pub(super) fn add(query: &mut Query, dialect: Dialect) {
+    let (columns, recursions, subqueries) = (&mut query.columns, Vec::new(), ColumnSet::new());
+    query.root =
+        Fencer { dialect, columns, recursions, subqueries }.plan(&query.root, Above::default());
 }
 
-struct Fencer {
+struct Fencer<'a> {
+    columns: &'a mut Columns,
     dialect: Dialect,
     recursions: Vec<CteId>,
     /// The results of the subqueries that can fail, which SQL runs where it reads them.
@@ -29,7 +34,7 @@ struct Above {
     condition: bool,
 }
 
-impl Fencer {
+impl Fencer<'_> {
     fn plan(&mut self, rel: &Rel, above: Above) -> Rel {
         if !rel.can_fail() {
             return rel.clone();
@@ -49,6 +54,11 @@ impl Fencer {
             _ => above,
         };
         let rel = rel.map_inputs(|input| self.plan(input, above_inputs));
+        let rel = match self.dialect {
+            Dialect::Postgres => hide_failing_constants(rel, self.columns),
+            Dialect::Sqlite => with_lazy_values(rel),
+            _ => rel,
+        };
         let rel = self.with_subqueries_late(rel);
         match rel.parts() {
             (Op::Filter(conjuncts), [input]) if rel.op().can_fail() => {
@@ -80,11 +90,6 @@ impl Fencer {
                 let is_correlated =
                     !input.outer_columns().is_empty() && input.facts().min_rows() == 0;
                 rel.with_inputs([self.fence_if(is_correlated, input.clone())])
-            }
-            // A correlated definition is printed without `MATERIALIZED`.
-            (Op::With(with), [definition, body]) if with.sharing == Sharing::Shared => {
-                let is_local = !definition.outer_columns().is_empty();
-                rel.with_inputs([self.fence_if(is_local, definition.clone()), body.clone()])
             }
             _ => rel,
         }
@@ -161,6 +166,46 @@ impl Fencer {
         let is_barred = || self.dialect == Dialect::Sqlite && rel.walk().any(recurs);
         if is_needed && !is_barred() { rel.fence() } else { rel }
     }
+}
+
+/// PostgreSQL works out `1 / 0` before it reads a row, even behind a `CASE`, but not `1 / (SELECT 0)`,
+/// from which the normalizer may have made it.
+fn hide_failing_constants(rel: Rel, columns: &mut Columns) -> Rel {
+    let (op, [input]) = rel.parts() else { return rel };
+    if !op.can_fail() || matches!(op, Op::Limit(_)) {
+        return rel;
+    }
+    let mut input = input.clone();
+    let mut hide = |part: &Expr| {
+        let is_constant = part.can_fail() && part.children().all(|it| it.as_literal().is_some());
+        let error = is_constant.then(|| part.evaluate(&|_| None).err())??;
+        (!matches!(error, EvalError::Unsupported(_))).then(|| {
+            part.map_children(|constant| {
+                let column = columns.add("constant", constant.data_type().clone());
+                let value = Rel::unit().extend(vec![(column, constant.clone())]);
+                input = input.clone().join(JoinKind::Single, value, Vec::new());
+                columns.expr(column)
+            })
+        })
+    };
+    let op = op.map_exprs(|expr| expr.replace(&mut hide));
+    Rel::new(op, [input])
+}
+
+/// For a value, SQLite computes both sides of an `AND` or `OR`. After `WHEN` it stops early.
+fn with_lazy_values(rel: Rel) -> Rel {
+    if !matches!(rel.op(), Op::Project(_) | Op::Aggregate(_) | Op::Window(_))
+        || !rel.op().can_fail()
+    {
+        return rel;
+    }
+    let mut as_case = |part: &Expr| match part.kind() {
+        ExprKind::IsTrue(test) if test.can_fail() => {
+            Some(Expr::case(vec![(test.clone(), Expr::literal(true))], Expr::literal(false)))
+        }
+        _ => None,
+    };
+    Rel::new(rel.op().map_exprs(|expr| expr.replace(&mut as_case)), rel.inputs().iter().cloned())
 }
 
 fn reads_rows(rel: &Rel) -> bool {

@@ -114,7 +114,7 @@ impl Plan {
     #[cfg(feature = "sql")]
     pub fn to_sql(&self, dialect: crate::sql::Dialect) -> Result<String, crate::sql::PrintError> {
         let mut query = self.to_query();
-        query.root = fences::add(&query.root, dialect);
+        fences::add(&mut query, dialect);
         crate::sql::print(&query, dialect)
     }
 }
