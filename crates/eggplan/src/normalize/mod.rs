@@ -29,7 +29,7 @@ use hashbrown::HashMap;
 pub(crate) use repeatable::is_repeatable;
 pub(crate) use scalar::{respects_equality_of, simplify};
 
-use crate::ir::{ColumnSet, Columns, CteId, DataType, Expr, Op, Rel, with_stack};
+use crate::ir::{ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
 
 /// The normal form of `rel`, giving exactly the columns in `needed`.
 ///
@@ -124,9 +124,8 @@ impl Pass<'_> {
     /// No rows, in the place of `rel`. A column whose type has no name keeps its definition, since
     /// nothing else could give it that type.
     fn nothing(&mut self, rel: &Rel, needed: &ColumnSet) -> Rel {
-        let is_unnamed =
-            |id| matches!(self.columns.get(id).data_type, DataType::Other(name) if name.is_empty());
-        if !needed.iter().any(is_unnamed) || is_empty(rel) {
+        let is_opaque = |column| self.columns.get(column).data_type.is_opaque();
+        if !needed.iter().any(is_opaque) || is_empty(rel) {
             return Rel::empty(needed);
         }
         let kept = rel.map_inputs(|input| self.exactly(input, Vec::new(), input.columns()));

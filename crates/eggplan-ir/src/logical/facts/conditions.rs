@@ -11,8 +11,7 @@ impl Facts {
     /// their equality is transitive. Not so for a `timestamp` and a `timestamptz`.
     #[doc(hidden)]
     pub fn compare_alike(a: &DataType, b: &DataType) -> bool {
-        let is_named = !matches!(a, DataType::Other(name) if name.is_empty());
-        (a == b && is_named) || (a.is_exact_number() && b.is_exact_number())
+        (a == b && !a.is_opaque()) || (a.is_exact_number() && b.is_exact_number())
     }
 
     /// Adds what follows about `own` columns from the conjuncts being true.
