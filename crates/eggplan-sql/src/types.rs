@@ -80,6 +80,12 @@ pub(crate) fn dynamic() -> DataType {
     DataType::other("any")
 }
 
+/// The collation that ends the name of one of SQLite's own types, as in `any collate NOCASE`.
+pub(crate) fn loose_collation(data_type: &DataType) -> Option<&str> {
+    let DataType::Other(name) = data_type else { return None };
+    name.strip_prefix("any collate ").or_else(|| name.strip_prefix("numeric collate "))
+}
+
 /// The type of a column that SQLite declares so, by its rules of affinity.
 pub(crate) fn sqlite_type(declared: &str) -> DataType {
     let declared = declared.to_ascii_lowercase();

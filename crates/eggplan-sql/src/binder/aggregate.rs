@@ -45,6 +45,7 @@ impl<'a> Context<'a> {
             }
             Ok(call)
         })?;
+        let stated = self.is_sqlite().then(|| super::sqlite::stated_in(&call)).flatten();
         // An aggregate of only an enclosing query's columns belongs to that query.
         let mut depth = 0;
         if self.outer.len() > 1 {
@@ -73,7 +74,7 @@ impl<'a> Context<'a> {
             aggregates.calls.push((column, call.clone()));
             column
         });
-        Ok(self.result_in(column))
+        stated.into_iter().try_fold(self.result_in(column), super::sqlite::collate)
     }
 
     /// The call without its `ORDER BY`.
@@ -98,6 +99,7 @@ impl<'a> Context<'a> {
                 values = super::sqlite::aggregate_arguments(builtin, values)?;
                 values = typed_arguments(builtin, function.name(), values)?;
             }
+            values = self.as_json_arguments(function.name(), values)?;
         } else if builtin.is_some() || self.catalog.functions().aggregate(function.name()).is_none()
         {
             let callee = Callee::function(&written.name);

@@ -114,6 +114,11 @@ impl<'a> Context<'a> {
             return Self { parameters: self.parameters, text: self.text, ..fresh }
                 .whole_query(query);
         }
+        let rel = if self.is_sqlite() {
+            super::sqlite::convert_constants(rel, &self.computed)
+        } else {
+            rel
+        };
         Ok(Query::new(rel, outputs, self.columns)
             .ordered_by(order)
             .taking(self.parameters.declared()))

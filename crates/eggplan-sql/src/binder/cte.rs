@@ -40,11 +40,12 @@ impl<'a> Context<'a> {
                 let message = format!("WITH defines {:?} twice", name.name);
                 return Err(SqlError::new(SqlErrorKind::AmbiguousName, message).at(name.place));
             }
-            let Bound { rel, outputs, order } = if with.recursive || self.is_sqlite() {
+            let Bound { rel, mut outputs, order } = if with.recursive || self.is_sqlite() {
                 self.maybe_recursive(&name.name, cte).map_err(|error| error.at(name.place))?
             } else {
                 self.plain_cte(cte)?
             };
+            let rel = if self.is_sqlite() { self.as_table(rel, &mut outputs) } else { rel };
             let sharing = match cte.materialized {
                 None => Sharing::ByCost,
                 Some(ast::CteAsMaterialized::Materialized) => Sharing::Shared,
@@ -206,6 +207,8 @@ impl<'a> Context<'a> {
         });
         let cte = &mut self.ctes[at];
         (cte.outputs, cte.state, cte.readers) = (outputs.collect(), State::Recurring, 0);
+        let pairs = cte.outputs.iter().zip(&anchor.outputs);
+        sqlite::follow(pairs.map(|(own, first)| (own.column, first.column)), &mut self.computed);
         let step = self.ordered_body(written, &[])?;
         set::check_width(anchor, &step)?;
         Ok(step)

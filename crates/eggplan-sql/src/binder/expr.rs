@@ -1,6 +1,6 @@
 //! Scalar expressions: the dispatch on their form, and casts.
 
-use eggplan_ir::{CompareOp, DataType, Expr, ExprKind, with_stack};
+use eggplan_ir::{CompareOp, DataType, Expr, with_stack};
 use sqlparser::ast::{self, CastKind};
 
 use super::context::{Context, refuse};
@@ -122,14 +122,7 @@ impl<'a> Context<'a> {
         if !self.is_sqlite() {
             return self.postgres_collate(value, name);
         }
-        // In SQLite a collation may follow any value, and has no effect on a number.
-        if value.data_type().is_number() || *value.data_type() == DataType::Boolean {
-            return Ok(value);
-        }
-        let target = types::collated(value.data_type(), name, self.dialect)?;
-
-        // The cast stays even where it changes no type, since it outranks another operand's collation.
-        Ok(Expr::new(ExprKind::Cast(value), target))
+        super::sqlite::collate(value, types::collated(&DataType::Text, name, self.dialect)?)
     }
 }
 

@@ -153,6 +153,9 @@ impl<'a> Context<'a> {
         let query = &view.query;
         self.count_tables(query.root.walk().filter(|rel| rel.inputs().is_empty()).count())?;
         let (rel, renaming) = query.import_into(&mut self.columns);
+        if self.is_sqlite() {
+            super::sqlite::note_computed(&rel, &mut self.computed);
+        }
         let outputs =
             query.outputs.iter().map(|o| Output::new(o.name.clone(), renaming.column(o.column)));
         let order =
@@ -178,13 +181,14 @@ impl<'a> Context<'a> {
         name: Option<(Name, Span)>,
         alias: Option<&TableAlias>,
     ) -> Result<Input> {
-        let Bound { rel, mut outputs, order } = bound;
+        let Bound { mut rel, mut outputs, order } = bound;
         let name = alias.map(|alias| (self.written(&alias.name).name, alias.name.span)).or(name);
         if let Some(alias) = alias {
             self.rename(&mut outputs, alias)?;
         }
         if self.is_sqlite() {
             super::sqlite::make_distinct(&mut outputs);
+            rel = self.as_table(rel, &mut outputs);
         }
         // A grouping set may have one copy of a column and lack the other.
         let (mut seen, mut copies) = (ColumnSet::new(), Vec::new());

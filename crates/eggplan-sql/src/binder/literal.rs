@@ -53,7 +53,7 @@ impl<'a> Context<'a> {
         match whole {
             Some(number) if self.is_sqlite() => Ok(super::sqlite::integer(number)),
             Some(number) => Ok(Expr::literal(number)),
-            None if self.is_sqlite() => Ok(Expr::literal(signed()).convert(&DataType::Float64)?),
+            None if self.is_sqlite() => super::sqlite::large_or_real(&signed()),
             None => Ok(Expr::literal(signed()).convert(&DataType::NUMERIC)?),
         }
     }

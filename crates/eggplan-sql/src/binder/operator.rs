@@ -25,11 +25,9 @@ impl<'a> Context<'a> {
             {
                 self.postgres_prefix(&op.to_string(), value)
             }
-            UnaryOperator::Plus => Ok(value),
-            UnaryOperator::Minus => Ok(-super::sqlite::numeric(value)?),
-            UnaryOperator::BitwiseNot if value.data_type().is_integer() => {
-                Ok(Expr::literal(-1) - value)
-            }
+            UnaryOperator::Plus => Ok(super::sqlite::plus(value)),
+            UnaryOperator::Minus => super::sqlite::minus(value),
+            UnaryOperator::BitwiseNot => super::sqlite::bitwise("~", vec![value]),
             _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }
     }
@@ -67,7 +65,7 @@ impl<'a> Context<'a> {
             Glob => self.sqlite_function("glob", vec![b, a]),
             Arrow | LongArrow => self.sqlite_function(&op.to_string(), vec![a, b]),
             BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
-                self.builtin(&op.to_string(), vec![a, b])
+                super::sqlite::bitwise(&op.to_string(), vec![a, b])
             }
             _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }

@@ -28,11 +28,7 @@ impl<'a> Context<'a> {
         right: &'a ast::Expr,
     ) -> Result<Expr> {
         if row_items(left).is_none() && row_items(right).is_none() {
-            let (mut a, mut b) = (self.expr(left)?, self.expr(right)?);
-            if self.is_sqlite() {
-                let spelled = super::sqlite::as_spelled;
-                (a, b) = (spelled(left, a.clone(), &b), spelled(right, b, &a));
-            }
+            let (a, b) = (self.expr(left)?, self.expr(right)?);
             return self.compare(a, op, b);
         }
         let (a, b) = (self.row(left)?, self.row(right)?);

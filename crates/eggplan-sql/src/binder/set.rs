@@ -65,6 +65,9 @@ impl<'a> Context<'a> {
         inputs: Vec<Bound>,
     ) -> Result<Bound> {
         let mut rows: Vec<_> = inputs.iter().map(|input| self.output_values(input)).collect();
+        for (row, input) in rows.iter_mut().zip(&inputs).filter(|_| self.is_sqlite()) {
+            row.iter_mut().for_each(|value| *value = self.as_operand(value.clone(), &input.rel));
+        }
         let written = rows.clone();
         let types = self.unify_columns(&mut rows)?;
         // The server converts such a column to a type that only it knows, and a condition that

@@ -214,7 +214,11 @@ impl<'a> Context<'a> {
         if bound.outputs.len() != width {
             return Err(wrong_width(width, bound.outputs.len()));
         }
-        let row = bound.outputs.iter().map(|output| self.columns.expr(output.column)).collect();
+        let row = bound.outputs.iter().map(|output| match self.columns.expr(output.column) {
+            column if self.is_sqlite() => super::sqlite::as_selected(column, &bound.rel),
+            column => Ok(column),
+        });
+        let row = row.collect::<Result<_>>()?;
         let test = test(self, row)?;
         self.mark("any", bound.rel, Some(test))
     }

@@ -6,7 +6,7 @@
 //!
 //! `computed` is always the set of columns that have none.
 
-use eggplan_ir::{ColumnSet, DataType, Expr, ExprKind};
+use eggplan_ir::{ColumnId, ColumnSet, DataType, Expr, ExprKind, Op, Recursive, Rel, with_stack};
 
 use super::collation::is_collate;
 use super::values::cast_operand;
@@ -21,6 +21,18 @@ pub(super) enum Affinity {
     Numeric,
 }
 
+impl Affinity {
+    /// That of a column or a cast of this type.
+    pub(super) fn of(data_type: &DataType) -> Self {
+        match data_type {
+            DataType::Text | DataType::Collated(_) => Self::Text,
+            DataType::Bytes | DataType::Unknown => Self::Blob,
+            DataType::Other(name) if name.starts_with("any") || **name == "blob" => Self::Blob,
+            _ => Self::Numeric,
+        }
+    }
+}
+
 pub(super) fn affinity(mut value: &Expr, computed: &ColumnSet) -> Option<Affinity> {
     loop {
         value = match value.kind() {
@@ -31,16 +43,42 @@ pub(super) fn affinity(mut value: &Expr, computed: &ColumnSet) -> Option<Affinit
             _ => return None,
         };
     }
-    Some(match value.data_type() {
-        DataType::Text | DataType::Collated(_) => Affinity::Text,
-        DataType::Bytes | DataType::Unknown => Affinity::Blob,
-        DataType::Other(name) if name.starts_with("any") || **name == "blob" => Affinity::Blob,
-        _ => Affinity::Numeric,
-    })
+    Some(Affinity::of(value.data_type()))
 }
 
 pub(crate) fn has_affinity(value: &Expr, computed: &ColumnSet) -> bool {
     affinity(value, computed).is_some()
+}
+
+/// Adds the columns without affinity of a plan that was bound earlier, as a view's is.
+pub(crate) fn note_computed(rel: &Rel, computed: &mut ColumnSet) {
+    for (position, input) in rel.inputs().iter().enumerate() {
+        with_stack(|| note_computed(input, computed));
+        // A union's columns take after its first input's, and a later round reads them.
+        if let (0, Op::SetOp(set) | Op::Recursive(Recursive { union: set, .. })) =
+            (position, rel.op())
+        {
+            let first = set.inputs.iter().take(1).flatten().copied();
+            follow(set.columns.iter().copied().zip(first), computed);
+        }
+    }
+    match rel.op() {
+        Op::Project(project) => {
+            for (column, value) in &project.computed {
+                computed.extend((!has_affinity(value, computed)).then_some(*column));
+            }
+        }
+        Op::CteScan(scan) => follow(scan.columns.iter().copied(), computed),
+        Op::Scan(_) | Op::SetOp(_) | Op::Recursive(_) => {}
+        op => *computed |= &op.defines(),
+    }
+}
+
+/// Notes that each column has an affinity only if its source does.
+pub(crate) fn follow(pairs: impl Iterator<Item = (ColumnId, ColumnId)>, computed: &mut ColumnSet) {
+    for (column, source) in pairs {
+        computed.extend(computed.contains(source).then_some(column));
+    }
 }
 
 /// Whether a rewrite could leave only a column or a cast, as of `coalesce(a, 0)` if `a` is never NULL.

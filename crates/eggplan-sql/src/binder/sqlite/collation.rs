@@ -4,19 +4,35 @@
 //! column. The optimizer exchanges operands and inlines columns, so the binder settles the matter
 //! and gives all operands that collation. A collation is given as the type of text under it.
 
-use eggplan_ir::{DataType, Expr, ExprKind, with_stack};
+use eggplan_ir::{AggregateCall, ColumnId, DataType, Expr, ExprKind, Op, Rel, with_stack};
 
-use super::values::{cast_operand, hidden, hidden_as};
+use super::affinity::Affinity;
+use super::values::{cast_operand, hidden, hidden_as, plus_operand, without_booleans};
+use crate::error::Result;
+use crate::types::loose_collation;
 
 /// The collation of a column of this type. That of a loosely typed one ends its type's name.
 pub(super) fn of_type(data_type: &DataType) -> DataType {
-    match data_type {
-        DataType::Collated(_) => data_type.clone(),
-        DataType::Other(name) if let Some((_, collation)) = name.split_once(" collate ") => {
-            DataType::collated(collation, false)
-        }
-        _ => DataType::Text,
+    match (data_type, loose_collation(data_type)) {
+        (DataType::Collated(_), _) => data_type.clone(),
+        (_, None | Some("BINARY")) => DataType::Text,
+        (_, Some(name)) => DataType::collated(name, false),
     }
+}
+
+/// `value COLLATE collation`. The cast stays even where it changes no type, to outrank a column.
+pub(crate) fn collate(value: Expr, collation: DataType) -> Result<Expr> {
+    let value = without_booleans(value)?;
+    let name = match &collation {
+        DataType::Collated(collation) => &*collation.name,
+        _ => "BINARY",
+    };
+    let target = match Affinity::of(value.data_type()) {
+        Affinity::Text => collation.clone(),
+        Affinity::Blob => DataType::other(format!("any collate {name}")),
+        Affinity::Numeric => DataType::other(format!("numeric collate {name}")),
+    };
+    Ok(Expr::new(ExprKind::Cast(value), target))
 }
 
 pub(super) fn is_collated(value: &Expr) -> bool {
@@ -26,14 +42,14 @@ pub(super) fn is_collated(value: &Expr) -> bool {
 /// Whether it is `… COLLATE name`.
 pub(super) fn is_collate(value: &Expr) -> bool {
     let ExprKind::Cast(operand) = value.kind() else { return false };
-    let source = operand.data_type();
-    value.data_type().is_text() && (source.is_text() || *source == DataType::Unknown)
+    let of_text = value.data_type().is_text() && operand.data_type().is_text();
+    of_text || loose_collation(value.data_type()).is_some()
 }
 
 /// The collation that is written within `value`.
 pub(super) fn explicit(value: &Expr) -> Option<DataType> {
     match value.kind() {
-        _ if is_collate(value) => Some(value.data_type().clone()),
+        _ if is_collate(value) => Some(of_type(value.data_type())),
         // What follows these is the binder's own doing.
         ExprKind::Case(none, _) if none.is_empty() => None,
         _ if *value.data_type() == DataType::Boolean => None,
@@ -46,9 +62,9 @@ pub(super) fn explicit(value: &Expr) -> Option<DataType> {
     }
 }
 
-/// The collation of the column that `value` is, or is a cast of.
+/// The collation of the column that `value` is, apart from casts and `+`.
 fn implicit(mut value: &Expr) -> Option<DataType> {
-    while let Some(operand) = cast_operand(value) {
+    while let Some(operand) = cast_operand(value).or_else(|| plus_operand(value)) {
         value = operand;
     }
     value.as_column().map(|_| of_type(value.data_type()))
@@ -99,6 +115,28 @@ pub(crate) fn without_collation(value: Expr) -> Expr {
         DataType::Other(_) => Expr::case(vec![], value),
         _ => value,
     }
+}
+
+/// What the select list of `query` computes for `column`.
+pub(super) fn selected(column: ColumnId, mut query: &Rel) -> Option<&Expr> {
+    while let (Op::Limit(_) | Op::Aggregate(_) | Op::With(_), [.., input]) = query.parts() {
+        query = input;
+    }
+    let Op::Project(project) = query.op() else { return None };
+    project.definition(column)
+}
+
+/// A column of a subquery after `IN`, whose `COLLATE` outranks the column before it.
+pub(crate) fn as_selected(column: Expr, subquery: &Rel) -> Result<Expr> {
+    match column.as_column().and_then(|id| explicit(selected(id, subquery)?)) {
+        Some(collation) => collate(column, collation),
+        None => Ok(column),
+    }
+}
+
+/// The `COLLATE` that an aggregate's result takes from its arguments.
+pub(crate) fn stated_in(call: &AggregateCall) -> Option<DataType> {
+    call.arguments.iter().find_map(explicit).filter(|_| !call.data_type.is_number())
 }
 
 /// The arguments of `min`, `max` or `nullif`, which compare by the first collation among them.

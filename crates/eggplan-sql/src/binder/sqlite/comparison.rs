@@ -11,13 +11,11 @@
 
 use eggplan_ir::{ColumnSet, CompareOp, DataType, Expr, ExprKind, Value};
 use smallvec::SmallVec;
-use sqlparser::ast;
 
 use super::affinity::{Affinity, affinity, may_gain_affinity};
 use super::collation::{self, is_collated};
 use super::values::{hidden, is_native, truth, without_booleans};
 use crate::binder::expr::negate_if;
-use crate::binder::outputs::unnested;
 use crate::error::Result;
 use crate::types::dynamic;
 
@@ -39,18 +37,6 @@ pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr, computed: &ColumnSet) -> 
 /// Prepares the first of `items` to be sought among the others.
 pub(crate) fn make_comparable(items: &mut [Expr], computed: &ColumnSet) -> Result<()> {
     prepare(items, 1, computed)
-}
-
-/// An operand, without its affinity if it is written `+operand` and `other` could feel that.
-pub(crate) fn as_spelled(written: &ast::Expr, value: Expr, other: &Expr) -> Expr {
-    let (own, other) = (value.data_type(), other.data_type());
-    let is_alike = own == other
-        || (own.is_number() && other.is_number())
-        || (own.is_text() && other.is_text());
-    match unnested(written) {
-        ast::Expr::UnaryOp { op: ast::UnaryOperator::Plus, .. } if !is_alike => hidden(value),
-        _ => value,
-    }
 }
 
 /// Only the first `deciding` items have a say in the affinity and the collation.
@@ -130,6 +116,8 @@ fn leave_to_sqlite(
         items[main] = items[main].clone().convert(collation)?;
     } else if states && applied.is_none() {
         items[main] = collation::stating(items[main].clone(), collation);
+    } else if states && collation::explicit(&items[main]).is_some() {
+        items[main] = collation::collate(items[main].clone(), collation.clone())?;
     }
     let is_typed = !is_native(&items[main]);
     for (at, item) in items.iter_mut().enumerate().filter(|(at, _)| *at != main) {

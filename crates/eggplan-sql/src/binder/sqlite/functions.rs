@@ -7,7 +7,7 @@ use eggplan_ir::{
 
 use super::collation::{self, without_collation};
 use super::values::{
-    concatenate, hidden, is_native, native, numeric, own_function, textual, truth, unify,
+    concatenate, hidden, is_native, native, numeric, own_function, plus, textual, truth, unify,
 };
 use crate::binder::context::Context;
 use crate::error::Result;
@@ -56,9 +56,7 @@ impl Context<'_> {
             }
             // The value, but no longer a column.
             ("likely" | "unlikely", [value]) | ("likelihood", [value, _]) => {
-                let value = without_collation(value.clone());
-                let never = Expr::null(value.data_type().clone());
-                Ok(Expr::case(vec![(Expr::literal(true), value)], never))
+                Ok(plus(without_collation(value.clone())))
             }
             ("abs", [value]) if value.data_type().is_number() => self.builtin(name, values),
             ("length", [_]) if all_text => Ok(self.builtin(name, values)?.cast(DataType::Int64)),
@@ -81,7 +79,11 @@ impl Context<'_> {
 
     /// JSON that comes out of a subquery is plain text, which `json_array(doc)` puts in quotes. It
     /// must stay so when the subquery is merged into the query.
-    fn as_json_arguments(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
+    pub(in crate::binder) fn as_json_arguments(
+        &self,
+        name: &str,
+        values: Vec<Expr>,
+    ) -> Result<Vec<Expr>> {
         const EMBEDDING: &str = "json_array json_group_array json_group_object json_insert \
             json_object json_quote json_replace json_set";
         if !EMBEDDING.split(' ').any(|each| each == name) {

@@ -9,6 +9,8 @@
 mod affinity;
 mod collation;
 mod comparison;
+mod compound;
+mod constants;
 mod functions;
 mod names;
 mod values;
@@ -19,9 +21,10 @@ use eggplan_ir::{
 };
 use hashbrown::HashMap;
 
-pub(super) use self::affinity::has_affinity;
-pub(super) use self::collation::without_collation;
-pub(super) use self::comparison::{as_spelled, compare, make_comparable};
+pub(super) use self::affinity::{follow, has_affinity, note_computed};
+pub(super) use self::collation::{as_selected, collate, stated_in, without_collation};
+pub(super) use self::comparison::{compare, make_comparable};
+pub(super) use self::constants::convert_constants;
 pub(super) use self::functions::{aggregate_arguments, aggregate_type, own_aggregate};
 pub(crate) use self::names::make_distinct;
 pub(super) use self::values::*;

@@ -18,6 +18,23 @@ pub(crate) fn integer(number: i64) -> Expr {
     Expr::new(ExprKind::Literal(number.into()), DataType::Int64)
 }
 
+/// A constant that is no integer of 64 bits, unless it is hexadecimal: `0xffffffffffffffff` is -1.
+pub(crate) fn large_or_real(written: &str) -> Result<Expr> {
+    let hexadecimal = written
+        .to_ascii_lowercase()
+        .strip_prefix("0x")
+        .map(|digits| u64::from_str_radix(digits, 16));
+    if let Some(Ok(bits)) = hexadecimal {
+        return Ok(integer(bits.cast_signed()));
+    }
+    let number: f64 =
+        written.parse().map_err(|_| SqlError::invalid(format!("{written} is not a number")))?;
+    // A little arithmetic takes any other to infinity.
+    let is_moderate = number == 0.0 || (1e-40..=1e40).contains(&number.abs());
+    let data_type = if is_moderate { DataType::Float64 } else { dynamic() };
+    Ok(Expr::new(ExprKind::Literal(number.into()), data_type))
+}
+
 /// A call of one of SQLite's own functions, which eggplan cannot evaluate.
 pub(super) fn own_function(name: &str, result: DataType, nulls: NullBehavior) -> ScalarFunction {
     ScalarFunction::new(name, result)
@@ -64,12 +81,6 @@ pub(super) fn without_booleans(value: Expr) -> Result<Expr> {
     }
 }
 
-/// Whether it is a constant from which a little arithmetic could reach infinity.
-fn is_extreme(value: &Expr) -> bool {
-    let Some(Value::Float(number)) = value.as_literal() else { return false };
-    number.0 != 0.0 && !(1e-40..=1e40).contains(&number.abs())
-}
-
 pub(crate) fn truth(value: Expr) -> Result<Expr> {
     let value = typed_parameter(value)?;
     Ok(match value.data_type() {
@@ -84,7 +95,6 @@ pub(crate) fn numeric(value: Expr) -> Result<Expr> {
     let value = without_booleans(value)?;
     Ok(match value.data_type() {
         DataType::Unknown => value.convert(&DataType::Int64)?,
-        _ if is_extreme(&value) => native(value),
         number if number.is_number() || is_native(&value) => value,
         _ => native(value),
     })
@@ -105,6 +115,36 @@ pub(crate) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
     let collation = collation::passed_on(&[a.clone(), b.clone()]);
     let call = ExprKind::Call(function.clone(), vec![textual(a)?, textual(b)?]);
     Ok(collation::inheriting(Expr::new(call, DataType::Text), collation))
+}
+
+/// `+value`, which is the value without its affinity.
+pub(crate) fn plus(value: Expr) -> Expr {
+    if value.as_literal().is_some() || *value.data_type() == DataType::Unknown {
+        return value;
+    }
+    let never = Expr::null(value.data_type().clone());
+    Expr::case(vec![(Expr::literal(true), value)], never)
+}
+
+/// The operand, if [`plus`] made this.
+pub(super) fn plus_operand(value: &Expr) -> Option<&Expr> {
+    let ExprKind::Case(branches, _) = value.kind() else { return None };
+    let [(always, operand)] = &branches[..] else { return None };
+    (always.as_literal() == Some(&Value::Boolean(true))).then_some(operand)
+}
+
+pub(crate) fn minus(value: Expr) -> Result<Expr> {
+    match numeric(value)? {
+        loose if is_native(&loose) => {
+            Ok(own_function("-", dynamic(), NullBehavior::Strict).coerced_call(vec![loose])?)
+        }
+        number => Ok(-number),
+    }
+}
+
+/// `&`, `|`, `<<`, `>>` or `~`, which make integers of any operands.
+pub(crate) fn bitwise(symbol: &str, operands: Vec<Expr>) -> Result<Expr> {
+    Ok(own_function(symbol, DataType::Int64, NullBehavior::Propagates).coerced_call(operands)?)
 }
 
 pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
@@ -144,12 +184,12 @@ pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
     let Some(first) = values.iter().find(|value| !is_null(value)) else {
         return Ok(Expr::unify(values)?);
     };
-    let collation =
-        collation::passed_on(values).unwrap_or_else(|| collation::of_type(first.data_type()));
+    let collation = collation::passed_on(values).or_else(|| values.iter().find_map(collation::of));
+    let collation = collation.unwrap_or(DataType::Text);
     let first = first.data_type().clone();
     let (target, is_uniform) = match first {
         _ if all(values, &DataType::is_text) => (collation, true),
-        _ if all(values, &|each| *each == first) && !values.iter().any(is_extreme) => (first, true),
+        _ if all(values, &|each| *each == first) => (first, true),
         // An integer that became a decimal would be written, and would divide, as a real.
         _ if all(values, &DataType::is_integer) => (DataType::Int64, true),
         _ if collation == DataType::Text => (dynamic(), false),
@@ -184,9 +224,7 @@ pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
     let target = match sqlite_type(declared) {
         target @ (DataType::Float64 | DataType::Text) if is_whole => return Ok(value.cast(target)),
         DataType::Int64 => DataType::Int64,
-        DataType::Float64 if value.data_type().is_number() && !is_extreme(&value) => {
-            DataType::Float64
-        }
+        DataType::Float64 if value.data_type().is_number() => DataType::Float64,
         DataType::Float64 => DataType::other("real"),
         DataType::Text => collation::of(&value).unwrap_or(DataType::Text),
         _ if declared.to_ascii_lowercase().contains("blob") => DataType::other("blob"),
@@ -199,6 +237,7 @@ pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
 pub(super) fn cast_operand(value: &Expr) -> Option<&Expr> {
     let ExprKind::Cast(operand) = value.kind() else { return None };
     match (operand.kind(), value.data_type()) {
+        _ if collation::is_collate(value) => None,
         (ExprKind::Cast(inner), _) if *operand.data_type() == dynamic() => Some(inner),
         (_, DataType::Float64 | DataType::Text) if operand.data_type().is_integer() => {
             Some(operand)

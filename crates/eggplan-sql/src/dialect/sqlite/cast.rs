@@ -28,6 +28,9 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
     let (sql, places) = (p.expr(operand)?, p.places.of(operand));
     let template = match (source, target) {
         _ if *target == crate::types::dynamic() => return Ok(sql),
+        _ if let Some(name) = crate::types::loose_collation(target) => {
+            return p.state_collation(sql, &DataType::collated(name, false));
+        }
         (_, Other(_)) => return p.plain_cast(&sql, target),
         (_, Unknown) | (Unknown, Boolean | Date | Time | Timestamp) => return Ok(sql),
         (Int16 | Int32 | Int64 | Boolean, Int16 | Int32 | Int64)

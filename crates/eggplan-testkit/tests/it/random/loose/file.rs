@@ -24,8 +24,10 @@ const BLOBS: &[&str] = &["x'61'", "x'6100'", "x'31'", "x''"];
 const DOCUMENTS: &[&str] = &["'{\"n\":1}'", "'{\"n\":\"a\"}'", "'[2]'", "'oops'"];
 
 /// What a query may spell.
-pub(super) const CONSTANTS: &[&[&str]] =
-    &[INTEGERS, INTEGERS, HUGE, REALS, WORDS, WORDS, NUMERALS, NUMERALS, DATES, TIMES, BLOBS];
+pub(super) const CONSTANTS: &[&[&str]] = &[
+    INTEGERS, INTEGERS, HUGE, REALS, WORDS, WORDS, NUMERALS, NUMERALS, DATES, TIMES, BLOBS,
+    INFINITE,
+];
 
 /// Each declared type, with values that suit it.
 const TYPES: &[(&str, &[&str])] = &[

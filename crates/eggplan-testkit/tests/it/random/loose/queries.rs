@@ -39,6 +39,7 @@ impl<'a> Generator<'a> {
             }
             5 => this.combined(),
             6 => this.guarded(),
+            7 => this.special(),
             _ => {
                 let (from, scope) = this.from();
                 let items = dice.list(1..=3, ", ", || this.value(scope, 2));
@@ -71,6 +72,7 @@ impl<'a> Generator<'a> {
     fn source(&self) -> String {
         match self.dice.below(10) {
             0 | 1 => format!("({})", self.rows(1)),
+            2 => "plain".to_owned(),
             _ => self.dice.pick(&TABLES).to_owned(),
         }
     }
@@ -144,8 +146,8 @@ impl<'a> Generator<'a> {
 
     fn combined(&self) -> String {
         let operand = || {
-            let (value, table) = (self.dice.pick(&COLUMNS), self.dice.pick(&TABLES));
-            format!("SELECT x.k, x.{value} AS a FROM {table} x{}", self.filter(&["x"], 20))
+            let (value, table) = (self.value(&["x"], 1), self.dice.pick(&TABLES));
+            format!("SELECT x.k, {value} AS a FROM {table} x{}", self.filter(&["x"], 20))
         };
         if self.dice.chance(70) {
             let operator = self.dice.pick(&["UNION", "UNION ALL", "INTERSECT", "EXCEPT"]);
@@ -169,6 +171,58 @@ impl<'a> Generator<'a> {
             1 => format!("SELECT id FROM {table} WHERE NOT json_valid(doc) OR {test}"),
             2 => format!("SELECT id, CASE WHEN json_valid(doc) THEN {test} END FROM {table}"),
             _ => format!("SELECT id FROM (SELECT * FROM {table} WHERE doc <> 'oops') WHERE {test}"),
+        }
+    }
+
+    /// The rarer ways in which values meet.
+    fn special(&self) -> String {
+        let dice = self.dice;
+        let (one, other) = (self.source(), self.source());
+        let (x, y, name) = (self.column(&["x"]), self.column(&["y"]), dice.pick(&COLUMNS));
+        let test = format!("{} {}", dice.pick(COMPARISONS), self.operand(&["x"]));
+        let constant = self.constant();
+        match dice.below(11) {
+            0 => format!(
+                "SELECT x.id, y.id FROM {one} x JOIN {other} y ON {x} = {y} WHERE {x} {test}"
+            ),
+            1 => {
+                let join = dice.pick(&["JOIN", "LEFT JOIN", "FULL JOIN"]);
+                format!("SELECT x.id, y.id, {name} FROM {one} x {join} {other} y USING ({name})")
+            }
+            2 => format!(
+                "SELECT x.id FROM {one} x WHERE ({x}, x.k) IN (SELECT {y}, y.k FROM {other} y)"
+            ),
+            3 => format!(
+                "WITH w AS ({}) SELECT x.id, y.id FROM w x, w y WHERE {x} = {y} AND {x} {test}",
+                self.rows(1)
+            ),
+            4 => {
+                let call = dice.pick(&["sum", "avg", "count", "lag", "first_value"]);
+                let window = format!("PARTITION BY {} ORDER BY x.id", self.key(&["x"]));
+                format!("SELECT x.id, {call}({x}) OVER ({window}) {test} FROM {one} x")
+            }
+            5 => format!("SELECT x.id, rank() OVER (ORDER BY {}) FROM {one} x", self.key(&["x"])),
+            // A column that is not grouped comes from the row of the greatest id.
+            6 => format!("SELECT max(x.id), {x}, x.id = {constant} FROM {one} x GROUP BY x.k"),
+            9 => {
+                let counts = format!("SELECT y.k, count(*) AS n FROM {other} y GROUP BY y.k");
+                format!(
+                    "SELECT x.id, q.k FROM {one} x JOIN ({counts}) q ON q.n = x.id WHERE x.id {} ?1",
+                    dice.pick(COMPARISONS)
+                )
+            }
+            8 => format!(
+                "WITH n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) \
+                 SELECT x.id, i FROM {one} x JOIN n ON {x} = i"
+            ),
+            7 => {
+                let call = self.aggregate(&["x"]);
+                let test = format!("{} {constant}", dice.pick(COMPARISONS));
+                format!("SELECT x.id FROM {one} x GROUP BY x.id HAVING {call} {test}")
+            }
+            _ => format!(
+                "SELECT x.id, (SELECT count(*) FROM {other} y WHERE {y} {test}) FROM {one} x"
+            ),
         }
     }
 
@@ -237,7 +291,13 @@ impl<'a> Generator<'a> {
         let first = self.value(scope, depth - 1);
         let second =
             || if dice.chance(50) { self.value(scope, depth - 1) } else { self.constant() };
-        match dice.below(13) {
+        match dice.below(16) {
+            13 => {
+                let operand = if dice.chance(70) { first } else { self.constant() };
+                format!("({operand} COLLATE {})", dice.pick(&["NOCASE", "BINARY", "RTRIM"]))
+            }
+            14 => format!("({}{first})", dice.pick(&["+", "+", "~"])),
+            15 => format!("({first} {} {})", dice.pick(&["&", "<<"]), second()),
             0..=2 => format!("({first} {} {})", dice.pick(&["+", "-", "*", "/", "%"]), second()),
             3 => format!("({first} || {})", second()),
             4 | 5 => {
