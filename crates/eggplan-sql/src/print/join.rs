@@ -1,6 +1,6 @@
 //! Joins that are written in `FROM`.
 
-use eggplan_ir::{ColumnSet, Expr, Join, JoinKind, Op, Rel};
+use eggplan_ir::{ColumnSet, Expr, IndexChoice, Join, JoinKind, Op, Rel};
 
 use super::rel::columns_of;
 use super::select::{Select, Stage};
@@ -177,7 +177,9 @@ impl Printer {
     ) -> Result<Select> {
         let (is_inner, is_lateral) = (joining.join.kind == JoinKind::Inner, joining.is_lateral());
         let reads = columns_of(&*on);
-        let mut right = self.rel(joining.right, &(joining.needed | &reads))?;
+        let input =
+            if pads_left { without_expression_index(joining.right) } else { joining.right.clone() };
+        let mut right = self.rel(&input, &(joining.needed | &reads))?;
         // SQLite loops over a list of tables, so a join to build first must be fenced off.
         let loops = is_inner
             && (is_lateral || right.from.is_recursive)
@@ -228,6 +230,23 @@ impl Printer {
         select.from.is_empty()
             || select.has(VOLATILE)
             || (select.has(SUBQUERY) && !self.can.only_nested_loops)
+    }
+}
+
+/// SQLite finds no plan for a full join whose right table must use an index on an expression.
+fn without_expression_index(rel: &Rel) -> Rel {
+    match rel.op() {
+        Op::Filter(_) | Op::Project(_) => rel.map_inputs(without_expression_index),
+        Op::Scan(scan) => {
+            let mut named =
+                scan.table.indexes.iter().filter(|it| Some(&it.name) == scan.index.name());
+            let mut scan = scan.clone();
+            if named.any(|index| index.keys.iter().any(|key| key.expr.as_column().is_none())) {
+                scan.index = IndexChoice::Open;
+            }
+            Rel::scan(scan)
+        }
+        _ => rel.clone(),
     }
 }
 
