@@ -19,6 +19,7 @@
 
 mod database;
 mod error;
+mod functions;
 mod math;
 mod schema;
 mod statistics;
@@ -28,6 +29,7 @@ mod views;
 
 pub use database::{Database, Settings};
 pub use error::Error;
+pub use functions::add_postgres_functions;
 pub use math::add_math_functions;
 pub use rusqlite;
 pub use statistics::Effort;

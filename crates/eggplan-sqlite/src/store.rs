@@ -7,7 +7,7 @@ use eggplan::ir::{
     Catalog, Columns, DataType, Index, IndexOrigin, MaterializedView, MemoryCatalog, Output, Query,
     Rel, Table, TableName, Value,
 };
-use eggplan::sql::{Dialect, print, print_index};
+use eggplan::sql::{Dialect, print, print_for_extended_sqlite, print_index};
 use eggplan::{Engine, Optimizer};
 use itertools::Itertools;
 use rusqlite::types::{Value as Stored, ValueRef};
@@ -20,6 +20,7 @@ use crate::text::{qualified, quoted};
 #[derive(Clone, Copy, Debug)]
 pub struct Store<'a> {
     pub(crate) connection: &'a Connection,
+    reading: Dialect,
 }
 
 /// Adds rows to one table.
@@ -29,7 +30,23 @@ pub struct Inserter<'a>(Statement<'a>);
 impl<'a> Store<'a> {
     /// The store that `connection` reaches.
     pub fn new(connection: &'a Connection) -> Self {
-        Self { connection }
+        Self { connection, reading: Dialect::Sqlite }
+    }
+
+    /// Says in whose SQL the queries and views were written, if not in SQLite's.
+    #[must_use]
+    pub fn reading(self, reading: Dialect) -> Self {
+        Self { reading, ..self }
+    }
+
+    /// The SQL that computes `query` on this connection. For a query in another engine's SQL it
+    /// calls [functions](crate::add_postgres_functions) that a stock SQLite lacks, and adds them.
+    pub fn to_sql(&self, query: &Query) -> Result<String> {
+        if self.reading == Dialect::Sqlite {
+            return Ok(print(query, Dialect::Sqlite)?);
+        }
+        crate::add_postgres_functions(self.connection)?;
+        Ok(print_for_extended_sqlite(query)?)
     }
 
     /// Runs a query and hands over each row. Values are as SQLite stores them, so a date is text.
@@ -88,7 +105,7 @@ impl<'a> Store<'a> {
             .statistics(self.sample(view.query.tables())?)
             .engine(Engine::sqlite())
             .build()?;
-        let select = optimizer.plan(&view.query)?.to_sql(Dialect::Sqlite)?;
+        let select = self.to_sql(&optimizer.plan(&view.query)?.to_query())?;
         let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));
         Ok(self.connection.execute(&insert, [])?)
     }
@@ -110,7 +127,7 @@ impl<'a> Store<'a> {
             let (check, output) = (scan.localize(check), Output::new("row", scan.id(0)));
             let broken =
                 Query::new(Rel::scan(scan).filter(vec![!check.clone()]), vec![output], columns);
-            if self.has_rows(&print(&broken, Dialect::Sqlite)?)? {
+            if self.has_rows(&self.to_sql(&broken)?)? {
                 return Ok(Some(format!("CHECK ({})", check.display(&broken.columns))));
             }
         }
@@ -205,13 +222,17 @@ pub(crate) fn from_sqlite(value: ValueRef<'_>) -> Value {
     }
 }
 
-fn to_sqlite(value: &Value) -> Stored {
+pub(crate) fn to_sqlite(value: &Value) -> Stored {
     match value {
         Value::Null => Stored::Null,
         Value::Boolean(value) => (*value).into(),
         Value::Integer(number) => (*number).into(),
         Value::Text(text) => Stored::Text(text.to_string()),
         Value::Bytes(bytes) => Stored::Blob(bytes.to_vec()),
+        // As PostgreSQL writes them, so that equal moments are equal texts.
+        Value::Time(_) | Value::Timestamp(_) | Value::Interval(_) => {
+            Stored::Text(value.cast(&DataType::Text).as_ref().unwrap_or(value).to_string())
+        }
         other => other.as_f64().map_or_else(|| Stored::Text(other.to_string()), Stored::Real),
     }
 }

@@ -77,6 +77,11 @@ impl Writer for Postgres {
             Value::Bytes(bytes) => {
                 Some(Sql::atom(format!("decode('{}', 'hex')", literal::hex(bytes))))
             }
+            // Under one `IntervalStyle` a leading minus would hold for all parts that have no sign.
+            Value::Interval(span) if span.to_string().starts_with('-') => {
+                let signed = span.to_string().replace("s ", "s +").replace("+-", "-");
+                Some(Sql::atom(format!("INTERVAL '{signed}'")))
+            }
             _ => literal::whole_decimal(value, data_type, "::numeric"),
         })
     }

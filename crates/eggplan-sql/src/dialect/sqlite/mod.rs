@@ -122,7 +122,7 @@ impl Writer for Sqlite {
             Value::Date(_) | Value::Time(_) | Value::Timestamp(_) => {
                 Sql::atom(p.moment(value, 9999)?)
             }
-            Value::Interval(span) if self.is_extended() => p.text(&span.to_string())?,
+            Value::Interval(_) if self.is_extended() => p.text(&value.cast(&DataType::Text).as_ref().unwrap_or(value).to_string())?,
             Value::Interval(_) => return p.refuse("an interval as a value"),
             _ => return Ok(None),
         }))
@@ -158,6 +158,9 @@ impl Writer for Sqlite {
     }
 
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
+        if *a.data_type() == DataType::Interval && !self.is_extended() {
+            return p.refuse("a comparison of intervals");
+        }
         let symbol = match op {
             CompareOp::Distinct => "IS NOT",
             CompareOp::NotDistinct => "IS",
