@@ -30,6 +30,13 @@ pub(super) fn to_places(name: &str, places: &Expr) -> String {
     }
 }
 
+/// A template for a whole power of a decimal, which has a known number of places.
+pub(super) fn power(p: &Printer, base: &Expr, exponent: &Expr) -> Option<String> {
+    let times = exponent.as_literal()?.as_f64().filter(|n| n.fract() == 0.0 && *n > 0.0)?;
+    let places = p.places.of(base)?.most.saturating_mul(times as u32);
+    (places <= MAX_PLACES).then(|| format!("round(power({{0}}, {{1}}), {places})"))
+}
+
 /// The quotient of two decimals as that of two whole numbers, if their places are known. That gives
 /// the nearest float, where `0.3 / 0.1` falls short of 3.
 pub(super) fn quotient(p: &Printer, operands: &[Sql; 2], exprs: [&Expr; 2]) -> Result<Option<Sql>> {

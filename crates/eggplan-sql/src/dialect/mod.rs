@@ -14,7 +14,7 @@ mod write;
 use std::fmt;
 
 pub(crate) use self::sqlite::Sqlite;
-pub(crate) use self::write::{Abilities, Calls, Writer};
+pub(crate) use self::write::{Abilities, Writer};
 
 /// One engine's SQL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

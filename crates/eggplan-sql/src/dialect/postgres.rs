@@ -27,7 +27,6 @@ pub(super) const ABILITIES: Abilities = Abilities {
     values_table: true,
     recursion_in_subquery: true,
     mixes_recursive_ctes: true,
-    interval_frames: true,
     static_types: true,
     untyped_text: true,
     derives_collations: true,

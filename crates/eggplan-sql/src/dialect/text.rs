@@ -3,6 +3,7 @@
 use eggplan_ir::{
     Aggregate, BuiltinAggregate, ColumnId, DataType, Direction, Expr, ExprKind, Functions, Scan,
 };
+use itertools::Itertools;
 
 use super::Writer;
 use crate::print::sql::Sql;
@@ -15,7 +16,7 @@ pub(super) fn is_bytewise(name: &str) -> bool {
         .any(|each| each.eq_ignore_ascii_case(name))
 }
 
-/// A call of a built-in function that gives text like its first argument's.
+/// A call of a built-in function.
 pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Option<Expr> {
     Functions::builtin().scalar(name)?.call(arguments)
 }
@@ -117,12 +118,20 @@ const FIELDS: &[(&str, &str)] = &[
 /// The `strftime` format that does what `to_char(moment, format)` does, if there is one.
 pub(super) fn strftime_format(arguments: &[Expr]) -> Option<String> {
     let [moment, format] = arguments else { return None };
-    let mut rest = format.as_literal()?.as_str().filter(|format| !format.is_empty())?;
-    if !matches!(moment.data_type(), DataType::Date | DataType::Timestamp)
-        || rest.contains(['\\', '%'])
-    {
-        return None;
-    }
+    with_percent_signs(format)
+        .filter(|_| matches!(moment.data_type(), DataType::Date | DataType::Timestamp))
+}
+
+/// The same for `to_date(text, format)`, if that reads a year, a month and a day by their numbers.
+pub(super) fn strptime_format(arguments: &[Expr]) -> Option<String> {
+    let format = with_percent_signs(arguments.get(1)?)?;
+    let fields = format.split('%').skip(1).filter_map(|field| field.chars().next());
+    fields.sorted().eq(['Y', 'd', 'm']).then_some(format)
+}
+
+fn with_percent_signs(format: &Expr) -> Option<String> {
+    let mut rest =
+        format.as_literal()?.as_str().filter(|it| !it.is_empty() && !it.contains(['\\', '%']))?;
     let (mut translated, mut last) = (String::new(), "");
     while let Some(next) = rest.chars().next() {
         let (written, meant) = match FIELDS.iter().find(|(pattern, _)| rest.starts_with(pattern)) {

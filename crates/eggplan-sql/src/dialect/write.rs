@@ -4,8 +4,8 @@
 //! overrides it where that way would fail there, or would give something else.
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, BuiltinAggregate, ColumnId, ColumnSet, CompareOp,
-    DataType, Expr, LikeOptions, Rel, Scan, Value,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, ColumnSet, CompareOp, DataType, Expr,
+    LikeOptions, Rel, Scan, Value, Window,
 };
 
 use crate::Dialect;
@@ -44,8 +44,6 @@ pub(crate) struct Abilities {
     pub recursion_in_subquery: bool,
     /// A union under `WITH RECURSIVE` need not be recursive.
     pub mixes_recursive_ctes: bool,
-    /// `RANGE INTERVAL '1 day' PRECEDING`.
-    pub interval_frames: bool,
     /// Expressions have types, so a NULL or an integer may need a cast.
     pub static_types: bool,
     /// A bare `'text'` has no type until its place gives it one.
@@ -176,15 +174,9 @@ pub(crate) trait Writer: Sync {
         input
     }
 
-    /// The same for the aggregates over a window, which are given with their arguments.
-    fn before_window(
-        &self,
-        _: &mut Printer,
-        input: Rel,
-        _partition: &ColumnSet,
-        _: Calls<'_>,
-    ) -> Rel {
-        input
+    /// The same for a window.
+    fn before_window(&self, _: &mut Printer, input: Rel, _: &mut Window) -> Result<Rel> {
+        Ok(input)
     }
 
     /// A `HAVING` without which a correlated aggregate over no rows would lose its row.
@@ -210,6 +202,3 @@ pub(crate) trait Writer: Sync {
         p.lateral(right, left)
     }
 }
-
-/// Aggregate calls, each as its function if that is built in, and its arguments.
-pub(crate) type Calls<'a> = Vec<(Option<BuiltinAggregate>, &'a mut Vec<Expr>)>;

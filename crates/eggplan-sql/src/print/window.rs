@@ -23,12 +23,7 @@ impl Printer {
         if window.calls.is_empty() {
             return self.rel(input, needed);
         }
-        let calls = window.calls.iter_mut().map(|(_, call)| match &call.function {
-            WindowFunction::Aggregate(function) => (function.builtin(), &mut call.arguments),
-            _ => (None, &mut call.arguments),
-        });
-        let input =
-            self.writer.before_window(self, input.clone(), &window.partition, calls.collect());
+        let input = self.writer.before_window(self, input.clone(), &mut window)?;
         let mut reads = columns_of(window.calls.iter().flat_map(|(_, call)| call.exprs()));
         reads |=
             &window.partition.iter().chain(window.order.iter().map(|key| key.column)).collect();
@@ -141,9 +136,6 @@ impl Printer {
             FrameBound::Preceding(offset) => (offset, "PRECEDING"),
             FrameBound::Following(offset) => (offset, "FOLLOWING"),
         };
-        if !self.can.interval_frames && *offset.data_type() == DataType::Interval {
-            return self.refuse("a window frame measured by an interval");
-        }
         Ok(format!("{} {side}", self.expr(offset)?.at(Precedence::Atom)))
     }
 }

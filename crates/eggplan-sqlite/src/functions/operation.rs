@@ -6,7 +6,7 @@
 use std::fmt::Write;
 use std::sync::OnceLock;
 
-use chrono::{Datelike, NaiveDateTime, NaiveTime};
+use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime};
 use eggplan::ir::{ArithmeticOp, DataType, EvalError, Expr, ExprKind, Functions, Interval, Value};
 use itertools::Itertools;
 use regex::Regex;
@@ -76,6 +76,10 @@ impl Operation {
             }
             ("strftime", [Value::Date(date), Text(format)]) => strftime(date.and_time(NaiveTime::MIN), format)?,
             ("strftime", [Timestamp(moment), Text(format)]) => strftime(*moment, format)?,
+            ("strptime", [Text(text), Text(format)]) => {
+                let date = NaiveDate::parse_from_str(text, format);
+                date.map_err(|why| failed(format!("{text:?} is not a date: {why}")))?.into()
+            }
             ("age", [Timestamp(a), Timestamp(b)]) => age(*a, *b).into(),
             ("<<" | ">>", [Integer(number), Integer(count)]) => self.shift(*number, *count as u32).into(),
             _ => {

@@ -19,8 +19,17 @@ pub(super) fn text(value: ValueRef<'_>) -> Evaluated<Cow<'_, str>> {
 
 /// Reads an interval as PostgreSQL does by default, where each part has its own sign.
 pub(super) fn interval(text: &str) -> Evaluated<Interval> {
-    let lead = if text.starts_with('-') { "0 days " } else { "" };
-    match Value::parse(&format!("{lead}{text}"), &DataType::Interval)? {
+    // A sum may have more hours than a clock is read with.
+    let (rest, last) = text.rsplit_once(' ').unwrap_or(("", text));
+    let spelled = match last.split_once(':').filter(|(hours, _)| hours.len() > 4) {
+        Some((hours, less)) => {
+            let sign = if hours.starts_with('-') { "-" } else { "" };
+            format!("0 days {rest} {hours} hours {sign}00:{less}")
+        }
+        None if text.starts_with('-') => format!("0 days {text}"),
+        None => text.to_owned(),
+    };
+    match Value::parse(&spelled, &DataType::Interval)? {
         Value::Interval(span) => Ok(span),
         _ => Err(failed(format!("{text:?} is not a valid interval"))),
     }

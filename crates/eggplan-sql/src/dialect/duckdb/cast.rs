@@ -41,6 +41,11 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
              WHEN contains({{0}}, '\\') THEN {} ELSE encode({{0}}) END",
             DuckDb.error("'bytes written with escapes cannot be read'")
         ),
+        // It would drop a seventh digit of the seconds, and not round.
+        (Text | Collated(_), Time | Timestamp) => &format!(
+            "(CAST({{0}} AS {type_name}) \
+             + to_microseconds(CAST(regexp_matches({{0}}, '[.][0-9][0-9][0-9][0-9][0-9][0-9][5-9]') AS BIGINT)))"
+        ),
         (Time, Interval) => "(DATE '2000-01-01' + {0} - TIMESTAMP '2000-01-01')",
         (Interval, Time) => "(TIME '00:00:00' + {0})",
         _ => {

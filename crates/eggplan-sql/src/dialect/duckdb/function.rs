@@ -18,6 +18,9 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         ("round" | "trunc", [x, places]) if is_float(p, x) || places.as_literal().is_none() => {
             &floats::to_places(name, places)
         }
+        ("power", [x, n]) if let Some(exact) = floats::power(p, x, n) => {
+            return p.template(&exact, &arguments);
+        }
         ("<<" | ">>", [x, _]) => &shift(name, x.data_type()),
         ("substring", [_, from, ..]) if is_at_least(from, 1) => {
             return Ok(Sql::call("substr", &arguments));
@@ -67,6 +70,10 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         ("to_char", _) if let Some(format) = text::strftime_format(exprs) => {
             arguments.splice(1.., [p.text(&format)?]);
             "strftime({0}, {1})"
+        }
+        ("to_date", _) if let Some(format) = text::strptime_format(exprs) => {
+            arguments.splice(1.., [p.text(&format)?]);
+            "CAST(strptime({0}, {1}) AS DATE)"
         }
         ("date_part", [field, moment]) if let Some(unit) = unit(field) => {
             part(unit, moment.data_type())

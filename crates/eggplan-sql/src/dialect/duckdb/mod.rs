@@ -1,5 +1,6 @@
 //! DuckDB, which spells most things as PostgreSQL does, and means a little else by some.
 
+mod aggregate;
 mod cast;
 mod function;
 
@@ -180,7 +181,7 @@ impl Writer for DuckDb {
         call: &AggregateCall,
         clauses: &AggregateClauses,
     ) -> Result<Sql> {
-        Ok(clauses.call(call.function.name(), &p.operands(&call.arguments, Printer::typed_expr)?))
+        aggregate::call(p, call, clauses)
     }
 
     /// It merges sets that are all empty, and loses the grand total of a correlated subquery.

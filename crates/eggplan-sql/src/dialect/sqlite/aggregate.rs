@@ -7,7 +7,6 @@ use eggplan_ir::{
 use itertools::Itertools;
 
 use super::number;
-use crate::dialect::Calls;
 use crate::print::sql::{Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result};
 
@@ -97,7 +96,7 @@ pub(super) fn shift_variances(
     p: &mut Printer,
     input: Rel,
     partition: &ColumnSet,
-    calls: Calls<'_>,
+    calls: Vec<(Option<BuiltinAggregate>, &mut Vec<Expr>)>,
 ) -> Rel {
     use BuiltinAggregate::*;
     let (mut values, mut least, mut shifted) = (Vec::new(), Vec::new(), Vec::new());

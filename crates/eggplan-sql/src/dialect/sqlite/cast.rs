@@ -10,7 +10,10 @@ use crate::print::{Printer, Result};
 
 /// Whether text that is cast to this type raises an error if SQLite cannot read it.
 pub(super) fn is_checked(target: &DataType) -> bool {
-    matches!(target, DataType::Boolean | DataType::Date | DataType::Time | DataType::Timestamp)
+    matches!(
+        target,
+        DataType::Boolean | DataType::Bytes | DataType::Date | DataType::Time | DataType::Timestamp
+    )
 }
 
 pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
@@ -33,6 +36,7 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         }
         (_, Other(_)) => return p.plain_cast(&sql, target),
         (_, Unknown) | (Unknown, Boolean | Date | Time | Timestamp) => return Ok(sql),
+        (Float64, Float32) => return p.refuse("a cast from double precision to real"),
         (Int16 | Int32 | Int64 | Boolean, Int16 | Int32 | Int64)
         | (Int16 | Int32 | Int64 | Decimal(_) | Float32 | Float64 | Other(_), Decimal(None))
         | (Float32 | Float64, Float32 | Float64) => return Ok(sql),
@@ -48,6 +52,9 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         (_, Boolean) => "({0} <> 0)",
         (Boolean, Text | Collated(_)) => {
             "CASE {0} WHEN TRUE THEN 'true' WHEN FALSE THEN 'false' END"
+        }
+        (Text | Collated(_), Bytes) => {
+            &checked("instr({0}, '\\') = 0", "CAST({0} AS BLOB)", "bytes written with escapes")
         }
         (Bytes, Text | Collated(_)) => text::OF_BYTES,
         (Decimal(_) | Float32 | Float64, Text | Collated(_)) => {

@@ -67,7 +67,7 @@ pub(super) fn translate(p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
         ExprKind::Call(function, arguments) => {
             let is_among = |names: &str, name| names.split(' ').any(|each| each == name);
             match function.builtin_name() {
-                Some(name @ ("regexp_like" | "regexp_replace" | "to_char")) => {
+                Some(name @ ("regexp_like" | "regexp_replace" | "to_char" | "to_date")) => {
                     return with_pattern(p, name, arguments, result);
                 }
                 Some(name @ "substring") if expr.can_fail() => name,
@@ -169,9 +169,15 @@ fn operand(p: &mut Printer, expr: &Expr) -> Result<Operand> {
 
 /// A comparison with a quotient or the like, which has more digits than a float.
 fn compare(p: &mut Printer, op: CompareOp, exprs: [&Expr; 2]) -> Result<Option<Sql>> {
-    // A stored number is a float already, and may have an index.
-    let is_stored = |e: &Expr| e.as_column().is_some_and(|id| p.columns.get(id).origin.is_some());
-    let is_exact = exprs.iter().all(|e| e.data_type().is_exact_number() && !is_stored(e));
+    // A stored number is a float already, and its index is worth more than those digits.
+    let is_indexed = |e: &Expr| {
+        let origin = e.as_column().and_then(|id| p.columns.get(id).origin);
+        origin.is_some_and(|origin| {
+            let mut keys = origin.table.indexes.iter().flat_map(|index| &index.keys);
+            keys.any(|key| key.expr.as_column().is_some_and(|id| id.index() == origin.position))
+        })
+    };
+    let is_exact = exprs.iter().all(|e| e.data_type().is_exact_number() && !is_indexed(e));
     let is_key = op == CompareOp::Eq && exprs.iter().all(|e| e.as_column().is_some());
     if !op.is_strict() || !is_exact || is_key || p.places.of_any(exprs).is_some() {
         return Ok(None);
@@ -192,6 +198,9 @@ fn with_pattern(
     let (operation, constants) = if name == "to_char" {
         let Some(format) = text::strftime_format(arguments) else { return Ok(None) };
         ("strftime", vec![format])
+    } else if name == "to_date" {
+        let Some(format) = text::strptime_format(arguments) else { return Ok(None) };
+        ("strptime", vec![format])
     } else {
         let replaces = name == "regexp_replace";
         let regex =

@@ -21,6 +21,9 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         (">>", [x, _]) if matches!(x.data_type(), DataType::Int16 | DataType::Int32) => {
             "({0} >> ({1} & 31))"
         }
+        ("power", [x, n]) if let Some(exact) = floats::power(p, x, n) => {
+            return p.template(&exact, &arguments);
+        }
         ("round", [x]) if x.data_type().is_float() && !x.is_volatile() => floats::ROUND_TO_EVEN,
         ("||" | "&" | "|" | "<<" | ">>" | "coalesce" | "nullif" | "abs" | "sign" | "pi", _)
         | ("lower" | "upper" | "length" | "replace" | "ltrim" | "rtrim" | "ceil" | "floor", _)

@@ -6,6 +6,7 @@ mod aggregate;
 mod cast;
 mod datetime;
 mod extended;
+mod frame;
 mod function;
 mod lateral;
 mod like;
@@ -15,10 +16,11 @@ use std::sync::Arc;
 
 use eggplan_ir::{
     Aggregate, AggregateCall, ArithmeticOp, ColumnId, ColumnSet, CompareOp, DataType, Expr,
-    ExprKind, Index, IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value,
+    ExprKind, Index, IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value, Window,
+    WindowFunction,
 };
 
-use super::{Abilities, Calls, Dialect, Writer, text};
+use super::{Abilities, Dialect, Writer, text};
 use crate::print::sql::{COLLATE, Precedence, Sql};
 use crate::print::{AggregateClauses, PrintError, Printer, Result, Select, literal, names};
 
@@ -45,7 +47,6 @@ const ABILITIES: Abilities = Abilities {
     values_table: false,
     recursion_in_subquery: false,
     mixes_recursive_ctes: true,
-    interval_frames: false,
     static_types: false,
     untyped_text: false,
     derives_collations: false,
@@ -247,14 +248,13 @@ impl Writer for Sqlite {
         aggregate::sort_for_calls(p, input, aggregate)
     }
 
-    fn before_window(
-        &self,
-        p: &mut Printer,
-        input: Rel,
-        partition: &ColumnSet,
-        calls: Calls<'_>,
-    ) -> Rel {
-        aggregate::shift_variances(p, input, partition, calls)
+    fn before_window(&self, p: &mut Printer, input: Rel, window: &mut Window) -> Result<Rel> {
+        let calls = window.calls.iter_mut().map(|(_, call)| match &call.function {
+            WindowFunction::Aggregate(function) => (function.builtin(), &mut call.arguments),
+            _ => (None, &mut call.arguments),
+        });
+        let input = aggregate::shift_variances(p, input, &window.partition, calls.collect());
+        frame::in_whole_numbers(p, input, window)
     }
 
     fn fences_once(&self, _: bool) -> bool {
