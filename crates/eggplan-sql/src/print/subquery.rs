@@ -86,9 +86,12 @@ impl Printer {
             (None, None) => self.exists(&mut left, joining)?,
             (Some(test), _) => {
                 let is_row = test.conjuncts().len() > 1;
+                // DuckDB has no such join over intervals.
+                let has_any = self.can.any_subquery
+                    && !test.children().any(|it| *it.data_type() == DataType::Interval);
                 let accepts = |op: CompareOp| match is_row {
                     true => op == CompareOp::Eq && self.can.row_in_subquery,
-                    false => op == CompareOp::Eq || (op.is_strict() && self.can.any_subquery),
+                    false => op == CompareOp::Eq || (op.is_strict() && has_any),
                 };
                 match Comparison::all(test.conjuncts(), joining.right, accepts) {
                     Some(keys) => self.quantified(&mut left, joining, &joining.join.on, &keys)?,

@@ -6,6 +6,7 @@ mod loose_data;
 mod refresh;
 mod statistics;
 mod tpch;
+mod translation;
 
 use eggplan::analysis::same_rows;
 use eggplan::sql::Dialect;

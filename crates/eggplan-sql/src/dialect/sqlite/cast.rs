@@ -24,8 +24,14 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         && matches!(source, Decimal(_))
         && !(is_stored && *source == DataType::NUMERIC)
     {
-        let spelling =
-            |places| format!("CASE WHEN {{0}} IS NOT NULL THEN printf('%.{places}f', {{0}}) END");
+        let spelling = |places| {
+            let fits = format!("abs({{0}} * 1e{places}) < 1e15");
+            checked(
+                &fits,
+                &format!("printf('%.{places}f', {{0}})"),
+                "a decimal of more than 15 digits",
+            )
+        };
         return text::of_decimal(p, operand, spelling);
     }
     let (sql, places) = (p.expr(operand)?, p.places.of(operand));

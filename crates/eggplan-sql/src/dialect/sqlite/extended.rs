@@ -13,7 +13,7 @@ use itertools::Itertools;
 
 use crate::dialect::regex::{self, Words};
 use crate::dialect::text;
-use crate::print::sql::{Precedence, Sql};
+use crate::print::sql::{COLLATE, Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result};
 
 /// The functions that SQLite lacks, or computes differently for some arguments.
@@ -116,7 +116,8 @@ pub(super) fn aggregate(
 }
 
 pub(super) fn as_interval(sql: &Sql) -> Sql {
-    Sql::atom(format!("({} COLLATE eggplan_interval)", sql.at(Precedence::Atom))).with(sql.holds)
+    Sql::atom(format!("({} COLLATE eggplan_interval)", sql.at(Precedence::Atom)))
+        .with(sql.holds | COLLATE)
 }
 
 fn is_decimal(data_type: &DataType) -> bool {

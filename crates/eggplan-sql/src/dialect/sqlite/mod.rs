@@ -97,6 +97,10 @@ impl Writer for Sqlite {
     fn collate(&self, p: &Printer, sql: Sql, data_type: &DataType) -> Result<Sql> {
         match data_type {
             DataType::Interval if self.is_extended() => Ok(extended::as_interval(&sql)),
+            // These are text too, and would take on the collation of any operand.
+            DataType::Date | DataType::Time | DataType::Timestamp => {
+                p.restate_collation(sql, &DataType::Text)
+            }
             _ => p.restate_collation(sql, data_type),
         }
     }
