@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use eggplan_sql::{Dialect, PrintError, bind, print};
+use eggplan_ir::{Columns, DataType, Expr, Output, Query, Rel, ScalarFunction};
+use eggplan_sql::{Binder, Dialect, PrintError, bind, print};
 use rusqlite::Connection;
 
 const SCHEMA: &str = "
@@ -91,4 +92,58 @@ fn the_text_stays_within_the_limits_of_sqlite() {
         "SELECT a FROM t WHERE {}",
         many(1500, " OR ", &|i| format!("a > {i}"))
     ));
+}
+
+#[test]
+fn the_name_of_a_function_cannot_end_its_call() {
+    for (name, expected) in [
+        ("@>", "1 @> (-2)"),
+        ("OPERATOR(\"a.b\".<->)", "1 OPERATOR(\"a.b\".<->) (-2)"),
+        ("util.\"my.Fn\"", "util.\"my.Fn\"(1, -2)"),
+        ("--", "\"--\"(1, -2)"),
+        ("f(1); --", "\"f(1); --\"(1, -2)"),
+        ("\"f\"(1), \"g\"", "\"\"\"f\"\"(1), \"\"g\"\"\"(1, -2)"),
+        ("OPERATOR(a) b.+)", "\"OPERATOR(a) b\".\"+)\"(1, -2)"),
+    ] {
+        let function = ScalarFunction::new(name, DataType::Int32);
+        let call = function.call(vec![Expr::literal(1), Expr::literal(-2)]).unwrap();
+        let mut columns = Columns::new();
+        let id = columns.add("x", DataType::Int32);
+        let query =
+            Query::new(Rel::unit().extend(vec![(id, call)]), vec![Output::new("x", id)], columns);
+        assert_eq!(print(&query, Dialect::Postgres).unwrap(), format!("SELECT {expected} AS x"));
+    }
+}
+
+#[test]
+fn parameters_keep_their_names_and_numbers_on_sqlite() {
+    let catalog = crate::catalog(SCHEMA);
+    let sql =
+        "SELECT a FROM (SELECT a, :unread AS c FROM t WHERE b > @low) s WHERE a < :high AND ?";
+    let query = Binder::new(&catalog).reading(Dialect::Sqlite).bind(sql).unwrap();
+    let connection = Connection::open_in_memory().unwrap();
+    connection.execute_batch(SCHEMA).unwrap();
+    let statement = connection.prepare(&print(&query, Dialect::Sqlite).unwrap()).unwrap();
+    let names: Vec<_> =
+        (1..=statement.parameter_count()).map(|n| statement.parameter_name(n)).collect();
+    assert_eq!(names, [":unread", "@low", ":high", "?4"].map(Some));
+}
+
+#[test]
+fn regular_expressions_are_translated_or_refused() {
+    for (call, expected) in [
+        (r"name ~* '\ycat.[^\d&]{2}'", Some(r"'(?si)(?:^|[^\pL\p{Nd}_])cat.[^0-9\&]{2}'")),
+        (r"regexp_replace(name, 'a|ab', '\&\1\n')", Some(r"'(?s)ab|a', '\0\\n'")),
+        (r"regexp_replace(name, 'a?(ab)?', '')", None),
+        (r"regexp_replace(name, 'b*', 'x', 'g')", None),
+        (r"name ~ '(a)\1'", None),
+        (r"name ~ '[b-a]'", None),
+        (r"name ~ name", None),
+    ] {
+        match (printed(&format!("SELECT {call} FROM t"), Dialect::DuckDb), expected) {
+            (Ok(sql), Some(expected)) => assert!(sql.contains(expected), "{sql}"),
+            (Err(PrintError::Unsupported { .. }), None) => {}
+            (other, _) => panic!("{call}: {other:?}"),
+        }
+    }
 }

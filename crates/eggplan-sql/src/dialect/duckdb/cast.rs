@@ -65,9 +65,11 @@ pub(super) fn is_float(p: &Printer, number: &Expr) -> bool {
 
 /// PostgreSQL writes an exponent from `digits` digits on, and DuckDB from 16.
 fn float_to_text(digits: u32) -> String {
+    let significant = "rtrim(replace(CAST({0} AS TEXT), '.', ''), '0')";
+    let exponent = "printf('e+%02d', strpos(CAST(abs({0}) AS TEXT), '.') - 2)";
     format!(
         "CASE WHEN isnan({{0}}) THEN 'NaN' WHEN abs({{0}}) >= 1e{digits} AND abs({{0}}) < 1e16 \
-         THEN regexp_replace(printf('%.15e', CAST(CAST({{0}} AS TEXT) AS DOUBLE)), '[.]?0*e', 'e') \
+         THEN regexp_replace({significant}, '([0-9])([0-9])', '\\1.\\2') || {exponent} \
          ELSE replace(regexp_replace(CAST({{0}} AS TEXT), '[.]0$', ''), 'inf', 'Infinity') END"
     )
 }

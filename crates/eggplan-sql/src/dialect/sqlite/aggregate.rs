@@ -7,6 +7,7 @@ use eggplan_ir::{
 use itertools::Itertools;
 
 use super::number;
+use crate::dialect::floats::MAX_PLACES;
 use crate::print::sql::{Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result};
 
@@ -30,6 +31,15 @@ pub(super) fn call(
         }
         (Some(Sum), [_]) => {
             return Ok(number::rounded(p, clauses.call("sum", &arguments), &call.arguments[0]));
+        }
+        // A quotient of two whole numbers is the nearest float.
+        (Some(Avg), [_])
+            if let Some(places @ 1..=MAX_PLACES) =
+                p.places.of(&call.arguments[0]).map(|it| it.most) =>
+        {
+            let whole = [p.template(&format!("round({{0}} * 1e{places})"), &arguments)?];
+            let parts = ["sum", "count"].map(|name| clauses.call(name, &whole));
+            return p.template(&format!("({{0}} / ({{1}} * 1e{places}))"), &parts);
         }
         _ => call.function.name(),
     };
