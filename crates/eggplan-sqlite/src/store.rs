@@ -41,7 +41,7 @@ impl<'a> Store<'a> {
 
     /// The SQL that computes `query` on this connection. For a query in another engine's SQL it
     /// calls [functions](crate::add_postgres_functions) that a stock SQLite lacks, and adds them.
-    pub fn to_sql(&self, query: &Query) -> Result<String> {
+    pub fn print(&self, query: &Query) -> Result<String> {
         if self.reading == Dialect::Sqlite {
             return Ok(print(query, Dialect::Sqlite)?);
         }
@@ -105,7 +105,7 @@ impl<'a> Store<'a> {
             .statistics(self.sample(view.query.tables())?)
             .engine(Engine::sqlite())
             .build()?;
-        let select = self.to_sql(&optimizer.plan(&view.query)?.to_query())?;
+        let select = optimizer.plan(&view.query)?.to_sql(Dialect::Sqlite)?;
         let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));
         Ok(self.connection.execute(&insert, [])?)
     }
@@ -127,7 +127,7 @@ impl<'a> Store<'a> {
             let (check, output) = (scan.localize(check), Output::new("row", scan.id(0)));
             let broken =
                 Query::new(Rel::scan(scan).filter(vec![!check.clone()]), vec![output], columns);
-            if self.has_rows(&self.to_sql(&broken)?)? {
+            if self.has_rows(&self.print(&broken)?)? {
                 return Ok(Some(format!("CHECK ({})", check.display(&broken.columns))));
             }
         }

@@ -18,7 +18,7 @@ use self::operation::Operation;
 type Evaluated<T> = Result<T, EvalError>;
 
 /// Gives the connection what [`print_for_extended_sqlite`](eggplan::sql::print_for_extended_sqlite)
-/// needs, unless it has that. [`Store::to_sql`](crate::Store::to_sql) does this by itself.
+/// needs, unless it has that. [`Store::print`](crate::Store::print) does this by itself.
 pub fn add_postgres_functions(connection: &Connection) -> rusqlite::Result<()> {
     crate::add_math_functions(connection)?;
     if connection.prepare("SELECT eggplan_number(1)").is_ok() {

@@ -74,7 +74,7 @@ fn on_sqlite(connection: &Connection, sql: &str) -> Result<Option<String>, eggpl
     load_schema(TABLE, &mut catalog).unwrap();
     let query = bind(sql, &catalog).unwrap_or_else(|error| panic!("{sql}: {error}"));
     let store = Store::new(connection).reading(Dialect::Postgres);
-    let rows = store.rows(&store.to_sql(&query)?)?;
+    let rows = store.rows(&store.print(&query)?)?;
     Ok(Some(&rows[0][0]).filter(|value| !value.is_null()).map(Value::to_string))
 }
 
