@@ -257,7 +257,7 @@ impl Source {
                 bail!("this needs data: pass --db, --model or --postgres")
             }
             Origin::Server(_) => bail!("this needs --db or --model"),
-            Origin::Model(_, connection) => Ok(Store::new(connection)),
+            Origin::Model(_, connection) => Ok(Store::new(connection).reading(self.reading)),
             Origin::File(database) => Ok(database.store()),
         }
     }

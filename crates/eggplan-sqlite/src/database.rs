@@ -127,7 +127,7 @@ impl Database {
 
     /// The rows, to query or to change.
     pub fn store(&self) -> Store<'_> {
-        Store::new(&self.connection)
+        Store::new(&self.connection).reading(self.settings.reading)
     }
 
     /// The catalog. Take it after [`bind`](Self::bind), which may correct it.

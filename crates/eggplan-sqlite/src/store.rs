@@ -8,7 +8,7 @@ use eggplan::ir::{
     Rel, Table, TableName, Value,
 };
 use eggplan::sql::{Dialect, print, print_for_extended_sqlite, print_index};
-use eggplan::{Engine, Optimizer};
+use eggplan::{Engine, Optimizer, Plan};
 use itertools::Itertools;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, Statement};
@@ -37,6 +37,11 @@ impl<'a> Store<'a> {
     #[must_use]
     pub fn reading(self, reading: Dialect) -> Self {
         Self { reading, ..self }
+    }
+
+    /// The SQL that runs `plan` on this connection, as [`print`](Self::print) writes it.
+    pub fn to_sql(&self, plan: &Plan) -> Result<String> {
+        self.print(&plan.to_fenced_query(Dialect::Sqlite))
     }
 
     /// The SQL that computes `query` on this connection. For a query in another engine's SQL it
@@ -105,7 +110,7 @@ impl<'a> Store<'a> {
             .statistics(self.sample(view.query.tables())?)
             .engine(Engine::sqlite())
             .build()?;
-        let select = optimizer.plan(&view.query)?.to_sql(Dialect::Sqlite)?;
+        let select = self.to_sql(&optimizer.plan(&view.query)?)?;
         let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));
         Ok(self.connection.execute(&insert, [])?)
     }

@@ -29,7 +29,11 @@ impl Run {
             .source
             .dialect()
             .context("this needs data: pass --db, --model or --postgres")?;
-        let sql = planner.plan(&planner.options)?.to_sql(dialect)?;
+        let plan = planner.plan(&planner.options)?;
+        let sql = match planner.source.server() {
+            Some(_) => plan.to_sql(dialect)?,
+            None => planner.source.store()?.to_sql(&plan)?,
+        };
         let rows = Rows::new(&planner.source, &sql, &planner.statement.query);
         rows.write(self.format, out).context("cannot run the query")
     }

@@ -109,7 +109,7 @@ impl Model {
         catalog.set_search_path(&self.default_schema);
         let connection = Connection::open_in_memory()?;
         eggplan_sqlite::add_math_functions(&connection)?;
-        let (store, tables) = (Store::new(&connection), catalog.tables());
+        let (store, tables) = (Store::new(&connection).reading(self.reading), catalog.tables());
         let schemas = tables.iter().filter_map(|table| table.name.schema.as_deref());
         let schemas: BTreeSet<_> = schemas.map(str::to_ascii_lowercase).collect();
         for schema in schemas.iter().filter(|schema| !["main", "temp"].contains(&schema.as_str())) {

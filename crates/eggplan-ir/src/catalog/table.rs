@@ -95,12 +95,16 @@ pub struct Column {
     /// The `n` of `char(n)`, where the column is read as text without its padding.
     #[cfg_attr(feature = "serde", serde(default))]
     pub padding: Option<u32>,
+    /// Whether SQLite holds its values as they were written, so that each must be read as its type:
+    /// `10:00:00.250` and `10:00:00.25` are one time.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub verbatim: bool,
 }
 
 impl Column {
     /// A column that may hold NULL.
     pub fn new(name: impl Into<Name>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, nullable: true, padding: None }
+        Self { name: name.into(), data_type, nullable: true, padding: None, verbatim: false }
     }
 
     /// Declares it `NOT NULL`.

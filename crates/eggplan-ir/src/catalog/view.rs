@@ -40,8 +40,9 @@ pub struct MaterializedView {
 impl MaterializedView {
     /// A view stored in a table whose columns are named and typed as the query's outputs.
     pub fn new(name: impl Into<TableName>, query: Query) -> Self {
-        let columns = query.outputs.iter().map(|output| {
-            Column::new(output.name.clone(), query.columns.get(output.column).data_type.clone())
+        let columns = query.outputs.iter().zip(query.paddings()).map(|(output, padding)| {
+            let data_type = query.columns.get(output.column).data_type.clone();
+            Column { padding, ..Column::new(output.name.clone(), data_type) }
         });
         Self::stored_in(Arc::new(Table::new(name, columns)), query)
     }

@@ -7,6 +7,7 @@ mod extension;
 mod facts;
 mod join;
 mod op;
+mod padding;
 mod query;
 mod rel;
 mod scan;

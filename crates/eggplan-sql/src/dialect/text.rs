@@ -28,6 +28,10 @@ pub(super) fn unpadded(scan: &Scan, column: ColumnId) -> Option<Expr> {
     call("rtrim", vec![scan.expr(position)?])
 }
 
+pub(super) fn padded(value: Expr, length: u32) -> Option<Expr> {
+    call("rpad", vec![value, Expr::literal(i64::from(length))]).filter(|_| length > 0)
+}
+
 /// A template that reads the text `{0}` as a boolean.
 pub(super) fn to_boolean(writer: &dyn Writer) -> String {
     let word = "lower(trim({0}))";

@@ -197,6 +197,11 @@ pub(crate) trait Writer: Sync {
         None
     }
 
+    /// A `char(n)` result with its padding, if [`stored`](Self::stored) took that off.
+    fn padded(&self, _value: Expr, _length: u32) -> Option<Expr> {
+        None
+    }
+
     /// `right` as a table that may read the `left` columns before it in `FROM`.
     fn lateral(&self, p: &mut Printer, right: Select, left: &ColumnSet) -> Result<Select> {
         p.lateral(right, left)

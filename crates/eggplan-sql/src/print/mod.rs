@@ -122,11 +122,23 @@ impl Printer {
         {
             select = self.derive(select)?;
         }
+        let paddings = query.paddings();
+        if select.compound.is_some() && paddings.iter().any(Option::is_some) {
+            select = self.derive(select)?;
+        }
         select = self.ready_to_list(select, &outputs)?;
         select = self.order_result(select, query)?;
         let mut items = Vec::new();
-        for output in &query.outputs {
-            items.push(self.item(&select, output.column, Some(names::quote(&output.name)?))?);
+        for (output, padding) in query.outputs.iter().zip(paddings) {
+            let name = Some(names::quote(&output.name)?);
+            items.push(
+                match padding
+                    .and_then(|length| self.writer.padded(self.columns.expr(output.column), length))
+                {
+                    Some(padded) => Item { column: None, sql: self.expr(&padded)?, name },
+                    None => self.item(&select, output.column, name)?,
+                },
+            );
         }
         let body = self.render_exactly(select, &items);
         let statement = self.ctes.prefix(&[], &body);

@@ -89,8 +89,12 @@ pub(super) fn apply(name: &str, operands: &[BigDecimal]) -> Evaluated<BigDecimal
         ("ceil", [a]) => a.with_scale_round(0, RoundingMode::Ceiling),
         ("floor", [a]) => a.with_scale_round(0, RoundingMode::Floor),
         ("round" | "trunc", [a, places @ ..]) => {
-            let places = places.first().and_then(ToPrimitive::to_i64).unwrap_or(0).clamp(-2000, 2000);
-            a.with_scale_round(places, if name == "round" { RoundingMode::HalfUp } else { RoundingMode::Down })
+            let places =
+                places.first().and_then(ToPrimitive::to_i64).unwrap_or(0).clamp(-2000, 2000);
+            a.with_scale_round(
+                places,
+                if name == "round" { RoundingMode::HalfUp } else { RoundingMode::Down },
+            )
         }
         _ => return approximate(name, operands),
     })

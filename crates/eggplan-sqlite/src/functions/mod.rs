@@ -30,12 +30,23 @@ pub fn add_postgres_functions(connection: &Connection) -> rusqlite::Result<()> {
         if call.is_empty() {
             return Err(raised(failed("eggplan_eval needs a signature")));
         }
-        let operation = call.get_or_create_aux(0, |text| Operation::parse(text.as_str().unwrap_or_default()))?;
+        let operation =
+            call.get_or_create_aux(0, |text| Operation::parse(text.as_str().unwrap_or_default()))?;
         let operands: Vec<_> = (1..call.len()).map(|position| call.get_raw(position)).collect();
         operation.apply(&operands).map_err(raised)
     })?;
-    connection.create_window_function("eggplan_sum", 1, flags, sum::Sum::<bigdecimal::BigDecimal>::new())?;
-    connection.create_window_function("eggplan_sum_intervals", 1, flags, sum::Sum::<eggplan::ir::Interval>::new())?;
+    connection.create_window_function(
+        "eggplan_sum",
+        1,
+        flags,
+        sum::Sum::<bigdecimal::BigDecimal>::new(),
+    )?;
+    connection.create_window_function(
+        "eggplan_sum_intervals",
+        1,
+        flags,
+        sum::Sum::<eggplan::ir::Interval>::new(),
+    )?;
     connection.create_collation("eggplan_interval", |a, b| {
         let length = |text| stored::interval(text).ok().map(|span| span.nominal_microseconds());
         length(a).cmp(&length(b))

@@ -48,7 +48,9 @@ pub(super) fn read(value: ValueRef<'_>, data_type: &DataType) -> Evaluated<Value
 
 pub(super) fn write(value: &Value) -> Evaluated<Stored> {
     match value {
-        Value::Float(number) if number.is_nan() => Err(EvalError::Unsupported("NaN on SQLite".into())),
+        Value::Float(number) if number.is_nan() => {
+            Err(EvalError::Unsupported("NaN on SQLite".into()))
+        }
         Value::Decimal(number) => Ok(Stored::Text(number.to_string())),
         _ => Ok(to_sqlite(value)),
     }

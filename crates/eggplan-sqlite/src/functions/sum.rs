@@ -37,7 +37,9 @@ impl Total for Interval {
             Some(Self {
                 months: self.months.checked_add(term.months.checked_mul(sign)?)?,
                 days: self.days.checked_add(term.days.checked_mul(sign)?)?,
-                microseconds: self.microseconds.checked_add(term.microseconds.checked_mul(sign.into())?)?,
+                microseconds: self
+                    .microseconds
+                    .checked_add(term.microseconds.checked_mul(sign.into())?)?,
             })
         };
         *self = sum().ok_or_else(|| failed("interval out of range"))?;

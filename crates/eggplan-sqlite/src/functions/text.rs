@@ -25,7 +25,9 @@ pub(super) fn replace(regex: &Regex, text: &str, replacement: &str, most: usize)
         let (mut expanded, mut rest) = (String::new(), replacement.chars());
         while let Some(letter) = rest.next() {
             match (letter == '\\').then(|| rest.next()?.to_digit(10)).flatten() {
-                Some(number) => expanded.extend(groups.get(number as usize).map(|group| group.as_str())),
+                Some(number) => {
+                    expanded.extend(groups.get(number as usize).map(|group| group.as_str()))
+                }
                 None => expanded.push(letter),
             }
         }

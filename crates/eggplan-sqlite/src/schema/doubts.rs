@@ -31,6 +31,15 @@ pub(crate) fn doubts_of_query(query: &Query, catalog: &MemoryCatalog) -> Doubts 
         used.extend(rel.op().reads().iter());
         add_typed(rel.op(), &mut typed);
     }
+    // Even to pass one of these on, it matters whether equal values are spelled alike.
+    typed.extend(used.iter().filter(|id| {
+        let column = query.columns.get(*id);
+        let has_spellings = matches!(
+            column.data_type,
+            DataType::Time | DataType::Timestamp | DataType::Decimal(Some(_))
+        );
+        has_spellings && column.origin.is_some()
+    }));
     // A computed column may pass on the values of any other.
     let is_traced = typed.iter().all(|column| query.columns.get(column).origin.is_some());
     for column in if is_traced { &typed } else { &used }.iter().map(|id| query.columns.get(id)) {

@@ -5,6 +5,7 @@ mod findings;
 mod indexes;
 mod numeric_text;
 mod objects;
+mod postgres_types;
 mod tables;
 pub(crate) mod utf16;
 

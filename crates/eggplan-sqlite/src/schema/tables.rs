@@ -5,8 +5,8 @@ use eggplan::sql::Dialect;
 use itertools::Itertools;
 use rusqlite::Connection;
 
-use super::Reader;
 use super::objects::{Kind, Object};
+use super::{Reader, postgres_types};
 use crate::error::Result;
 use crate::text::quoted;
 
@@ -17,6 +17,8 @@ pub(super) struct Declared {
     pub(super) is_in_primary_key: bool,
     /// The conditions on a row whose value is not of the column's type.
     pub(super) counterexamples: Vec<String>,
+    /// The one among them that only makes it [`verbatim`](Column::verbatim), or a wider integer.
+    misspelling: Option<String>,
     /// The type that it has if there is such a row.
     loose: DataType,
     /// See [`NumericText`](super::NumericText).
@@ -72,10 +74,16 @@ impl Reader<'_> {
     fn column(&self, table: &str, declared: &Declared) -> Column {
         let mut column = declared.column.clone();
         let is_found = |test: &String| self.findings.holds(table, test) == Some(false);
-        if declared.counterexamples.iter().any(is_found)
-            || (declared.is_numeric_text && self.findings.affinity_matters)
+        let mut mistypings =
+            declared.counterexamples.iter().filter(|it| Some(*it) != declared.misspelling.as_ref());
+        if mistypings.any(is_found) || (declared.is_numeric_text && self.findings.affinity_matters)
         {
-            column.data_type = declared.loose.clone();
+            (column.data_type, column.verbatim) = (declared.loose.clone(), false);
+        } else if declared.misspelling.iter().any(is_found) {
+            match column.data_type.is_integer() {
+                true => column.data_type = DataType::Int64,
+                false => column.verbatim = true,
+            }
         }
         column
     }
@@ -90,7 +98,10 @@ impl Reader<'_> {
             Table::new(&*parent.name, parents.iter().map(|it| self.column(&parent.name, it)));
         let pairs = reference.pairs.iter().map(|(from, to)| {
             let (from, to) = (position(table, from)?, position(&parent, to)?);
-            (table.columns[from].data_type == parent.columns[to].data_type).then_some((from, to))
+            let (a, b) = (&table.columns[from].data_type, &parent.columns[to].data_type);
+            let is_exact =
+                |it: &DataType| self.settings.reading != Dialect::Sqlite && it.is_exact_number();
+            (a == b || (is_exact(a) && is_exact(b))).then_some((from, to))
         });
         let sides: Option<(Vec<_>, Vec<_>)> = pairs.collect();
         Ok(sides.map(|(from, to)| ForeignKey::new(from, parent.name, to)))
@@ -114,18 +125,26 @@ pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<
         let (_, collation, ..) = db.column_metadata(Some("main"), table, &name)?;
         let collation = collation.map_or("BINARY".into(), |c| c.to_string_lossy().to_uppercase());
         let loose = loose_type(&declared, &collation, reading);
-        let (data_type, test) =
-            column_type(&declared, &collation, reading).unwrap_or((loose.clone(), None));
         let is_sqlite = reading == Dialect::Sqlite;
-        let is_real = data_type.is_number() && !data_type.is_integer();
-        let tests = test.into_iter().chain((is_sqlite && is_real).then_some(IS_MODERATE));
-        let counterexamples = tests.map(|test| {
+        let meant = postgres_types::meaning(&name, &declared)
+            .filter(|_| !is_sqlite && collation == "BINARY");
+        let (mut column, test, is_canonical) = match meant {
+            Some(meant) => (meant.column, meant.is_valid, meant.is_canonical),
+            None => {
+                let (data_type, test) =
+                    column_type(&declared, &collation).unwrap_or((loose.clone(), None));
+                (Column::new(&*name, data_type), test, None)
+            }
+        };
+        let counterexample = |test: &str| {
             let name = quoted(&name);
             format!("({name} IS NOT NULL AND NOT ({}))", test.replace('$', &name))
-        });
-        let counterexamples = counterexamples.collect();
-        let is_numeric_text = is_sqlite && data_type == DataType::Text && test.is_some();
-        let mut column = Column::new(name, data_type);
+        };
+        let is_real = column.data_type.is_number() && !column.data_type.is_integer();
+        let tests = test.into_iter().chain((is_sqlite && is_real).then_some(IS_MODERATE));
+        let misspelling = is_canonical.as_deref().map(counterexample);
+        let counterexamples = tests.map(counterexample).chain(misspelling.clone()).collect();
+        let is_numeric_text = is_sqlite && column.data_type == DataType::Text && test.is_some();
         column.nullable = !row.get(2)?;
         let is_in_primary_key = row.get(3)?;
         Ok(Declared {
@@ -133,6 +152,7 @@ pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<
             collation,
             is_in_primary_key,
             counterexamples,
+            misspelling,
             loose,
             is_numeric_text,
         })
@@ -157,15 +177,9 @@ fn loose_type(declared: &str, collation: &str, reading: Dialect) -> DataType {
 /// What a declared type suggests, and the test that a value `$` passes if it is of that type.
 ///
 /// The order of the cases is that of SQLite's rules for affinity.
-fn column_type(
-    declared: &str,
-    collation: &str,
-    reading: Dialect,
-) -> Option<(DataType, Option<&'static str>)> {
+fn column_type(declared: &str, collation: &str) -> Option<(DataType, Option<&'static str>)> {
     let has = |parts: &[&str]| parts.iter().any(|part| declared.contains(part));
     let is_binary = collation == "BINARY";
-    // SQLite compares times as text, so that '2024-01-01 00:00:00' is later than '2024-01-01'.
-    let has_times = reading != Dialect::Sqlite;
     let (data_type, test) = match declared {
         _ if has(&["INT"]) && is_binary => (DataType::Int64, "typeof($) = 'integer'"),
         _ if has(&["CHAR", "CLOB", "TEXT"]) && !has(&["INT"]) => {
@@ -182,10 +196,7 @@ fn column_type(
         }
         "BOOL" | "BOOLEAN" => (DataType::Boolean, "$ IN (0, 1)"),
         "DATE" => (DataType::Date, "$ IS date($, '+0 days')"),
-        "DATETIME" | "TIMESTAMP" if has_times => {
-            (DataType::Timestamp, "$ IS datetime($, '+0 days')")
-        }
-        "TIME" if has_times => (DataType::Time, "$ IS time($)"),
+        // SQLite compares times as text, so that '2024-01-01 00:00:00' is later than '2024-01-01'.
         _ => (DataType::Text, "typeof($) = 'text'"),
     };
     Some((data_type, Some(test)))

@@ -113,9 +113,16 @@ impl Plan {
     /// The plan as one SQL statement that keeps its join order.
     #[cfg(feature = "sql")]
     pub fn to_sql(&self, dialect: crate::sql::Dialect) -> Result<String, crate::sql::PrintError> {
+        crate::sql::print(&self.to_fenced_query(dialect), dialect)
+    }
+
+    /// What [`to_sql`](Self::to_sql) prints: the logical plan, with the fences that keep the
+    /// dialect's engine from testing too soon a condition that can fail.
+    #[cfg(feature = "sql")]
+    pub fn to_fenced_query(&self, dialect: crate::sql::Dialect) -> Query {
         let mut query = self.to_query();
         fences::add(&mut query, dialect);
-        crate::sql::print(&query, dialect)
+        query
     }
 }
 

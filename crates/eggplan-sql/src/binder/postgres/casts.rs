@@ -85,7 +85,10 @@ impl Context<'_> {
         if !target.is_text() {
             return self.convert(value, &target);
         }
-        let mut text = self.as_text(value)?;
+        // The column itself would get its padding back in the result.
+        let is_padded = value.as_column().is_some() && self.padding(&value).is_some();
+        let mut text =
+            if is_padded { self.builtin("rtrim", vec![value])? } else { self.as_text(value)? };
         if let Some((length, _)) = limit {
             text = self.builtin("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;
         }

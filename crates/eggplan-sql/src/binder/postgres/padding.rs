@@ -8,7 +8,7 @@ use crate::error::Result;
 
 impl Context<'_> {
     /// The `n` of a `char(n)` column or cast.
-    fn padding(&self, value: &Expr) -> Option<u64> {
+    pub(super) fn padding(&self, value: &Expr) -> Option<u64> {
         if let Some(spelling) = self.spellings.of(value) {
             return if let Spelling::Padded(length) = spelling { Some(length) } else { None };
         }

@@ -204,6 +204,10 @@ impl Writer for DuckDb {
         false
     }
 
+    fn padded(&self, value: Expr, length: u32) -> Option<Expr> {
+        text::padded(value, length)
+    }
+
     fn stored(&self, scan: &Scan, column: ColumnId) -> Option<Expr> {
         text::unpadded(scan, column)
     }

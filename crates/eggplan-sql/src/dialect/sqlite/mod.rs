@@ -127,7 +127,9 @@ impl Writer for Sqlite {
             Value::Date(_) | Value::Time(_) | Value::Timestamp(_) => {
                 Sql::atom(p.moment(value, 9999)?)
             }
-            Value::Interval(_) if self.is_extended() => p.text(&value.cast(&DataType::Text).as_ref().unwrap_or(value).to_string())?,
+            Value::Interval(_) if self.is_extended() => {
+                p.text(&value.cast(&DataType::Text).as_ref().unwrap_or(value).to_string())?
+            }
             Value::Interval(_) => return p.refuse("an interval as a value"),
             _ => return Ok(None),
         }))
@@ -280,8 +282,18 @@ impl Writer for Sqlite {
         }
     }
 
+    fn padded(&self, value: Expr, length: u32) -> Option<Expr> {
+        text::padded(value, length)
+    }
+
     fn stored(&self, scan: &Scan, column: ColumnId) -> Option<Expr> {
-        text::unpadded(scan, column)
+        let declared = scan.table.columns.get(scan.position(column)?)?;
+        let written = match declared.data_type {
+            _ if !declared.verbatim => return text::unpadded(scan, column),
+            DataType::Decimal(_) => DataType::NUMERIC,
+            _ => DataType::Text,
+        };
+        Some(Expr::column(column, written).cast(declared.data_type.clone()))
     }
 
     fn lateral(&self, p: &mut Printer, right: Select, _: &ColumnSet) -> Result<Select> {
