@@ -220,7 +220,7 @@ impl Expr {
     }
 
     /// Whether it is `… COLLATE name` or text made of that, which outranks a column's collation.
-    fn states_collation(&self) -> bool {
+    pub fn states_collation(&self) -> bool {
         let passes_on =
             |part: &Expr| part.data_type() == self.data_type() && part.states_collation();
         match self.kind() {

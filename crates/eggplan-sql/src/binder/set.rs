@@ -1,7 +1,8 @@
 //! Set operations and `VALUES`, whose columns take one type from all their rows.
 
 use eggplan_ir::{
-    ColumnId, DataType, Expr, JoinKind, Limit, Op, Output, Rel, SetKind, SetOp, Values, with_stack,
+    ColumnId, DataType, Expr, ExprKind, JoinKind, Limit, Op, Output, Rel, SetKind, SetOp, Values,
+    with_stack,
 };
 use hashbrown::HashMap;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
@@ -94,20 +95,22 @@ impl<'a> Context<'a> {
         Ok(Bound { rel: shallow(rel)?, outputs, order: Vec::new() })
     }
 
-    /// The outputs as expressions. An untyped constant stands for its column, to be given a type.
+    /// The outputs as expressions. An untyped constant stands for its column, to be given a type,
+    /// and a `COLLATE` is stated again, to outrank those of the other inputs.
     pub(super) fn output_values(&self, bound: &Bound) -> Vec<Expr> {
-        let untyped: HashMap<ColumnId, &Expr> = match bound.rel.op() {
+        let computed: HashMap<ColumnId, &Expr> = match bound.rel.op() {
             Op::Project(project) => {
-                let constants = project.computed.iter().filter(|(_, value)| value.is_untyped());
-                constants
-                    .filter(|(_, value)| value.columns().is_empty())
-                    .map(|(id, value)| (*id, value))
-                    .collect()
+                project.computed.iter().map(|(id, value)| (*id, value)).collect()
             }
             _ => HashMap::new(),
         };
-        let value =
-            |id| untyped.get(&id).map_or_else(|| self.columns.expr(id), |&value| value.clone());
+        let value = |id| match computed.get(&id) {
+            Some(&value) if value.is_untyped() && value.columns().is_empty() => value.clone(),
+            Some(value) if value.states_collation() && !self.is_sqlite() => {
+                Expr::new(ExprKind::Cast(self.columns.expr(id)), value.data_type().clone())
+            }
+            _ => self.columns.expr(id),
+        };
         bound.outputs.iter().map(|output| value(output.column)).collect()
     }
 

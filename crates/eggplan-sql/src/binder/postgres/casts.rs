@@ -168,10 +168,6 @@ impl Context<'_> {
             {
                 DataType::timestamp_with_zone()
             }
-            // Each converts to the other, so the first one stays.
-            Some(&first) if all(&|each| each.is_default_text() || *each == types::padded()) => {
-                self.server().text.clone().filter(|_| first.is_text()).unwrap_or(first.clone())
-            }
             _ => DataType::opaque(),
         };
         for value in values {

@@ -144,7 +144,6 @@ impl Context<'_> {
             return Err(self.unknown_function(name, "function"));
         }
         let joins = matches!(name, "||" | "concat" | "concat_ws");
-        let has_text = values.iter().any(|value| value.data_type().is_text()) || name != "||";
         let has_bytes = values.iter().any(|value| *value.data_type() == DataType::Bytes);
         if name == "||"
             && has_bytes
@@ -169,7 +168,7 @@ impl Context<'_> {
                 }
                 DataType::Boolean | DataType::Unknown => continue,
                 DataType::Bytes if name == "||" => continue,
-                _ if joins && has_text => self.as_text(value.clone())?,
+                _ if joins => self.as_text(value.clone())?,
                 _ => continue,
             };
         }

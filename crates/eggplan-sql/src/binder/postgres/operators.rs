@@ -54,18 +54,16 @@ impl Context<'_> {
             return Ok(true);
         };
         let own = own.data_type().clone();
+        let is_local = |operand: &Expr| is_moment(operand) && !is_own(operand);
         let fits = |operand: &Expr| {
             *operand.data_type() == own
                 || self.is_bare(operand)
-                || (own.is_zoned() && is_moment(operand))
+                || (own.is_zoned() && operands.len() == 2 && is_local(operand))
         };
         if own.is_opaque() || !operands.iter().all(fits) {
             return Ok(false);
         }
-        let has_type =
-            |operand: &Expr| *operand.data_type() == own && !operand.columns().is_empty();
-        let is_anchored = operands.iter().any(has_type)
-            && !operands.iter().any(|each| is_moment(each) && !is_own(each));
+        let is_anchored = operands.iter().any(|each| is_own(each) && !each.columns().is_empty());
         for operand in operands {
             *operand = match operand.kind() {
                 // PostgreSQL writes `size = 's'` back as `size = 's'::size`, and both must match.

@@ -76,10 +76,6 @@ impl Callee {
     }
 }
 
-/// Functions that eggplan reads although PostgreSQL lacks them, or did until lately.
-const BORROWED: [&str; 7] =
-    ["any_value", "day", "ifnull", "month", "quarter", "regexp_like", "year"];
-
 impl Context<'_> {
     pub(in crate::binder) fn server(&self) -> &Server {
         self.catalog.functions().server()
@@ -164,8 +160,10 @@ impl Context<'_> {
             .overloads(&callee.name)
             .iter()
             .filter(|each| each.on_path && !each.is_builtin());
-        let is_borrowed = || BORROWED.contains(&&*callee.name);
-        if own.any(|each| fits(callee, each, values, true) || (is_borrowed() && may_take(each))) {
+        // An operator that fits its operands exactly always wins. A function's may first be converted.
+        if own.any(|each| {
+            if callee.is_operator { fits(callee, each, values, true) } else { may_take(each) }
+        }) {
             if self.server().names_are_qualified && callee.schema.is_none() {
                 return Err(SqlError::unsupported(format_args!(
                     "{}, which a reader's search path may replace,",
