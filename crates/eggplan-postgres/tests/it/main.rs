@@ -4,6 +4,7 @@ mod catalog;
 mod connect;
 mod dump;
 mod meaning;
+mod random;
 mod views;
 
 use eggplan::analysis::same_rows;

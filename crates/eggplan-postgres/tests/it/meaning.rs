@@ -130,3 +130,29 @@ fn queries_are_understood_as_postgres_writes_them_back() {
     assert_eq!(eggplan::sql::load_schema(&server.dump(), &mut dumped).unwrap(), []);
     assert_eq!(eggplan::ir::Catalog::names(&dumped).len(), views.len() + 6);
 }
+
+#[test]
+fn a_rewritten_statement_takes_the_same_parameters() {
+    let Some(server) = Server::start() else { return };
+    let mut oracle = server.client();
+    oracle.batch_execute(FIXTURE).unwrap();
+    oracle
+        .batch_execute("CREATE TABLE own (key uuid, at timestamptz, code char(2), list int[])")
+        .unwrap();
+    let mut database = Database::new(server.client(), Settings::new()).unwrap();
+    for sql in lines(include_str!("data/parameters.sql")) {
+        let mut types = |sql: &str| {
+            oracle.prepare(sql).map(|it| it.params().to_vec()).map_err(|e| format!("{e:?}"))
+        };
+        match (types(sql), database.plan(sql)) {
+            (Err(_), Err(_)) => {}
+            (wanted, plan) => {
+                let planned = plan
+                    .unwrap_or_else(|error| panic!("{sql}: {error}"))
+                    .to_sql(Dialect::Postgres)
+                    .unwrap();
+                assert_eq!(wanted, types(&planned), "{sql}\n{planned}");
+            }
+        }
+    }
+}

@@ -3,7 +3,8 @@
 use eggplan::Optimizer;
 use eggplan::ir::build::{QueryBuilder, col, lit};
 use eggplan::ir::{AggregateFunction, DataType, PhysicalPlan, Query, ScalarFunction, Volatility};
-use serde_json::{from_value, json, to_value};
+use eggplan::sql::{Dialect, print};
+use serde_json::{Value, from_str, from_value, json, to_value};
 
 use crate::fixtures::{SCHEMA, catalog};
 use crate::own_operators::{Best, best_orders};
@@ -49,4 +50,33 @@ fn a_document_that_cannot_be_trusted_is_refused() {
     assert!(refusal("/version", json!(3)).contains("format version 3"));
     assert!(refusal("/root/inputs", json!([])).contains("expected 1 inputs"));
     assert!(refusal("/outputs/0/column", json!(4_000_000_000_u64)).contains("is over"));
+}
+
+/// Whether `new` has all that `old` has. It may have further fields.
+fn holds_all(new: &Value, old: &Value) -> bool {
+    match (new, old) {
+        (Value::Object(new), Value::Object(old)) => old.iter().all(|(key, old)| {
+            key == "version" || new.get(key).is_some_and(|new| holds_all(new, old))
+        }),
+        (Value::Array(new), Value::Array(old)) => {
+            new.len() == old.len() && new.iter().zip(old).all(|(new, old)| holds_all(new, old))
+        }
+        _ => new == old,
+    }
+}
+
+#[test]
+fn a_query_and_a_plan_of_version_1_open_whole() {
+    let stored: Value = from_str(include_str!("stored/plan_version_1.json")).unwrap();
+    let plan: PhysicalPlan = from_value(stored.clone()).unwrap();
+    assert!(holds_all(&to_value(&plan).unwrap(), &stored));
+
+    // The one change is that `'english'` is marked as having no type, which it never had.
+    let text = include_str!("stored/query_version_1.json");
+    let english = r#"{"Text":"english"}},"data_type":"#;
+    let migrated = text.replace(&format!(r#"{english}"Text""#), &format!(r#"{english}"Unknown""#));
+    let query: Query = from_str(text).unwrap();
+    assert!(holds_all(&to_value(&query).unwrap(), &from_str(&migrated).unwrap()));
+    let sql = print(&query, Dialect::Postgres).unwrap();
+    assert!(sql.contains("to_tsvector('english', ") && sql.contains("> '2024-01-01'"), "{sql}");
 }
