@@ -26,7 +26,9 @@ impl<'a> Context<'a> {
             Boolean(holds) => Expr::literal(*holds),
             Null => Expr::null(DataType::Unknown),
             Placeholder(name) => {
-                self.parameters.mention(name, written.span.start, self.frame.parameter_uses)?
+                let parameter =
+                    self.parameters.mention(name, written.span.start, self.frame.parameter_uses)?;
+                self.parameter_value(parameter)
             }
             HexStringLiteral(digits) if self.is_sqlite() => {
                 Expr::literal(format!("\\x{digits}")).convert(&DataType::Bytes)?

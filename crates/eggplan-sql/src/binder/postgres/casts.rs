@@ -1,6 +1,6 @@
 //! Casts and collations, and the one type that several values are given.
 
-use eggplan_ir::{DataType, Expr, ExprKind, OwnType};
+use eggplan_ir::{DataType, Expr, ExprKind, NullBehavior, OwnType};
 use hashbrown::HashMap;
 use sqlparser::ast;
 
@@ -41,7 +41,19 @@ fn hidden(value: Expr) -> Expr {
     value.cast(DataType::opaque())
 }
 
+fn varchar() -> DataType {
+    DataType::other("varchar")
+}
+
 impl Context<'_> {
+    /// A use of a parameter as a value. One that is a `varchar` is text to eggplan.
+    pub(in crate::binder) fn parameter_value(&mut self, parameter: Expr) -> Expr {
+        if *parameter.data_type() != varchar() {
+            return parameter;
+        }
+        self.spellings.note(&parameter.cast(DataType::Text), Spelling::Varchar)
+    }
+
     pub(in crate::binder) fn postgres_cast(
         &mut self,
         value: Expr,
@@ -85,10 +97,15 @@ impl Context<'_> {
         if !target.is_text() {
             return self.convert(value, &target);
         }
-        // The column itself would get its padding back in the result.
-        let is_padded = value.as_column().is_some() && self.padding(&value).is_some();
-        let mut text =
-            if is_padded { self.builtin("rtrim", vec![value])? } else { self.as_text(value)? };
+        let is_new_parameter = matches!(value.kind(), ExprKind::Parameter(_)) && value.is_untyped();
+        let mut text = match value.as_column().and(self.padding(&value)) {
+            // The column itself would get its padding back in the result.
+            Some(_) => self.builtin("rtrim", vec![value])?,
+            None if is_new_parameter && *written != ast::DataType::Text && self.server().text.is_some() => {
+                self.as_text(value.convert(&varchar())?)?
+            }
+            None => self.as_text(value)?,
+        };
         if let Some((length, _)) = limit {
             text = self.builtin("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;
         }
@@ -134,13 +151,33 @@ impl Context<'_> {
 
     /// The value with the type that its cast named, for the server to choose an overload by.
     pub(super) fn as_written(&self, value: &Expr) -> Expr {
-        let name = match self.spellings.of(value) {
-            Some(Spelling::Text) => "text",
-            Some(Spelling::Varchar) => "varchar",
-            Some(Spelling::Padded(_)) | None => return value.clone(),
+        let named = match (self.spellings.of(value), value.kind()) {
+            (Some(Spelling::Text), _) => value.clone().cast(DataType::other("text")),
+            (Some(Spelling::Varchar), _) => value.clone().cast(varchar()),
+            // In `email = 'a' COLLATE "C"` the constant is still to be given a type.
+            (None, ExprKind::Cast(constant))
+                if self.is_bare(constant) && value.states_collation() =>
+            {
+                return self.collate_on_server(constant, value.data_type());
+            }
+            _ => return value.clone(),
         };
-        let named = value.clone().cast(DataType::other(name));
         if value.data_type().is_default_text() { named } else { hidden(named) }
+    }
+
+    /// `value COLLATE …` where only the server knows the value's type.
+    fn collate_on_server(&self, value: &Expr, text: &DataType) -> Expr {
+        let name = match text {
+            DataType::Collated(collation) if collation.name.starts_with('"') => {
+                collation.name.to_string()
+            }
+            DataType::Collated(collation) => {
+                ast::Ident::with_quote('"', &*collation.name).to_string()
+            }
+            _ => "\"default\"".to_owned(),
+        };
+        let (sql, operand) = (format!("COLLATE {name}"), std::slice::from_ref(value));
+        self.carried_syntax(&sql, operand, DataType::opaque(), NullBehavior::Propagates, false)
     }
 
     /// Whether it takes its type from its place.
@@ -184,11 +221,9 @@ impl Context<'_> {
         value: Expr,
         name: &ast::ObjectName,
     ) -> Result<Expr> {
-        if value.data_type().is_other() {
-            return Err(SqlError::unsupported(format_args!(
-                "a collation on the type {}",
-                value.data_type()
-            )));
+        if value.data_type().is_other() && self.server().text.is_some() {
+            return Ok(self
+                .collate_on_server(&value, &types::under(&DataType::Text, name, self.server())?));
         }
         let target = types::under(value.data_type(), name, self.server())?;
         let value =
