@@ -29,10 +29,10 @@ enum Case {
 
 impl Written {
     pub(crate) fn new(ident: &Ident, dialect: Dialect) -> Self {
-        let case = match (dialect, ident.quote_style) {
-            (Dialect::Sqlite | Dialect::DuckDb, _) => Case::Ignored,
-            (_, Some(_)) => Case::Exact,
-            (_, None) => Case::Folded,
+        let case = match ident.quote_style {
+            _ if dialect.reader().syntax().ignores_case => Case::Ignored,
+            Some(_) => Case::Exact,
+            None => Case::Folded,
         };
         let name =
             if case == Case::Folded { lower_case(&ident.value) } else { Name::new(&ident.value) };

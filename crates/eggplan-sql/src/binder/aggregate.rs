@@ -7,9 +7,10 @@ use sqlparser::ast;
 use super::call::Arguments;
 use super::context::{Clause, Context};
 use super::order::direction;
-use super::postgres::Callee;
+
 use super::subquery::Step;
 use crate::SqlError;
+use crate::dialect::postgres::read::Callee;
 use crate::error::Result;
 
 /// The aggregates of one `SELECT`.
@@ -45,7 +46,6 @@ impl<'a> Context<'a> {
             }
             Ok(call)
         })?;
-        let stated = self.is_sqlite().then(|| super::sqlite::stated_in(&call)).flatten();
         // An aggregate of only an enclosing query's columns belongs to that query.
         let mut depth = 0;
         if self.outer.len() > 1 {
@@ -69,12 +69,13 @@ impl<'a> Context<'a> {
         }
         let (aggregates, data_type) = (&mut owner.aggregates, call.data_type.clone());
         aggregates.steps.extend(steps);
-        let column = *aggregates.columns.entry(call).or_insert_with_key(|call| {
+        let column = *aggregates.columns.entry(call.clone()).or_insert_with_key(|call| {
             let column = self.columns.add(function.name(), data_type.clone());
             aggregates.calls.push((column, call.clone()));
             column
         });
-        stated.into_iter().try_fold(self.result_in(column), super::sqlite::collate)
+        let result = self.result_in(column);
+        self.reader.aggregate_value(&call, result)
     }
 
     /// The call without its `ORDER BY`.
@@ -84,59 +85,28 @@ impl<'a> Context<'a> {
         written: &'a ast::Function,
         arguments: &Arguments<'a>,
     ) -> Result<AggregateCall> {
-        let mut values = self.exprs(arguments.values.iter().copied())?;
+        let values = self.exprs(arguments.values.iter().copied())?;
         let builtin = function.builtin();
         if builtin == Some(BuiltinAggregate::Count)
             && values.is_empty()
             && !arguments.star
-            && !self.is_sqlite()
+            && !self.syntax.loose_grouping
         {
             return Err(SqlError::invalid("count needs an argument").with_help("write count(*)"));
         }
-        let mut function = function.clone();
-        if self.is_sqlite() {
-            if let Some(builtin) = builtin {
-                values = super::sqlite::aggregate_arguments(builtin, values)?;
-                values = typed_arguments(builtin, function.name(), values)?;
-            }
-            values = self.as_json_arguments(function.name(), values)?;
-        } else if builtin.is_some() || self.catalog.functions().aggregate(function.name()).is_none()
-        {
-            let callee = Callee::function(&written.name);
-            let granted = self.unless_overloaded(&callee, &values, || match builtin {
-                Some(builtin)
-                    if values.iter().all(|value| is_granted(builtin, value.data_type())) =>
-                {
-                    typed_arguments(builtin, function.name(), values.clone()).map(Some)
-                }
-                _ => Ok(None),
-            })?;
-            match granted {
-                Some(typed) => values = typed,
-                None => (function, values) = self.carried_aggregate(&callee, &values)?,
-            }
-        }
-        let mut call = function.call(values);
-        if self.is_sqlite() {
-            call.data_type = super::sqlite::aggregate_type(&call);
-        }
+        let mut call =
+            self.reader.aggregate(self, &Callee::function(&written.name), function, values)?;
         call.distinct = arguments.distinct;
         call.filter = written.filter.as_deref().map(|filter| self.condition(filter)).transpose()?;
         Ok(call)
     }
 }
 
-/// Whether the aggregate has its usual meaning on this type. `min` needs an order, and `sum` more.
-fn is_granted(builtin: BuiltinAggregate, argument: &DataType) -> bool {
-    use BuiltinAggregate::*;
-    match builtin {
-        Count | Grouping | AnyValue => true,
-        Min | Max => !argument.is_opaque(),
-        _ => !argument.is_other(),
-    }
-}
-
-fn typed_arguments(builtin: BuiltinAggregate, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
+pub(crate) fn typed_arguments(
+    builtin: BuiltinAggregate,
+    name: &str,
+    values: Vec<Expr>,
+) -> Result<Vec<Expr>> {
     use BuiltinAggregate::*;
     let counts = match builtin {
         Count => 0..=1,

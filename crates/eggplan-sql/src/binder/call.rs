@@ -1,16 +1,17 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
-use eggplan_ir::{AggregateFunction, DataType, Expr, Functions, Name};
+use eggplan_ir::{Expr, Functions, Name};
 use sqlparser::ast::{
     self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
     FunctionArguments, TrimWhereField,
 };
 
 use super::context::{Context, refuse};
-use super::postgres::{Callee, time_unit};
+
 use super::window::window_function;
+use crate::dialect::postgres::read::{Callee, time_unit};
 use crate::error::Result;
-use crate::names::{lower_case, suggest};
+use crate::names::suggest;
 use crate::{SqlError, SqlErrorKind};
 
 /// What stands between a call's brackets.
@@ -31,7 +32,8 @@ impl<'a> Context<'a> {
         if let Some(over) = &call.over {
             return self.window_call(&name, call, &arguments, over);
         }
-        if let Some(function) = self.aggregate_named(call, &arguments) {
+        let callee = Callee::function(&call.name);
+        if let Some(function) = self.reader.aggregate_named(self, &callee, arguments.values.len()) {
             return self.aggregate(&function, call, &arguments);
         }
         if window_function(&name).is_some() {
@@ -47,58 +49,26 @@ impl<'a> Context<'a> {
             values.push(value);
         }
         self.frame.guards.truncate(outside);
-        let result = self.scalar(&name, &Callee::function(&call.name), values)?;
+        let result = self.scalar(&callee, values)?;
         if arguments.distinct || !arguments.order.is_empty() || call.filter.is_some() {
             return Err(SqlError::invalid(format!("{name} is not an aggregate")));
         }
         Ok(result)
     }
 
-    pub(super) fn aggregate_named(
-        &self,
-        call: &ast::Function,
-        arguments: &Arguments,
-    ) -> Option<AggregateFunction> {
-        let written = function_name(call);
-        let name = match written.as_str() {
-            "min" | "max" if self.is_sqlite() && arguments.values.len() > 1 => return None,
-            "total" | "group_concat" | "json_group_array" | "json_group_object"
-                if self.is_sqlite() =>
-            {
-                return Some(super::sqlite::own_aggregate(&written));
-            }
-            "every" => "bool_and",
-            "stddev" => "stddev_samp",
-            "variance" => "var_samp",
-            name => name,
-        };
-        let known = self.catalog.functions().aggregate(name).cloned();
-        match self.is_aggregate(&Callee::function(&call.name), arguments.values.len()) {
-            Some(true) => known.or_else(|| Some(AggregateFunction::new(name, DataType::opaque()))),
-            Some(false) if self.server().lists_builtins || arguments.values.len() > 1 => None,
-            _ => known,
+    fn scalar(&mut self, callee: &Callee, values: Vec<Expr>) -> Result<Expr> {
+        match self.catalog.functions().scalar(&callee.folded()) {
+            Some(own) if own.builtin_name().is_none() => Ok(own.coerced_call(values)?),
+            _ => self.reader.function(self, callee, values),
         }
     }
 
-    fn scalar(&mut self, name: &str, callee: &Callee, values: Vec<Expr>) -> Result<Expr> {
-        let functions = self.catalog.functions();
-        if let Some(own) =
-            functions.scalar(name).filter(|function| function.builtin_name().is_none())
-        {
-            return Ok(own.coerced_call(values)?);
-        }
-        if self.is_sqlite() {
-            return self.sqlite_function(name, values);
-        }
-        self.postgres_function(callee, values)
-    }
-
-    pub(super) fn builtin(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
+    pub(crate) fn builtin(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
         let function = Functions::builtin().scalar(name);
         Ok(function.ok_or_else(|| self.unknown_function(name, "function"))?.coerced_call(values)?)
     }
 
-    pub(super) fn unknown_function(&self, name: &str, what: &str) -> SqlError {
+    pub(crate) fn unknown_function(&self, name: &str, what: &str) -> SqlError {
         let error =
             SqlError::new(SqlErrorKind::UnknownName, format!("eggplan knows no {what} {name:?}"));
         let known = self.catalog.functions().names().map(Name::as_str);
@@ -141,7 +111,7 @@ impl<'a> Context<'a> {
             }
             _ => return Err(SqlError::unsupported(form_name(written))),
         };
-        self.scalar(name, &Callee::named(name), values)
+        self.scalar(&Callee::named(name), values)
     }
 }
 
@@ -175,14 +145,7 @@ pub(super) fn trim_name(side: Option<&TrimWhereField>) -> &'static str {
 }
 
 pub(super) fn function_name(call: &ast::Function) -> Name {
-    let mut parts = call.name.0.iter().filter_map(|part| part.as_ident());
-    match (parts.next(), parts.next(), parts.next()) {
-        (Some(name), None, _) => lower_case(&name.value),
-        (Some(schema), Some(name), None) if schema.value.eq_ignore_ascii_case("pg_catalog") => {
-            lower_case(&name.value)
-        }
-        _ => call.name.to_string().to_ascii_lowercase().into(),
-    }
+    Callee::function(&call.name).folded()
 }
 
 pub(super) fn arguments(call: &ast::Function) -> Result<Arguments<'_>> {

@@ -76,8 +76,7 @@ impl<'a> Context<'a> {
                 .map_or_else(|| Ok(Expr::null(DataType::Unknown)), |value| self.expr(value))?,
         );
         self.frame.guards.truncate(outside);
-        let mut results: Vec<_> =
-            results.into_iter().map(|it| self.without_collation(it)).collect();
+        let mut results: Vec<_> = results.into_iter().map(|it| self.reader.passed_on(it)).collect();
         let data_type = self.unify(&mut results)?;
         let otherwise = results.pop().unwrap_or_else(|| Expr::null(data_type));
         Ok(Expr::case(conditions.into_iter().zip(results).collect(), otherwise))

@@ -10,28 +10,31 @@ use sqlparser::tokenizer::Span;
 use super::aggregate::Aggregates;
 use super::cte::Cte;
 use super::parameters::Parameters;
-use super::postgres::{Callee, Spellings, is_keyword_function};
 use super::scope::{Scope, Source};
 use super::subquery::Step;
 use super::window::Windows;
+use crate::dialect::postgres::read::Spellings;
+use crate::dialect::{Reader, Syntax};
 use crate::error::{self, Result};
 use crate::names::Written;
 use crate::{Dialect, SqlError, limits};
 
 pub(crate) struct Context<'a> {
-    pub(super) catalog: &'a dyn Catalog,
+    pub(crate) catalog: &'a dyn Catalog,
     pub(super) dialect: Dialect,
+    pub(super) reader: &'static dyn Reader,
+    pub(super) syntax: &'static Syntax,
     pub(super) parameters: Parameters,
-    pub(super) spellings: Spellings,
-    pub(super) columns: Columns,
+    pub(crate) spellings: Spellings,
+    pub(crate) columns: Columns,
     /// The columns that hold neither a stored value nor a cast, to which SQLite gives no affinity.
-    pub(super) computed: ColumnSet,
+    pub(crate) computed: ColumnSet,
     /// The innermost frame, and the enclosing ones from the outside in.
-    pub(super) frame: Frame<'a>,
+    pub(crate) frame: Frame<'a>,
     pub(super) outer: Vec<Frame<'a>>,
     pub(super) ctes: Vec<Cte>,
     /// The statement's text and tokens, from which SQLite names its results.
-    pub(super) text: Option<(&'a error::Source<'a>, &'a Parser<'a>)>,
+    pub(crate) text: Option<(&'a error::Source<'a>, &'a Parser<'a>)>,
     tables: usize,
 }
 
@@ -43,8 +46,8 @@ pub(super) struct Bound {
 }
 
 #[derive(Default)]
-pub(super) struct Frame<'a> {
-    pub(super) scope: Scope,
+pub(crate) struct Frame<'a> {
+    pub(crate) scope: Scope,
     pub(super) clause: Clause,
     /// What must be added to the plan before the expressions bound so far can be evaluated.
     pub(super) steps: Vec<Step>,
@@ -53,7 +56,7 @@ pub(super) struct Frame<'a> {
     pub(super) aggregates: Aggregates,
     pub(super) windows: Windows<'a>,
     /// The select list, whose aliases SQLite lets other clauses use.
-    pub(super) aliases: &'a [ast::SelectItem],
+    pub(crate) aliases: &'a [ast::SelectItem],
     /// How many uses of parameters had given a type when it began.
     pub(super) parameter_uses: usize,
 }
@@ -87,6 +90,8 @@ impl<'a> Context<'a> {
         Self {
             catalog,
             dialect,
+            reader: dialect.reader(),
+            syntax: dialect.reader().syntax(),
             parameters: Parameters::default(),
             spellings: Spellings::default(),
             columns: Columns::new(),
@@ -109,16 +114,12 @@ impl<'a> Context<'a> {
 
     pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
         let Bound { rel, outputs, order } = self.query(query)?;
-        if !self.is_sqlite() && !self.parameters.conclude(&rel) {
+        if !self.syntax.dynamic_types && !self.parameters.conclude(&rel) {
             let fresh = Self::new(self.catalog, self.dialect);
             return Self { parameters: self.parameters, text: self.text, ..fresh }
                 .whole_query(query);
         }
-        let rel = if self.is_sqlite() {
-            super::sqlite::convert_constants(rel, &self.computed)
-        } else {
-            rel
-        };
+        let rel = self.reader.finish(&self, rel);
         Ok(Query::new(rel, outputs, self.columns)
             .ordered_by(order)
             .taking(self.parameters.declared()))
@@ -135,11 +136,7 @@ impl<'a> Context<'a> {
         self.standalone("a table's definition", expr)
     }
 
-    pub(super) fn is_sqlite(&self) -> bool {
-        self.dialect == Dialect::Sqlite
-    }
-
-    pub(super) fn written(&self, ident: &Ident) -> Written {
+    pub(crate) fn written(&self, ident: &Ident) -> Written {
         Written::new(ident, self.dialect)
     }
 
@@ -189,12 +186,12 @@ impl<'a> Context<'a> {
     }
 
     /// The frames from the inside out.
-    pub(super) fn frames(&self) -> impl Iterator<Item = &Frame<'a>> + Clone {
+    pub(crate) fn frames(&self) -> impl Iterator<Item = &Frame<'a>> + Clone {
         std::iter::once(&self.frame).chain(self.outer.iter().rev())
     }
 
     /// The column that `parts` names, with its name as its table has it.
-    pub(super) fn find_column(&self, parts: &[Ident]) -> Result<Option<(ColumnId, &Name)>> {
+    pub(crate) fn find_column(&self, parts: &[Ident]) -> Result<Option<(ColumnId, &Name)>> {
         let Some((name, qualifier)) = parts.split_last() else { return Ok(None) };
         let name = self.written(name);
         let table = self.qualifier(qualifier);
@@ -209,8 +206,7 @@ impl<'a> Context<'a> {
                 }
                 match scope.find(&sources, &name, loose)?.map(|at| scope.field(at)) {
                     Some(field) => return Ok(Some((field.id, &field.name))),
-                    // The nearest table of that name hides the others, except in SQLite.
-                    None if table.is_some() && !self.is_sqlite() => break,
+                    None if table.is_some() && !self.syntax.looks_past_tables => break,
                     None => {}
                 }
             }
@@ -218,31 +214,12 @@ impl<'a> Context<'a> {
         Ok(None)
     }
 
-    pub(super) fn qualifier(&self, parts: &[Ident]) -> Option<(Option<Written>, Written)> {
+    pub(crate) fn qualifier(&self, parts: &[Ident]) -> Option<(Option<Written>, Written)> {
         let (table, rest) = parts.split_last()?;
         Some((rest.last().map(|schema| self.written(schema)), self.written(table)))
     }
 
-    pub(super) fn column(&mut self, parts: &'a [Ident]) -> Result<Expr> {
-        if let [name] = parts
-            && self.is_sqlite()
-            && let Some(aliased) = self.sqlite_alias(name)?
-        {
-            return Ok(aliased);
-        }
-        match self.find_column(parts)? {
-            Some((column, _)) => Ok(self.columns.expr(column)),
-            None if self.is_sqlite() => self.sqlite_name(parts),
-            None => match parts {
-                [Ident { value, quote_style: None, .. }] if is_keyword_function(value) => {
-                    self.postgres_function(&Callee::named(&value.to_ascii_lowercase()), Vec::new())
-                }
-                _ => Err(self.unknown_column(parts)),
-            },
-        }
-    }
-
-    pub(super) fn unknown_column(&self, parts: &[Ident]) -> SqlError {
+    pub(crate) fn unknown_column(&self, parts: &[Ident]) -> SqlError {
         let Some((name, qualifier)) = parts.split_last() else {
             return SqlError::invalid("a name is empty");
         };
@@ -275,19 +252,12 @@ impl<'a> Context<'a> {
 
     /// The result of an aggregate or a window function.
     pub(super) fn result_in(&mut self, column: ColumnId) -> Expr {
-        if self.is_sqlite() {
-            self.computed.insert(column);
-        }
-        self.without_collation(self.columns.expr(column))
-    }
-
-    /// In SQLite, a collation does not pass through a function, a subquery or an `IN` list.
-    pub(super) fn without_collation(&self, value: Expr) -> Expr {
-        if self.is_sqlite() { super::sqlite::without_collation(value) } else { value }
+        self.reader.note_column(self, column, None);
+        self.reader.passed_on(self.columns.expr(column))
     }
 
     /// A column of `rel` that holds `expr`. Unless `rel` has it, it is added to `computed`.
-    pub(super) fn column_for(
+    pub(crate) fn column_for(
         &mut self,
         expr: Expr,
         name: &Name,
@@ -296,9 +266,7 @@ impl<'a> Context<'a> {
     ) -> ColumnId {
         expr.as_column().filter(|column| rel.columns().contains(*column)).unwrap_or_else(|| {
             let column = self.columns.add(name.clone(), expr.data_type().clone());
-            if self.is_sqlite() && !super::sqlite::has_affinity(&expr, &self.computed) {
-                self.computed.insert(column);
-            }
+            self.reader.note_column(self, column, Some(&expr));
             computed.push((column, expr));
             column
         })

@@ -8,7 +8,7 @@ use sqlparser::ast::{self, SetExpr, SetOperator};
 
 use super::context::{Bound, Context, shallow};
 use super::query::order_by;
-use super::{set, sqlite};
+use super::set;
 use crate::error::Result;
 use crate::names::Written;
 use crate::{SqlError, SqlErrorKind};
@@ -40,12 +40,13 @@ impl<'a> Context<'a> {
                 let message = format!("WITH defines {:?} twice", name.name);
                 return Err(SqlError::new(SqlErrorKind::AmbiguousName, message).at(name.place));
             }
-            let Bound { rel, mut outputs, order } = if with.recursive || self.is_sqlite() {
-                self.maybe_recursive(&name.name, cte).map_err(|error| error.at(name.place))?
-            } else {
-                self.plain_cte(cte)?
-            };
-            let rel = if self.is_sqlite() { self.as_table(rel, &mut outputs) } else { rel };
+            let Bound { rel, mut outputs, order } =
+                if with.recursive || self.syntax.always_recursive {
+                    self.maybe_recursive(&name.name, cte).map_err(|error| error.at(name.place))?
+                } else {
+                    self.plain_cte(cte)?
+                };
+            let rel = self.reader.as_table(self, rel, &mut outputs);
             let sharing = match cte.materialized {
                 None => Sharing::ByCost,
                 Some(ast::CteAsMaterialized::Materialized) => Sharing::Shared,
@@ -159,7 +160,7 @@ impl<'a> Context<'a> {
     ) -> Result<Bound> {
         let types =
             anchor.outputs.iter().map(|output| match self.columns.get(output.column).data_type {
-                DataType::Unknown if !self.is_sqlite() => DataType::Text,
+                DataType::Unknown if !self.syntax.dynamic_types => DataType::Text,
                 known => known.clone(),
             });
         let mut types: Vec<_> = types.collect();
@@ -167,19 +168,15 @@ impl<'a> Context<'a> {
         if self.ctes[at].readers == 0 {
             return self.combine(SetKind::Union, all, vec![anchor, step]);
         }
-        // SQLite lets a later round put another type in a column, which is then of any type.
-        while self.is_sqlite() && sqlite::widen(&mut types, &self.output_values(&step)) {
+        while self.reader.widen(&mut types, &self.output_values(&step)) {
             step = self.next_round(at, &anchor, &types, written)?;
         }
         let (mut rels, mut inputs) = (Vec::new(), Vec::new());
         for part in [anchor, step] {
             let values =
                 self.output_values(&part).into_iter().zip(&types).map(|(value, target)| {
-                    if self.is_sqlite() && *target == crate::types::dynamic() {
-                        return Ok(sqlite::native(value));
-                    }
-                    value.coerce(target).map_err(|error| {
-                        SqlError::from(error).with_help("cast the column in the part before UNION")
+                    self.reader.recur(value, target).map_err(|error| {
+                        error.with_help("cast the column in the part before UNION")
                     })
                 });
             let values = values.collect::<Result<_>>()?;
@@ -207,8 +204,9 @@ impl<'a> Context<'a> {
         });
         let cte = &mut self.ctes[at];
         (cte.outputs, cte.state, cte.readers) = (outputs.collect(), State::Recurring, 0);
-        let pairs = cte.outputs.iter().zip(&anchor.outputs);
-        sqlite::follow(pairs.map(|(own, first)| (own.column, first.column)), &mut self.computed);
+        for (own, first) in cte.outputs.iter().zip(&anchor.outputs) {
+            self.computed.extend(self.computed.contains(first.column).then_some(own.column));
+        }
         let step = self.ordered_body(written, &[])?;
         set::check_width(anchor, &step)?;
         Ok(step)

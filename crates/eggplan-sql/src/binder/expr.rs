@@ -5,22 +5,22 @@ use sqlparser::ast::{self, CastKind};
 
 use super::context::{Context, refuse};
 use crate::error::Result;
+use crate::limits;
 use crate::parse::place;
-use crate::{limits, types};
 
 impl<'a> Context<'a> {
-    pub(super) fn expr(&mut self, written: &'a ast::Expr) -> Result<Expr> {
+    pub(crate) fn expr(&mut self, written: &'a ast::Expr) -> Result<Expr> {
         match written {
-            ast::Expr::Identifier(name) => self.column(std::slice::from_ref(name)),
-            ast::Expr::CompoundIdentifier(parts) => self.column(parts),
+            ast::Expr::Identifier(name) => self.reader.name(self, std::slice::from_ref(name)),
+            ast::Expr::CompoundIdentifier(parts) => self.reader.name(self, parts),
             ast::Expr::Value(value) => self.literal(value),
             ast::Expr::Nested(inner) => with_stack(|| self.expr(inner)),
             _ => {
                 let mark = self.parameters.mark();
                 let bound = with_stack(|| self.composite(written)).and_then(bounded);
-                // In SQLite each use of a parameter has a type of its own.
+
                 bound.inspect(|expr| {
-                    if !self.is_sqlite() {
+                    if !self.syntax.dynamic_types {
                         self.parameters.settle(mark, expr)
                     }
                 })
@@ -44,14 +44,13 @@ impl<'a> Context<'a> {
     pub(crate) fn truth(&self, value: Expr) -> Result<Expr> {
         match value.data_type() {
             DataType::Boolean => Ok(value),
-            _ if self.is_sqlite() => super::sqlite::truth(value),
-            _ => Ok(value.coerce(&DataType::Boolean)?),
+            _ => self.reader.truth(value),
         }
     }
 
     /// Gives the values one type.
     pub(super) fn unify(&self, values: &mut [Expr]) -> Result<DataType> {
-        if self.is_sqlite() { super::sqlite::unify(values) } else { self.postgres_unify(values) }
+        self.reader.unify(self, values)
     }
 
     fn composite(&mut self, written: &'a ast::Expr) -> Result<Expr> {
@@ -95,38 +94,24 @@ impl<'a> Context<'a> {
                 format: None,
             } => {
                 let value = self.expr(expr)?;
-                self.cast(value, data_type)?
+                self.reader.cast(self, value, data_type)?
             }
             Collate { expr, collation } => {
                 let value = self.expr(expr)?;
-                self.collate(value, collation)?
+                self.reader.collate(self, value, collation)?
             }
             TypedString(typed) => {
                 let text = self.literal(&typed.value)?;
-                self.cast(text, &typed.data_type)?
+                self.reader.cast(self, text, &typed.data_type)?
             }
             Interval(interval) => self.interval(interval)?,
             Function(call) => self.call(call)?,
             _ => self.special_call(written)?,
         })
     }
-
-    pub(super) fn cast(&mut self, value: Expr, written: &ast::DataType) -> Result<Expr> {
-        if self.is_sqlite() {
-            return super::sqlite::cast(value, &written.to_string());
-        }
-        self.postgres_cast(value, written)
-    }
-
-    pub(super) fn collate(&self, value: Expr, name: &ast::ObjectName) -> Result<Expr> {
-        if !self.is_sqlite() {
-            return self.postgres_collate(value, name);
-        }
-        super::sqlite::collate(value, types::collated(&DataType::Text, name, self.dialect)?)
-    }
 }
 
-pub(super) fn negate_if(negated: bool, condition: Expr) -> Expr {
+pub(crate) fn negate_if(negated: bool, condition: Expr) -> Expr {
     if negated { !condition } else { condition }
 }
 

@@ -153,9 +153,7 @@ impl<'a> Context<'a> {
         let query = &view.query;
         self.count_tables(query.root.walk().filter(|rel| rel.inputs().is_empty()).count())?;
         let (rel, renaming) = query.import_into(&mut self.columns);
-        if self.is_sqlite() {
-            super::sqlite::note_computed(&rel, &mut self.computed);
-        }
+        self.reader.note_view(self, &rel);
         let outputs =
             query.outputs.iter().map(|o| Output::new(o.name.clone(), renaming.column(o.column)));
         let order =
@@ -186,10 +184,8 @@ impl<'a> Context<'a> {
         if let Some(alias) = alias {
             self.rename(&mut outputs, alias)?;
         }
-        if self.is_sqlite() {
-            super::sqlite::make_distinct(&mut outputs);
-            rel = self.as_table(rel, &mut outputs);
-        }
+        self.reader.name_columns(&mut outputs);
+        rel = self.reader.as_table(self, rel, &mut outputs);
         // A grouping set may have one copy of a column and lack the other.
         let (mut seen, mut copies) = (ColumnSet::new(), Vec::new());
         for output in outputs.iter_mut().filter(|output| !seen.insert(output.column)) {

@@ -206,7 +206,7 @@ impl<'a> Context<'a> {
             }
         }
         if let Some(column) = loose.first() {
-            if !self.is_sqlite() {
+            if !self.syntax.loose_grouping {
                 return Err(self.ungrouped(column, late));
             }
             let (rows, picked) =

@@ -139,7 +139,7 @@ impl<'a> Context<'a> {
             let is_list = call.builtin() == Some(BuiltinAggregate::StringAgg);
             // For `DISTINCT` PostgreSQL sorts the values, where SQLite takes each when it first comes.
             if sees_order(&call.function, &call.arguments)
-                && (!call.distinct || self.is_sqlite())
+                && (!call.distinct || self.syntax.sorts_groups)
                 && (call.order.is_empty() || is_list)
             {
                 call.order

@@ -27,8 +27,7 @@ impl<'a> Context<'a> {
         let mut so_far: Option<Input> = None;
         for item in items {
             so_far = Some(match so_far {
-                // In SQLite a comma binds as tightly as JOIN.
-                Some(left) if !self.is_sqlite() => {
+                Some(left) if !self.syntax.loose_joins => {
                     before.push(left.scope);
                     let right = self.joined(None, item, &mut before)?;
                     let left = Input { scope: before.pop().unwrap_or_default(), ..left };
@@ -70,7 +69,7 @@ impl<'a> Context<'a> {
             let place = right.scope.sources.first().map(|source| source.place);
             let at = |error| place.into_iter().fold(error, SqlError::at);
             let bare = matches!(constraint, JoinConstraint::None);
-            if bare && !self.is_sqlite() && !matches!(join.join_operator, CrossJoin(_)) {
+            if bare && !self.syntax.loose_joins && !matches!(join.join_operator, CrossJoin(_)) {
                 return Err(at(SqlError::invalid("JOIN needs ON or USING")));
             }
             left = self.join(left, right, keeps, constraint).map_err(at)?;
@@ -105,7 +104,7 @@ impl<'a> Context<'a> {
             }
         };
         let order = order_of_join(&left, &right, keeps);
-        left.scope.append(right.scope, self.is_sqlite())?;
+        left.scope.append(right.scope, self.syntax.loose_joins)?;
         let (mut scope, mut on, mut steps) = (left.scope, Vec::new(), Vec::new());
         if let Some(condition) = condition {
             let (bound, frame) =
@@ -140,7 +139,7 @@ impl<'a> Context<'a> {
             let (_, _, b) = merge_away(&mut right.scope, name)?;
             let mut pair = [a, b].map(|column| self.columns.expr(column));
             on.push(self.compare(pair[0].clone(), CompareOp::Eq, pair[1].clone())?);
-            if !self.is_sqlite() || keeps == Keeps::Both {
+            if !self.syntax.loose_joins || keeps == Keeps::Both {
                 self.unify(&mut pair)?;
             }
             let value = match (keeps, pair) {
@@ -155,14 +154,14 @@ impl<'a> Context<'a> {
         let order = order_of_join(&left, &right, keeps);
         let rel = connect(left.rel, right.rel, keeps, on, Vec::new())?;
         let (mut scope, mut computed) = (left.scope, Vec::new());
-        scope.append(right.scope, self.is_sqlite())?;
-        // SQLite leaves a merged column where the left table has it. PostgreSQL puts it first.
-        if self.is_sqlite() {
+        scope.append(right.scope, self.syntax.loose_joins)?;
+
+        if self.syntax.loose_joins {
             merged.sort_by_key(|(position, ..)| *position);
         }
         for (position, name, value) in merged.into_iter().rev() {
             let column = self.column_for(value, &name, &rel, &mut computed);
-            scope.insert_merged(if self.is_sqlite() { position } else { 0 }, name, column);
+            scope.insert_merged(if self.syntax.loose_joins { position } else { 0 }, name, column);
         }
         computed.iter().for_each(|(column, value)| scope.define_merged(*column, value));
         Ok(Input { rel: shallow(rel.extend(computed))?, scope, order })

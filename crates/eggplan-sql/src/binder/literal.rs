@@ -5,6 +5,7 @@ use sqlparser::ast;
 
 use super::context::Context;
 use crate::SqlError;
+use crate::dialect::postgres::read::time_unit;
 use crate::error::Result;
 
 impl<'a> Context<'a> {
@@ -19,7 +20,8 @@ impl<'a> Context<'a> {
             | DollarQuotedString(ast::DollarQuotedString { value: text, .. }) => {
                 Expr::literal(text.as_str())
             }
-            NationalStringLiteral(text) => self.cast(
+            NationalStringLiteral(text) => self.reader.cast(
+                self,
                 Expr::literal(text.as_str()),
                 &ast::DataType::Custom(vec![ast::Ident::new("bpchar")].into(), Vec::new()),
             )?,
@@ -30,7 +32,7 @@ impl<'a> Context<'a> {
                     self.parameters.mention(name, written.span.start, self.frame.parameter_uses)?;
                 self.parameter_value(parameter)
             }
-            HexStringLiteral(digits) if self.is_sqlite() => {
+            HexStringLiteral(digits) if self.syntax.dynamic_types => {
                 Expr::literal(format!("\\x{digits}")).convert(&DataType::Bytes)?
             }
             _ => return Err(SqlError::unsupported(format_args!("the constant {value}"))),
@@ -52,12 +54,7 @@ impl<'a> Context<'a> {
             }
             _ => signed().parse::<i64>().ok(),
         };
-        match whole {
-            Some(number) if self.is_sqlite() => Ok(super::sqlite::integer(number)),
-            Some(number) => Ok(Expr::literal(number)),
-            None if self.is_sqlite() => super::sqlite::large_or_real(&signed()),
-            None => Ok(Expr::literal(signed()).convert(&DataType::NUMERIC)?),
-        }
+        self.reader.number(whole, &signed)
     }
 
     pub(super) fn interval(&mut self, interval: &'a ast::Interval) -> Result<Expr> {
@@ -72,15 +69,15 @@ impl<'a> Context<'a> {
             Some(Value::Text(_) | Value::Integer(_)) => interval_to(value, &field.to_string()),
             _ => {
                 let one = interval_to(Expr::literal(1), &field.to_string())?;
-                self.arithmetic(value, ArithmeticOp::Multiply, one)
+                self.reader.arithmetic(self, value, ArithmeticOp::Multiply, one)
             }
         }
     }
 }
 
 /// `INTERVAL constant field`. The field is the unit of a bare number, and the smallest one kept.
-pub(super) fn interval_to(constant: Expr, field: &str) -> Result<Expr> {
-    let unit = super::postgres::time_unit(field)?;
+pub(crate) fn interval_to(constant: Expr, field: &str) -> Result<Expr> {
+    let unit = time_unit(field)?;
     let text = match constant.as_literal() {
         Some(Value::Text(text)) if text.trim().parse::<f64>().is_err() => text.to_string(),
         Some(Value::Null) | None => return Ok(constant.convert(&DataType::Interval)?),

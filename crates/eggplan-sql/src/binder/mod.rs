@@ -1,6 +1,7 @@
 //! From the text of a query to the IR.
 
 mod aggregate;
+mod bare;
 mod call;
 mod condition;
 mod context;
@@ -15,23 +16,26 @@ mod operator;
 mod order;
 mod outputs;
 mod parameters;
-mod postgres;
+
 mod predicate;
 mod query;
 mod scope;
 mod select;
 
 mod set;
-mod sqlite;
+
 mod subquery;
 mod window;
 
 use eggplan_ir::{Catalog, Expr, Query, Table};
 
+pub(crate) use self::aggregate::typed_arguments;
 pub(crate) use self::context::Context;
+pub(crate) use self::expr::negate_if;
+pub(crate) use self::literal::interval_to;
 pub(crate) use self::order::direction;
-pub(crate) use self::sqlite::make_distinct;
-use crate::error::Source;
+pub(crate) use self::scope::Source;
+use crate::error;
 use crate::parse::Parsed;
 use crate::{Dialect, SqlError, limits, parse};
 
@@ -94,9 +98,10 @@ impl<'a> Binder<'a> {
         self.parse(sql, |parser| {
             let (explain, analyze) = parse::explain(parser);
             let first = parser.peek_token_ref().span;
-            let start = if explain { Source::new(sql).bytes(first).start } else { 0 };
+            let start = if explain { error::Source::new(sql).bytes(first).start } else { 0 };
             let query = parse::only_query(parser)?;
-            let source = (self.dialect == Dialect::Sqlite).then(|| Source::new(sql));
+            let source =
+                self.dialect.reader().syntax().names_by_text.then(|| error::Source::new(sql));
             let context = self.context();
             let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
             let query = parse::name_parameters(query, sql, self.dialect)?;
@@ -125,6 +130,6 @@ impl<'a> Binder<'a> {
         limits::check(sql.len(), limits::QUERY_BYTES, "bytes in a query")?;
         parse::tokenize(sql, self.dialect)
             .and_then(|tokens| parse::with_parser(tokens, self.dialect, read))
-            .map_err(|error| error.locate(&Source::new(sql)))
+            .map_err(|error| error.locate(&error::Source::new(sql)))
     }
 }

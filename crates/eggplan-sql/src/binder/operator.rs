@@ -1,12 +1,12 @@
 //! Prefix and infix operators.
 
-use eggplan_ir::{ArithmeticOp, CompareOp, DataType, Expr};
+use eggplan_ir::{ArithmeticOp, CompareOp, Expr};
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::context::Context;
 use super::expr::negate_if;
+use crate::SqlError;
 use crate::error::Result;
-use crate::{Dialect, SqlError};
 
 impl<'a> Context<'a> {
     pub(super) fn unary(&mut self, op: &UnaryOperator, operand: &'a ast::Expr) -> Result<Expr> {
@@ -20,14 +20,9 @@ impl<'a> Context<'a> {
         }
         let value = self.expr(operand)?;
         match op {
-            UnaryOperator::Plus | UnaryOperator::Minus | UnaryOperator::BitwiseNot
-                if !self.is_sqlite() =>
-            {
-                self.postgres_prefix(&op.to_string(), value)
+            UnaryOperator::Plus | UnaryOperator::Minus | UnaryOperator::BitwiseNot => {
+                self.reader.prefix(self, op, value)
             }
-            UnaryOperator::Plus => Ok(super::sqlite::plus(value)),
-            UnaryOperator::Minus => super::sqlite::minus(value),
-            UnaryOperator::BitwiseNot => super::sqlite::bitwise("~", vec![value]),
             _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }
     }
@@ -54,31 +49,15 @@ impl<'a> Context<'a> {
             return self.comparison(left, op, right);
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
-        match op {
-            Plus => self.arithmetic(a, ArithmeticOp::Add, b),
-            Minus => self.arithmetic(a, ArithmeticOp::Subtract, b),
-            Multiply => self.arithmetic(a, ArithmeticOp::Multiply, b),
-            Divide => self.arithmetic(a, ArithmeticOp::Divide, b),
-            Modulo => self.arithmetic(a, ArithmeticOp::Remainder, b),
-            _ if !self.is_sqlite() => self.postgres_infix(a, op, b),
-            StringConcat => super::sqlite::concatenate(a, b),
-            Glob => self.sqlite_function("glob", vec![b, a]),
-            Arrow | LongArrow => self.sqlite_function(&op.to_string(), vec![a, b]),
-            BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
-                super::sqlite::bitwise(&op.to_string(), vec![a, b])
-            }
-            _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
-        }
-    }
-
-    pub(super) fn arithmetic(&self, a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
-        match (self.dialect, op) {
-            (Dialect::Sqlite, _) => super::sqlite::arithmetic(a, op, b),
-            (Dialect::DuckDb, ArithmeticOp::Divide) if a.data_type().is_number() => {
-                self.postgres_arithmetic(a.convert(&DataType::Float64)?, op, b)
-            }
-            _ => self.postgres_arithmetic(a, op, b),
-        }
+        let op = match op {
+            Plus => ArithmeticOp::Add,
+            Minus => ArithmeticOp::Subtract,
+            Multiply => ArithmeticOp::Multiply,
+            Divide => ArithmeticOp::Divide,
+            Modulo => ArithmeticOp::Remainder,
+            _ => return self.reader.infix(self, a, op, b),
+        };
+        self.reader.arithmetic(self, a, op, b)
     }
 }
 

@@ -37,12 +37,12 @@ impl<'a> Context<'a> {
         }
         // Only SQLite lets a collation follow a position.
         if let ast::Expr::Collate { expr, collation } = written
-            && self.is_sqlite()
+            && self.syntax.loose_order
             && let Some(position) =
                 ordinal(expr, items.len(), self.dialect)?.or(self.item_named(expr, items)?)
             && let Some(value) = items[position].value.clone()
         {
-            return Ok(Key::Other(self.collate(value, collation)?, written));
+            return Ok(Key::Other(self.reader.collate(self, value, collation)?, written));
         }
         let steps = self.frame.steps.len();
         let value = self.expr(written)?;
@@ -76,7 +76,7 @@ impl<'a> Context<'a> {
             (Some(a), Some(b)) => a != b,
             _ => first.written != other.written,
         };
-        if !self.is_sqlite() && named.any(|(_, other)| differs(other)) {
+        if !self.syntax.loose_order && named.any(|(_, other)| differs(other)) {
             return Err(name.ambiguous("column"));
         }
         Ok(Some(position))
@@ -119,7 +119,7 @@ impl<'a> Context<'a> {
         let mut pending = vec![body];
         let last_name =
             |expr| column_parts(expr)?.last().map(|name| name.value.to_ascii_lowercase());
-        while let Some(body) = pending.pop().filter(|_| self.is_sqlite()) {
+        while let Some(body) = pending.pop().filter(|_| self.syntax.loose_order) {
             match body {
                 SetExpr::SetOperation { left, right, .. } => pending.extend([&**right, &**left]),
                 SetExpr::Select(select) => {
@@ -152,7 +152,7 @@ pub(super) fn ordinal(
     dialect: Dialect,
 ) -> Result<Option<usize>> {
     while let ast::Expr::UnaryOp { op: ast::UnaryOperator::Plus, expr } = unnested(written)
-        && dialect == Dialect::Sqlite
+        && dialect.reader().syntax().loose_order
     {
         written = expr;
     }
@@ -177,10 +177,7 @@ pub(crate) fn direction(key: &ast::OrderByExpr, dialect: Dialect) -> Result<Dire
         (Some(OrderBySort::Desc), None) => true,
         _ => return Err(SqlError::unsupported("ORDER BY USING or WITH FILL").at(place(&key.expr))),
     };
-    let nulls_first = key.options.nulls_first.unwrap_or(match dialect {
-        Dialect::Postgres => descending,
-        Dialect::Sqlite => !descending,
-        Dialect::DuckDb => false,
-    });
+    let nulls_first =
+        key.options.nulls_first.unwrap_or_else(|| dialect.writer().nulls_first(descending));
     Ok(Direction { descending, nulls_first })
 }

@@ -1,6 +1,6 @@
 //! Comparisons of values and rows, `IN`, `ANY`, `BETWEEN` and `LIKE`.
 
-use eggplan_ir::{CompareOp, DataType, Expr, ExprKind, LetterCase, LikeOptions, Value};
+use eggplan_ir::{CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::call;
@@ -10,15 +10,11 @@ use super::operator::compare_op;
 use super::outputs::unnested;
 use super::subquery::wrong_width;
 use crate::error::Result;
-use crate::{Dialect, SqlError, limits};
+use crate::{SqlError, limits};
 
 impl<'a> Context<'a> {
     pub(super) fn compare(&self, a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
-        if self.is_sqlite() {
-            super::sqlite::compare(a, op, b, &self.computed)
-        } else {
-            self.postgres_compare(a, op, b)
-        }
+        self.reader.compare(self, a, op, b)
     }
 
     pub(super) fn comparison(
@@ -108,7 +104,7 @@ impl<'a> Context<'a> {
             InTarget::Subquery(query) => self.query(query)?,
             InTarget::Table { name, args: None } => self.named(name, None, &[])?.into_bound(),
             InTarget::List(items) => match &items[..] {
-                [ast::Expr::Subquery(query)] if !self.is_sqlite() => self.query(query)?,
+                [ast::Expr::Subquery(query)] if !self.syntax.first_row => self.query(query)?,
                 _ => {
                     let items = items.iter().map(|item| self.list_item(item, row.len()));
                     let items = items.collect::<Result<Vec<_>>>()?;
@@ -127,23 +123,18 @@ impl<'a> Context<'a> {
     ) -> Result<smallvec::SmallVec<[Expr; 2]>> {
         if width == 1 {
             let value = self.expr(item)?;
-            return Ok(smallvec::smallvec![self.without_collation(value)]);
+            return Ok(smallvec::smallvec![self.reader.passed_on(value)]);
         }
         let row = self.row(item)?;
         if row.len() == width { Ok(row.into()) } else { Err(wrong_width(width, row.len())) }
     }
 
     /// Whether `row` is among the rows whose values `items` has one after another.
-    fn in_list(&self, row: Vec<Expr>, mut items: Vec<Expr>) -> Result<Expr> {
-        if let [value] = &row[..] {
-            if self.is_sqlite() {
-                items.insert(0, value.clone());
-                super::sqlite::make_comparable(&mut items, &self.computed)?;
-                return Ok(items.remove(0).in_list(items));
-            }
-            if let Some(list) = self.postgres_in_list(value, &items)? {
-                return Ok(list);
-            }
+    fn in_list(&self, row: Vec<Expr>, items: Vec<Expr>) -> Result<Expr> {
+        if let [value] = &row[..]
+            && let Some(list) = self.reader.in_list(self, value, &items)?
+        {
+            return Ok(list);
         }
         let tests = items
             .chunks(row.len().max(1))
@@ -201,7 +192,7 @@ impl<'a> Context<'a> {
                     ast::Expr::Array(array) => self.exprs(&array.elem)?,
                     _ => eggplan_ir::with_stack(|| self.array(expr))?,
                 };
-                items.into_iter().map(|value| self.cast(value, item)).collect()
+                items.into_iter().map(|value| self.reader.cast(self, value, item)).collect()
             }
             _ => Err(SqlError::unsupported("ANY or ALL over anything but a subquery or ARRAY[…]")),
         }
@@ -221,34 +212,21 @@ impl<'a> Context<'a> {
         {
             return self.like(value, pattern, Some(escape), ignore_case);
         }
-        let case = match self.dialect {
-            _ if ignore_case => LetterCase::Ignore,
-            Dialect::Sqlite => LetterCase::IgnoreAscii,
-            _ => LetterCase::Exact,
-        };
+        let plain = self.reader.like_options();
+        let case = if ignore_case { LetterCase::Ignore } else { plain.case };
         let escape = match escape
             .map(|escape| self.expr(escape))
             .transpose()?
             .as_ref()
             .map(Expr::as_literal)
         {
-            None => (self.dialect == Dialect::Postgres).then_some('\\'),
+            None => plain.escape,
             Some(Some(Value::Text(text))) if text.chars().count() <= 1 => text.chars().next(),
             Some(_) => return Err(SqlError::invalid("ESCAPE takes one character in quotes")),
         };
         let (value, pattern, options) =
             (self.expr(value)?, self.expr(pattern)?, LikeOptions::new(escape, case));
-        if !self.is_sqlite() {
-            return self.postgres_like(value, pattern, options);
-        }
-        let operand = |value: Expr| match value.data_type() {
-            DataType::Text | DataType::Collated(_) | DataType::Other(_) => Ok(value),
-            _ => super::sqlite::textual(value),
-        };
-        Ok(Expr::new(
-            ExprKind::Like(options, operand(value)?, operand(pattern)?),
-            DataType::Boolean,
-        ))
+        self.reader.like(self, value, pattern, options)
     }
 }
 

@@ -149,7 +149,7 @@ impl<'a> Context<'a> {
             count = count.convert(&DataType::Int64).map_err(|error| at(error.into()))?;
         }
         match count.evaluate(&|_| None) {
-            Ok(Value::Integer(..0)) if self.is_sqlite() => Ok(None),
+            Ok(Value::Integer(..0)) if self.syntax.negative_limit => Ok(None),
             Ok(Value::Integer(..0)) => Err(at(SqlError::invalid(format!("{clause} is negative")))),
             Ok(Value::Null) => Ok(None),
             Ok(rows) => Ok(Some(Expr::literal(rows))),

@@ -13,8 +13,8 @@ use crate::names::{Written, lower_case};
 use crate::{SqlError, SqlErrorKind};
 
 #[derive(Default)]
-pub(super) struct Scope {
-    pub(super) sources: Vec<Source>,
+pub(crate) struct Scope {
+    pub(crate) sources: Vec<Source>,
     /// In the order of `*`.
     fields: Vec<Field>,
     /// The columns that `USING` computes, each over those of the sources.
@@ -25,10 +25,10 @@ pub(super) struct Scope {
 }
 
 /// One item of `FROM`.
-pub(super) struct Source {
-    pub(super) name: Option<Name>,
+pub(crate) struct Source {
+    pub(crate) name: Option<Name>,
     pub(super) place: Span,
-    pub(super) scan: Option<Scan>,
+    pub(crate) scan: Option<Scan>,
     /// Whether `name` is an alias, which no schema can qualify.
     pub(super) aliased: bool,
 }
@@ -127,7 +127,7 @@ impl Scope {
     }
 
     /// The position of the field with this name, among those of `sources` if there are any.
-    pub(super) fn find(
+    pub(crate) fn find(
         &self,
         sources: &[usize],
         name: &Written,

@@ -69,8 +69,8 @@ impl<'a> Context<'a> {
             grouping.is_some() || select.having.is_some() || !self.frame.aggregates.is_empty();
         if grouped {
             let grouping = grouping.unwrap_or_default();
-            // SQLite gives groups in the order of their keys, however their rows came.
-            let kept = if self.is_sqlite() { ColumnSet::new() } else { grouping.in_every_set() };
+            let kept =
+                if self.syntax.sorts_groups { ColumnSet::new() } else { grouping.in_every_set() };
             rel = self.group(rel, grouping, &mut late, &arrival)?;
             arrival = arrival.within(&kept);
         }
@@ -92,7 +92,8 @@ impl<'a> Context<'a> {
         let added: ColumnSet =
             steps.iter().flat_map(|step| step.gives().iter().collect::<Vec<_>>()).collect();
         let (rel, mut conjuncts) = attach_in_order(input, steps, conjuncts)?;
-        for (guard, mut read) in filters.into_iter().filter(|_| !self.is_sqlite()) {
+        for (guard, mut read) in filters.into_iter().filter(|_| !self.syntax.keeps_condition_order)
+        {
             let Some(position) = conjuncts.iter().position(|conjunct| *conjunct == guard) else {
                 continue;
             };

@@ -1,8 +1,7 @@
 //! Set operations and `VALUES`, whose columns take one type from all their rows.
 
 use eggplan_ir::{
-    ColumnId, DataType, Expr, ExprKind, JoinKind, Limit, Op, Output, Rel, SetKind, SetOp, Values,
-    with_stack,
+    ColumnId, DataType, Expr, JoinKind, Limit, Op, Output, Rel, SetKind, SetOp, Values, with_stack,
 };
 use hashbrown::HashMap;
 use sqlparser::ast::{self, SetExpr, SetOperator, SetQuantifier};
@@ -37,7 +36,7 @@ impl<'a> Context<'a> {
         Ok(inputs.swap_remove(0))
     }
 
-    /// The operands from left to right. SQLite gives `INTERSECT` no precedence over the others.
+    /// The operands from left to right.
     fn chain(
         &self,
         body: &'a SetExpr,
@@ -46,7 +45,7 @@ impl<'a> Context<'a> {
         while let SetExpr::SetOperation { left, op, set_quantifier, right } = first {
             let mut right = &**right;
             while let SetExpr::SetOperation { left, op, set_quantifier, right: last } = right
-                && self.is_sqlite()
+                && self.syntax.flat_set_operations
             {
                 rest.push((*op, *set_quantifier, &**last));
                 right = left;
@@ -66,8 +65,9 @@ impl<'a> Context<'a> {
         inputs: Vec<Bound>,
     ) -> Result<Bound> {
         let mut rows: Vec<_> = inputs.iter().map(|input| self.output_values(input)).collect();
-        for (row, input) in rows.iter_mut().zip(&inputs).filter(|_| self.is_sqlite()) {
-            row.iter_mut().for_each(|value| *value = self.as_operand(value.clone(), &input.rel));
+        for (row, input) in rows.iter_mut().zip(&inputs) {
+            row.iter_mut()
+                .for_each(|value| *value = self.reader.as_operand(self, value.clone(), &input.rel));
         }
         let written = rows.clone();
         let types = self.unify_columns(&mut rows)?;
@@ -95,8 +95,7 @@ impl<'a> Context<'a> {
         Ok(Bound { rel: shallow(rel)?, outputs, order: Vec::new() })
     }
 
-    /// The outputs as expressions. An untyped constant stands for its column, to be given a type,
-    /// and a `COLLATE` is stated again, to outrank those of the other inputs.
+    /// The outputs as expressions. An untyped constant stands for its column, to be given a type.
     pub(super) fn output_values(&self, bound: &Bound) -> Vec<Expr> {
         let computed: HashMap<ColumnId, &Expr> = match bound.rel.op() {
             Op::Project(project) => {
@@ -106,9 +105,6 @@ impl<'a> Context<'a> {
         };
         let value = |id| match computed.get(&id) {
             Some(&value) if value.is_untyped() && value.columns().is_empty() => value.clone(),
-            Some(value) if value.states_collation() && !self.is_sqlite() => {
-                Expr::new(ExprKind::Cast(self.columns.expr(id)), value.data_type().clone())
-            }
             _ => self.columns.expr(id),
         };
         bound.outputs.iter().map(|output| value(output.column)).collect()

@@ -185,7 +185,7 @@ impl<'a> Context<'a> {
     /// The values of a subquery that may give at most one row.
     pub(super) fn row_subquery(&mut self, query: &'a ast::Query) -> Result<Vec<Expr>> {
         let Bound { mut rel, outputs, order } = self.query(query)?;
-        if self.is_sqlite() && !rel.facts().at_most_one_row() {
+        if self.syntax.first_row && !rel.facts().at_most_one_row() {
             rel = rel.limit(Limit::first(1, order));
         }
         self.add_subquery(JoinKind::Single, rel)?;
@@ -194,7 +194,7 @@ impl<'a> Context<'a> {
 
     pub(super) fn scalar_subquery(&mut self, query: &'a ast::Query) -> Result<Expr> {
         match &self.row_subquery(query)?[..] {
-            [value] => Ok(self.without_collation(value.clone())),
+            [value] => Ok(self.reader.passed_on(value.clone())),
             row => Err(wrong_width(1, row.len())),
         }
     }
@@ -214,10 +214,10 @@ impl<'a> Context<'a> {
         if bound.outputs.len() != width {
             return Err(wrong_width(width, bound.outputs.len()));
         }
-        let row = bound.outputs.iter().map(|output| match self.columns.expr(output.column) {
-            column if self.is_sqlite() => super::sqlite::as_selected(column, &bound.rel),
-            column => Ok(column),
-        });
+        let row = bound
+            .outputs
+            .iter()
+            .map(|output| self.reader.as_selected(self.columns.expr(output.column), &bound.rel));
         let row = row.collect::<Result<_>>()?;
         let test = test(self, row)?;
         self.mark("any", bound.rel, Some(test))

@@ -13,6 +13,7 @@ use super::inherit::{Arrival, sorted};
 use super::order::direction;
 use super::subquery::{Step, attach};
 use crate::SqlError;
+use crate::dialect::postgres::read::Callee;
 use crate::error::Result;
 use crate::parse::{EXCLUSION_MARK, place};
 
@@ -119,8 +120,10 @@ impl<'a> Context<'a> {
         arguments: &Arguments<'a>,
     ) -> Result<WindowCall> {
         let Some((function, least, most)) = window_function(name) else {
-            let Some(function) =
-                self.aggregate_named(written, arguments).filter(|_| name != "grouping")
+            let Some(function) = self
+                .reader
+                .aggregate_named(self, &Callee::function(&written.name), arguments.values.len())
+                .filter(|_| name != "grouping")
             else {
                 return Err(self.unknown_function(name, "window function"));
             };
@@ -264,6 +267,7 @@ impl<'a> Context<'a> {
             (FrameUnit::Range, _) => {
                 return invalid("RANGE with an offset needs exactly one sort key");
             }
+            _ if offset.is_untyped() => offset.convert(&DataType::Int64)?,
             _ => whole_number(offset)?,
         };
         match offset.evaluate(&|_| None) {

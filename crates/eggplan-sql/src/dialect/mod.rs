@@ -1,11 +1,13 @@
 //! The engines whose SQL eggplan knows, and all that differs between them.
 //!
-//! The printer asks a [`Writer`], of which each engine has one. `floats`, `regex` and `text` hold
+//! The binder asks a [`Reader`] and the printer a [`Writer`], of which each engine has one.
+//! `floats`, `regex` and `text` hold
 //! the translations that SQLite and DuckDB share.
 
 mod duckdb;
 mod floats;
-mod postgres;
+pub(crate) mod postgres;
+mod read;
 mod regex;
 mod sqlite;
 mod text;
@@ -13,6 +15,7 @@ mod write;
 
 use std::fmt;
 
+pub(crate) use self::read::{Reader, Syntax};
 pub(crate) use self::sqlite::Sqlite;
 pub(crate) use self::write::{Abilities, Writer};
 
@@ -30,6 +33,14 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    pub(crate) fn reader(self) -> &'static dyn Reader {
+        match self {
+            Self::Postgres => &postgres::Postgres,
+            Self::Sqlite => &Sqlite::Stock,
+            Self::DuckDb => &duckdb::DuckDb,
+        }
+    }
+
     pub(crate) fn writer(self) -> &'static dyn Writer {
         match self {
             Self::Postgres => &postgres::Postgres,

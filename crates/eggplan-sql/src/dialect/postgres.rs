@@ -1,5 +1,7 @@
 //! PostgreSQL, whose meaning every plan has. What is left to do is to keep types as they are.
 
+pub(crate) mod read;
+
 use eggplan_ir::{
     Aggregate, AggregateCall, ArithmeticOp, BuiltinAggregate, DataType, Expr, LikeOptions, Rel,
     Value,
@@ -109,7 +111,9 @@ impl Writer for Postgres {
     }
 
     fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
-        let sql = p.typed_expr(operand)?;
+        // No cast is printed to the opaque type, so a text constant needs its own.
+        let sql =
+            if target.is_opaque() { p.exactly_typed(operand)? } else { p.typed_expr(operand)? };
         p.plain_cast(&sql, target)
     }
 

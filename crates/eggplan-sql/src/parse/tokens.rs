@@ -78,6 +78,14 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
             _ => {}
         }
     }
+    // sqlparser forgets `LIMIT ALL`, which is a fence, as `LIMIT NULL` is.
+    for at in 1..tokens.len() {
+        if is_keyword(&tokens[at].token, Keyword::ALL)
+            && is_keyword(&tokens[at - 1].token, Keyword::LIMIT)
+        {
+            tokens[at].token = Token::make_keyword("NULL");
+        }
+    }
     if tops {
         free_top(tokens);
     }

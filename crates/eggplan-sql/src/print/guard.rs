@@ -3,7 +3,7 @@
 //! An engine tests a condition as soon as it has the columns. In
 //! `kinds JOIN items ON … WHERE CAST(items.raw AS int) > 5` the cast meets every item, joined or not.
 
-use eggplan_ir::{AggregateCall, ColumnSet, DataType, Expr, ExprKind};
+use eggplan_ir::{AggregateCall, ColumnSet, Expr, ExprKind};
 
 use super::select::{Select, Stage};
 use super::sql::{self, Precedence, Sql};
@@ -87,8 +87,8 @@ impl Printer {
         let links = on[..first].iter().filter(|each| is_link(each) && !each.is_volatile());
         let links: Vec<_> = links.cloned().collect();
         if !links.is_empty() {
-            let waiting = Expr::all(on.extract_if(first.., |each| self.can_fail(each)));
-            on.push(Expr::case(vec![(Expr::all(links), waiting)], Expr::null(DataType::Boolean)));
+            let waiting: Vec<_> = on.extract_if(first.., |each| self.can_fail(each)).collect();
+            on.push(Expr::all_in_order(links.into_iter().chain(waiting)));
         }
         on
     }

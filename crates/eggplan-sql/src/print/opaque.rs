@@ -25,6 +25,9 @@ impl Printer {
         let operands = arguments.iter().map(|sql| sql.at(Precedence::Atom)).collect_vec();
         let text = match (name, &operands[..]) {
             ("IS NULL" | "IS NOT NULL", [value]) => format!("{value} {name}"),
+            (_, [value]) if let Some(collation) = name.strip_prefix("COLLATE ") => {
+                format!("{value} COLLATE {}", names::qualified(collation)?)
+            }
             ("IS DISTINCT FROM" | "IS NOT DISTINCT FROM" | "LIKE" | "ILIKE", [a, b]) => {
                 format!("{a} {name} {b}")
             }

@@ -13,11 +13,11 @@ use super::loader::Loader;
 use super::path::Path;
 use super::script::{expect, is_true, list, rewind, sees_bracket, settings, skip, take, take_any};
 use super::split::Tokens;
+use crate::SqlError;
 use crate::binder::Context;
 use crate::error::Result;
 use crate::names::WrittenTable;
 use crate::parse::{Parsed, expect_end};
-use crate::{Dialect, SqlError};
 
 /// What it takes to judge a view, and to bind it again.
 pub(super) struct Declared {
@@ -172,7 +172,7 @@ impl Loader<'_> {
             ],
         );
         expect_end(parser)?;
-        let source = (self.dialect == Dialect::Sqlite).then_some(self.source);
+        let source = self.dialect.reader().syntax().names_by_text.then_some(self.source);
         let catalog = Watched { catalog: &self.catalog, found: Mutex::default() };
         let query =
             Context::new(&catalog, self.dialect).with_text(source, parser).whole_query(&written);
@@ -184,9 +184,7 @@ impl Loader<'_> {
             );
         }
         query.outputs.iter_mut().zip(names).for_each(|(output, name)| output.name = name.name);
-        if self.dialect == Dialect::Sqlite {
-            crate::binder::make_distinct(&mut query.outputs);
-        }
+        self.dialect.reader().name_columns(&mut query.outputs);
         let mut seen = hashbrown::HashSet::new();
         if let Some(repeat) = query.outputs.iter().find(|output| !seen.insert(&output.name)) {
             return Err(

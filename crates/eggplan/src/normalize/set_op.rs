@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 
 use super::scalar::respects_equality;
 use super::{Pass, filter, is_empty, project, with_columns_of};
-use crate::ir::{Aggregate, ColumnId, ColumnSet, Expr, Op, Rel, SetKind, SetOp};
+use crate::ir::{Aggregate, ColumnId, ColumnSet, DataType, Expr, Op, Rel, SetKind, SetOp};
 
 /// An input, with its column for each of the operation's.
 type Branch = (Rel, Vec<ColumnId>);
@@ -17,10 +17,17 @@ impl Pass<'_> {
         conjuncts: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Rel {
+        // Only the engine knows what type or collation it gives these, from those of all inputs.
+        let is_resolved = |column: &ColumnId| {
+            let data_type = self.columns.get(*column).data_type;
+            data_type.is_opaque() || *data_type == DataType::derived_text()
+        };
+        let resolved: ColumnSet = set.columns.iter().copied().filter(is_resolved).collect();
         let (below, above) = filter::split(conjuncts, |conjunct| {
-            set.is_union_all()
+            let holds_below = set.is_union_all()
                 || (respects_equality(conjunct)
-                    && (set.kind == SetKind::Union || !conjunct.can_fail()))
+                    && (set.kind == SetKind::Union || !conjunct.can_fail()));
+            holds_below && !conjunct.columns().intersects(&resolved)
         });
         let wanted = with_columns_of(needed, &above);
         let live = |columns: &[ColumnId]| -> Vec<ColumnId> {

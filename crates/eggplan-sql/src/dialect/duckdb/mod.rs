@@ -3,6 +3,7 @@
 mod aggregate;
 mod cast;
 mod function;
+mod read;
 
 use eggplan_ir::{
     Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind,

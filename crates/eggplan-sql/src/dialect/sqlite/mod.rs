@@ -11,6 +11,7 @@ mod function;
 mod lateral;
 mod like;
 mod number;
+mod read;
 
 use std::sync::Arc;
 

@@ -5,8 +5,10 @@ use eggplan_ir::{
     Volatility,
 };
 
+use sqlparser::ast::Ident;
+
 use super::Callee;
-use crate::binder::context::Context;
+use crate::binder::Context;
 use crate::error::Result;
 use crate::names::suggest;
 use crate::{SqlError, types};
@@ -17,7 +19,7 @@ const LOCAL: [&str; 6] = ["ascii", "greatest", "least", "lower", "octet_length",
 const SEE_PADDING: [&str; 3] = ["concat", "concat_ws", "octet_length"];
 
 /// Whether the name is a call even without brackets.
-pub(in crate::binder) fn is_keyword_function(name: &str) -> bool {
+fn is_keyword_function(name: &str) -> bool {
     [
         "current_catalog",
         "current_role",
@@ -32,11 +34,17 @@ pub(in crate::binder) fn is_keyword_function(name: &str) -> bool {
 }
 
 impl Context<'_> {
-    pub(in crate::binder) fn postgres_function(
-        &self,
-        callee: &Callee,
-        mut values: Vec<Expr>,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_name(&self, parts: &[Ident]) -> Result<Expr> {
+        match (self.find_column(parts)?, parts) {
+            (Some((column, _)), _) => Ok(self.columns.expr(column)),
+            (None, [Ident { value, quote_style: None, .. }]) if is_keyword_function(value) => {
+                self.postgres_function(&Callee::named(&value.to_ascii_lowercase()), Vec::new())
+            }
+            (None, _) => Err(self.unknown_column(parts)),
+        }
+    }
+
+    pub(crate) fn postgres_function(&self, callee: &Callee, mut values: Vec<Expr>) -> Result<Expr> {
         match (callee.name.as_str(), values.len()) {
             (name, 0) if is_keyword_function(name) => {
                 let function = ScalarFunction::new(name, DataType::opaque());
@@ -179,7 +187,7 @@ impl Context<'_> {
     }
 
     /// `EXTRACT(unit FROM value)`.
-    pub(in crate::binder) fn extract(&self, unit: &str, value: Expr) -> Result<Expr> {
+    pub(crate) fn extract(&self, unit: &str, value: Expr) -> Result<Expr> {
         let values = [Expr::literal(time_unit(unit)?), value];
         let granted = self.granted_function("date_part", values.to_vec())?;
         Ok(granted.unwrap_or_else(|| {
@@ -219,7 +227,7 @@ fn canonical_name(name: &str) -> &str {
 }
 
 /// The one spelling of a unit of time: singular, in lower case.
-pub(in crate::binder) fn time_unit(written: &str) -> Result<&'static str> {
+pub(crate) fn time_unit(written: &str) -> Result<&'static str> {
     const UNITS: &str = "millennium century decade year isoyear quarter month week day dow isodow \
         doy hour minute second millisecond microsecond epoch julian timezone";
     let lower = written.trim().to_ascii_lowercase();

@@ -14,12 +14,12 @@ use crate::error::Result;
 use crate::types::{dynamic, sqlite_type};
 
 /// Every integer has 64 bits.
-pub(crate) fn integer(number: i64) -> Expr {
+pub(super) fn integer(number: i64) -> Expr {
     Expr::new(ExprKind::Literal(number.into()), DataType::Int64)
 }
 
 /// A constant that is no integer of 64 bits, unless it is hexadecimal: `0xffffffffffffffff` is -1.
-pub(crate) fn large_or_real(written: &str) -> Result<Expr> {
+pub(super) fn large_or_real(written: &str) -> Result<Expr> {
     let hexadecimal = written
         .to_ascii_lowercase()
         .strip_prefix("0x")
@@ -44,7 +44,7 @@ pub(super) fn own_function(name: &str, result: DataType, nulls: NullBehavior) ->
 }
 
 /// The same value, with no type that eggplan could reason from.
-pub(crate) fn native(value: Expr) -> Expr {
+pub(super) fn native(value: Expr) -> Expr {
     if *value.data_type() == dynamic() {
         return value;
     }
@@ -81,7 +81,7 @@ pub(super) fn without_booleans(value: Expr) -> Result<Expr> {
     }
 }
 
-pub(crate) fn truth(value: Expr) -> Result<Expr> {
+pub(super) fn truth(value: Expr) -> Result<Expr> {
     let value = typed_parameter(value)?;
     Ok(match value.data_type() {
         DataType::Unknown | DataType::Boolean => value.convert(&DataType::Boolean)?,
@@ -91,7 +91,7 @@ pub(crate) fn truth(value: Expr) -> Result<Expr> {
     })
 }
 
-pub(crate) fn numeric(value: Expr) -> Result<Expr> {
+pub(super) fn numeric(value: Expr) -> Result<Expr> {
     let value = without_booleans(value)?;
     Ok(match value.data_type() {
         DataType::Unknown => value.convert(&DataType::Int64)?,
@@ -100,7 +100,7 @@ pub(crate) fn numeric(value: Expr) -> Result<Expr> {
     })
 }
 
-pub(crate) fn textual(value: Expr) -> Result<Expr> {
+pub(super) fn textual(value: Expr) -> Result<Expr> {
     let value = without_booleans(value)?;
     Ok(match value.data_type() {
         DataType::Text | DataType::Other(_) => value,
@@ -110,7 +110,7 @@ pub(crate) fn textual(value: Expr) -> Result<Expr> {
     })
 }
 
-pub(crate) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
+pub(super) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
     let function = Functions::builtin().scalar("||").ok_or_else(|| SqlError::unsupported("||"))?;
     let collation = collation::passed_on(&[a.clone(), b.clone()]);
     let call = ExprKind::Call(function.clone(), vec![textual(a)?, textual(b)?]);
@@ -118,7 +118,7 @@ pub(crate) fn concatenate(a: Expr, b: Expr) -> Result<Expr> {
 }
 
 /// `+value`, which is the value without its affinity.
-pub(crate) fn plus(value: Expr) -> Expr {
+pub(super) fn plus(value: Expr) -> Expr {
     if value.as_literal().is_some() || *value.data_type() == DataType::Unknown {
         return value;
     }
@@ -133,7 +133,7 @@ pub(super) fn plus_operand(value: &Expr) -> Option<&Expr> {
     (always.as_literal() == Some(&Value::Boolean(true))).then_some(operand)
 }
 
-pub(crate) fn minus(value: Expr) -> Result<Expr> {
+pub(super) fn minus(value: Expr) -> Result<Expr> {
     match numeric(value)? {
         loose if is_native(&loose) => {
             Ok(own_function("-", dynamic(), NullBehavior::Strict).coerced_call(vec![loose])?)
@@ -143,11 +143,11 @@ pub(crate) fn minus(value: Expr) -> Result<Expr> {
 }
 
 /// `&`, `|`, `<<`, `>>` or `~`, which make integers of any operands.
-pub(crate) fn bitwise(symbol: &str, operands: Vec<Expr>) -> Result<Expr> {
+pub(super) fn bitwise(symbol: &str, operands: Vec<Expr>) -> Result<Expr> {
     Ok(own_function(symbol, DataType::Int64, NullBehavior::Propagates).coerced_call(operands)?)
 }
 
-pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
+pub(super) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
     let (a, mut b) = (numeric(a)?, numeric(b)?);
     let types = [a.data_type(), b.data_type()];
     let divides = matches!(op, ArithmeticOp::Divide | ArithmeticOp::Remainder);
@@ -171,7 +171,7 @@ pub(crate) fn arithmetic(a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
 }
 
 /// Gives the values one type without changing any of them.
-pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
+pub(super) fn unify(values: &mut [Expr]) -> Result<DataType> {
     let is_null = |value: &Expr| value.as_literal() == Some(&Value::Null);
     let all = |values: &[Expr], test: &dyn Fn(&DataType) -> bool| {
         values.iter().all(|v| is_null(v) || test(v.data_type()))
@@ -206,7 +206,7 @@ pub(crate) fn unify(values: &mut [Expr]) -> Result<DataType> {
 }
 
 /// Makes dynamic each of `types` that would change its value, and tells whether there was one.
-pub(crate) fn widen(types: &mut [DataType], values: &[Expr]) -> bool {
+pub(super) fn widen(types: &mut [DataType], values: &[Expr]) -> bool {
     let holds = |target: &DataType, value: &Expr| {
         *target == dynamic()
             || value.data_type() == target
@@ -218,7 +218,7 @@ pub(crate) fn widen(types: &mut [DataType], values: &[Expr]) -> bool {
 
 /// A cast that SQLite evaluates. Even one to the operand's own type stays: it gives an affinity,
 /// makes text of a blob in a `TEXT` column, and makes an integer of a product that overflowed.
-pub(crate) fn cast(value: Expr, declared: &str) -> Result<Expr> {
+pub(super) fn cast(value: Expr, declared: &str) -> Result<Expr> {
     let value = without_booleans(value)?;
     let is_whole = value.data_type().is_integer() && !value.columns().is_empty();
     let target = match sqlite_type(declared) {

@@ -9,7 +9,7 @@ use super::collation::{self, without_collation};
 use super::values::{
     concatenate, hidden, is_native, native, numeric, own_function, plus, textual, truth, unify,
 };
-use crate::binder::context::Context;
+use crate::binder::Context;
 use crate::error::Result;
 use crate::types::dynamic;
 
@@ -26,11 +26,7 @@ const ANY: &str = "->> abs atanh ceil ceiling cosh exp floor json_extract max mi
     randomblob replace sinh substr trunc unhex unixepoch zeroblob";
 
 impl Context<'_> {
-    pub(in crate::binder) fn sqlite_function(
-        &mut self,
-        name: &str,
-        mut values: Vec<Expr>,
-    ) -> Result<Expr> {
+    pub(super) fn sqlite_function(&mut self, name: &str, mut values: Vec<Expr>) -> Result<Expr> {
         let all_text = values.iter().all(|value| *value.data_type() == DataType::Text);
         let positive =
             |value: &Expr| matches!(value.as_literal(), Some(Value::Integer(1..=1_000_000)));
@@ -79,11 +75,7 @@ impl Context<'_> {
 
     /// JSON that comes out of a subquery is plain text, which `json_array(doc)` puts in quotes. It
     /// must stay so when the subquery is merged into the query.
-    pub(in crate::binder) fn as_json_arguments(
-        &self,
-        name: &str,
-        values: Vec<Expr>,
-    ) -> Result<Vec<Expr>> {
+    pub(super) fn as_json_arguments(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
         const EMBEDDING: &str = "json_array json_group_array json_group_object json_insert \
             json_object json_quote json_replace json_set";
         if !EMBEDDING.split(' ').any(|each| each == name) {
@@ -160,11 +152,11 @@ fn reads_clock(values: &[Expr]) -> bool {
     values.is_empty() || values.iter().any(|value| value.contains(&mut names_clock))
 }
 
-pub(in crate::binder) fn own_aggregate(name: &str) -> AggregateFunction {
+pub(super) fn own_aggregate(name: &str) -> AggregateFunction {
     AggregateFunction::new(name, if name == "total" { DataType::Float64 } else { DataType::Text })
 }
 
-pub(in crate::binder) fn aggregate_arguments(
+pub(super) fn aggregate_arguments(
     builtin: BuiltinAggregate,
     values: Vec<Expr>,
 ) -> Result<Vec<Expr>> {
@@ -184,7 +176,7 @@ pub(in crate::binder) fn aggregate_arguments(
 }
 
 /// A sum of integers is an integer, and an average is a real.
-pub(in crate::binder) fn aggregate_type(call: &AggregateCall) -> DataType {
+pub(super) fn aggregate_type(call: &AggregateCall) -> DataType {
     use BuiltinAggregate::*;
     let Some(argument) = call.arguments.first() else { return call.data_type.clone() };
     match call.builtin() {

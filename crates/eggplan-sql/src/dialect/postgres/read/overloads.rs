@@ -1,17 +1,18 @@
 //! Which of the server's functions or operators a call may mean, and what they all grant.
 
 use eggplan_ir::{
-    AggregateFunction, DataType, Expr, ExprKind, Name, NullBehavior, Overload, OverloadKind,
-    ScalarFunction, Server, Volatility,
+    AggregateCall, AggregateFunction, DataType, Expr, ExprKind, Name, NullBehavior, Overload,
+    OverloadKind, ScalarFunction, Server, Volatility,
 };
 use sqlparser::ast::ObjectName;
 
-use crate::binder::context::Context;
+use crate::binder::Context;
 use crate::error::Result;
+use crate::names::lower_case;
 use crate::{SqlError, SqlErrorKind, types};
 
 /// What a call names.
-pub(in crate::binder) struct Callee {
+pub(crate) struct Callee {
     schema: Option<Name>,
     /// The name in the server's catalog, such as `~~`.
     pub(super) name: Name,
@@ -21,19 +22,20 @@ pub(in crate::binder) struct Callee {
 }
 
 impl Callee {
-    pub(in crate::binder) fn function(name: &ObjectName) -> Self {
+    pub(crate) fn function(name: &ObjectName) -> Self {
         let (schema, last) = types::schema_and_name(name).unwrap_or_default();
-        let sql = name.to_string();
-        let sql = if sql.contains('"') { sql } else { sql.to_ascii_lowercase() };
-        Self { schema, name: last, sql: sql.into(), is_operator: false }
+        let is_plain = schema.is_none()
+            && name.0.iter().all(|part| part.as_ident().is_some_and(|it| it.quote_style.is_none()));
+        let sql = if is_plain { last.clone() } else { name.to_string().into() };
+        Self { schema, name: last, sql, is_operator: false }
     }
 
     /// A function that SQL gives a syntax of its own.
-    pub(in crate::binder) fn named(name: &str) -> Self {
+    pub(crate) fn named(name: &str) -> Self {
         Self { is_operator: false, ..Self::operator(name) }
     }
 
-    pub(in crate::binder) fn operator(symbol: &str) -> Self {
+    pub(crate) fn operator(symbol: &str) -> Self {
         Self { schema: None, name: symbol.into(), sql: symbol.into(), is_operator: true }
     }
 
@@ -50,6 +52,14 @@ impl Callee {
     /// The same, in a syntax that calls it, as `IN` does `=`.
     pub(super) fn written(self, sql: &str) -> Self {
         Self { sql: sql.into(), ..self }
+    }
+
+    /// The name in lower case, with any schema but `pg_catalog`, as an embedder registers it.
+    pub(crate) fn folded(&self) -> Name {
+        match self.schema.as_ref().filter(|schema| *schema != "pg_catalog") {
+            Some(schema) => lower_case(&format!("{schema}.{}", self.name)),
+            None => lower_case(&self.name),
+        }
     }
 
     fn reaches(&self, overload: &Overload) -> bool {
@@ -77,7 +87,7 @@ impl Callee {
 }
 
 impl Context<'_> {
-    pub(in crate::binder) fn server(&self) -> &Server {
+    pub(crate) fn server(&self) -> &Server {
         self.catalog.functions().server()
     }
 
@@ -122,27 +132,27 @@ impl Context<'_> {
     }
 
     /// The aggregate that the server will choose for these arguments.
-    pub(in crate::binder) fn carried_aggregate(
+    pub(crate) fn carried_aggregate(
         &self,
         callee: &Callee,
         values: &[Expr],
-    ) -> Result<(AggregateFunction, Vec<Expr>)> {
+    ) -> Result<AggregateCall> {
         let values: Vec<_> = values.iter().map(|value| self.as_written(value)).collect();
         let found = self.candidates(callee, &values, OverloadKind::Aggregate)?;
         let result = self.result_of(&found, &values).unwrap_or_else(DataType::opaque);
-        Ok((AggregateFunction::new(callee.sql.clone(), result), self.left_to_server(&values)))
+        Ok(AggregateFunction::new(callee.sql.clone(), result).call(self.left_to_server(&values)))
     }
 
     /// Whether the server has aggregates of this name that take so many arguments, if it has
     /// anything that does.
-    pub(in crate::binder) fn is_aggregate(&self, callee: &Callee, count: usize) -> Option<bool> {
+    pub(crate) fn is_aggregate(&self, callee: &Callee, count: usize) -> Option<bool> {
         let mut found = self.reachable(callee).filter(|each| takes(each, count)).peekable();
         found.peek()?;
         Some(found.all(|each| each.kind == OverloadKind::Aggregate))
     }
 
     /// What `granted` makes of the call, or `None` if it is for the server to resolve.
-    pub(in crate::binder) fn unless_overloaded<T>(
+    pub(crate) fn unless_overloaded<T>(
         &self,
         callee: &Callee,
         values: &[Expr],

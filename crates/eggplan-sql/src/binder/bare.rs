@@ -1,19 +1,4 @@
-//! Reads SQL as SQLite does, where that differs from the IR's meaning.
-//!
-//! Where the types settle what SQLite will do, the IR says so in its own terms. Elsewhere the
-//! value gets one of the engine's own types, and is carried through for SQLite to evaluate.
-//!
-//! Those types are `any`, and `numeric` for what has been through numeric affinity. Two values of
-//! one type compare without a conversion. A column's may end in a collation: `any collate NOCASE`.
-
-mod affinity;
-mod collation;
-mod comparison;
-mod compound;
-mod constants;
-mod functions;
-mod names;
-mod values;
+//! Columns that are neither grouped nor aggregated, where the engine allows them.
 
 use eggplan_ir::{
     AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Direction, Expr, Name, Op, Rel, SortKey,
@@ -21,13 +6,6 @@ use eggplan_ir::{
 };
 use hashbrown::HashMap;
 
-pub(super) use self::affinity::{follow, has_affinity, note_computed};
-pub(super) use self::collation::{as_selected, collate, stated_in, without_collation};
-pub(super) use self::comparison::{compare, make_comparable};
-pub(super) use self::constants::convert_constants;
-pub(super) use self::functions::{aggregate_arguments, aggregate_type, own_aggregate};
-pub(crate) use self::names::make_distinct;
-pub(super) use self::values::*;
 use super::context::Context;
 
 impl Context<'_> {

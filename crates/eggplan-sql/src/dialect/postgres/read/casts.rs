@@ -1,12 +1,12 @@
 //! Casts and collations, and the one type that several values are given.
 
-use eggplan_ir::{DataType, Expr, ExprKind, NullBehavior, OwnType};
+use eggplan_ir::{DataType, Expr, ExprKind, NullBehavior, Op, OwnType, Rel};
 use hashbrown::HashMap;
 use sqlparser::ast;
 
 use super::overloads::alike;
-use crate::binder::context::Context;
-use crate::binder::literal::interval_to;
+use crate::binder::Context;
+use crate::binder::interval_to;
 use crate::error::Result;
 use crate::{SqlError, types};
 
@@ -15,7 +15,7 @@ use crate::{SqlError, types};
 /// To eggplan `'a'`, `'a'::text` and `'a'::varchar` are one constant. To the server they are three:
 /// a `char(n)` ignores trailing blanks in the first and the last, and not in the second.
 #[derive(Default)]
-pub(in crate::binder) struct Spellings(HashMap<*const ExprKind, (Expr, Spelling)>);
+pub(crate) struct Spellings(HashMap<*const ExprKind, (Expr, Spelling)>);
 
 #[derive(Clone, Copy)]
 pub(super) enum Spelling {
@@ -41,24 +41,34 @@ fn hidden(value: Expr) -> Expr {
     value.cast(DataType::opaque())
 }
 
+/// An output of `operand` that states its `COLLATE` again, to outrank a set operation's other inputs.
+pub(crate) fn with_stated_collation(value: Expr, operand: &Rel) -> Expr {
+    let is_stated = |column| matches!(operand.op(), Op::Project(project) if project.definition(column).is_some_and(Expr::states_collation));
+    match value
+        .as_column()
+        .filter(|_| value.data_type().is_text() && !value.data_type().is_default_text())
+    {
+        Some(column) if is_stated(column) => {
+            Expr::new(ExprKind::Cast(value.clone()), value.data_type().clone())
+        }
+        _ => value,
+    }
+}
+
 fn varchar() -> DataType {
     DataType::other("varchar")
 }
 
 impl Context<'_> {
     /// A use of a parameter as a value. One that is a `varchar` is text to eggplan.
-    pub(in crate::binder) fn parameter_value(&mut self, parameter: Expr) -> Expr {
+    pub(crate) fn parameter_value(&mut self, parameter: Expr) -> Expr {
         if *parameter.data_type() != varchar() {
             return parameter;
         }
         self.spellings.note(&parameter.cast(DataType::Text), Spelling::Varchar)
     }
 
-    pub(in crate::binder) fn postgres_cast(
-        &mut self,
-        value: Expr,
-        written: &ast::DataType,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_cast(&mut self, value: Expr, written: &ast::DataType) -> Result<Expr> {
         match written {
             ast::DataType::Interval { fields: Some(field), precision: None }
                 if value.is_untyped() =>
@@ -186,11 +196,11 @@ impl Context<'_> {
     }
 
     /// Makes `value` a cast to text, as the items of `ARRAY['a', 'b']` are.
-    pub(in crate::binder) fn spell_as_text(&mut self, value: &Expr) -> Expr {
+    pub(crate) fn spell_as_text(&mut self, value: &Expr) -> Expr {
         self.spellings.note(value, Spelling::Text)
     }
 
-    pub(in crate::binder) fn postgres_unify(&self, values: &mut [Expr]) -> Result<DataType> {
+    pub(crate) fn postgres_unify(&self, values: &mut [Expr]) -> Result<DataType> {
         if !values.iter().any(|value| value.data_type().is_other()) {
             return Ok(Expr::unify(values)?);
         }
@@ -216,11 +226,7 @@ impl Context<'_> {
         Ok(target)
     }
 
-    pub(in crate::binder) fn postgres_collate(
-        &self,
-        value: Expr,
-        name: &ast::ObjectName,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_collate(&self, value: Expr, name: &ast::ObjectName) -> Result<Expr> {
         if value.data_type().is_other() && self.server().text.is_some() {
             return Ok(self
                 .collate_on_server(&value, &types::under(&DataType::Text, name, self.server())?));

@@ -7,11 +7,11 @@ use eggplan_ir::{ColumnId, DataType, Expr, ExprKind, Op, Output, Rel};
 
 use super::collation::{self, selected};
 use super::values::hidden;
-use crate::binder::context::Context;
+use crate::binder::Context;
 
 impl Context<'_> {
     /// An output of `operand`, which is marked as no column if it has no collation.
-    pub(in crate::binder) fn as_operand(&self, value: Expr, operand: &Rel) -> Expr {
+    pub(super) fn as_operand(&self, value: Expr, operand: &Rel) -> Expr {
         let Some(column) = value.as_column() else { return value };
         let is_rowid = self.columns.get(column).origin.is_some_and(|origin| {
             let mut clustered = origin.table.indexes.iter().filter(|index| index.clustered);
@@ -25,7 +25,7 @@ impl Context<'_> {
     }
 
     /// `rel`, with outputs that no longer have a collation that came from a later operand.
-    pub(in crate::binder) fn as_table(&mut self, rel: Rel, outputs: &mut [Output]) -> Rel {
+    pub(super) fn as_table(&mut self, rel: Rel, outputs: &mut [Output]) -> Rel {
         let mut computed = Vec::new();
         for output in outputs {
             let value = self.columns.expr(output.column);

@@ -6,15 +6,15 @@ use sqlparser::ast::{self, Ident, SelectItem};
 use sqlparser::tokenizer::{Span, Token};
 
 use crate::SqlError;
-use crate::binder::context::Context;
-use crate::binder::scope::Source;
+use crate::binder::Context;
+use crate::binder::Source;
 use crate::error::Result;
 use crate::names::lower_case;
 use crate::parse::is_word;
 
 impl<'a> Context<'a> {
     /// The select item with this alias, unless `FROM` has a column of that name.
-    pub(in crate::binder) fn sqlite_alias(&mut self, name: &Ident) -> Result<Option<Expr>> {
+    pub(super) fn sqlite_alias(&mut self, name: &Ident) -> Result<Option<Expr>> {
         let name = self.written(name);
         let aliased = self.frame.aliases.iter().find_map(|item| match item {
             SelectItem::ExprWithAlias { expr, alias } if name.matches(&alias.value, true) => {
@@ -33,7 +33,7 @@ impl<'a> Context<'a> {
     }
 
     /// What a name that is no column means.
-    pub(in crate::binder) fn sqlite_name(&mut self, parts: &[Ident]) -> Result<Expr> {
+    pub(super) fn sqlite_name(&mut self, parts: &[Ident]) -> Result<Expr> {
         let is_rowid =
             |name: &Ident| ["rowid", "oid", "_rowid_"].contains(&&*lower_case(&name.value));
         match parts {
@@ -68,7 +68,7 @@ impl<'a> Context<'a> {
     }
 
     /// The text of each select item, which is its name in SQLite. Other dialects get none.
-    pub(in crate::binder) fn item_texts(&self, select: &ast::Select) -> Vec<&'a str> {
+    pub(crate) fn item_texts(&self, select: &ast::Select) -> Vec<&'a str> {
         const ENDS: [&str; 10] = [
             "from",
             "where",
@@ -117,7 +117,7 @@ impl<'a> Context<'a> {
 }
 
 /// Numbers the repeats among a subquery's column names.
-pub(crate) fn make_distinct(outputs: &mut [Output]) {
+pub(super) fn make_distinct(outputs: &mut [Output]) {
     let mut taken = HashSet::new();
     let mut repeats = 0;
     for output in outputs {

@@ -13,7 +13,7 @@ use super::affinity::Affinity;
 use super::values::is_native;
 use crate::types::dynamic;
 
-pub(crate) fn convert_constants(rel: Rel, computed: &ColumnSet) -> Rel {
+pub(super) fn convert_constants(rel: Rel, computed: &ColumnSet) -> Rel {
     let mut converting = ColumnSet::new();
     for part in rel.walk() {
         part.op().for_each_expr(|expr| {

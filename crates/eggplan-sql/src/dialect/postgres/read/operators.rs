@@ -8,8 +8,8 @@ use sqlparser::ast::BinaryOperator;
 
 use super::Callee;
 use super::padding::ignores_padding;
-use crate::binder::context::Context;
-use crate::binder::expr::negate_if;
+use crate::binder::Context;
+use crate::binder::negate_if;
 use crate::error::Result;
 use crate::{SqlError, types};
 
@@ -23,12 +23,7 @@ fn is_moment(value: &Expr) -> bool {
 }
 
 impl Context<'_> {
-    pub(in crate::binder) fn postgres_compare(
-        &self,
-        a: Expr,
-        op: CompareOp,
-        b: Expr,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_compare(&self, a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
         let callee = match op.is_strict() {
             true => Callee::operator(op.symbol()),
             false => Callee::operator("=").written(op.symbol()),
@@ -78,11 +73,7 @@ impl Context<'_> {
     }
 
     /// `value IN (items)`, unless it is the `OR` of comparisons that differ in type.
-    pub(in crate::binder) fn postgres_in_list(
-        &self,
-        value: &Expr,
-        items: &[Expr],
-    ) -> Result<Option<Expr>> {
+    pub(crate) fn postgres_in_list(&self, value: &Expr, items: &[Expr]) -> Result<Option<Expr>> {
         let callee = Callee::operator("=").written("IN");
         let mut operands: Vec<_> = std::iter::once(value).chain(items).cloned().collect();
         let mut is_usual = true;
@@ -139,7 +130,7 @@ impl Context<'_> {
 
     /// A composite whose fields are all NULL `IS NULL`, and one with some is neither that nor
     /// `IS NOT NULL`.
-    pub(in crate::binder) fn postgres_is_null(&self, value: Expr, negated: bool) -> Expr {
+    pub(crate) fn postgres_is_null(&self, value: Expr, negated: bool) -> Expr {
         if !value.data_type().is_opaque() {
             return negate_if(negated, value.is_null());
         }
@@ -147,12 +138,7 @@ impl Context<'_> {
         self.carried_syntax(sql, &[value], DataType::Boolean, NullBehavior::NeverNull, false)
     }
 
-    pub(in crate::binder) fn postgres_arithmetic(
-        &self,
-        a: Expr,
-        op: ArithmeticOp,
-        b: Expr,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_arithmetic(&self, a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
         let operands = [a, b];
         self.resolve(&Callee::operator(op.symbol()), &operands, || {
             let [a, b] = operands.clone();
@@ -169,7 +155,7 @@ impl Context<'_> {
         })
     }
 
-    pub(in crate::binder) fn postgres_prefix(&self, symbol: &str, value: Expr) -> Result<Expr> {
+    pub(crate) fn postgres_prefix(&self, symbol: &str, value: Expr) -> Result<Expr> {
         self.resolve(&Callee::operator(symbol), std::slice::from_ref(&value), || {
             let value = match value.data_type() {
                 DataType::Other(_) => return Ok(None),
@@ -191,12 +177,7 @@ impl Context<'_> {
     }
 
     /// An operator that is neither a comparison nor arithmetic.
-    pub(in crate::binder) fn postgres_infix(
-        &self,
-        a: Expr,
-        op: &BinaryOperator,
-        b: Expr,
-    ) -> Result<Expr> {
+    pub(crate) fn postgres_infix(&self, a: Expr, op: &BinaryOperator, b: Expr) -> Result<Expr> {
         use BinaryOperator::*;
         let (symbol, operands) = (op.to_string(), [a, b]);
         let function = match op {
@@ -227,7 +208,7 @@ impl Context<'_> {
         })
     }
 
-    pub(in crate::binder) fn postgres_like(
+    pub(crate) fn postgres_like(
         &self,
         value: Expr,
         pattern: Expr,

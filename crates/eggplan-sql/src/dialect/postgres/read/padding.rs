@@ -3,7 +3,7 @@
 use eggplan_ir::{Expr, Value};
 
 use super::casts::Spelling;
-use crate::binder::context::Context;
+use crate::binder::Context;
 use crate::error::Result;
 
 impl Context<'_> {

@@ -21,7 +21,7 @@ pub(super) fn of_type(data_type: &DataType) -> DataType {
 }
 
 /// `value COLLATE collation`. The cast stays even where it changes no type, to outrank a column.
-pub(crate) fn collate(value: Expr, collation: DataType) -> Result<Expr> {
+pub(super) fn collate(value: Expr, collation: DataType) -> Result<Expr> {
     let value = without_booleans(value)?;
     let name = match &collation {
         DataType::Collated(collation) => &*collation.name,
@@ -105,7 +105,7 @@ pub(super) fn stating(value: Expr, collation: &DataType) -> Expr {
 /// The result of `CASE`, an aggregate or a subquery does not have the collation of its column.
 ///
 /// A `CASE` without branches marks the value as no column. The normalizer removes it.
-pub(crate) fn without_collation(value: Expr) -> Expr {
+pub(super) fn without_collation(value: Expr) -> Expr {
     if explicit(&value).is_some() || implicit(&value).is_none() {
         return value;
     }
@@ -127,7 +127,7 @@ pub(super) fn selected(column: ColumnId, mut query: &Rel) -> Option<&Expr> {
 }
 
 /// A column of a subquery after `IN`, whose `COLLATE` outranks the column before it.
-pub(crate) fn as_selected(column: Expr, subquery: &Rel) -> Result<Expr> {
+pub(super) fn as_selected(column: Expr, subquery: &Rel) -> Result<Expr> {
     match column.as_column().and_then(|id| explicit(selected(id, subquery)?)) {
         Some(collation) => collate(column, collation),
         None => Ok(column),
@@ -135,7 +135,7 @@ pub(crate) fn as_selected(column: Expr, subquery: &Rel) -> Result<Expr> {
 }
 
 /// The `COLLATE` that an aggregate's result takes from its arguments.
-pub(crate) fn stated_in(call: &AggregateCall) -> Option<DataType> {
+pub(super) fn stated_in(call: &AggregateCall) -> Option<DataType> {
     call.arguments.iter().find_map(explicit).filter(|_| !call.data_type.is_number())
 }
 

@@ -15,14 +15,14 @@ use smallvec::SmallVec;
 use super::affinity::{Affinity, affinity, may_gain_affinity};
 use super::collation::{self, is_collated};
 use super::values::{hidden, is_native, truth, without_booleans};
-use crate::binder::expr::negate_if;
+use crate::binder::negate_if;
 use crate::error::Result;
 use crate::types::dynamic;
 
 /// Numbers below this are the same as integers and as reals.
 const EXACT: f64 = 1e15;
 
-pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr, computed: &ColumnSet) -> Result<Expr> {
+pub(super) fn compare(a: Expr, op: CompareOp, b: Expr, computed: &ColumnSet) -> Result<Expr> {
     // `x IS TRUE` asks for the truth of `x`, not whether it is 1.
     if let (false, Some(Value::Boolean(holds))) = (op.is_strict(), b.as_literal()) {
         let test = negate_if(!holds, truth(a)?).is_true();
@@ -35,7 +35,7 @@ pub(crate) fn compare(a: Expr, op: CompareOp, b: Expr, computed: &ColumnSet) -> 
 }
 
 /// Prepares the first of `items` to be sought among the others.
-pub(crate) fn make_comparable(items: &mut [Expr], computed: &ColumnSet) -> Result<()> {
+pub(super) fn make_comparable(items: &mut [Expr], computed: &ColumnSet) -> Result<()> {
     prepare(items, 1, computed)
 }
 

@@ -46,12 +46,12 @@ pub(super) fn affinity(mut value: &Expr, computed: &ColumnSet) -> Option<Affinit
     Some(Affinity::of(value.data_type()))
 }
 
-pub(crate) fn has_affinity(value: &Expr, computed: &ColumnSet) -> bool {
+pub(super) fn has_affinity(value: &Expr, computed: &ColumnSet) -> bool {
     affinity(value, computed).is_some()
 }
 
 /// Adds the columns without affinity of a plan that was bound earlier, as a view's is.
-pub(crate) fn note_computed(rel: &Rel, computed: &mut ColumnSet) {
+pub(super) fn note_computed(rel: &Rel, computed: &mut ColumnSet) {
     for (position, input) in rel.inputs().iter().enumerate() {
         with_stack(|| note_computed(input, computed));
         // A union's columns take after its first input's, and a later round reads them.
@@ -75,7 +75,7 @@ pub(crate) fn note_computed(rel: &Rel, computed: &mut ColumnSet) {
 }
 
 /// Notes that each column has an affinity only if its source does.
-pub(crate) fn follow(pairs: impl Iterator<Item = (ColumnId, ColumnId)>, computed: &mut ColumnSet) {
+fn follow(pairs: impl Iterator<Item = (ColumnId, ColumnId)>, computed: &mut ColumnSet) {
     for (column, source) in pairs {
         computed.extend(computed.contains(source).then_some(column));
     }
