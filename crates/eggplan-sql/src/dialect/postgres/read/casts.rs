@@ -111,7 +111,10 @@ impl Context<'_> {
         let mut text = match value.as_column().and(self.padding(&value)) {
             // The column itself would get its padding back in the result.
             Some(_) => self.builtin("rtrim", vec![value])?,
-            None if is_new_parameter && *written != ast::DataType::Text && self.server().text.is_some() => {
+            None if is_new_parameter
+                && *written != ast::DataType::Text
+                && self.server().text.is_some() =>
+            {
                 self.as_text(value.convert(&varchar())?)?
             }
             None => self.as_text(value)?,
