@@ -102,6 +102,10 @@ impl Expr {
     /// The expression as a `target`, if it converts without being asked.
     pub fn coerce(self, target: &DataType) -> Result<Expr, TypeError> {
         let source = self.data_type();
+        // A cast would state a collation, which the text keeps as it is.
+        if source.is_text() && *target == DataType::Text {
+            return Ok(self);
+        }
         let widens = || {
             source.common(target).as_ref() == Some(target) || (source.is_text() && target.is_text())
         };

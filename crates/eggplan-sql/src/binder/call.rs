@@ -111,7 +111,12 @@ impl<'a> Context<'a> {
             }
             _ => return Err(SqlError::unsupported(form_name(written))),
         };
-        self.scalar(&Callee::named(name), values)
+        let is_plain_call =
+            matches!(written, Ceil { .. } | Floor { .. } | Substring { special: true, .. });
+        self.scalar(
+            &if is_plain_call { Callee::named(name) } else { Callee::builtin(name) },
+            values,
+        )
     }
 }
 

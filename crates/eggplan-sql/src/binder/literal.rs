@@ -3,7 +3,7 @@
 use eggplan_ir::{ArithmeticOp, DataType, Expr, Interval, Value};
 use sqlparser::ast;
 
-use super::context::Context;
+use super::context::{Context, refuse};
 use crate::SqlError;
 use crate::dialect::postgres::read::time_unit;
 use crate::error::Result;
@@ -58,9 +58,13 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn interval(&mut self, interval: &'a ast::Interval) -> Result<Expr> {
-        if interval.last_field.is_some() || interval.fractional_seconds_precision.is_some() {
-            return Err(SqlError::unsupported("an interval with a range of fields"));
-        }
+        refuse(&[
+            (interval.last_field.is_some(), "an interval with a range of fields"),
+            (
+                interval.leading_precision.or(interval.fractional_seconds_precision).is_some(),
+                "an interval with a precision",
+            ),
+        ])?;
         let value = self.expr(&interval.value)?;
         let Some(field) = &interval.leading_field else {
             return Ok(value.coerce(&DataType::Interval)?);

@@ -138,6 +138,9 @@ impl<'a> Context<'a> {
                     let Some(otherwise) = else_result else { break None };
                     otherwise
                 }
+                Subquery(query) if matches!(*query.body, ast::SetExpr::Values(_)) => {
+                    break Some("column1");
+                }
                 Subquery(query) => match first_item(&query.body) {
                     Some(SelectItem::ExprWithAlias { alias, .. }) => {
                         return self.written(alias).name;

@@ -24,8 +24,10 @@ impl<'a> Context<'a> {
         right: &'a ast::Expr,
     ) -> Result<Expr> {
         if row_items(left).is_none() && row_items(right).is_none() {
-            let (a, b) = (self.expr(left)?, self.expr(right)?);
-            return self.compare(a, op, b);
+            let operands = [self.expr(left)?, self.expr(right)?];
+            let carried = self.equals_null(&operands, op);
+            let [a, b] = operands;
+            return carried.map_or_else(|| self.compare(a, op, b), Ok);
         }
         let (a, b) = (self.row(left)?, self.row(right)?);
         self.compare_rows(a, op, b)

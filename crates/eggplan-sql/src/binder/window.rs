@@ -249,6 +249,15 @@ impl<'a> Context<'a> {
         unit: FrameUnit,
         order: &[(Expr, Direction)],
     ) -> Result<Expr> {
+        // sqlparser takes any quoted offset for an interval.
+        let written = match written {
+            ast::Expr::Interval(ast::Interval { value, leading_field: None, .. })
+                if order.first().is_some_and(|(key, _)| key.data_type().is_number()) =>
+            {
+                value
+            }
+            _ => written,
+        };
         let offset = self.standalone("a window's frame", written)?;
         let invalid = |message: &str| Err(SqlError::invalid(message).at(place(written)));
         let offset = match (unit, order) {

@@ -120,7 +120,7 @@ impl Context<'_> {
             None => self.as_text(value)?,
         };
         if let Some((length, _)) = limit {
-            text = self.builtin("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;
+            text = self.own_call("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;
         }
         let spelling = match written {
             _ if types::is_padded(written) => {

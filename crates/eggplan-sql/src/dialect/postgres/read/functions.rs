@@ -1,8 +1,8 @@
 //! The built-in functions, and the arguments on which each has its usual meaning.
 
 use eggplan_ir::{
-    ArithmeticOp, DataType, Expr, ExprKind, Functions, NullBehavior, ScalarFunction, Value,
-    Volatility,
+    ArithmeticOp, DataType, Expr, ExprKind, Functions, NullBehavior, Overload, ScalarFunction,
+    Value, Volatility,
 };
 
 use sqlparser::ast::Ident;
@@ -183,7 +183,19 @@ impl Context<'_> {
         if LOCAL.contains(&name) {
             self.in_locale(&mut values)?;
         }
-        self.builtin(name, values).map(Some)
+        self.own_call(name, values).map(Some)
+    }
+
+    /// A call of a built-in function that the query spelled otherwise, as `left` for a cast to
+    /// `varchar(2)`. It gets its schema if a function of the user's could answer to its name.
+    pub(super) fn own_call(&self, name: &str, values: Vec<Expr>) -> Result<Expr> {
+        let is_printed_by_name = name.starts_with(char::is_alphabetic) && name != "date_part";
+        if !is_printed_by_name || self.server().overloads(name).iter().all(Overload::is_builtin) {
+            return self.builtin(name, values);
+        }
+        self.resolve(&Callee::builtin(name), &values, || {
+            self.builtin(name, values.clone()).map(Some)
+        })
     }
 
     /// `EXTRACT(unit FROM value)`.
@@ -229,7 +241,8 @@ fn canonical_name(name: &str) -> &str {
 /// The one spelling of a unit of time: singular, in lower case.
 pub(crate) fn time_unit(written: &str) -> Result<&'static str> {
     const UNITS: &str = "millennium century decade year isoyear quarter month week day dow isodow \
-        doy hour minute second millisecond microsecond epoch julian timezone";
+        doy hour minute second millisecond microsecond epoch julian timezone timezone_hour \
+        timezone_minute";
     let lower = written.trim().to_ascii_lowercase();
     let singular = match lower.as_str() {
         "millennia" => "millennium",
@@ -244,8 +257,8 @@ pub(crate) fn time_unit(written: &str) -> Result<&'static str> {
         "h" | "hr" | "hrs" => "hour",
         "m" | "min" | "mins" => "minute",
         "s" | "sec" | "secs" => "second",
-        "ms" => "millisecond",
-        "us" => "microsecond",
+        "ms" | "msec" | "msecs" => "millisecond",
+        "us" | "usec" | "usecs" => "microsecond",
         other => other.strip_suffix('s').unwrap_or(other),
     };
     UNITS.split(' ').find(|unit| *unit == singular).ok_or_else(|| {

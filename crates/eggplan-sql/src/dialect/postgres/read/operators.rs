@@ -2,7 +2,7 @@
 
 use eggplan_ir::{
     ArithmeticOp, CompareOp, DataType, Expr, ExprKind, LetterCase, LikeOptions, NullBehavior,
-    ScalarFunction, Volatility,
+    ScalarFunction, Value, Volatility,
 };
 use sqlparser::ast::BinaryOperator;
 
@@ -39,6 +39,16 @@ impl Context<'_> {
             let [a, b] = operands;
             Ok(is_granted.then(|| a.compare(op, b)))
         })
+    }
+
+    /// `a = NULL` as it was written, since `transform_null_equals` makes it `a IS NULL`.
+    pub(crate) fn equals_null(&self, operands: &[Expr; 2], op: CompareOp) -> Option<Expr> {
+        let is_null = |operand: &Expr| {
+            operand.as_literal().is_some_and(Value::is_null) && operand.is_untyped()
+        };
+        (op == CompareOp::Eq && self.server().text.is_some() && operands.iter().any(is_null)).then(
+            || self.carried_syntax("=", operands, DataType::Boolean, NullBehavior::Unknown, true),
+        )
     }
 
     /// Converts the operands of a comparison, and tells whether one order compares them.

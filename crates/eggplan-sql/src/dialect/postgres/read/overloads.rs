@@ -30,9 +30,14 @@ impl Callee {
         Self { schema, name: last, sql, is_operator: false }
     }
 
-    /// A function that SQL gives a syntax of its own.
     pub(crate) fn named(name: &str) -> Self {
         Self { is_operator: false, ..Self::operator(name) }
+    }
+
+    /// `pg_catalog.name`, which is what `TRIM`, `POSITION` and their like stand for.
+    pub(crate) fn builtin(name: &str) -> Self {
+        let sql = eggplan_ir::smol_str::format_smolstr!("pg_catalog.{name}");
+        Self { schema: Some("pg_catalog".into()), sql, ..Self::named(name) }
     }
 
     pub(crate) fn operator(symbol: &str) -> Self {
