@@ -113,9 +113,7 @@ impl Types {
     pub(super) fn collated(&self, oid: Oid) -> DataType {
         match self.collations.get(&oid).or(self.collations.get(&DEFAULT_COLLATION)) {
             Some(Collation { schema, name, .. })
-                if self.by_bytes
-                    && schema == "pg_catalog"
-                    && (name == "default" || name == "C") =>
+                if self.by_bytes && schema == "pg_catalog" && name == "default" =>
             {
                 DataType::Text
             }

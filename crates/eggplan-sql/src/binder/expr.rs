@@ -19,14 +19,17 @@ impl<'a> Context<'a> {
                 let mark = self.parameters.mark();
                 let bound = with_stack(|| self.composite(written)).and_then(bounded);
 
-                bound.inspect(|expr| {
-                    if !self.syntax.dynamic_types {
-                        self.parameters.settle(mark, expr)
-                    }
-                })
+                bound.inspect(|expr| self.settle_parameters(mark, expr))
             }
         }
         .map_err(|error| if error.line().is_some() { error } else { error.at(place(written)) })
+    }
+
+    /// Notes the types that `expr` gave the parameters since `mark`, where each has only one.
+    pub(super) fn settle_parameters(&mut self, mark: usize, expr: &Expr) {
+        if !self.syntax.dynamic_types {
+            self.parameters.settle(mark, expr);
+        }
     }
 
     pub(super) fn exprs(

@@ -136,6 +136,7 @@ impl<'a> Context<'a> {
     ) -> Result<Option<Expr>> {
         let Some(written) = count else { return Ok(None) };
         let at = |error: SqlError| error.at(place(written));
+        let mark = self.parameters.mark();
         let (mut count, _) =
             self.within(Scope::default(), Clause::From, |this| this.standalone(clause, written))?;
         if !count.columns().is_empty() {
@@ -148,6 +149,7 @@ impl<'a> Context<'a> {
         if !count.data_type().is_integer() {
             count = count.convert(&DataType::Int64).map_err(|error| at(error.into()))?;
         }
+        self.settle_parameters(mark, &count);
         match count.evaluate(&|_| None) {
             Ok(Value::Integer(..0)) if self.syntax.negative_limit => Ok(None),
             Ok(Value::Integer(..0)) => Err(at(SqlError::invalid(format!("{clause} is negative")))),

@@ -76,7 +76,7 @@ impl Takes {
             _ if given.is_other() => given.clone(),
             (Self::Text | Self::Printable, T::Text | T::Collated(_)) => given.clone(),
             (Self::Text, T::Unknown) | (Self::Printable, _) => T::Text,
-            (Self::Integer | Self::Number, T::Unknown) => T::Int32,
+
             (Self::Integer, _) if untyped => T::Int32,
             (Self::Integer, _) if given.is_integer() => given.clone(),
             (Self::Number, _) if given.is_number() => given.clone(),

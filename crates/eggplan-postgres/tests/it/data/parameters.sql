@@ -18,5 +18,5 @@ SELECT * FROM t WHERE EXISTS (SELECT $1::date FROM u)
 WITH unread AS (SELECT * FROM e WHERE span > $1 LIMIT $2) SELECT 1
 SELECT round(price, $1), substr(name, $2), left(name, $3), power(ratio, $4), abs($5), date_trunc($6, now()) FROM u
 SELECT count(*) FROM (SELECT key = $1, at < $2, code = $3, at + $4 FROM own) s
-SELECT count(*) FROM (SELECT list = $1, $2::json, list || $3 FROM own) s
+SELECT count(*) FROM (SELECT $1::json, $2::int[], at - $3 FROM own) s
 SELECT * FROM own WHERE list = $1 OR cardinality($1) = 0

@@ -43,15 +43,16 @@ fn hidden(value: Expr) -> Expr {
 
 /// An output of `operand` that states its `COLLATE` again, to outrank a set operation's other inputs.
 pub(crate) fn with_stated_collation(value: Expr, operand: &Rel) -> Expr {
-    let is_stated = |column| matches!(operand.op(), Op::Project(project) if project.definition(column).is_some_and(Expr::states_collation));
-    match value
-        .as_column()
-        .filter(|_| value.data_type().is_text() && !value.data_type().is_default_text())
-    {
-        Some(column) if is_stated(column) => {
-            Expr::new(ExprKind::Cast(value.clone()), value.data_type().clone())
-        }
-        _ => value,
+    let (Some(column), Op::Project(project)) = (value.as_column(), operand.op()) else {
+        return value;
+    };
+    if !value.data_type().is_text() || value.data_type().is_default_text() {
+        return value;
+    }
+    match project.definition(column).filter(|definition| definition.states_collation()) {
+        Some(constant) if constant.children().all(Expr::is_untyped) => constant.clone(),
+        Some(_) => Expr::new(ExprKind::Cast(value.clone()), value.data_type().clone()),
+        None => value,
     }
 }
 
@@ -230,7 +231,9 @@ impl Context<'_> {
     }
 
     pub(crate) fn postgres_collate(&self, value: Expr, name: &ast::ObjectName) -> Result<Expr> {
-        if value.data_type().is_other() && self.server().text.is_some() {
+        if (value.data_type().is_other() || value == Expr::null(DataType::Unknown))
+            && self.server().text.is_some()
+        {
             return Ok(self
                 .collate_on_server(&value, &types::under(&DataType::Text, name, self.server())?));
         }

@@ -151,7 +151,21 @@ impl Context<'_> {
     pub(crate) fn postgres_arithmetic(&self, a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
         let operands = [a, b];
         self.resolve(&Callee::operator(op.symbol()), &operands, || {
-            let [a, b] = operands.clone();
+            let [mut a, mut b] = operands.clone();
+            // `at + $1` adds an interval, and `at - $1` takes another moment from it.
+            if a.data_type().is_zoned() && self.is_bare(&b) {
+                b = b.convert(if op == ArithmeticOp::Add {
+                    &DataType::Interval
+                } else {
+                    a.data_type()
+                })?;
+            } else if b.data_type().is_zoned() && self.is_bare(&a) {
+                a = a.convert(if op == ArithmeticOp::Add {
+                    &DataType::Interval
+                } else {
+                    b.data_type()
+                })?;
+            }
             let is_span = |value: &Expr| *value.data_type() == DataType::Interval;
             let is_granted = match op {
                 _ if !is_own(&a) && !is_own(&b) => true,

@@ -103,6 +103,7 @@ impl Context<'_> {
         values: &[Expr],
         granted: impl FnOnce() -> Result<Option<Expr>>,
     ) -> Result<Expr> {
+        agree_on_collation(values)?;
         if let Some(call) = self.unless_overloaded(callee, values, granted)? {
             return Ok(call);
         }
@@ -281,6 +282,22 @@ impl Context<'_> {
 
 /// The share of rows that PostgreSQL expects an equality to keep when it knows nothing.
 const EQUAL_SHARE: f64 = 0.005;
+
+/// PostgreSQL takes text of two collations until something compares it, and then errs unless a
+/// subquery stands between. No rewrite could keep to that.
+fn agree_on_collation(values: &[Expr]) -> Result<()> {
+    let is_named = |each: &&DataType| {
+        each.is_text() && !each.is_default_text() && **each != DataType::derived_text()
+    };
+    let mut named = values.iter().map(Expr::data_type).filter(is_named);
+    match named.next().and_then(|a| Some((a, named.find(|b| *b != a)?))) {
+        Some((a, b)) if !values.iter().any(Expr::states_collation) => {
+            Err(SqlError::unsupported(format_args!("a mix of {a} and {b}"))
+                .with_help("choose one with COLLATE"))
+        }
+        _ => Ok(()),
+    }
+}
 
 /// PostgreSQL's implicit casts. An opaque type may be any that eggplan has no name for.
 fn may_convert(given: &DataType, wanted: &DataType) -> bool {
