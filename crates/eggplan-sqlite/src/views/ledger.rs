@@ -104,12 +104,12 @@ impl Ledger {
             "SELECT s.view, s.source, s.ddl, u.view IS NOT NULL FROM eggplan_sources AS s \
              LEFT JOIN eggplan_unchanged AS u USING (source, view) ORDER BY s.source = ?",
         )?;
-        let changes = schema_changes::count(store)?;
+        let changes = schema_changes::Counts::read(store)?;
         for row in sources.query_map([schema_changes::SOURCE], |row| row.try_into())? {
             let (view, source, ddl, is_unwritten): (String, String, String, bool) = row?;
             let is_unaltered = objects.get(Kind::Table, &source).is_some_and(|now| now.sql == ddl);
             let cause = match &*source {
-                schema_changes::SOURCE if schema_changes::are_harmless(&ddl, changes) => continue,
+                schema_changes::SOURCE if changes.are_harmless_since(&ddl) => continue,
                 schema_changes::SOURCE => "changes of the schema may have replaced rows".into(),
                 _ if is_unwritten && is_unaltered && is_watched(objects, &source) => continue,
                 _ => format!("{source} has changed"),

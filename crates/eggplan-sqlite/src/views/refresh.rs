@@ -57,7 +57,7 @@ pub(crate) fn refresh(
 pub(crate) fn drop_view(store: Store<'_>, name: &str) -> Result<()> {
     let objects = Objects::read(store.connection)?;
     open_ledger(store, &objects)?;
-    let before = schema_changes::count(store)?;
+    let before = schema_changes::Counts::read(store)?;
     let table = objects.get(Kind::Table, name).filter(|_| is_ours(&objects, name));
     if let Some(table) = table {
         additions::require_none_lasting(store, name, &table.sql)?;
