@@ -24,7 +24,7 @@ pub enum Error {
     /// Reading failed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// A cell opens with a quote, and runs past its line to no proper closing one.
+    /// A cell opens with a quote, and runs past its line or the input to no proper closing one.
     #[error("line {line} has a quote that is not closed")]
     OpenQuote {
         /// The row's first line.
@@ -45,6 +45,7 @@ pub struct Row {
 #[derive(Debug)]
 pub struct Rows<R> {
     reader: csv::Reader<Recorder<R>>,
+    separator: u8,
     line: u64,
     last_byte: u8,
 }
@@ -55,7 +56,7 @@ impl<R: Read> Rows<R> {
         let mut builder = csv::ReaderBuilder::new();
         builder.has_headers(false).flexible(true).delimiter(separator);
         let reader = builder.from_reader(Recorder { input, unclaimed: VecDeque::new() });
-        Self { reader, line: 1, last_byte: 0 }
+        Self { reader, separator, line: 1, last_byte: 0 }
     }
 
     fn read(&mut self) -> Result<Option<Row>, Error> {
@@ -70,10 +71,24 @@ impl<R: Read> Rows<R> {
         let line = self.line;
         self.count_lines(written);
         let mut spanning = cells.iter().filter(|cell| cell.iter().any(|byte| is_break(&byte)));
-        match spanning.all(|cell| is_quoted_in(written, cell)) {
+        match spanning.all(|cell| is_quoted_in(written, cell)) && !self.is_cut_off(written) {
             true => Ok(Some(Row { line, cells })),
             false => Err(Error::OpenQuote { line }),
         }
+    }
+
+    /// Whether the input ends inside quotes, as a file does that was not written to its end.
+    fn is_cut_off(&self, row: &[u8]) -> bool {
+        if row.last().is_some_and(|byte| is_break(&byte)) {
+            return false;
+        }
+        let (mut is_open, mut may_open) = (false, true);
+        for &byte in row {
+            let is_quote = byte == b'"' && (is_open || may_open);
+            is_open ^= is_quote;
+            may_open = is_quote || byte == self.separator;
+        }
+        is_open
     }
 
     fn count_lines(&mut self, bytes: &[u8]) {

@@ -8,10 +8,22 @@ use itertools::Itertools;
 
 use super::statements::opens_statement;
 use super::tokens::{Kind, tokens};
-use super::{LogError, QueryLog};
+use super::{LogError, QueryLog, STATEMENT_BYTES};
 
-pub(super) const QUERY_COLUMNS: &[&str] =
-    &["query", "query text", "sql", "sql text", "statement", "query sample text", "digest text"];
+pub(super) const QUERY_COLUMNS: &[&str] = &[
+    "query",
+    "query text",
+    "sql",
+    "sql text",
+    "statement",
+    "query sample text",
+    "digest text",
+    "query string",
+    "normalized query",
+    "sql statement",
+    "sql fulltext",
+    "stmt",
+];
 const CALL_COLUMNS: &[&str] = &[
     "calls",
     "num calls",
@@ -26,6 +38,8 @@ const CALL_COLUMNS: &[&str] = &[
     "executions",
     "execution count",
     "count star",
+    "count *",
+    "ncalls",
     "frequency",
 ];
 
@@ -61,6 +75,8 @@ pub(super) struct Header {
     width: usize,
     query: usize,
     calls: Option<usize>,
+    /// Whether `psql` has padded it, and so ends with `+` each line of a query but the last.
+    is_aligned: bool,
 }
 
 impl Header {
@@ -94,12 +110,13 @@ impl Header {
             wanted.iter().find_map(|wanted| names.iter().position(|name| name == wanted))
         };
         let (query, calls) = (position(QUERY_COLUMNS)?, position(CALL_COLUMNS));
-        Some(Self { separator, width: names.len(), query, calls })
+        let is_aligned = separator == b'|' && line.starts_with(' ');
+        Some(Self { separator, width: names.len(), query, calls, is_aligned })
     }
 
     /// Reads the rows under the header. `input` starts at the file's start.
     pub(super) fn read_rows(&self, input: impl Read, log: &mut QueryLog) -> Result<(), LogError> {
-        let (mut header, mut is_first) = (None, true);
+        let (mut header, mut is_first, mut unfinished) = (None, true, None);
         for row in Rows::new(input, self.separator) {
             let Row { line, cells: row } = row?;
             let cells: Vec<_> = row.iter().map(String::from_utf8_lossy).collect();
@@ -109,15 +126,28 @@ impl Header {
                     let found = Self::read(&text, self.separator);
                     header = found.filter(|it| it.width == self.width).map(|_| row.clone());
                 }
-                Some(header) if *header == row || is_filler(&cells) => {}
+                Some(header) if unfinished.is_none() && (*header == row || is_filler(&cells)) => {}
                 Some(header) => {
                     if std::mem::take(&mut is_first) {
                         self.require_no_hidden_calls(header, &cells)?;
                     }
-                    self.read_row(&cells, line, log);
+                    let mut entry = self.entry(&cells, line);
+                    if let Some(Entry { sql, calls, line }) = unfinished.take() {
+                        entry = Entry { sql: sql + "\n" + &entry.sql, calls, line };
+                    }
+                    if self.is_aligned
+                        && entry.sql.ends_with('+')
+                        && entry.sql.len() <= STATEMENT_BYTES
+                    {
+                        entry.sql.pop();
+                        unfinished = Some(entry);
+                    } else {
+                        entry.add_to(log);
+                    }
                 }
             }
         }
+        unfinished.into_iter().for_each(|entry| entry.add_to(log));
         Ok(())
     }
 
@@ -152,17 +182,31 @@ impl Header {
         filled.saturating_sub(self.width)
     }
 
-    fn read_row(&self, cells: &[Cow<'_, str>], line: u64, log: &mut QueryLog) {
+    fn entry(&self, cells: &[Cow<'_, str>], line: u64) -> Entry {
         let surplus = self.surplus(cells);
         let parts = cells.iter().skip(self.query).take(1 + surplus);
         let sql = parts.format(&char::from(self.separator).to_string()).to_string();
-        let sql = sql.trim();
+        let cell = |at| cells.get(if at > self.query { at + surplus } else { at });
+        let calls = self.calls.map(|at| cell(at).map_or("", |cell| cell.trim()).to_owned());
+        Entry { sql, calls, line }
+    }
+}
+
+/// A query, and the cell of its calls if the table has those.
+struct Entry {
+    sql: String,
+    calls: Option<String>,
+    line: u64,
+}
+
+impl Entry {
+    fn add_to(self, log: &mut QueryLog) {
+        let (sql, line) = (self.sql.trim(), self.line);
         let sql = sql.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(sql);
-        let calls =
-            self.calls.and_then(|at| cells.get(if at > self.query { at + surplus } else { at }));
-        match calls.map(|cell| cell.trim()).filter(|cell| !cell.is_empty()) {
+        match self.calls.as_deref() {
             _ if sql.is_empty() => {}
             None => log.add_at(sql, 1, line),
+            Some("") => log.reject(sql, line, "its number of calls is blank".into()),
             Some(cell) => match count(cell) {
                 Some(calls) => log.add_at(sql, calls, line),
                 None => log.reject(sql, line, format!("\"{cell}\" is not a number of calls")),
@@ -178,12 +222,13 @@ fn plain(name: &[u8]) -> String {
     name.split(is_gap).filter(|word| !word.is_empty()).join(" ")
 }
 
-/// Whether a row is blank, or the `(2 rows)` with which `psql` ends a table.
+/// Whether a row is blank, a rule, or the `(2 rows)` with which `psql` ends a table.
 fn is_filler(cells: &[Cow<'_, str>]) -> bool {
     let text = cells.concat();
     let inside = text.trim().strip_prefix('(').and_then(|it| it.strip_suffix(')'));
     let count = inside.and_then(|it| it.split_once(' ')).map(|(count, _)| count.parse::<u64>());
-    text.trim().is_empty() || count.is_some_and(|count| count.is_ok())
+    text.chars().all(|it| it.is_whitespace() || "-+".contains(it))
+        || count.is_some_and(|count| count.is_ok())
 }
 
 /// A whole number as a spreadsheet may write it: `1234`, `1,234`, `1.234`, `1 234`, `1234.0`, `1.2E3`.

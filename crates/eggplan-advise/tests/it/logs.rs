@@ -45,6 +45,9 @@ fn tables_are_read_as_people_save_them() {
         "Slow queries, March\n\nSQL Text\tcount\nSELECT id, day FROM sales\t1 200\nSQL Text\tcount\nSELECT 1\t34",
         "query, calls\nSELECT id, day FROM sales, 1200\n\"SELECT 1\", 3.4E1",
         "query|sum(calls)\rSELECT id, day FROM sales|1200\rSELECT 1|34\r(2 rows)\r",
+        " query | calls\n---+---\n SELECT id,+| 1200\n   +|\n day FROM sales |\n SELECT 1 | 34\n(2 rows)\n",
+        " calls | query\n---+---\n 1200 | SELECT id, day +\n | FROM sales\n 34 | SELECT 1\n",
+        "stmt,count(*)\nSELECT id, day FROM sales,1200\nSELECT 1,34",
         "calls,query,\n\"1,200\",\"SELECT id, day FROM sales\",\n34,SELECT 1,\n",
     ] {
         assert_eq!(counts(text), (1234, 2), "{text}");
@@ -61,6 +64,8 @@ fn what_cannot_be_read_is_named() {
         (advice.skipped[0].line, advice.skipped[0].reason.as_str()),
         (2, "\"many\" is not a number of calls")
     );
+    let advice = advise("", "query,calls\nSELECT 1,\nSELECT 2,3");
+    assert_eq!(advice.skipped[0].reason, "its number of calls is blank");
     assert!(matches!(
         QueryLog::new().read_csv(&b"text,n\nSELECT 1,2"[..]),
         Err(LogError::NoQueryColumn)

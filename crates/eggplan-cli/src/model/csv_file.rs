@@ -81,9 +81,10 @@ impl CsvFile {
             row.clear();
             for (column, &position) in table.columns.iter().zip(positions) {
                 let text = record.cells.get(position).unwrap_or_default();
-                let text = text.strip_prefix(' ').filter(|_| self.is_spaced).unwrap_or(text);
+                let spaced = text.strip_prefix(' ').filter(|_| self.is_spaced);
+                let text = spaced.map_or(text.into(), unquoted);
                 let place = || format!("{}, column {} ({})", place(), position + 1, column.name);
-                row.push(cell(text, &column.data_type, mark).with_context(place)?);
+                row.push(cell(&text, &column.data_type, mark).with_context(place)?);
             }
             inserter.insert(&row).with_context(place)?;
         }
@@ -117,6 +118,13 @@ impl CsvFile {
         );
         Ok(())
     }
+}
+
+/// CSV leaves on a cell the quotes that come after a space.
+fn unquoted(text: &str) -> Cow<'_, str> {
+    let inside = text.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    let inside = inside.filter(|it| !it.replace("\"\"", "").contains('"'));
+    inside.map_or(text.into(), |it| it.replace("\"\"", "\"").into())
 }
 
 fn cell(text: &str, data_type: &DataType, mark: Option<DecimalMark>) -> Result<Value> {

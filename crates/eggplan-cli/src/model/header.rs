@@ -53,25 +53,35 @@ pub(super) fn fields(header: &StringRecord) -> Vec<String> {
 /// Calcite's names, and SQL's.
 fn data_type(declared: &str) -> Option<DataType> {
     let declared = declared.trim().to_ascii_lowercase();
-    let (name, size) = declared.split_once('(').unwrap_or((&declared, ")"));
+    let declared = declared.trim_end_matches(" not null").trim_end_matches(" null");
+    if let Some(signed) = declared.strip_suffix(" unsigned") {
+        return data_type(signed).map(|it| if it.is_integer() { DataType::Int64 } else { it });
+    }
+    let (name, size) = declared.split_once('(').unwrap_or((declared, ")"));
     let size = size.strip_suffix(')')?;
     Some(match name.trim_end() {
         "string" | "char" | "character" | "character varying" | "varchar" | "nvarchar" | "text" => {
             DataType::Text
         }
-        "boolean" | "bool" => DataType::Boolean,
-        "byte" | "short" | "tinyint" | "smallint" | "int2" => DataType::Int16,
-        "int" | "integer" | "int4" | "int32" => DataType::Int32,
-        "long" | "bigint" | "int8" | "int64" => DataType::Int64,
-        // SQLite has one size of float, and 0.1 should not come back as 0.10000000149.
-        "float" | "double" | "double precision" | "real" | "float4" | "float8" | "float64" => {
-            DataType::Float64
+        "str" | "nchar" | "bpchar" | "varchar2" | "nvarchar2" | "clob" | "longtext" => {
+            DataType::Text
         }
+        "boolean" | "bool" => DataType::Boolean,
+        "byte" | "short" | "tinyint" | "smallint" | "int2" | "int16" | "smallserial" => {
+            DataType::Int16
+        }
+        "int" | "integer" | "int4" | "int32" | "mediumint" | "serial" => DataType::Int32,
+        "long" | "bigint" | "int8" | "int64" | "bigserial" => DataType::Int64,
+        // SQLite has one size of float, and 0.1 should not come back as 0.10000000149.
+        "float" | "double" | "double precision" | "real" | "float4" | "float8" | "float32"
+        | "float64" => DataType::Float64,
         "date" => DataType::Date,
         "time" | "time without time zone" => DataType::Time,
-        "timestamp" | "timestamp without time zone" | "datetime" => DataType::Timestamp,
-        "decimal" | "numeric" | "number" if size.is_empty() => DataType::NUMERIC,
-        "decimal" | "numeric" | "number" => {
+        "timestamp" | "timestamp without time zone" | "datetime" | "datetime2" => {
+            DataType::Timestamp
+        }
+        "decimal" | "numeric" | "number" | "dec" | "money" if size.is_empty() => DataType::NUMERIC,
+        "decimal" | "numeric" | "number" | "dec" => {
             let (precision, scale) = size.split_once(',').unwrap_or((size, "0"));
             DataType::decimal(precision.trim().parse().ok()?, scale.trim().parse().ok()?)
         }

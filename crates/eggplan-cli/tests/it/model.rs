@@ -49,6 +49,8 @@ fn a_table_is_the_same_however_it_was_saved() {
             .replace(":int", ":INTEGER")
             .replace("decimal", "numeric")
             .replace("note", "note:varchar(9)"),
+        plain.replace(":int", ":int(11) unsigned").replace("decimal", "dec"),
+        plain.replace(',', ", ").replace(" x", " \"x\""),
         plain.replace(',', "\t").replace("9\t2", "9,2"),
         plain
             .replace("2024-02-03", "3 Feb 2024")
@@ -72,6 +74,7 @@ fn a_bad_file_is_refused_with_the_place() {
             "a:int,b:date\n1,2024-01-01\n2,01/02/2024\n",
             "T.csv, line 3, column 2 (b): \"01/02/2024\"",
         ),
+        ("a:int,b\n1,\"x\"\"\"\n2,\"cut \"\"o", "line 3 has a quote that is not closed"),
         ("a:int,b:boolean\n1,maybe\n", "line 2, column 2 (b)"),
         ("a:int,b\n1.5,x\n", "line 2, column 1 (a)"),
         ("a:int,b\n1\n", "line 2: the row has 1 cells"),
