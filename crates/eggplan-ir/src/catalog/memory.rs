@@ -39,8 +39,12 @@ impl MemoryCatalog {
     }
 
     /// Adds a table. If it has the name of a materialized view, it becomes that view's storage.
+    ///
+    /// If it replaces a table and has lost or retyped a column, the plain views that read that column
+    /// are removed, as by `DROP COLUMN … CASCADE`.
     pub fn add_table(&mut self, table: impl Into<Arc<Table>>) {
         let table = table.into();
+        self.remove_views_broken_by(&table);
         match self.exact(&table.name) {
             Some(Entry { relation: Relation::Materialized(view), .. }) => {
                 Arc::make_mut(view).table = table;
@@ -88,6 +92,16 @@ impl MemoryCatalog {
     /// The materialized view of this name.
     pub fn materialized_view(&self, name: &TableName) -> Option<Arc<MaterializedView>> {
         self.find(name)?.materialized()
+    }
+
+    fn remove_views_broken_by(&mut self, new: &Table) {
+        let Some(old) = self.exact(&new.name).and_then(|it| it.relation.table()) else { return };
+        let kept = old.columns.iter().zip(&new.columns).take_while(|(a, b)| a.is_like(b));
+        if kept.count() < old.columns.len() {
+            let is_broken =
+                |it: &Entry| matches!(&it.relation, Relation::View(v) if v.query.is_broken_by(new));
+            self.by_name.values_mut().for_each(|all| all.retain(|entry| !is_broken(entry)));
+        }
     }
 
     fn add(&mut self, name: TableName, relation: Relation) {

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use crate::{Catalog, Column, ColumnId, Columns, Op, Query, Rel, Scan, Table, TableName};
+use crate::{
+    Catalog, Column, ColumnId, ColumnSet, Columns, Op, Query, Rel, Scan, Table, TableName,
+};
 
 /// A name for a query, which is expanded wherever it is used.
 #[derive(Clone, Debug)]
@@ -60,14 +62,19 @@ impl Query {
     /// one of the query's columns or changed its type.
     pub fn rebind(&self, catalog: &dyn Catalog) -> Option<Self> {
         let (mut columns, mut ids, mut scans) = (None, HashMap::new(), HashMap::new());
+        let mut read = None;
         for rel in self.root.walk() {
             let Op::Scan(old) = rel.op() else { continue };
-            let Some((table, positions)) = successor(old, catalog) else { continue };
+            let is_new =
+                |new: &Arc<Table>| !Arc::ptr_eq(&old.table, new) && old.table.name == new.name;
+            let Some(table) = catalog.table(&old.table.name).filter(is_new) else { continue };
+            let read = read.get_or_insert_with(|| self.read_columns());
+            let Some(positions) = positions(old, &table, read) else { continue };
             let columns = columns.get_or_insert_with(|| self.columns.clone());
             let mut new = columns.add_scan(table, old.alias.clone());
-            new.columns = positions.iter().map(|position| new.id(*position)).collect();
+            new.columns = positions.iter().map(|(_, at)| new.id(*at)).collect();
             new.index = old.index.clone();
-            ids.extend(old.columns.iter().zip(positions.iter().map(|position| new.id(*position))));
+            ids.extend(positions.iter().map(|(id, at)| (*id, new.id(*at))));
             scans.insert(old.first, new);
         }
         let columns = columns?;
@@ -82,26 +89,39 @@ impl Query {
         }
         Some(Self { root, ..query })
     }
+
+    /// Whether it reads a column that `table` has lost or retyped, as the successor of its namesake.
+    pub(super) fn is_broken_by(&self, table: &Table) -> bool {
+        self.root.walk().any(|rel| match rel.op() {
+            Op::Scan(old) if old.table.name == table.name => {
+                positions(old, table, &self.read_columns()).is_none()
+            }
+            _ => false,
+        })
+    }
+
+    fn read_columns(&self) -> ColumnSet {
+        let mut read = self.needed_columns();
+        self.root.walk().for_each(|rel| read |= &rel.op().reads());
+        read
+    }
 }
 
-/// The table that has replaced a scan's, and where it has each column that the scan reads.
-fn successor(scan: &Scan, catalog: &dyn Catalog) -> Option<(Arc<Table>, Vec<usize>)> {
-    let (old, new) = (&scan.table, catalog.table(&scan.table.name)?);
-    if Arc::ptr_eq(old, &new) || old.name != new.name {
-        return None;
-    }
-    let positions = scan.columns.iter().map(|id| {
+/// Where the table `new` has a scan's columns, unless it lacks one that is `read`.
+fn positions(scan: &Scan, new: &Table, read: &ColumnSet) -> Option<Vec<(ColumnId, usize)>> {
+    let mut positions = Vec::new();
+    for id in scan.columns.iter() {
         let at = scan.position(id)?;
-        let is_same = |other: &Column| old.columns[at].is_like(other);
+        let is_same = |other: &Column| scan.table.columns[at].is_like(other);
         // Names may repeat, so the same place comes first.
-        new.columns
-            .get(at)
-            .is_some_and(is_same)
-            .then_some(at)
-            .or_else(|| new.columns.iter().position(is_same))
-    });
-    let positions = positions.collect::<Option<_>>()?;
-    Some((new, positions))
+        let in_place = new.columns.get(at).is_some_and(is_same).then_some(at);
+        match in_place.or_else(|| new.columns.iter().position(is_same)) {
+            Some(at) => positions.push((id, at)),
+            None if read.contains(id) => return None,
+            None => {}
+        }
+    }
+    Some(positions)
 }
 
 fn replaced(

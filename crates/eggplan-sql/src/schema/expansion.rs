@@ -6,8 +6,8 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{Catalog, Columns, MemoryCatalog, Name, Query, Rel, Table, TableName, View};
-use eggplan_ir::{MaterializedView, Op, Volatility};
+use eggplan_ir::{Catalog, MemoryCatalog, Name, Query, Table, TableName, View};
+use eggplan_ir::{MaterializedView, Volatility};
 use hashbrown::{HashMap, HashSet};
 
 use super::loader::Loader;
@@ -43,6 +43,8 @@ impl Loader<'_> {
     pub(super) fn settle_views(&mut self) {
         let (declared, mut changed) = (std::mem::take(&mut self.known.views), HashSet::new());
         let (order, path) = (in_order(&declared), self.path.clone());
+        // The schemas that each view names once it is expanded, with the views under it.
+        let mut named = HashMap::<&TableName, HashSet<&Name>>::new();
         for name in order {
             let view = &declared[name];
             let is_outdated = view.reads.iter().any(|read| {
@@ -51,12 +53,18 @@ impl Loader<'_> {
             if is_outdated && self.has(name) {
                 self.bind_again(name, view);
             }
-            let hidden = self.catalog.view(name).filter(|it| !self.may_expand(it, Some(view)));
+            let below = view.reads.iter().filter_map(|read| named.get(read)).flatten().copied();
+            let schemas: HashSet<_> = below.chain(&view.schemas).collect();
+            let hidden =
+                self.catalog.view(name).filter(|it| !self.may_expand(it, Some((view, &schemas))));
             if let Some(hidden) = &hidden {
                 self.keep_as_table(hidden);
+            } else if self.catalog.table(name).is_none() {
+                named.insert(name, schemas);
             }
             changed.extend((is_outdated || hidden.is_some()).then(|| name.clone()));
         }
+        drop(named);
         self.known.views = declared;
         self.use_path(path);
         self.refresh_views();
@@ -92,7 +100,7 @@ impl Loader<'_> {
         }
     }
 
-    fn may_expand(&self, view: &View, declared: Option<&Declared>) -> bool {
+    fn may_expand(&self, view: &View, declared: Option<(&Declared, &HashSet<&Name>)>) -> bool {
         // A view that is laid over a file is not in that file, and a file has no roles.
         if self.is_overlay {
             return true;
@@ -101,7 +109,8 @@ impl Loader<'_> {
         if tables.iter().any(|table| self.has_row_security(table)) {
             return false;
         }
-        let (object, Some(declared)) = (Object::Relation(view.name.clone()), declared) else {
+        let (object, Some((declared, named))) = (Object::Relation(view.name.clone()), declared)
+        else {
             return true;
         };
         let owner = self.known.rights.owner(&object);
@@ -110,7 +119,7 @@ impl Loader<'_> {
             return false;
         }
         let schemas =
-            tables.iter().filter_map(|it| it.name.schema.as_ref()).chain(&declared.schemas);
+            tables.iter().filter_map(|it| it.name.schema.as_ref()).chain(named.iter().copied());
         let schemas = schemas.filter(|schema| Some(*schema) != view.name.schema.as_ref());
         let schemas: HashSet<_> = schemas.map(|schema| Object::Schema(schema.clone())).collect();
         let reads_tables = |role: &Name| {
@@ -142,14 +151,13 @@ impl Loader<'_> {
     fn refresh_views(&mut self) {
         for name in self.catalog.names() {
             let Some(view) = self.catalog.view(&name) else { continue };
-            if !self.may_expand(&view, None) {
-                self.keep_as_table(&view);
-            } else if let Some(query) = self.refreshed(&view.query) {
-                self.catalog.add_view(View::new(name, query));
+            match self.may_expand(&view, None) {
+                // The catalog has bound it to its present tables, and need not do so for each query.
+                true => self.catalog.add_view(Arc::unwrap_or_clone(view)),
+                false => self.keep_as_table(&view),
             }
         }
         for mut view in self.catalog.materialized_views().into_iter().map(Arc::unwrap_or_clone) {
-            view.query = self.refreshed(&view.query).unwrap_or(view.query);
             let unfit = |table: &Arc<Table>| match self.current(table) {
                 None => Some(format!("{} was dropped or defined again", table.name)),
                 // Nor can it be ruled out that such a view reaches row security.
@@ -158,7 +166,10 @@ impl Loader<'_> {
                 }
                 Some(it) => it.row_security.then(|| format!("{} has row security", table.name)),
             };
-            view.disabled = view.query.tables().iter().find_map(unfit).or(view.disabled);
+            match view.query.tables().iter().find_map(unfit) {
+                Some(reason) => view.disabled = Some(reason),
+                None => view.query = view.query.rebind(&self.catalog).unwrap_or(view.query),
+            }
             self.catalog.add_materialized_view(view);
         }
     }
@@ -173,35 +184,6 @@ impl Loader<'_> {
                     .zip(&new.columns)
                     .all(|(a, b)| (&a.name, &a.data_type) == (&b.name, &b.data_type))
         })
-    }
-
-    fn refreshed(&self, query: &Query) -> Option<Query> {
-        let root = self.with_current_tables(&query.root);
-        if root.ptr_eq(&query.root) {
-            return None;
-        }
-        // A copy gives each use of a table the ids that its present columns need.
-        let (mut fresh, mut columns) = (query.clone(), Columns::new());
-        fresh.root = root;
-        let (root, renaming) = fresh.import_into(&mut columns);
-        fresh.outputs.iter_mut().for_each(|output| output.column = renaming.column(output.column));
-        fresh.order.iter_mut().for_each(|key| key.column = renaming.column(key.column));
-        (fresh.root, fresh.columns) = (root, columns);
-        Some(fresh)
-    }
-
-    fn with_current_tables(&self, rel: &Rel) -> Rel {
-        let Op::Scan(scan) = rel.op() else {
-            return rel.map_inputs(|input| self.with_current_tables(input));
-        };
-        match self.current(&scan.table).filter(|table| !Arc::ptr_eq(table, &scan.table)) {
-            Some(table) => {
-                let mut scan = scan.clone();
-                scan.table = table;
-                Rel::scan(scan)
-            }
-            None => rel.clone(),
-        }
     }
 }
 

@@ -21,8 +21,8 @@ use crate::parse::{Parsed, with_parser};
 use crate::{Dialect, SqlError, SqlErrorKind, Warning};
 
 /// The first words of statements that change nothing that eggplan knows of.
-const IGNORED: &str = "analyze begin cluster comment commit copy delete end insert pragma refresh \
-    reindex security select start truncate update vacuum";
+const IGNORED: &str = "analyze begin checkpoint cluster comment commit copy delete end insert lock \
+    notify pragma refresh reindex release savepoint security select show start truncate update vacuum";
 
 pub(super) struct Loader<'a> {
     pub(super) catalog: MemoryCatalog,

@@ -13,12 +13,17 @@ pub(super) fn without_commands(script: &str) -> Cow<'_, str> {
     let (mut first_word, mut has_data) = (None, false);
     while let Some(first) = rest.chars().next() {
         if first == '\\' {
-            let (command, after) = rest.split_at(rest.find('\n').unwrap_or(rest.len()));
+            let (command, after) = rest.split_at(rest.find(['\r', '\n']).unwrap_or(rest.len()));
             // `\g` and its kin end a statement.
             if command.starts_with("\\g") {
                 kept.push(';');
                 first_word = None;
             }
+            let words = command.to_ascii_lowercase();
+            let has_rows = words.starts_with("\\copy") && words.contains("from stdin");
+            let (rows, after) =
+                after.split_at(if has_rows { through(after, 0, "\n\\.") } else { 0 });
+            kept.extend(rows.matches('\n'));
             rest = after;
             continue;
         }
@@ -54,7 +59,7 @@ fn piece(text: &str, first: char) -> usize {
     match (first, text.as_bytes().get(1)) {
         ('\'' | '"' | '`', _) => through(text, 1, &text[..1]),
         ('e' | 'E', Some(b'\'')) => escaped_text(text),
-        ('-', Some(b'-')) => through(text, 2, "\n"),
+        ('-', Some(b'-')) => text.find(['\r', '\n']).unwrap_or(text.len()),
         ('/', Some(b'*')) => block_comment(text),
         ('$', _) => {
             let end = 1 + word(&text[1..], '_');

@@ -111,16 +111,33 @@ fn opens_body(rest: &[TokenWithSpan], is_trigger: bool) -> bool {
 fn is_next_statement(before: &[TokenWithSpan], rest: &[TokenWithSpan]) -> bool {
     let is_any = |tokens, choices: &[&str]| choices.iter().any(|words| starts(tokens, words));
     let last = &before[before.len() - 1..];
-    let is_start = is_any(rest, &["create", "alter table", "alter foreign"])
+    let is_start = is_any(rest, &["create", "alter table", "alter foreign", "alter materialized"])
         || (starts(rest, "grant") && !starts(rest, "grant option"))
         || (is_any(
             rest,
-            &["drop table", "drop view", "drop index", "alter view", "set search_path"],
+            &[
+                "drop table",
+                "drop view",
+                "drop index",
+                "drop materialized",
+                "alter view",
+                "set search_path",
+            ],
         ) && !is_any(before, &["alter", "create function", "create procedure", "create or"]));
-    is_start
-        && !matches!(last[0].token, Token::Comma | Token::Period)
-        && !is_any(last, &["grant", "revoke", "for", "as"])
-        && !is_any(before, &["create schema", "alter default"])
+    let continues = matches!(last[0].token, Token::Comma | Token::Period)
+        || is_any(last, &["grant", "revoke", "for", "as"])
+        || (starts(before, "alter default") && starts(rest, "grant") && !has_privileges(before))
+        || (starts(before, "create schema") && is_schema_element(rest));
+    is_start && !continues
+}
+
+fn has_privileges(statement: &[TokenWithSpan]) -> bool {
+    statement.iter().any(|it| is_word(&it.token, "grant") || is_word(&it.token, "revoke"))
+}
+
+/// Whether a `CREATE SCHEMA` may hold this statement.
+fn is_schema_element(rest: &[TokenWithSpan]) -> bool {
+    starts(rest, "grant") || (starts(rest, "create") && !starts(rest, "create materialized"))
 }
 
 /// The statement with an ellipsis for whatever is nested too deeply to be read. Only the check or

@@ -108,6 +108,7 @@ impl Loader<'_> {
                 if self.is_dump && parents.iter().any(Result::is_err) {
                     self.may_skip("table", name);
                 }
+                let written = table.columns.clone();
                 for parent in parents.into_iter().rev() {
                     let mut parent = parent?;
                     // A dump does not show that a child has dropped its parent's `NOT NULL`.
@@ -117,6 +118,10 @@ impl Loader<'_> {
                     }
                     table.columns.retain(|own| parent.position(&own.name).is_none());
                     table.columns.splice(..0, parent.columns);
+                }
+                // A table that took a parent later has its own order, which a dump lists.
+                if self.is_dump && written.len() == table.columns.len() {
+                    table.columns = written;
                 }
             } else if take(parser, "partition by") {
                 self.partition_by(parser, table)?;

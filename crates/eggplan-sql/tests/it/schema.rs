@@ -98,6 +98,12 @@ fn a_fault_stops_the_load_and_changes_nothing() {
         ("GRANT CREATE ON SCHEMA s TO me CREATE TABLE y (a int)", "CREATE", "semicolon"),
         ("COMMENT ON TABLE t IS '' ALTER TABLE t ALTER a DROP NOT NULL", "ALTER", "semicolon"),
         ("CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT 1; DROP TABLE t", "CREATE", "closed"),
+        (
+            "ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO me CREATE TABLE y (a int)",
+            "CREATE",
+            "semicolon",
+        ),
+        ("CREATE SCHEMA s CREATE MATERIALIZED VIEW y AS SELECT 1", "CREATE", "semicolon"),
         ("CREATE TABEL x (a int)", "TABEL", "expected TABLE"),
         ("CREATE INDEX i ON tt (a)", "tt", "no table"),
         ("CREATE INDEX i ON t (aa)", "aa", "no column"),
@@ -267,4 +273,36 @@ fn functions_are_recorded_as_they_are_declared() {
         (&columns[0].data_type, columns[0].padding, columns[1].padding),
         (&Text, None, Some(3))
     );
+}
+
+#[test]
+fn what_is_passed_over_swallows_no_table() {
+    for before in [
+        "\\restrict 0Bk7\r-- it's a comment\r",
+        "\\copy t from stdin\n1\tit's\n\\.\n",
+        "ALTER DEFAULT PRIVILEGES GRANT SELECT, CREATE ON SCHEMAS TO me WITH GRANT OPTION;",
+        "ALTER DEFAULT PRIVILEGES REVOKE GRANT OPTION FOR ALL ON TABLES FROM me;",
+        "SAVEPOINT a; LOCK TABLE t; RELEASE a;",
+    ] {
+        let mut catalog = MemoryCatalog::new();
+        load_schema(&format!("{before}CREATE TABLE x (a int)"), &mut catalog).expect(before);
+        assert_eq!(catalog.tables().len(), 1, "{before}");
+    }
+}
+
+#[test]
+fn a_view_follows_its_table_or_goes_with_a_column_that_it_reads() {
+    use eggplan_ir::{Column, Table};
+    let mut catalog = MemoryCatalog::new();
+    let ddl = "CREATE TABLE t (a int, b int, c int); CREATE VIEW of_a AS SELECT a FROM t WHERE a > 1;
+               CREATE VIEW of_b AS SELECT a FROM t WHERE b > 1; CREATE VIEW of_c AS SELECT c FROM t";
+    load_schema(ddl, &mut catalog).unwrap();
+    let columns = [Column::new("b", DataType::Text), Column::new("a", DataType::Int32)];
+    catalog.add_table(Table::new("t", columns));
+    let query = bind("SELECT * FROM of_a", &catalog).unwrap();
+    query.validate().unwrap();
+    assert_eq!(query.tables()[0].columns.len(), 2);
+    for gone in ["of_b", "of_c"] {
+        assert!(catalog.view(&gone.into()).is_none(), "{gone}");
+    }
 }
