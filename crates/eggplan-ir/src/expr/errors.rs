@@ -68,6 +68,8 @@ fn cast_can_fail(operand: &Expr, target: &DataType) -> bool {
     use DataType::*;
     match (operand.data_type(), target) {
         (_, Text | Collated(_)) => false,
+        // A cast that SQLite evaluates goes through `any`, and takes every value.
+        (Other(name), _) | (_, Other(name)) if **name == "any" => false,
         // The engine reads such a constant before it runs the statement.
         (_, Other(_)) if operand.size() == 1 && operand.columns().is_empty() => false,
         (Text | Collated(_) | Other(_), _) | (Float64 | Decimal(None), Float32) => true,

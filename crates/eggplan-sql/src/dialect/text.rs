@@ -21,6 +21,21 @@ pub(super) fn call(name: &str, arguments: Vec<Expr>) -> Option<Expr> {
     Functions::builtin().scalar(name)?.call(arguments)
 }
 
+/// The text and the pattern of `substring(text FROM pattern)`, which is not built in. Both engines
+/// have a function of that name that would take the pattern for a position.
+pub(super) fn as_search<'a>(p: &Printer, expr: &'a Expr) -> Result<Option<[&'a Expr; 2]>> {
+    let ExprKind::Call(function, arguments) = expr.kind() else { return Ok(None) };
+    let is_pattern = |it: &Expr| it.data_type().is_text() || *it.data_type() == DataType::Unknown;
+    match &arguments[..] {
+        _ if function.name() != "substring" || function.builtin_name().is_some() => Ok(None),
+        [value, pattern] if is_pattern(pattern) => Ok(Some([value, pattern])),
+        [_, pattern, _] if is_pattern(pattern) => {
+            p.refuse("substring with a pattern of SIMILAR TO")
+        }
+        _ => Ok(None),
+    }
+}
+
 /// A `char(n)` column without the blanks that may have been stored with it.
 pub(super) fn unpadded(scan: &Scan, column: ColumnId) -> Option<Expr> {
     let position = scan.position(column)?;
@@ -109,6 +124,10 @@ const FIELDS: &[(&str, &str)] = &[
     ("HH", "%I"),
     ("MI", "%M"),
     ("SS", "%S"),
+    ("MS", "%g"),
+    ("US", "%f"),
+    ("IYYY", "%G"),
+    ("IW", "%V"),
     ("AM", "%p"),
     ("PM", "%p"),
     ("Mon", "%b"),

@@ -43,6 +43,36 @@ impl Grammar {
         if self.sqlite { &SQLiteDialect {} } else { &PostgreSqlDialect {} }
     }
 
+    /// Whether `IS NULL` or the like is next, and then an operator that binds tighter. SQLite reads
+    /// `x IS NULL > 3` as `x IS (NULL > 3)`.
+    fn continues_after_is(&self, parser: &Parser) -> bool {
+        use Token::*;
+        let token = |n| &parser.peek_nth_token_ref(n).token;
+        let at = 1 + usize::from(super::is_keyword(token(1), Keyword::NOT));
+        super::is_keyword(token(0), Keyword::IS)
+            && [Keyword::NULL, Keyword::TRUE, Keyword::FALSE]
+                .into_iter()
+                .any(|constant| super::is_keyword(token(at), constant))
+            && matches!(
+                token(at + 1),
+                Lt | LtEq
+                    | Gt
+                    | GtEq
+                    | Plus
+                    | Minus
+                    | Mul
+                    | Div
+                    | Mod
+                    | StringConcat
+                    | Ampersand
+                    | Pipe
+                    | ShiftLeft
+                    | ShiftRight
+                    | Arrow
+                    | LongArrow
+            )
+    }
+
     fn signed(&self, op: UnaryOperator, parser: &mut Parser) -> Result<Expr, ParserError> {
         let caret = self.base().prec_value(Precedence::Caret);
         parser.advance_token();
@@ -164,6 +194,13 @@ impl dialect::Dialect for Grammar {
         if super::is_word(&parser.peek_token_ref().token, "isnull") {
             parser.advance_token();
             return Some(Ok(Expr::IsNull(left.clone().into())));
+        }
+        if self.sqlite && self.continues_after_is(parser) {
+            parser.advance_token();
+            let is_not = parser.parse_keyword(Keyword::NOT);
+            let test = if is_not { Expr::IsDistinctFrom } else { Expr::IsNotDistinctFrom };
+            let right = parser.parse_subexpr(precedence);
+            return Some(right.map(|right| test(left.clone().into(), right.into())));
         }
         let negated = parser.peek_keyword(Keyword::NOT);
         let operator = &parser.peek_nth_token_ref(negated.into()).token;

@@ -82,6 +82,9 @@ impl Operation {
             ("initcap", [Text(text)]) => text::initcap(text).into(),
             ("md5", [Text(text)]) => text::md5(text).into(),
             ("is_match", [Text(text), Text(pattern)]) => self.regex(pattern)?.is_match(text).into(),
+            ("search", [Text(text), Text(pattern)]) => {
+                text::search(self.regex(pattern)?, text).map_or(Value::Null, Value::from)
+            }
             (name @ ("replace_first" | "replace_all"), [Text(text), Text(pattern), Text(by)]) => {
                 text::replace(self.regex(pattern)?, text, by, usize::from(name == "replace_first"))
                     .into()

@@ -19,6 +19,11 @@ pub(super) fn md5(text: &str) -> String {
     format!("{:032x}", u128::from_be_bytes(Md5::digest(text).into()))
 }
 
+/// The first match, or its first group if the pattern has one.
+pub(super) fn search<'a>(regex: &Regex, text: &'a str) -> Option<&'a str> {
+    Some(regex.captures(text)?.get(usize::from(regex.captures_len() > 1))?.as_str())
+}
+
 /// Replaces `most` matches, or all if that is 0. In the replacement `\1` is a group.
 pub(super) fn replace(regex: &Regex, text: &str, replacement: &str, most: usize) -> String {
     let expand = |groups: &Captures<'_>| {

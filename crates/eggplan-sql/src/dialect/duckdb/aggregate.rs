@@ -27,8 +27,14 @@ pub(super) fn call(
                 (sum_intervals(p, &arguments, clauses)?, clauses.call("count", &arguments));
             return p.template("({0} / CAST(nullif({1}, 0) AS DOUBLE))", &[sum, count]);
         }
-        (Some(StringAgg), [_, separator]) if !separator.columns().is_empty() => {
-            return p.refuse("string_agg with a separator that is not a constant");
+        (Some(StringAgg), [_, separator]) if separator.as_literal().is_none() => {
+            if call.distinct {
+                return p.refuse("string_agg(DISTINCT …) with a separator that is not a constant");
+            }
+            // Each value follows its own row's separator, but for the first.
+            let piece = p.template("CASE WHEN {0} IS NOT NULL THEN [{1}, {0}] END", &arguments)?;
+            let joined = "list_aggregate(flatten({0})[2:], 'string_agg', '')";
+            return p.template(joined, &[clauses.call("list", &[piece])]);
         }
         (Some(StringAgg), [_, separator]) if separator.as_literal() == Some(&Value::Null) => {
             arguments[1] = Sql::atom("''");

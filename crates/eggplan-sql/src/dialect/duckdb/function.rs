@@ -51,6 +51,7 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         // Its own keeps an accent with its letter.
         ("reverse", _) => "array_to_string(list_reverse(string_split({0}, '')), '')",
         ("upper", _) => "upper(replace({0}, 'ß', 'SS'))",
+        ("lower", _) => "lower(replace({0}, 'İ', 'i\u{307}'))",
         ("initcap", _) => {
             arguments.push(Sql::atom(r"'[\pL\pN]+|[^\pL\pN]+'"));
             "array_to_string(list_transform(regexp_extract_all({0}, {1}), \
@@ -88,6 +89,14 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         _ => return Ok(standard(name, &arguments)),
     };
     p.template(template, &arguments)
+}
+
+/// `substring(text FROM pattern)`.
+pub(super) fn search(p: &mut Printer, value: &Expr, pattern: &Expr) -> Result<Sql> {
+    let regex = regex::search(pattern, Words::Ascii).or_else(|what| p.refuse(what))?;
+    let arguments = [p.typed_expr(value)?, p.text(&regex.pattern)?];
+    let group = usize::from(regex.has_group);
+    p.template(&format!("regexp_extract_all({{0}}, {{1}}, {group})[1]"), &arguments)
 }
 
 /// PostgreSQL takes the count modulo the width, and lets bits fall off the left end.

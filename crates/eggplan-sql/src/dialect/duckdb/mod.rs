@@ -101,6 +101,12 @@ impl Writer for DuckDb {
         format!("error({message})")
     }
 
+    fn translate(&self, p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
+        text::as_search(p, expr)?
+            .map(|[value, pattern]| function::search(p, value, pattern))
+            .transpose()
+    }
+
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
         let mut operands = p.pair(a, b)?;
         // It compares part by part, so `1 day -1 hour` would be more than `23 hours`.

@@ -16,6 +16,8 @@ pub(super) struct Regex {
     pub replacement: String,
     /// Whether every match is replaced.
     pub global: bool,
+    /// Whether the pattern captures anything.
+    pub has_group: bool,
 }
 
 /// How the engine's `\b` tells words apart.
@@ -57,13 +59,23 @@ pub(super) fn translate(replaces: bool, arguments: &[Expr], words: Words) -> Res
     // Only PostgreSQL replaces an empty match right after another match.
     let repeats_empty = global && !replacement.is_empty() && can_be_empty(&branches);
     if replaces && (repeats_empty || !longest::put_first(&mut branches)) {
-        return Err(refusal() + " in a replacement");
+        return Err(refusal() + ", whose match could be another,");
     }
     let body = speller.branches(&branches, true).ok_or_else(refusal)?;
     let flags =
         [if speller.by_line { "m" } else { "s" }, if ignores_case { "i" } else { "" }].concat();
     let replacement = respelled(replacement, speller.groups);
-    Ok(Regex { pattern: format!("(?{flags}){body}"), replacement, global })
+    Ok(Regex {
+        pattern: format!("(?{flags}){body}"),
+        replacement,
+        global,
+        has_group: speller.groups > 0,
+    })
+}
+
+/// The pattern of `substring(text FROM pattern)`, which must find the match that a replacement would.
+pub(super) fn search(pattern: &Expr, words: Words) -> Result<Regex, String> {
+    translate(true, &[pattern.clone(), Expr::literal("")], words)
 }
 
 fn can_be_empty(branches: &[Branch]) -> bool {

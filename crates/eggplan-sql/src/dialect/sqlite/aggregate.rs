@@ -20,6 +20,11 @@ pub(super) fn call(
     let adds = matches!(call.builtin(), Some(Sum | Avg)) && !call.distinct;
     let arguments = p.operands(&call.arguments, if adds { number::term } else { Printer::expr })?;
     let name = match (call.builtin(), &arguments[..]) {
+        // A column that is picked from one row keeps its collation.
+        (Some(AnyValue), _) if let Some(name) = crate::types::loose_collation(&call.data_type) => {
+            let collated = DataType::collated(name, false);
+            return p.state_collation(clauses.call("min", &arguments), &collated);
+        }
         (Some(BoolAnd | AnyValue), _) => "min",
         (Some(BoolOr), _) => "max",
         (Some(StringAgg), [value, _]) if call.distinct => {

@@ -188,6 +188,13 @@ fn compare(p: &mut Printer, op: CompareOp, exprs: [&Expr; 2]) -> Result<Option<S
     Ok(Some(sign.infix(op.symbol(), &Sql::atom("0"), Precedence::Comparison)))
 }
 
+/// `substring(text FROM pattern)`.
+pub(super) fn search(p: &mut Printer, value: &Expr, pattern: &Expr) -> Result<Sql> {
+    let regex = regex::search(pattern, Words::Unicode).or_else(|what| p.refuse(what))?;
+    let operands = [p.expr(value)?, p.text(&regex.pattern)?].map(|sql| (DataType::Text, sql));
+    Ok(evaluate("search", &DataType::Text, operands.into()))
+}
+
 /// A call whose pattern is translated now, and not for each row.
 fn with_pattern(
     p: &mut Printer,
@@ -198,7 +205,7 @@ fn with_pattern(
     let Some((value, rest)) = arguments.split_first() else { return Ok(None) };
     let (operation, constants) = if name == "to_char" {
         let Some(format) = text::strftime_format(arguments) else { return Ok(None) };
-        ("strftime", vec![format])
+        ("strftime", vec![format.replace("%g", "%3f").replace("%f", "%6f")])
     } else if name == "to_date" {
         let Some(format) = text::strptime_format(arguments) else { return Ok(None) };
         ("strptime", vec![format])

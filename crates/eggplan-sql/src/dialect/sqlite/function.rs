@@ -1,10 +1,10 @@
 //! PostgreSQL's functions on a stock SQLite.
 
-use eggplan_ir::{DataType, Expr};
+use eggplan_ir::{DataType, Expr, ExprKind};
 use itertools::Itertools;
 
-use super::datetime;
-use crate::dialect::{floats, text};
+use super::{Sqlite, datetime};
+use crate::dialect::{Writer, floats, text};
 use crate::print::function::{is_at_least, standard, unit};
 use crate::print::sql::{self, Sql, VOLATILE};
 use crate::print::{Printer, Result};
@@ -21,11 +21,12 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         (">>", [x, _]) if matches!(x.data_type(), DataType::Int16 | DataType::Int32) => {
             "({0} >> ({1} & 31))"
         }
+        ("<<" | ">>", _) => &format!("({{0}} {name} ({{1}} & 63))"),
         ("power", [x, n]) if let Some(exact) = floats::power(p, x, n) => {
             return p.template(&exact, &arguments);
         }
         ("round", [x]) if x.data_type().is_float() && !x.is_volatile() => floats::ROUND_TO_EVEN,
-        ("||" | "&" | "|" | "<<" | ">>" | "coalesce" | "nullif" | "abs" | "sign" | "pi", _)
+        ("||" | "&" | "|" | "coalesce" | "nullif" | "abs" | "sign" | "pi", _)
         | ("lower" | "upper" | "length" | "replace" | "ltrim" | "rtrim" | "ceil" | "floor", _)
         | ("sqrt" | "exp" | "ln" | "power" | "degrees" | "radians", _)
         | ("sin" | "cos" | "tan" | "asin" | "acos" | "atan" | "atan2", _)
@@ -98,6 +99,29 @@ pub(super) fn call(p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
         _ => return p.refuse_call(name, exprs),
     };
     p.template(template, &arguments)
+}
+
+/// The stretches of Unicode beyond Latin-1 in which letters have case, for `GLOB`.
+const CASED: &str = "\u{100}-\u{587}\u{10a0}-\u{10ff}\u{13a0}-\u{13fd}\u{1c80}-\u{1ffc}\u{2126}-\u{2184}\
+    \u{24b6}-\u{24e9}\u{2c00}-\u{2d2d}\u{a640}-\u{abbf}\u{fb00}-\u{fb17}\u{ff21}-\u{ff5a}\u{10400}-\u{1e943}";
+
+/// `upper` or `lower`. SQLite's change only ASCII, so any other letter that may have to change raises
+/// an error. The key of an index stays as it is, or the index would not be used.
+pub(super) fn checked_case(p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
+    let ExprKind::Call(function, arguments) = expr.kind() else { return Ok(None) };
+    let (name, latin, value) = match (function.builtin_name(), &arguments[..]) {
+        (Some("lower"), [value]) => ("lower", "À-ÖØ-Þ", value),
+        (Some("upper"), [value]) => ("upper", "µß-öø-ÿ", value),
+        _ => return Ok(None),
+    };
+    if p.indexed.contains(expr) {
+        return Ok(None);
+    }
+    let error = Sqlite::Stock.error(&format!("'SQLite has no {name} beyond ASCII'"));
+    let template =
+        format!("CASE WHEN {{0}} GLOB '*[{latin}{CASED}]*' THEN {error} ELSE {name}({{0}}) END");
+    let value = p.expr(value)?;
+    p.template(&template, &[value]).map(Some)
 }
 
 /// Whether it has only the fields that every version's `strftime` knows.

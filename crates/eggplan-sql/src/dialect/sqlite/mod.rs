@@ -162,7 +162,14 @@ impl Writer for Sqlite {
     }
 
     fn translate(&self, p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
-        if self.is_extended() { extended::translate(p, expr) } else { Ok(None) }
+        match (self, text::as_search(p, expr)?) {
+            (Self::Stock, None) => function::checked_case(p, expr),
+            (Self::Stock, Some(_)) => p.refuse("substring with a regular expression"),
+            (Self::Extended, None) => extended::translate(p, expr),
+            (Self::Extended, Some([value, pattern])) => {
+                extended::search(p, value, pattern).map(Some)
+            }
+        }
     }
 
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {

@@ -1,13 +1,17 @@
-//! The collation of a set operation.
+//! The collation and the affinity of a set operation.
 //!
 //! It compares and sorts by that of the first operand that has one, so `SELECT 'All' UNION SELECT
 //! name` goes by that of `name`. Read as a table, it has the first operand's or else `BINARY`.
+//!
+//! A condition on such a table meets each operand's rows with that operand's own affinity.
 
-use eggplan_ir::{ColumnId, DataType, Expr, ExprKind, Op, Output, Rel};
+use eggplan_ir::{ColumnId, DataType, Expr, ExprKind, Op, Output, Rel, with_stack};
 
+use super::affinity::has_affinity;
 use super::collation::{self, selected};
-use super::values::hidden;
+use super::values::{hidden, hidden_operand};
 use crate::binder::Context;
+use crate::types::dynamic;
 
 impl Context<'_> {
     /// An output of `operand`, which is marked as no column if it has no collation.
@@ -26,7 +30,7 @@ impl Context<'_> {
 
     /// `rel`, with outputs that no longer have a collation that came from a later operand.
     pub(super) fn as_table(&mut self, rel: Rel, outputs: &mut [Output]) -> Rel {
-        let mut computed = Vec::new();
+        let (rel, mut computed) = (self.with_own_affinities(&rel), Vec::new());
         for output in outputs {
             let value = self.columns.expr(output.column);
             let Some(first) =
@@ -39,6 +43,23 @@ impl Context<'_> {
             output.column = self.column_for(value, &output.name, &rel, &mut computed);
         }
         rel.extend(computed)
+    }
+
+    /// `rel`, in which a union's operands of mixed types lose their types but not their affinities.
+    fn with_own_affinities(&self, rel: &Rel) -> Rel {
+        let keep = |value: &Expr| match hidden_operand(value) {
+            Some(own) if has_affinity(own, &self.computed) && !collation::is_collated(own) => {
+                own.clone().cast(dynamic())
+            }
+            _ => value.clone(),
+        };
+        let Op::SetOp(_) = rel.op() else { return rel.clone() };
+        rel.map_inputs(|operand| match operand.parts() {
+            (op @ Op::Project(_), [input]) => {
+                Rel::new(op.map_exprs(keep), [with_stack(|| self.with_own_affinities(input))])
+            }
+            _ => with_stack(|| self.with_own_affinities(operand)),
+        })
     }
 }
 

@@ -2,20 +2,26 @@
 //!
 //! `id = ?1` finds 7 by the text `'7'`, thanks to the affinity of `id`. From `id = total` the
 //! optimizer infers `total = ?1`, and a computed `total` has none. Nor has a column that is picked
-//! from one row of a group.
+//! from one row of a group, so whatever it is compared with is converted, constant or not.
 
 use eggplan_ir::{
     BuiltinAggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Op, Rel, Value,
 };
 use hashbrown::HashMap;
 
-use super::affinity::Affinity;
-use super::values::is_native;
+use super::affinity::{Affinity, affinity};
+use super::collation::is_collated;
+use super::values::{is_native, native};
 use crate::types::dynamic;
 
 pub(super) fn convert_constants(rel: Rel, computed: &ColumnSet) -> Rel {
-    let mut converting = ColumnSet::new();
+    let (mut converting, mut picked) = (ColumnSet::new(), ColumnSet::new());
     for part in rel.walk() {
+        if let Op::Aggregate(aggregate) = part.op() {
+            let calls = aggregate.calls.iter();
+            let any = calls.filter(|it| it.1.builtin() == Some(BuiltinAggregate::AnyValue));
+            picked.extend(any.map(|(column, _)| *column).filter(|it| !computed.contains(*it)));
+        }
         part.op().for_each_expr(|expr| {
             expr.contains(&mut |it| {
                 converting.extend(converting_column(it).and_then(Expr::as_column));
@@ -23,11 +29,16 @@ pub(super) fn convert_constants(rel: Rel, computed: &ColumnSet) -> Rel {
             });
         });
     }
+    let rel = if picked.is_empty() {
+        rel
+    } else {
+        rewrite(&rel, &|it| beside_picked(it, &picked, computed))
+    };
     if converting.is_empty() {
         return rel;
     }
-    let exposed = &converting & &equated_to_computed(&rel, computed);
-    if exposed.is_empty() { rel } else { convert_in(&rel, &exposed) }
+    let exposed = &(&converting - &picked) & &equated_to_computed(&rel, computed | &picked);
+    if exposed.is_empty() { rel } else { rewrite(&rel, &|it| beside_exposed(it, &exposed)) }
 }
 
 /// The column, if this compares one of a known type with a constant of any type.
@@ -46,7 +57,7 @@ fn is_loose_constant(value: &Expr) -> bool {
 }
 
 /// The columns without an affinity, and all that could pass a condition on to one of them.
-fn equated_to_computed(rel: &Rel, computed: &ColumnSet) -> ColumnSet {
+fn equated_to_computed(rel: &Rel, computed: ColumnSet) -> ColumnSet {
     let mut pending: Vec<_> = computed.iter().collect();
     let mut equal: HashMap<ColumnId, Vec<ColumnId>> = HashMap::new();
     let mut equate = |(a, b)| {
@@ -70,11 +81,6 @@ fn equated_to_computed(rel: &Rel, computed: &ColumnSet) -> ColumnSet {
                 let copies = project.computed.iter();
                 copies.filter_map(|(id, it)| Some((*id, it.as_column()?))).for_each(&mut equate);
             }
-            Op::Aggregate(aggregate) => {
-                let calls = aggregate.calls.iter();
-                let picked = calls.filter(|it| it.1.builtin() == Some(BuiltinAggregate::AnyValue));
-                pending.extend(picked.map(|(column, _)| *column));
-            }
             _ => {}
         }
     }
@@ -86,16 +92,47 @@ fn equated_to_computed(rel: &Rel, computed: &ColumnSet) -> ColumnSet {
     reached
 }
 
-fn convert_in(rel: &Rel, exposed: &ColumnSet) -> Rel {
-    fn convert(expr: &Expr, exposed: &ColumnSet) -> Expr {
-        let column = converting_column(expr).filter(|it| it.columns().is_subset(exposed));
-        expr.map_children(|operand| match column {
-            Some(column) if is_loose_constant(operand) => converted(operand, column.data_type()),
-            _ => convert(operand, exposed),
-        })
-    }
-    let op = rel.op().map_exprs(|expr| convert(expr, exposed));
-    Rel::new(op, rel.map_inputs(|input| convert_in(input, exposed)).inputs().iter().cloned())
+fn rewrite(rel: &Rel, change: &dyn Fn(&Expr) -> Expr) -> Rel {
+    let inputs = rel.map_inputs(|input| rewrite(input, change));
+    Rel::new(rel.op().map_exprs(change), inputs.inputs().iter().cloned())
+}
+
+fn beside_exposed(expr: &Expr, exposed: &ColumnSet) -> Expr {
+    let column = converting_column(expr).filter(|it| it.columns().is_subset(exposed));
+    expr.map_children(|operand| match column {
+        Some(column) if is_loose_constant(operand) => converted(operand, column.data_type()),
+        _ => beside_exposed(operand, exposed),
+    })
+}
+
+fn beside_picked(expr: &Expr, picked: &ColumnSet, computed: &ColumnSet) -> Expr {
+    let is_picked = |it: &&Expr| it.as_column().is_some_and(|id| picked.contains(id));
+    let strength = |it: &&Expr| Affinity::of(it.data_type());
+    let column = match expr.kind() {
+        ExprKind::Compare(..) => expr.children().filter(is_picked).max_by_key(strength),
+        ExprKind::InList(value, _) => Some(value).filter(is_picked),
+        _ => None,
+    };
+    expr.map_children(|operand| {
+        let value = beside_picked(operand, picked, computed);
+        let is_converted = |column: &&Expr| {
+            let own = affinity(operand, computed);
+            // Beside a column of a known type, the binder has made loose all that may be converted.
+            let is_loose = (is_native(operand) || is_native(column))
+                && !operand.is_volatile()
+                && !is_collated(operand);
+            is_loose
+                && match strength(column) {
+                    Affinity::Numeric => own != Some(Affinity::Numeric),
+                    Affinity::Text => own.is_none(),
+                    Affinity::Blob => false,
+                }
+        };
+        match column.filter(is_converted) {
+            Some(column) => converted(&native(value), column.data_type()),
+            None => value,
+        }
+    })
 }
 
 /// What the affinity of a column of the type `like` makes of `value`.

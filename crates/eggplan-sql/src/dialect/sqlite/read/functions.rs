@@ -131,6 +131,11 @@ impl Context<'_> {
     }
 }
 
+/// Well-formed JSON, marked as such again. It loses the mark if the plan puts it in a derived table.
+pub(super) fn as_json(text: Expr) -> Result<Expr> {
+    Ok(own_function("json", DataType::Text, NullBehavior::Propagates).coerced_call(vec![text])?)
+}
+
 /// Whether some values make it raise an error, other than for a result that is too large.
 fn can_fail(name: &str, values: &[Expr]) -> bool {
     match name {

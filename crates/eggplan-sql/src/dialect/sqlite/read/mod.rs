@@ -162,6 +162,8 @@ impl Reader for Sqlite {
     }
 
     fn aggregate_value(&self, call: &AggregateCall, result: Expr) -> Result<Expr> {
+        let is_json = call.function.name().starts_with("json_group_");
+        let result = if is_json { functions::as_json(result)? } else { result };
         collation::stated_in(call).into_iter().try_fold(result, collation::collate)
     }
 

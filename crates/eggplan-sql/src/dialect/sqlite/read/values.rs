@@ -61,6 +61,12 @@ pub(super) fn hidden_as(value: Expr, result: DataType) -> Expr {
     Expr::new(ExprKind::Call(identity, vec![value, Expr::null(DataType::Unknown)]), result)
 }
 
+/// The operand, if [`hidden`] made this.
+pub(super) fn hidden_operand(value: &Expr) -> Option<&Expr> {
+    let ExprKind::Call(function, operands) = value.kind() else { return None };
+    operands.first().filter(|_| function.name() == "ifnull" && *value.data_type() == dynamic())
+}
+
 pub(super) fn is_native(value: &Expr) -> bool {
     matches!(value.data_type(), DataType::Other(_))
 }
@@ -86,7 +92,9 @@ pub(super) fn truth(value: Expr) -> Result<Expr> {
     Ok(match value.data_type() {
         DataType::Unknown | DataType::Boolean => value.convert(&DataType::Boolean)?,
         number if number.is_number() => value.coerced_compare(CompareOp::NotEq, integer(0))?,
-        _ => Expr::new(ExprKind::Cast(value), DataType::other("real"))
+        _ => value
+            .cast(dynamic())
+            .cast(DataType::other("real"))
             .compare(CompareOp::NotEq, integer(0)),
     })
 }
