@@ -74,6 +74,7 @@ impl<'a> Context<'a> {
             aggregates.calls.push((column, call.clone()));
             column
         });
+        self.note_extreme(column, &call);
         let result = self.result_in(column);
         self.reader.aggregate_value(&call, result)
     }

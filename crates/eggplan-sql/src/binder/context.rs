@@ -26,6 +26,8 @@ pub(crate) struct Context<'a> {
     pub(super) syntax: &'static Syntax,
     pub(super) parameters: Parameters,
     pub(crate) spellings: Spellings,
+    /// The `n` of each `char(n)` column that is not a stored one.
+    pub(crate) paddings: hashbrown::HashMap<ColumnId, u64>,
     pub(crate) columns: Columns,
     /// The columns that hold neither a stored value nor a cast, to which SQLite gives no affinity.
     pub(crate) computed: ColumnSet,
@@ -35,6 +37,8 @@ pub(crate) struct Context<'a> {
     pub(super) ctes: Vec<Cte>,
     /// The statement's text and tokens, from which SQLite names its results.
     pub(crate) text: Option<(&'a error::Source<'a>, &'a Parser<'a>)>,
+    /// Whether the rows go to the user, and so are not those of a view.
+    pub(super) is_result: bool,
     tables: usize,
 }
 
@@ -94,12 +98,14 @@ impl<'a> Context<'a> {
             syntax: dialect.reader().syntax(),
             parameters: Parameters::default(),
             spellings: Spellings::default(),
+            paddings: hashbrown::HashMap::new(),
             columns: Columns::new(),
             computed: ColumnSet::new(),
             frame: Frame::default(),
             outer: Vec::new(),
             ctes: Vec::new(),
             text: None,
+            is_result: false,
             tables: 0,
         }
     }
@@ -113,11 +119,19 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
-        let Bound { rel, outputs, order } = self.query(query)?;
+        let Bound { mut rel, mut outputs, order } = self.query(query)?;
         if !self.syntax.dynamic_types && !self.parameters.conclude(&rel) {
             let fresh = Self::new(self.catalog, self.dialect);
-            return Self { parameters: self.parameters, text: self.text, ..fresh }
-                .whole_query(query);
+            return Self {
+                parameters: self.parameters,
+                text: self.text,
+                is_result: self.is_result,
+                ..fresh
+            }
+            .whole_query(query);
+        }
+        if self.is_result {
+            rel = self.show_padding(rel, &mut outputs)?;
         }
         let rel = self.reader.finish(&self, rel);
         Ok(Query::new(rel, outputs, self.columns)

@@ -90,11 +90,16 @@ impl<'a> Binder<'a> {
 
     /// Binds one query. `EXPLAIN` may come before it.
     pub fn bind(&self, sql: &str) -> Result<Query, SqlError> {
-        Ok(self.statement(sql)?.query)
+        Ok(self.read(sql, false)?.query)
     }
 
-    /// Binds one query, and tells whether `EXPLAIN` came before it.
+    /// Binds one query, and tells whether `EXPLAIN` came before it. Unlike with
+    /// [`bind`](Self::bind), whose query may become a view, a computed `char(n)` is padded.
     pub fn statement(&self, sql: &str) -> Result<Statement, SqlError> {
+        self.read(sql, true)
+    }
+
+    fn read(&self, sql: &str, is_result: bool) -> Result<Statement, SqlError> {
         self.parse(sql, |parser| {
             let (explain, analyze) = parse::explain(parser);
             let first = parser.peek_token_ref().span;
@@ -102,7 +107,8 @@ impl<'a> Binder<'a> {
             let query = parse::only_query(parser)?;
             let source =
                 self.dialect.reader().syntax().names_by_text.then(|| error::Source::new(sql));
-            let context = self.context();
+            let mut context = self.context();
+            context.is_result = is_result;
             let query = context.with_text(source.as_ref(), parser).whole_query(&query)?;
             let query = parse::name_parameters(query, sql, self.dialect)?;
             Ok(Statement { query, explain, analyze, start })

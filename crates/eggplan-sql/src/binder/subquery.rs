@@ -199,6 +199,14 @@ impl<'a> Context<'a> {
         }
     }
 
+    /// The subquery of the current clause that gives `column`.
+    pub(crate) fn subquery_with(&self, column: ColumnId) -> Option<&Rel> {
+        self.frame.steps.iter().find_map(|step| match step {
+            Step::Apply { rel, .. } if rel.columns().contains(column) => Some(rel),
+            _ => None,
+        })
+    }
+
     pub(super) fn exists(&mut self, query: &'a ast::Query) -> Result<Expr> {
         let rel = self.query(query)?.rel;
         self.mark("exists", rel, None)

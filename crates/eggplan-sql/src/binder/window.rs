@@ -101,6 +101,7 @@ impl<'a> Context<'a> {
             }
             Ok((this.exprs(spec.partition)?, order, call))
         })?;
+        let arguments = call.arguments.clone();
         let windows = &mut self.frame.windows;
         windows.steps.extend(steps);
         let same =
@@ -110,7 +111,8 @@ impl<'a> Context<'a> {
             windows.calls.push(Call { column, partition, order, call });
             column
         });
-        Ok(self.result_in(column))
+        let result = self.result_in(column);
+        self.reader.call_value(&arguments, result)
     }
 
     fn unframed_call(

@@ -143,6 +143,11 @@ pub(crate) trait Reader {
         Ok(result)
     }
 
+    /// The value of an aggregate or a window function of `arguments`, whose column `result` reads.
+    fn call_value(&self, _arguments: &[Expr], result: Expr) -> Result<Expr> {
+        Ok(result)
+    }
+
     /// The value as it comes out of `CASE`, a function, a subquery or an `IN` list.
     fn passed_on(&self, value: Expr) -> Expr {
         value
@@ -155,7 +160,8 @@ pub(crate) trait Reader {
     fn note_view(&self, _cx: &mut Context, _view: &Rel) {}
 
     /// The rows and outputs of a subquery as `FROM` reads them.
-    fn as_table(&self, _cx: &mut Context, rel: Rel, _outputs: &mut [Output]) -> Rel {
+    fn as_table(&self, cx: &mut Context, rel: Rel, outputs: &mut [Output]) -> Rel {
+        cx.note_paddings(&rel, outputs);
         rel
     }
 

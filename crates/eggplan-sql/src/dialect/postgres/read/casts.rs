@@ -109,16 +109,17 @@ impl Context<'_> {
             return self.convert(value, &target);
         }
         let is_new_parameter = matches!(value.kind(), ExprKind::Parameter(_)) && value.is_untyped();
-        let mut text = match value.as_column().and(self.padding(&value)) {
-            // The column itself would get its padding back in the result.
-            Some(_) => self.builtin("rtrim", vec![value])?,
-            None if is_new_parameter
-                && *written != ast::DataType::Text
-                && self.server().text.is_some() =>
+        let mut text = match self.is_padded(&value) {
+            // The value itself would get its padding back in the result.
+            true => self.builtin("rtrim", vec![value])?,
+            false
+                if is_new_parameter
+                    && *written != ast::DataType::Text
+                    && self.server().text.is_some() =>
             {
                 self.as_text(value.convert(&varchar())?)?
             }
-            None => self.as_text(value)?,
+            false => self.as_text(value)?,
         };
         if let Some((length, _)) = limit {
             text = self.own_call("left", vec![text, Expr::literal(length.min(1 << 30) as i64)])?;

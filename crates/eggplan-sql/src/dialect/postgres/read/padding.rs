@@ -1,6 +1,9 @@
 //! `char(n)` for an engine that lacks it, where it is text without its padding.
 
-use eggplan_ir::{Expr, ExprKind, Value, with_stack};
+use eggplan_ir::{
+    AggregateCall, BuiltinAggregate, ColumnId, Columns, Expr, ExprKind, Op, Output, Query, Rel,
+    Value, WindowFunction, with_stack,
+};
 
 use super::casts::Spelling;
 use crate::binder::Context;
@@ -12,13 +15,16 @@ impl Context<'_> {
         if let Some(spelling) = self.spellings.of(value) {
             return if let Spelling::Padded(length) = spelling { Some(length) } else { None };
         }
-        let origin = self.columns.get(value.as_column()?).origin?;
+        let column = value.as_column()?;
+        let Some(origin) = self.columns.get(column).origin else {
+            return self.paddings.get(&column).copied();
+        };
         let padding = origin.table.columns.get(origin.position)?.padding;
         padding.filter(|_| value.data_type().is_text()).map(u64::from)
     }
 
     /// Whether it is a `char(n)`, or a choice that takes its type from one.
-    fn is_padded(&self, value: &Expr) -> bool {
+    pub(super) fn is_padded(&self, value: &Expr) -> bool {
         let is_typed = |it: &&Expr| it.as_literal().is_none() || self.spellings.of(it).is_some();
         self.padding(value).is_some()
             || (self.spellings.of(value).is_none()
@@ -47,11 +53,108 @@ impl Context<'_> {
     /// The value with its padding, which patterns, `concat` and `octet_length` see.
     pub(super) fn with_padding(&self, value: Expr) -> Result<Expr> {
         match self.padding(&value) {
-            Some(length @ 1..) => {
-                self.builtin("rpad", vec![value, Expr::literal(length.min(1 << 30) as i64)])
-            }
+            Some(length) => self.padded_to(value, length),
             None if self.is_padded(&value) => self.with_padded_choices(&value),
             _ => Ok(value),
+        }
+    }
+
+    /// `rel`, with `outputs` that show the padding of each computed `char(n)`. A stored one gets its
+    /// own when it is printed.
+    pub(crate) fn show_padding(&mut self, mut rel: Rel, outputs: &mut [Output]) -> Result<Rel> {
+        for output in outputs {
+            let value = self.columns.expr(output.column);
+            let is_computed = self.columns.get(output.column).origin.is_none();
+            let source =
+                (is_computed && value.data_type().is_text()).then(|| source(output.column, &rel));
+            let Some(source) = source.flatten().filter(|source| self.is_padded(source)) else {
+                continue;
+            };
+            let (padded, is_fixed) = match self.padding(source) {
+                Some(length) => (self.padded_to(value, length)?, true),
+                None if source.is_volatile() => continue,
+                None => (self.with_padding(source.clone())?, false),
+            };
+            let shown = self.columns.add_like(output.column);
+            if is_fixed {
+                (rel, output.column) = (rel.extend(vec![(shown, padded)]), shown);
+            } else if let Some(wider) = self.beside(&rel, output.column, shown, padded) {
+                (rel, output.column) = (wider, shown);
+            }
+        }
+        Ok(rel)
+    }
+
+    /// `rel` with a column `shown`, which computes `padded` where `column` is computed.
+    fn beside(
+        &mut self,
+        rel: &Rel,
+        column: ColumnId,
+        shown: ColumnId,
+        padded: Expr,
+    ) -> Option<Rel> {
+        let (mut op, mut inputs, mut below) = (rel.op().clone(), rel.inputs().to_vec(), shown);
+        match &mut op {
+            Op::Project(project) if project.definition(column).is_some() => {
+                project.computed.push((shown, padded));
+                return Some(Rel::new(op, inputs));
+            }
+            Op::Project(project) => _ = project.keep.insert(shown),
+            Op::Aggregate(aggregate) if aggregate.sets.is_empty() => {
+                below = self.columns.add_like(shown);
+                let any = BuiltinAggregate::AnyValue.of(self.columns.expr(below));
+                aggregate.calls.push((shown, any));
+            }
+            Op::Filter(_)
+            | Op::Limit(_)
+            | Op::Window(_)
+            | Op::Join(_)
+            | Op::Apply(_)
+            | Op::With(_) => {}
+            _ => return None,
+        }
+        let input = inputs.iter_mut().rfind(|input| input.columns().contains(column))?;
+        *input = with_stack(|| self.beside(input, column, below, padded))?;
+        Some(Rel::new(op, inputs))
+    }
+
+    /// Notes which of a subquery's `outputs` are `char(n)`.
+    pub(crate) fn note_paddings(&mut self, rel: &Rel, outputs: &[Output]) {
+        let is_open = |output: &&Output| {
+            let value = self.columns.expr(output.column);
+            value.data_type().is_text() && self.columns.get(output.column).origin.is_none()
+        };
+        let open: Vec<_> = outputs.iter().filter(is_open).cloned().collect();
+        if open.is_empty() {
+            return;
+        }
+        let query = Query::new(rel.clone(), open, Columns::new());
+        for (output, stored) in query.outputs.iter().zip(query.paddings()) {
+            let length = stored.map(u64::from).or_else(|| match rel.op() {
+                Op::Project(project) => self.padding(project.definition(output.column)?),
+                Op::CteScan(scan) => {
+                    let (_, source) = scan.columns.iter().find(|(id, _)| *id == output.column)?;
+                    self.padding(&self.columns.expr(*source))
+                }
+                _ => None,
+            });
+            self.paddings.extend(length.map(|length| (output.column, length)));
+        }
+    }
+
+    /// Notes that `min` or `max` of a `char(n)`, in `column`, is one too.
+    pub(crate) fn note_extreme(&mut self, column: ColumnId, call: &AggregateCall) {
+        if let (Some(BuiltinAggregate::Min | BuiltinAggregate::Max), [value]) =
+            (call.builtin(), &call.arguments[..])
+        {
+            self.paddings.extend(self.padding(value).map(|length| (column, length)));
+        }
+    }
+
+    fn padded_to(&self, value: Expr, length: u64) -> Result<Expr> {
+        match length {
+            0 => Ok(value),
+            _ => self.builtin("rpad", vec![value, Expr::literal(length.min(1 << 30) as i64)]),
         }
     }
 
@@ -74,6 +177,21 @@ impl Context<'_> {
             }
         })
     }
+}
+
+/// The expression whose values a computed column holds.
+fn source(column: ColumnId, rel: &Rel) -> Option<&Expr> {
+    rel.walk().find_map(|part| match part.op() {
+        Op::Project(project) => project.definition(column),
+        Op::Window(window) => {
+            let (_, call) = window.calls.iter().find(|(id, _)| *id == column)?;
+            // With a default, `lag` and `lead` give other values too.
+            let picks =
+                !matches!(call.function, WindowFunction::Aggregate(_)) && call.arguments.len() < 3;
+            call.arguments.first().filter(|value| picks && value.as_column().is_some())
+        }
+        _ => None,
+    })
 }
 
 /// The values of which `value` is one, in the order in which they have a say in its type.

@@ -4,7 +4,7 @@
 //! column. The optimizer exchanges operands and inlines columns, so the binder settles the matter
 //! and gives all operands that collation. A collation is given as the type of text under it.
 
-use eggplan_ir::{AggregateCall, ColumnId, DataType, Expr, ExprKind, Op, Rel, with_stack};
+use eggplan_ir::{ColumnId, DataType, Expr, ExprKind, Op, Rel, with_stack};
 
 use super::affinity::Affinity;
 use super::values::{cast_operand, hidden, hidden_as, plus_operand, without_booleans};
@@ -132,11 +132,6 @@ pub(super) fn as_selected(column: Expr, subquery: &Rel) -> Result<Expr> {
         Some(collation) => collate(column, collation),
         None => Ok(column),
     }
-}
-
-/// The `COLLATE` that an aggregate's result takes from its arguments.
-pub(super) fn stated_in(call: &AggregateCall) -> Option<DataType> {
-    call.arguments.iter().find_map(explicit).filter(|_| !call.data_type.is_number())
 }
 
 /// The arguments of `min`, `max` or `nullif`, which compare by the first collation among them.

@@ -1,7 +1,7 @@
 //! SQLite's functions.
 
 use eggplan_ir::{
-    AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr, NullBehavior,
+    AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr, ExprKind, NullBehavior, Op,
     ScalarFunction, Value, Volatility,
 };
 
@@ -24,6 +24,9 @@ const REAL: &str = "acos acosh asin asinh atan atan2 cos degrees julianday ln lo
 /// With those that give a real, but perhaps an infinite one.
 const ANY: &str = "->> abs atanh ceil ceiling cosh exp floor json_extract max min nullif pow power \
     randomblob replace sinh substr trunc unhex unixepoch zeroblob";
+/// Those whose text is marked as JSON.
+const JSON: &str =
+    "-> json json_array json_insert json_object json_patch json_remove json_replace json_set";
 
 impl Context<'_> {
     pub(super) fn sqlite_function(&mut self, name: &str, mut values: Vec<Expr>) -> Result<Expr> {
@@ -74,7 +77,8 @@ impl Context<'_> {
     }
 
     /// JSON that comes out of a subquery is plain text, which `json_array(doc)` puts in quotes. It
-    /// must stay so when the subquery is merged into the query.
+    /// must stay so when the subquery is merged into the query. That of a scalar subquery is still
+    /// JSON, unless it was sorted, and must stay so when the subquery becomes a join.
     pub(super) fn as_json_arguments(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
         const EMBEDDING: &str = "json_array json_group_array json_group_object json_insert \
             json_object json_quote json_replace json_set";
@@ -82,6 +86,7 @@ impl Context<'_> {
             return Ok(values);
         }
         let plain = |value: Expr| {
+            let value = self.with_json_subqueries(&value);
             let is_derived = value.as_column().is_some_and(|id| self.computed.contains(id));
             if !is_derived || !(value.data_type().is_text() || is_native(&value)) {
                 return Ok(value);
@@ -91,6 +96,20 @@ impl Context<'_> {
             Ok(Expr::case(vec![(kind.equals(Expr::literal("text")), text)], hidden(value)))
         };
         values.into_iter().map(plain).collect()
+    }
+
+    fn with_json_subqueries(&self, value: &Expr) -> Expr {
+        let gives_json = |column| {
+            let rel = self.subquery_with(column)?;
+            let is_sorted = matches!(rel.op(), Op::Limit(limit) if !limit.order.is_empty());
+            let ExprKind::Call(function, _) = collation::selected(column, rel)?.kind() else {
+                return None;
+            };
+            Some(!is_sorted && JSON.split(' ').any(|each| each == function.name()))
+        };
+        value.replace(&mut |part| {
+            gives_json(part.as_column()?)?.then(|| as_json(part.clone()).ok())?
+        })
     }
 
     /// A call for SQLite to evaluate.

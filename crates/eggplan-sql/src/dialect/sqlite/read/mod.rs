@@ -164,7 +164,15 @@ impl Reader for Sqlite {
     fn aggregate_value(&self, call: &AggregateCall, result: Expr) -> Result<Expr> {
         let is_json = call.function.name().starts_with("json_group_");
         let result = if is_json { functions::as_json(result)? } else { result };
-        collation::stated_in(call).into_iter().try_fold(result, collation::collate)
+        self.call_value(&call.arguments, result)
+    }
+
+    fn call_value(&self, arguments: &[Expr], result: Expr) -> Result<Expr> {
+        let stated = arguments.iter().find_map(collation::explicit);
+        stated
+            .filter(|_| !result.data_type().is_number())
+            .into_iter()
+            .try_fold(result, collation::collate)
     }
 
     fn passed_on(&self, value: Expr) -> Expr {
