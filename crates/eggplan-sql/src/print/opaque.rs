@@ -5,17 +5,7 @@ use itertools::Itertools;
 
 use super::sql::{self, Precedence, Sql};
 use super::{Printer, Result, names};
-
-/// The functions that SQL calls without brackets.
-const BARE: &[&str] = &[
-    "current_catalog",
-    "current_role",
-    "current_schema",
-    "current_time",
-    "current_user",
-    "session_user",
-    "user",
-];
+use crate::dialect::postgres::read::is_keyword_function;
 
 impl Printer {
     pub(crate) fn opaque_call(&mut self, name: &str, exprs: &[Expr]) -> Result<Sql> {
@@ -37,7 +27,7 @@ impl Printer {
             }
             (_, [value]) if self.is_operator(name) => format!("{name} {value}"),
             (_, [a, b]) if self.is_operator(name) => format!("{a} {name} {b}"),
-            (_, []) if BARE.contains(&name) => return Ok(Sql::atom(name.to_uppercase())),
+            (_, []) if is_keyword_function(name) => return Ok(Sql::atom(name.to_uppercase())),
             ("extract", [_, moment])
                 if let Some(unit) = exprs[0].as_literal().and_then(Value::as_str) =>
             {

@@ -3,11 +3,16 @@
 
 use std::borrow::Cow;
 
+use sqlparser::tokenizer::{Location, Span};
+
+use crate::SqlError;
+use crate::error::Result;
+
 /// The script without each `\command`, which ends with its line. All else keeps its line and column.
-pub(super) fn without_commands(script: &str) -> Cow<'_, str> {
+pub(super) fn without_commands(script: &str) -> Result<Cow<'_, str>> {
     let is_dump = script.contains("pg_catalog.set_config('search_path', '', false)");
     if !is_dump && !script.contains('\\') {
-        return script.into();
+        return Ok(script.into());
     }
     let (mut kept, mut rest) = (String::with_capacity(script.len()), script);
     let (mut first_word, mut has_data) = (None, false);
@@ -20,6 +25,15 @@ pub(super) fn without_commands(script: &str) -> Cow<'_, str> {
                 first_word = None;
             }
             let words = command.to_ascii_lowercase();
+            if let Some("\\i" | "\\ir" | "\\include" | "\\include_relative") =
+                words.split_whitespace().next()
+            {
+                let start = Location::new(kept.matches('\n').count() as u64 + 1, 1);
+                let error = SqlError::unsupported(format_args!("psql's {command}"));
+                return Err(error
+                    .with_help("load that file as a schema of its own")
+                    .at(Span::new(start, start)));
+            }
             let has_rows = words.starts_with("\\copy") && words.contains("from stdin");
             let (rows, after) =
                 after.split_at(if has_rows { through(after, 0, "\n\\.") } else { 0 });
@@ -47,7 +61,7 @@ pub(super) fn without_commands(script: &str) -> Cow<'_, str> {
         kept.push_str(piece);
         rest = after;
     }
-    kept.into()
+    Ok(kept.into())
 }
 
 /// The length of the word, quoted text, comment or other character at the start of `text`.

@@ -18,7 +18,7 @@ pub(super) struct Script {
 impl Script {
     pub(super) fn split(text: &str, source: &Source, dialect: Dialect) -> Result<Self> {
         let text =
-            if dialect == Dialect::Sqlite { text.into() } else { psql::without_commands(text) };
+            if dialect == Dialect::Sqlite { text.into() } else { psql::without_commands(text)? };
         let mut tokens = tokenize(&text, dialect)?;
         tokens.retain(|each| !matches!(each.token, Token::CopyData { .. }));
         let mut script = Self { statements: Vec::new(), is_dump: false };

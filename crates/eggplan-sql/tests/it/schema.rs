@@ -306,3 +306,13 @@ fn a_view_follows_its_table_or_goes_with_a_column_that_it_reads() {
         assert!(catalog.view(&gone.into()).is_none(), "{gone}");
     }
 }
+
+#[test]
+fn a_file_that_psql_would_include_is_not_passed_over() {
+    let ddl = "CREATE TABLE t (a int NOT NULL);\n\\i loosen.sql\n";
+    let error = eggplan_sql::load_schema(ddl, &mut eggplan_ir::MemoryCatalog::new()).unwrap_err();
+    assert_eq!(
+        (error.message(), error.line()),
+        ("psql's \\i loosen.sql is not supported", Some(2))
+    );
+}

@@ -19,7 +19,7 @@ const LOCAL: [&str; 6] = ["ascii", "greatest", "least", "lower", "octet_length",
 const SEE_PADDING: [&str; 3] = ["concat", "concat_ws", "octet_length"];
 
 /// Whether the name is a call even without brackets.
-fn is_keyword_function(name: &str) -> bool {
+pub(crate) fn is_keyword_function(name: &str) -> bool {
     [
         "current_catalog",
         "current_role",

@@ -12,7 +12,7 @@ mod overloads;
 mod padding;
 
 pub(crate) use self::casts::{Spellings, with_stated_collation};
-pub(crate) use self::functions::time_unit;
+pub(crate) use self::functions::{is_keyword_function, time_unit};
 pub(crate) use self::overloads::Callee;
 use crate::dialect::{Reader, Syntax};
 
