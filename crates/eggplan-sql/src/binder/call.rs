@@ -113,10 +113,9 @@ impl<'a> Context<'a> {
         };
         let is_plain_call =
             matches!(written, Ceil { .. } | Floor { .. } | Substring { special: true, .. });
-        self.scalar(
-            &if is_plain_call { Callee::named(name) } else { Callee::builtin(name) },
-            values,
-        )
+        // Only PostgreSQL has the schema that its own syntax stands for.
+        let is_bare = is_plain_call || self.server().text.is_none();
+        self.scalar(&if is_bare { Callee::named(name) } else { Callee::builtin(name) }, values)
     }
 }
 
