@@ -18,14 +18,15 @@ pub struct Workload {
 /// The folders in the one that `EGGPLAN_WORKLOADS` names, each with `schema.sql`, `stats.json` and
 /// `queries/*.sql`. Without that variable, TPC-H from the `tpchgen` crate.
 pub fn all() -> Vec<Workload> {
-    let Some(root) = std::env::var_os("EGGPLAN_WORKLOADS") else { return vec![generated()] };
+    let Some(root) = std::env::var_os("EGGPLAN_WORKLOADS") else { return vec![generated(0.05)] };
     entries(Path::new(&root)).iter().filter(|path| path.is_dir()).map(|path| read(path)).collect()
 }
 
-fn generated() -> Workload {
+/// TPC-H, with statistics from generated data of this scale factor.
+pub fn generated(scale: f64) -> Workload {
     let mut catalog = MemoryCatalog::new();
     eggplan::sql::load_schema(&format!("{}{}", tpch::SCHEMA, tpch::INDEXES), &mut catalog).unwrap();
-    let statistics = Store::new(&tpch::generate(0.05)).sample(catalog.tables()).unwrap();
+    let statistics = Store::new(&tpch::generate(scale)).sample(catalog.tables()).unwrap();
     let queries = (1..=22).map(|number| (number.to_string(), tpch::query(number))).collect();
     Workload { name: "tpch".into(), optimizer: optimizer(catalog, statistics), queries }
 }
