@@ -31,7 +31,7 @@
 //! | Plan it | [`Optimizer`], with [`Options`] for one query |
 //! | Run, print or [`explain`] the result | [`Plan`] |
 //! | Say what the engine can do, and at what price | [`Engine`], [`cost::CostModel`] |
-//! | Add a rewrite, an operator or a physical property | [`Rule`], [`Implementation`], [`Property`] |
+//! | Add a rewrite, an operator or a physical property | [`Rule`] with [`rewriting`], [`Implementation`], [`Property`] |
 //! | Answer from materialized views | [`Optimizer::add_view`], [`Plan::view_report`] |
 //!
 //! # Features
@@ -43,36 +43,32 @@
 
 #[cfg(feature = "sql")]
 pub mod analysis;
-mod budget;
+mod config;
 pub mod cost;
-mod engine;
-mod error;
 mod estimate;
 pub mod explain;
-mod joins;
 mod memo;
 mod normalize;
 mod optimizer;
-mod options;
 mod plan;
 mod prove;
+mod report;
+pub mod rewriting;
 mod rules;
 mod search;
+mod shape;
 pub mod statistics_file;
 mod views;
 
-pub use budget::StopReason;
+pub use config::{
+    Engine, Error, Implementation, Method, Options, Properties, Property, StopReason,
+};
 pub use egg;
 pub use eggplan_ir as ir;
 #[cfg(feature = "sql")]
 pub use eggplan_sql as sql;
-pub use engine::{Engine, Method};
-pub use error::Error;
-pub use memo::RuleContext;
 pub use memo::language as egraph;
+pub use memo::{Rule, RuleContext, Trigger};
 pub use optimizer::{Optimizer, OptimizerBuilder};
-pub use options::Options;
 pub use plan::Plan;
-pub use rules::{Rule, Trigger};
-pub use search::{Implementation, Properties, Property};
 pub use views::{ViewOutcome, ViewReport};

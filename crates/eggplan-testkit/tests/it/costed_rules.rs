@@ -133,7 +133,8 @@ fn semi_join_to_inner_with_a_distinct_after() {
         "SELECT id, city FROM stores WHERE id IN (SELECT store FROM returns)",
         "SELECT day FROM visits v WHERE EXISTS (SELECT 1 FROM sales WHERE store = v.store AND units <> day)",
     ];
-    let refuses = ["SELECT id FROM sales WHERE store IN (SELECT store FROM visits)"];
+    let refuses =
+        ["SELECT id FROM sales s WHERE EXISTS (SELECT 1 FROM visits WHERE day / units > s.store)"];
     check(Engine::duckdb(), "semi-join-to-inner", &fires, &refuses);
 }
 

@@ -3,15 +3,15 @@
 use smallvec::SmallVec;
 
 use super::spread::{DAYS_PER_YEAR, Pool, Range, position};
-use super::{Estimator, NodeId, Spread};
+use super::{ColumnEstimate, Estimator, NodeId};
 use crate::ir::{
     AggregateCall, ArithmeticOp, BuiltinAggregate, ColumnId, CteScan, DataType, Expr, ExprKind, Op,
     SetKind, SetOp, Window, WindowFunction, with_stack,
 };
 
-impl Estimator<'_> {
+impl Estimator {
     /// The spread of one of the columns that the subplan gives.
-    pub(super) fn column_spread(&mut self, id: NodeId, column: ColumnId) -> Spread {
+    pub(super) fn column_spread(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
         let mut path = SmallVec::<[(NodeId, usize); 16]>::new();
         let mut maker = id;
         while let Some((side, input)) = self.passed_from(maker, column) {
@@ -25,11 +25,11 @@ impl Estimator<'_> {
             if side < effect.dropped.len() {
                 spread.thin(self.node(node.inputs[side]).rows, effect.dropped[side]);
                 if let Some((_, narrowed)) = effect.narrowed.iter().find(|(c, _)| *c == own.class) {
-                    let Spread { source, source_rows, distinct, .. } = spread;
+                    let ColumnEstimate { source, source_rows, distinct, .. } = spread;
                     let distinct = distinct.min(narrowed.distinct);
-                    spread = Spread { source, source_rows, distinct, ..*narrowed };
+                    spread = ColumnEstimate { source, source_rows, distinct, ..*narrowed };
                 }
-                spread.nulls += spread.present() * effect.padded[side];
+                spread.nulls += spread.present() * effect.padded.get(side).unwrap_or(&0.0);
             }
             spread.cap(node.rows);
             if let (Op::Filter(_), [table]) = node.rel.parts()
@@ -48,11 +48,12 @@ impl Estimator<'_> {
         if matches!(node.rel.op(), Op::Aggregate(_) | Op::SetOp(_)) {
             return None;
         }
-        let side = node.rel.inputs().iter().rposition(|input| input.columns().contains(column))?;
+        let gives = |&input: &NodeId| self.node(input).rel.columns().contains(column);
+        let side = node.inputs.iter().rposition(gives)?;
         Some((side, node.inputs[side]))
     }
 
-    fn made_spread(&mut self, id: NodeId, column: ColumnId) -> Spread {
+    fn made_spread(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
         let node = self.node(id);
         if let Some((_, spread)) = node.defined.iter().find(|(known, _)| *known == column) {
             return *spread;
@@ -65,7 +66,7 @@ impl Estimator<'_> {
         spread
     }
 
-    fn derive_spread(&mut self, id: NodeId, column: ColumnId) -> Option<Spread> {
+    fn derive_spread(&mut self, id: NodeId, column: ColumnId) -> Option<ColumnEstimate> {
         let node = self.node(id);
         let (rel, rows, input) = (node.rel.clone(), node.rows, node.inputs.first().copied());
         let made = match rel.op() {
@@ -76,7 +77,7 @@ impl Estimator<'_> {
             }
             Op::Values(_) => self.fresh(id, None, rows),
             Op::Join(_) | Op::Apply(_) => {
-                Spread { truth: node.effect.marked, ..self.fresh(id, None, 2.0) }
+                ColumnEstimate { truth: node.effect.marked, ..self.fresh(id, None, 2.0) }
             }
             Op::Aggregate(aggregate) => match aggregate.calls.iter().find(|(c, _)| *c == column) {
                 Some((_, call)) => self.call_spread(id, input?, call),
@@ -88,11 +89,11 @@ impl Estimator<'_> {
             _ => return None,
         };
         // These operators make rows of their own, so each is the source of its columns.
-        let Spread { class, source, source_rows, .. } = self.fresh(id, Some(column), 1.0);
-        Some(Spread { class, source, source_rows, ..made })
+        let ColumnEstimate { class, source, source_rows, .. } = self.fresh(id, Some(column), 1.0);
+        Some(ColumnEstimate { class, source, source_rows, ..made })
     }
 
-    fn call_spread(&mut self, id: NodeId, input: NodeId, call: &AggregateCall) -> Spread {
+    fn call_spread(&mut self, id: NodeId, input: NodeId, call: &AggregateCall) -> ColumnEstimate {
         use BuiltinAggregate::*;
         let groups = self.node(id).rows.max(1.0);
         let argument = |this: &mut Self| this.expr_spread(&[input], call.arguments.first()?);
@@ -102,11 +103,11 @@ impl Estimator<'_> {
                 let mean = self.node(input).rows / groups;
                 let range = Range::new(1.0, (2.0 * mean).ceil());
                 let spread = self.fresh(id, None, (2.0 * mean).min(groups));
-                Some(Spread { range, discrete: true, ..spread })
+                Some(ColumnEstimate { range, discrete: true, ..spread })
             }
             _ => None,
         };
-        spread.unwrap_or_else(|| Spread { guessed: true, ..self.fresh(id, None, groups) })
+        spread.unwrap_or_else(|| ColumnEstimate { guessed: true, ..self.fresh(id, None, groups) })
     }
 
     /// A row number or rank runs from one to the size of its partition.
@@ -116,17 +117,21 @@ impl Estimator<'_> {
         input: NodeId,
         window: &Window,
         column: ColumnId,
-    ) -> Option<Spread> {
+    ) -> Option<ColumnEstimate> {
         use WindowFunction::*;
         let (_, call) = window.calls.iter().find(|(made, _)| *made == column)?;
         if !matches!(call.function, RowNumber | Rank | DenseRank) {
             return None;
         }
         let size = (self.node(input).rows / self.count_groups(input, &window.partition)).ceil();
-        Some(Spread { range: Range::new(1.0, size), discrete: true, ..self.fresh(id, None, size) })
+        Some(ColumnEstimate {
+            range: Range::new(1.0, size),
+            discrete: true,
+            ..self.fresh(id, None, size)
+        })
     }
 
-    fn set_spread(&mut self, id: NodeId, set: &SetOp, column: ColumnId) -> Option<Spread> {
+    fn set_spread(&mut self, id: NodeId, set: &SetOp, column: ColumnId) -> Option<ColumnEstimate> {
         let at = set.columns.iter().position(|made| *made == column)?;
         let inputs = self.node(id).inputs.clone();
         let mut branches = inputs.iter().zip(&set.inputs);
@@ -154,12 +159,12 @@ impl Estimator<'_> {
         Some(all)
     }
 
-    fn cte_spread(&mut self, scan: &CteScan, column: ColumnId) -> Option<Spread> {
+    fn cte_spread(&mut self, scan: &CteScan, column: ColumnId) -> Option<ColumnEstimate> {
         let (_, read) = scan.columns.iter().find(|(made, _)| *made == column)?;
         let definition = self.cte(scan.cte)?;
         let is_given = self.node(definition).rel.columns().contains(*read);
         let spread = is_given.then(|| self.column_spread(definition, *read))?;
-        Some(Spread { pool: Some(Pool::new(read, spread.distinct)), ..spread })
+        Some(ColumnEstimate { pool: Some(Pool::new(read, spread.distinct)), ..spread })
     }
 
     /// The subplan in `scope` that gives `column`.
@@ -168,35 +173,40 @@ impl Estimator<'_> {
     }
 
     /// The spread of an expression over the subplans in `scope`. None if it reads none of them.
-    pub(super) fn expr_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<Spread> {
+    pub(super) fn expr_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
         if let Some(column) = expr.as_column() {
             return Some(self.column_spread(self.holder(scope, column)?, column));
         }
         let holder = expr.columns().iter().find_map(|column| self.holder(scope, column))?;
         if *expr.data_type() == DataType::Boolean {
             let truth = with_stack(|| self.share(scope, expr));
-            return Some(Spread { truth, ..self.fresh(holder, None, 2.0) });
+            return Some(ColumnEstimate { truth, ..self.fresh(holder, None, 2.0) });
         }
         let spread = with_stack(|| self.mapped_spread(scope, expr))
             .or_else(|| self.mixed_spread(scope, expr))?;
         let class = self.fresh(spread.source, None, 1.0).class;
-        Some(Spread { class, distinct: spread.distinct.min(spread.domain), pool: None, ..spread })
+        Some(ColumnEstimate {
+            class,
+            distinct: spread.distinct.min(spread.domain),
+            pool: None,
+            ..spread
+        })
     }
 
     /// The forms that map one operand's values in a known way.
-    fn mapped_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<Spread> {
+    fn mapped_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
         match expr.kind() {
             ExprKind::Cast(operand) => {
                 let spread = self.expr_spread(scope, operand)?;
                 let keeps_order = operand.data_type().is_text() == expr.data_type().is_text();
-                Some(Spread { range: spread.range.filter(|_| keeps_order), ..spread })
+                Some(ColumnEstimate { range: spread.range.filter(|_| keeps_order), ..spread })
             }
             ExprKind::Arithmetic(op @ (ArithmeticOp::Add | ArithmeticOp::Subtract), a, b) => {
                 let by = position(b.as_literal()?)?;
                 let by = if *op == ArithmeticOp::Add { by } else { -by };
                 let spread = self.expr_spread(scope, a)?;
                 let range = spread.range.and_then(|r| Range::new(r.low + by, r.high + by));
-                Some(Spread { range, ..spread })
+                Some(ColumnEstimate { range, ..spread })
             }
             ExprKind::Arithmetic(ArithmeticOp::Remainder, a, b) if a.data_type().is_integer() => {
                 let modulus = b.as_literal()?.as_f64()?.abs();
@@ -206,7 +216,7 @@ impl Estimator<'_> {
                 let mut results = branches.iter().map(|(_, then)| then).chain([otherwise]);
                 results.all(|result| result.as_literal().is_some()).then_some(())?;
                 let domain = branches.len() as f64 + 1.0;
-                Some(Spread {
+                Some(ColumnEstimate {
                     domain,
                     guessed: false,
                     nulls: 0.0,
@@ -223,7 +233,7 @@ impl Estimator<'_> {
                     "date_trunc" => {
                         let domain =
                             spread.domain.min((spread.range?.width() / days).floor() + 1.0);
-                        Some(Spread { domain, ..spread })
+                        Some(ColumnEstimate { domain, ..spread })
                     }
                     _ => None,
                 }
@@ -233,21 +243,22 @@ impl Estimator<'_> {
     }
 
     /// Any other function of some columns takes about as many values as the richest of them.
-    fn mixed_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<Spread> {
+    fn mixed_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
         let spreads = expr.columns().iter().filter_map(|column| {
             self.holder(scope, column).map(|holder| self.column_spread(holder, column))
         });
         let richest = spreads.max_by(|a, b| a.distinct.total_cmp(&b.distinct))?;
-        Some(Spread { range: None, discrete: false, guessed: true, ..richest })
+        Some(ColumnEstimate { range: None, discrete: false, guessed: true, ..richest })
     }
 }
 
-impl Spread {
+impl ColumnEstimate {
     /// The same rows, holding the whole numbers from `low` to `high`.
     fn counting(self, low: f64, high: f64) -> Self {
         let values = (high - low + 1.0).max(1.0);
         let domain = if self.guessed { values } else { values.min(self.domain) };
-        Self { domain, guessed: false, range: Range::new(low, high), discrete: true, ..self }
+        let range = Range::new(low, high);
+        Self { domain, unfiltered: domain, guessed: false, range, discrete: true, ..self }
     }
 
     fn date_part(self, unit: &str) -> Option<Self> {

@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 
-use super::spread::{ClassId, Range, position, text_position};
-use super::{Equality, Estimator, NodeId, Spread};
+use super::spread::{EquivalenceId, Range, position, text_position};
+use super::{ColumnEstimate, Equality, Estimator, NodeId};
 use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_stack};
 
 /// The share that passes a comparison, or any other test, of which nothing is known.
@@ -14,7 +14,7 @@ const UNKNOWN_BETWEEN: f64 = 0.05;
 /// All that the conjuncts ask of one column or expression.
 struct Restriction<'e> {
     subject: &'e Expr,
-    spread: Spread,
+    spread: ColumnEstimate,
     /// The bounds whose values are known.
     bounds: Range,
     /// Whether there is a lower and an upper bound that cannot be placed.
@@ -25,13 +25,13 @@ struct Restriction<'e> {
     values: Option<f64>,
 }
 
-impl Estimator<'_> {
+impl Estimator {
     /// The share of `input`'s rows that pass, and what that leaves of the columns tested.
     pub(super) fn filter(
         &mut self,
         input: NodeId,
         conjuncts: &[Expr],
-        narrowed: &mut Vec<(ClassId, Spread)>,
+        narrowed: &mut Vec<(EquivalenceId, ColumnEstimate)>,
     ) -> f64 {
         let share = self.conjunction(&[input], conjuncts, narrowed);
         let node = self.node(input);
@@ -49,7 +49,7 @@ impl Estimator<'_> {
         &mut self,
         scope: &[NodeId],
         conjuncts: impl IntoIterator<Item = &'e Expr>,
-        narrowed: &mut Vec<(ClassId, Spread)>,
+        narrowed: &mut Vec<(EquivalenceId, ColumnEstimate)>,
     ) -> f64 {
         let mut restrictions = SmallVec::<[Restriction<'_>; 4]>::new();
         let mut shares = SmallVec::<[f64; 8]>::new();
@@ -157,7 +157,7 @@ impl Estimator<'_> {
     }
 
     /// The share that passes all of a restriction, and the values that are left.
-    fn settle(&self, restriction: &Restriction<'_>) -> (f64, Spread) {
+    fn settle(&self, restriction: &Restriction<'_>) -> (f64, ColumnEstimate) {
         let Restriction { spread, bounds, unplaced, share, values, .. } = *restriction;
         let bounded = match unplaced {
             _ if values.is_some() => 1.0,
@@ -167,7 +167,7 @@ impl Estimator<'_> {
         };
         let share = share * bounded;
         let domain = values.map_or(spread.domain * share, |n| n.min(spread.domain)).max(1.0);
-        let left = Spread {
+        let left = ColumnEstimate {
             domain,
             distinct: values.unwrap_or(spread.distinct * share).clamp(1.0, domain),
             guessed: spread.guessed && values.is_none(),
@@ -178,7 +178,7 @@ impl Estimator<'_> {
         (share * spread.present(), left)
     }
 
-    fn range_share(&self, spread: &Spread, bounds: Range) -> f64 {
+    fn range_share(&self, spread: &ColumnEstimate, bounds: Range) -> f64 {
         let Some(range) = spread.range.filter(|_| bounds != Range::ALL) else { return 1.0 };
         let Some(part) = range.intersect(bounds) else { return 0.0 };
         let measured = self.frequencies(spread).map(|all| all.within(part) / all.within(range));
@@ -188,7 +188,7 @@ impl Estimator<'_> {
             .min(1.0)
     }
 
-    fn equal_share(&self, spread: &Spread, other: &Expr) -> f64 {
+    fn equal_share(&self, spread: &ColumnEstimate, other: &Expr) -> f64 {
         let Some(value) = other.as_literal() else { return 1.0 / spread.domain };
         let is_outside = |(range, at): (Range, f64)| !range.contains(at);
         // The engine that found a text's least and greatest value may order it otherwise.
@@ -203,12 +203,12 @@ impl Estimator<'_> {
         }
     }
 
-    fn list_share(&self, spread: &Spread, items: &[Expr]) -> f64 {
+    fn list_share(&self, spread: &ColumnEstimate, items: &[Expr]) -> f64 {
         let sum: f64 = items.iter().map(|item| self.equal_share(spread, item)).sum();
         sum.min(if spread.guessed { 0.5 } else { 1.0 })
     }
 
-    fn like_share(&self, spread: &Spread, options: LikeOptions, pattern: &Expr) -> f64 {
+    fn like_share(&self, spread: &ColumnEstimate, options: LikeOptions, pattern: &Expr) -> f64 {
         let Some(text) = pattern.as_literal().and_then(Value::as_str) else {
             return UNKNOWN_BETWEEN;
         };
@@ -349,7 +349,7 @@ fn unequal(share: f64) -> f64 {
 }
 
 /// The chance that a value of `a` is below one of `b`, if both are spread evenly.
-fn less_share(a: &Spread, b: &Spread) -> Option<f64> {
+fn less_share(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<f64> {
     const POINTS: u8 = 8;
     let (from, _) = a.range.zip(b.range)?;
     let above = (0..POINTS).map(|point| {

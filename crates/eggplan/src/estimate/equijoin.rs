@@ -6,8 +6,8 @@
 use itertools::Itertools;
 use smallvec::{SmallVec, smallvec};
 
-use super::spread::{Class, ClassId};
-use super::{Estimator, NodeId, Spread};
+use super::spread::{Equivalence, EquivalenceId};
+use super::{ColumnEstimate, Estimator, NodeId};
 use crate::ir::{ColumnId, ColumnSet, Op};
 
 /// How many of a class's columns are searched for those that come from one table.
@@ -15,14 +15,14 @@ const MAX_MEMBERS: usize = 8;
 
 /// Two columns that a join requires to be equal.
 #[derive(Clone, Copy)]
-pub(crate) struct Equality {
-    pub(super) sides: [Spread; 2],
+pub(super) struct Equality {
+    pub(super) sides: [ColumnEstimate; 2],
     /// Each side's domain, in the light of the other.
     domains: [f64; 2],
 }
 
 impl Equality {
-    pub(crate) fn new(left: Spread, right: Spread) -> Self {
+    pub(super) fn new(left: ColumnEstimate, right: ColumnEstimate) -> Self {
         let domains = [left.domain_against(&right), right.domain_against(&left)];
         Self { sides: [left, right], domains }
     }
@@ -39,7 +39,7 @@ impl Equality {
     }
 
     /// Either column, in the rows that match.
-    pub(super) fn merged(&self, class: ClassId) -> Spread {
+    pub(super) fn merged(&self, class: EquivalenceId) -> ColumnEstimate {
         let [left, right] = self.sides;
         // A shared pool says nothing of the next column that is joined.
         let domains = if left.pooled_with(&right).is_some() {
@@ -51,7 +51,7 @@ impl Equality {
             (Some(a), Some(b)) => a.intersect(b),
             (a, b) => a.or(b),
         };
-        Spread {
+        ColumnEstimate {
             class,
             domain: domains[0].min(domains[1]),
             distinct: self.shared_values().max(1.0),
@@ -68,18 +68,19 @@ impl Equality {
     }
 }
 
-impl Spread {
+impl ColumnEstimate {
     /// The domain by which this column is joined to `other`.
     ///
     /// A calendar table spans centuries, and the sales that refer to it a few years. A filter that
     /// keeps no more of the calendar than those years is taken to aim at them, since queries ask
     /// for rows that exist. One that keeps far more, such as every Monday, is spread over all of it.
-    pub(crate) fn domain_against(&self, other: &Self) -> f64 {
+    pub(super) fn domain_against(&self, other: &Self) -> f64 {
         if let Some(values) = self.pooled_with(other) {
             return values;
         }
         if self.guessed && !other.guessed {
-            return self.domain.min(other.domain);
+            // `lower(o.email) = u.email` has as many values if only one `u.email` is wanted.
+            return self.domain.min(other.unfiltered.max(other.domain));
         }
         let covered = other.range.map_or(1.0, |range| self.even_share(range));
         if covered == 0.0 || covered == 1.0 {
@@ -91,34 +92,34 @@ impl Spread {
     }
 
     /// The share of its rows that find their value in `other`.
-    pub(crate) fn share_found_in(&self, other: &Self) -> f64 {
+    pub(super) fn share_found_in(&self, other: &Self) -> f64 {
         (other.distinct / Equality::new(*self, *other).domain()).min(1.0)
     }
 
     /// How many times more often it matches `other` once only `share` of its values are left.
-    pub(crate) fn gain_against(&self, other: &Self, share: f64) -> f64 {
+    pub(super) fn gain_against(&self, other: &Self, share: f64) -> f64 {
         let reduced = Self { distinct: (self.distinct * share).max(1.0), ..*self };
         Equality::new(*self, *other).domain() / Equality::new(reduced, *other).domain()
     }
 
     /// The size of the pool that both draw on, if there is one.
-    pub(crate) fn pooled_with(&self, other: &Self) -> Option<f64> {
+    pub(super) fn pooled_with(&self, other: &Self) -> Option<f64> {
         self.pool.filter(|_| self.pool == other.pool).map(|pool| pool.values.min(self.domain))
     }
 
     /// Of several equal columns, the one that the others are judged against.
-    pub(crate) fn narrowest(equal: impl Iterator<Item = Self>) -> Option<Self> {
+    pub(super) fn narrowest(equal: impl Iterator<Item = Self>) -> Option<Self> {
         let narrowest =
             equal.min_by(|a, b| a.guessed.cmp(&b.guessed).then(a.domain.total_cmp(&b.domain)))?;
         Some(Self { pool: None, ..narrowest })
     }
 }
 
-impl Estimator<'_> {
+impl Estimator {
     /// One in this many pairs without NULL satisfy all the equalities.
     ///
     /// Equalities between the same two tables are not independent: they often spell one key.
-    pub(crate) fn joint_domain(&mut self, equalities: &[Equality]) -> f64 {
+    pub(super) fn joint_domain(&mut self, equalities: &[Equality]) -> f64 {
         let mut rest: SmallVec<[Equality; 4]> = equalities.into();
         let mut domain = 1.0;
         while let Some(sources) = self.most_linked_sources(&rest) {
@@ -168,13 +169,13 @@ impl Estimator<'_> {
     }
 
     /// Some of a class's columns, each with its source.
-    fn members(&self, class: ClassId) -> SmallVec<[(NodeId, Option<ColumnId>); MAX_MEMBERS]> {
+    fn members(&self, class: EquivalenceId) -> SmallVec<[(NodeId, Option<ColumnId>); MAX_MEMBERS]> {
         let mut members = SmallVec::new();
-        let mut pending: SmallVec<[ClassId; 8]> = smallvec![class];
+        let mut pending: SmallVec<[EquivalenceId; 8]> = smallvec![class];
         while let Some(class) = pending.pop().filter(|_| members.len() < MAX_MEMBERS) {
             match *self.class(class) {
-                Class::One { source, column, .. } => members.push((source, column)),
-                Class::Merged(left, right) => pending.extend([left, right]),
+                Equivalence::One { source, column, .. } => members.push((source, column)),
+                Equivalence::Merged(left, right) => pending.extend([left, right]),
             }
         }
         members

@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::{Estimator, MAX_ROWS, NodeId, Spread};
+use super::{ColumnEstimate, Estimator, MAX_ROWS, NodeId};
 use crate::ir::ColumnSet;
 
-impl Estimator<'_> {
+impl Estimator {
     pub(super) fn count_groups(&mut self, input: NodeId, columns: &ColumnSet) -> f64 {
         let columns = columns & self.node(input).rel.columns();
-        let mut spreads: SmallVec<[Spread; 4]> =
+        let mut spreads: SmallVec<[ColumnEstimate; 4]> =
             columns.iter().map(|column| self.column_spread(input, column)).collect();
         combinations(&mut spreads, self.node(input).rows)
     }
@@ -16,12 +16,12 @@ impl Estimator<'_> {
 
 /// Equal columns count once, and those of one table cannot form more combinations than it has
 /// rows left, which also allows for its keys.
-pub(super) fn combinations(spreads: &mut [Spread], rows: f64) -> f64 {
+pub(super) fn combinations(spreads: &mut [ColumnEstimate], rows: f64) -> f64 {
     spreads.sort_unstable_by_key(|spread| spread.class);
     let mut by_source: SmallVec<[(NodeId, f64, f64); 8]> = spreads
         .chunk_by(|a, b| a.class == b.class)
         .map(|equal| {
-            let Spread { source, distinct, nulls, source_rows, .. } = equal[0];
+            let ColumnEstimate { source, distinct, nulls, source_rows, .. } = equal[0];
             (source, distinct + f64::from(nulls > 0.0), source_rows)
         })
         .collect();

@@ -1,10 +1,10 @@
-//! The rows of each kind of join.
+//! The rows of the joins that treat their two inputs differently, and of an Apply.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::groups::combinations;
-use super::spread::{Class, ClassId};
-use super::{Effect, Equality, Estimator, NodeId, Spread};
+use super::spread::{Equivalence, EquivalenceId};
+use super::{ColumnEstimate, Effect, Equality, Estimator, NodeId};
 use crate::ir::{CompareOp, Expr, ExprKind, Join, JoinKind};
 
 /// An anti join keeps at least this share: nobody asks for rows without a match if there are none.
@@ -18,30 +18,34 @@ struct Matches {
     pairs: f64,
     /// The share of the left and the right rows that are in some pair.
     matched: [f64; 2],
-    narrowed: Vec<(ClassId, Spread)>,
+    narrowed: Vec<(EquivalenceId, ColumnEstimate)>,
 }
 
-impl Estimator<'_> {
+impl Estimator {
     pub(super) fn join(&mut self, join: &Join, left: NodeId, right: NodeId) -> Effect {
         let Matches { pairs, matched, narrowed } = self.matches(join, [left, right]);
         let rows = [left, right].map(|input| self.node(input).rows);
         let dropped = matched.map(|share| 1.0 - share);
         let unmatched = [rows[0] * dropped[0], rows[1] * dropped[1]];
         let outer = |total: f64, padded_left: f64, dropped_right: f64| Effect {
-            dropped: [0.0, dropped_right],
+            dropped: smallvec![0.0, dropped_right],
             padded: [padded_left, unmatched[0].max(rows[0] * MIN_UNMATCHED)]
                 .map(|padded| (padded / total.max(1.0)).min(1.0)),
             ..Effect::giving(total)
         };
         match join.kind {
-            JoinKind::Inner => Effect { dropped, narrowed, ..Effect::giving(pairs) },
+            JoinKind::Inner => {
+                Effect { dropped: dropped.into(), narrowed, ..Effect::giving(pairs) }
+            }
             JoinKind::Left => outer(pairs + unmatched[0], 0.0, dropped[1]),
             JoinKind::Single => outer(rows[0], 0.0, dropped[1]),
             JoinKind::Full => outer(pairs + unmatched[0] + unmatched[1], unmatched[1], 0.0),
-            JoinKind::Semi => Effect { dropped, narrowed, ..Effect::giving(rows[0] * matched[0]) },
+            JoinKind::Semi => {
+                Effect { dropped: dropped.into(), narrowed, ..Effect::giving(rows[0] * matched[0]) }
+            }
             JoinKind::Anti => {
                 let kept = dropped[0].max(MIN_UNMATCHED);
-                Effect { dropped: [1.0 - kept, 0.0], ..Effect::giving(rows[0] * kept) }
+                Effect { dropped: smallvec![1.0 - kept], ..Effect::giving(rows[0] * kept) }
             }
             _ => Effect { marked: matched[0].min(1.0 - MIN_UNMATCHED), ..Effect::giving(rows[0]) },
         }
@@ -51,7 +55,7 @@ impl Estimator<'_> {
         let rows = inputs.map(|input| self.node(input).rows);
         let mut equalities = SmallVec::<[Equality; 2]>::new();
         let mut others = SmallVec::<[&Expr; 4]>::new();
-        let mut narrowed = Vec::<(ClassId, Spread)>::new();
+        let mut narrowed = Vec::<(EquivalenceId, ColumnEstimate)>::new();
         let mut present = [1.0; 2];
         for conjunct in join.exprs() {
             let Some(sides) = self.equated(conjunct, inputs) else {
@@ -69,7 +73,8 @@ impl Estimator<'_> {
                 continue;
             }
             let equality = Equality::new(left, right);
-            let merged = equality.merged(self.add_class(Class::Merged(left.class, right.class)));
+            let merged =
+                equality.merged(self.add_class(Equivalence::Merged(left.class, right.class)));
             for (_, now) in &mut narrowed {
                 if now.class == left.class || now.class == right.class {
                     *now = merged;
@@ -85,7 +90,7 @@ impl Estimator<'_> {
 
         let mut matched = [0, 1].map(|side| {
             let other = 1 - side;
-            let mut keys: SmallVec<[Spread; 2]> =
+            let mut keys: SmallVec<[ColumnEstimate; 2]> =
                 equalities.iter().map(|e| e.sides[other]).collect();
             let keys = match &mut keys[..] {
                 [key] => key.distinct,
@@ -105,7 +110,7 @@ impl Estimator<'_> {
     }
 
     /// The left and the right operand, if `conjunct` equates something of each input.
-    fn equated(&mut self, conjunct: &Expr, inputs: [NodeId; 2]) -> Option<[Spread; 2]> {
+    fn equated(&mut self, conjunct: &Expr, inputs: [NodeId; 2]) -> Option<[ColumnEstimate; 2]> {
         let ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) =
             conjunct.kind()
         else {
@@ -117,6 +122,10 @@ impl Estimator<'_> {
         };
         let (a, b) = [(a, b), (b, a)].into_iter().find(|(a, b)| is_over(a, 0) && is_over(b, 1))?;
         let sides = [self.expr_spread(&inputs[..1], a)?, self.expr_spread(&inputs[1..], b)?];
-        Some(if op.is_strict() { sides } else { sides.map(|side| Spread { nulls: 0.0, ..side }) })
+        Some(if op.is_strict() {
+            sides
+        } else {
+            sides.map(|side| ColumnEstimate { nulls: 0.0, ..side })
+        })
     }
 }

@@ -1,48 +1,56 @@
 //! Estimates of row counts.
 //!
 //! Rows are worked out bottom-up, once for each subplan. What is known of a column (its
-//! [`Spread`]) is pulled on demand from the operator that defines it, so statistics are fetched
+//! [`ColumnEstimate`]) is pulled on demand from the operator that defines it, so statistics are fetched
 //! only for the columns that a condition or a grouping reads.
 
 mod columns;
 mod conditions;
+mod equal_columns;
 mod equijoin;
+mod graph;
 mod groups;
 mod joins;
 mod operators;
+mod region;
 mod spread;
 mod stored;
+
+use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-pub(crate) use equijoin::Equality;
-pub(crate) use spread::Spread;
+pub(crate) use equal_columns::{EqualColumns, Member};
+use equijoin::Equality;
+pub(crate) use graph::{Graph, Predicate};
+use spread::ColumnEstimate;
 
 use crate::ir::{
-    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, Op, Rel, Statistics, with_stack,
+    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, JoinKind, Op, Rel, Statistics, with_stack,
 };
-use spread::{Class, ClassId};
+use crate::shape::is_movable;
+use spread::{Equivalence, EquivalenceId};
 
 /// The rows of a table that has no statistics.
 const DEFAULT_ROWS: f64 = 1000.0;
 /// The subplans of a typical query.
 const ROOM: usize = 28;
 /// No estimate is higher, so that sums and products of a few stay finite.
-pub(crate) const MAX_ROWS: f64 = 1e100;
+const MAX_ROWS: f64 = 1e100;
 
 /// The estimates for one query. Each subplan is estimated once.
-pub(crate) struct Estimator<'a> {
-    statistics: &'a dyn Statistics,
-    catalog: &'a dyn Catalog,
+pub(crate) struct Estimator {
+    statistics: Arc<dyn Statistics>,
+    catalog: Arc<dyn Catalog>,
     nodes: Vec<Node>,
     ids: HashMap<Rel, NodeId>,
-    /// Row counts that were given, and so need not be derived.
-    settled: HashMap<Rel, f64>,
+    graphs: HashMap<Rel, Rc<Graph>>,
     /// The rows of each use of a table, by its first column.
     table_rows: HashMap<ColumnId, f64>,
-    stored: HashMap<ColumnId, Spread>,
-    classes: Vec<Class>,
+    stored: HashMap<ColumnId, ColumnEstimate>,
+    classes: Vec<Equivalence>,
     /// Each common table expression's definition, or the whole of a recursive one.
     ctes: HashMap<CteId, Rel>,
     /// By column id. Zero is not yet known.
@@ -59,7 +67,7 @@ struct Node {
     inputs: SmallVec<[NodeId; 2]>,
     effect: Effect,
     /// The columns that it makes, as far as they have been asked for.
-    defined: Vec<(ColumnId, Spread)>,
+    defined: Vec<(ColumnId, ColumnEstimate)>,
 }
 
 /// What an operator does to the rows and columns of its inputs.
@@ -67,12 +75,12 @@ struct Node {
 struct Effect {
     /// The rows that it gives, which may be a fraction of one.
     rows: f64,
-    /// The share of the first and second input's rows that it drops.
-    dropped: [f64; 2],
+    /// The share of each input's rows that it drops.
+    dropped: SmallVec<[f64; 2]>,
     /// The share of its rows in which the first and second input's columns are padding.
     padded: [f64; 2],
     /// The new spread of each class of columns that its conditions restrict.
-    narrowed: Vec<(ClassId, Spread)>,
+    narrowed: Vec<(EquivalenceId, ColumnEstimate)>,
     /// For a mark join, the share of rows that have a match.
     marked: f64,
 }
@@ -83,14 +91,14 @@ impl Effect {
     }
 }
 
-impl<'a> Estimator<'a> {
-    pub(crate) fn new(statistics: &'a dyn Statistics, catalog: &'a dyn Catalog) -> Self {
+impl Estimator {
+    pub(crate) fn new(statistics: Arc<dyn Statistics>, catalog: Arc<dyn Catalog>) -> Self {
         Self {
             statistics,
             catalog,
             nodes: Vec::with_capacity(ROOM),
             ids: HashMap::with_capacity_and_hasher(ROOM, Default::default()),
-            settled: HashMap::default(),
+            graphs: HashMap::default(),
             table_rows: HashMap::default(),
             stored: HashMap::default(),
             classes: Vec::new(),
@@ -112,24 +120,8 @@ impl<'a> Estimator<'a> {
 
     /// The rows of `rel`: finite, and at least 1 unless it is proved empty.
     pub(crate) fn rows(&mut self, rel: &Rel) -> f64 {
-        if let Some(&rows) = self.settled.get(rel) {
-            return rows;
-        }
         let id = self.estimate(rel);
         self.node(id).rows
-    }
-
-    /// Settles the rows of `rel`, as for a materialized view without statistics of its own.
-    /// The embedder's own figure for it still comes first.
-    pub(crate) fn set_rows(&mut self, rel: &Rel, rows: f64) {
-        let rows = self.overridden_rows(rel).unwrap_or(bounded(rows));
-        if let Op::Scan(scan) = rel.op() {
-            self.table_rows.insert(scan.first, rows);
-        }
-        if let Some(&id) = self.ids.get(rel) {
-            self.nodes[id.0 as usize].rows = rows;
-        }
-        self.settled.insert(rel.clone(), rows);
     }
 
     /// The embedder's own figure for the rows of `rel`.
@@ -147,25 +139,12 @@ impl<'a> Estimator<'a> {
         self.filter(input, conjuncts, &mut Vec::new())
     }
 
-    /// The share of all combinations of the inputs' rows that satisfy a condition.
-    pub(crate) fn cross_selectivity(&mut self, inputs: &[Rel], condition: &Expr) -> f64 {
-        let scope: SmallVec<[NodeId; 4]> = inputs.iter().map(|rel| self.estimate(rel)).collect();
-        self.share(&scope, condition)
-    }
-
     /// The rows that a join gives for each row of its left input.
-    pub(crate) fn fanout(&mut self, join: &Rel) -> f64 {
+    fn fanout(&mut self, join: &Rel) -> f64 {
         let id = self.estimate(join);
         let node = self.node(id);
         let rows = self.overridden_rows(join).unwrap_or(node.effect.rows);
         node.inputs.first().map_or(1.0, |&left| rows / self.node(left).rows.max(1.0))
-    }
-
-    /// The share of the rows of `rel` that hold any one value in `column`.
-    pub(crate) fn share_per_value(&mut self, rel: &Rel, column: ColumnId) -> f64 {
-        let id = self.estimate(rel);
-        let spread = self.column_spread(id, column);
-        spread.present() / spread.domain
     }
 
     /// The number of groups that `columns` split the rows of `rel` into.
@@ -175,7 +154,7 @@ impl<'a> Estimator<'a> {
     }
 
     /// What is known of the values that `expr` takes over the rows of `rel`.
-    pub(crate) fn spread(&mut self, rel: &Rel, expr: &Expr) -> Spread {
+    fn spread(&mut self, rel: &Rel, expr: &Expr) -> ColumnEstimate {
         let id = self.estimate(rel);
         self.expr_spread(&[id], expr).unwrap_or_else(|| self.constant(id))
     }
@@ -189,7 +168,7 @@ impl<'a> Estimator<'a> {
             }
             let width = &mut self.widths[column.index()];
             if *width == 0.0 {
-                *width = stored::width(table.get(column), self.statistics) as f32;
+                *width = stored::width(table.get(column), &*self.statistics) as f32;
             }
             total += *width;
         }
@@ -205,16 +184,27 @@ impl<'a> Estimator<'a> {
             return id;
         }
         self.observe(rel);
-        let inputs: SmallVec<[NodeId; 2]> =
-            with_stack(|| rel.inputs().iter().map(|input| self.estimate(input)).collect());
-        let effect = self.effect(rel, &inputs);
-        let given = self.settled.get(rel).copied().or_else(|| self.overridden_rows(rel));
+        let is_inner = matches!(rel.op(), Op::Join(join) if join.kind == JoinKind::Inner);
+        let (inputs, effect) = with_stack(|| {
+            if is_inner && is_movable(rel) {
+                let graph = self.graph(rel);
+                return self.region(&graph, graph.all());
+            }
+            let inputs: SmallVec<_> = rel.inputs().iter().map(|it| self.estimate(it)).collect();
+            let effect = self.effect(rel, &inputs);
+            (inputs, effect)
+        });
+        let given = self.overridden_rows(rel);
         let is_empty = matches!(rel.op(), Op::Values(values) if values.rows.is_empty());
         let rows = given.unwrap_or(if is_empty { 0.0 } else { bounded(effect.rows) });
-        let id = NodeId(self.nodes.len() as u32);
-        self.nodes.push(Node { rel: rel.clone(), rows, inputs, effect, defined: Vec::new() });
+        let id = self.add(Node { rel: rel.clone(), rows, inputs, effect, defined: Vec::new() });
         self.ids.insert(rel.clone(), id);
         id
+    }
+
+    fn add(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        NodeId(self.nodes.len() as u32 - 1)
     }
 }
 

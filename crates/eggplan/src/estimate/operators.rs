@@ -1,6 +1,6 @@
 //! The rows that each operator gives.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::{DEFAULT_ROWS, Effect, Estimator, NodeId};
 use crate::ir::{Aggregate, ColumnSet, CteId, Limit, Op, Rel, SetKind, SetOp, with_stack};
@@ -10,7 +10,7 @@ const ROUNDS: f64 = 10.0;
 /// The share of its input that a limit of unknown size is taken to keep.
 const UNKNOWN_LIMIT: f64 = 0.1;
 
-impl Estimator<'_> {
+impl Estimator {
     pub(super) fn effect(&mut self, rel: &Rel, inputs: &[NodeId]) -> Effect {
         let rows: SmallVec<[f64; 2]> = inputs.iter().map(|&input| self.node(input).rows).collect();
         match (rel.op(), inputs) {
@@ -75,7 +75,7 @@ impl Estimator<'_> {
 }
 
 fn keeping(share: f64, rows: f64) -> Effect {
-    Effect { dropped: [1.0 - share, 0.0], ..Effect::giving(share * rows) }
+    Effect { dropped: smallvec![1.0 - share], ..Effect::giving(share * rows) }
 }
 
 fn limit_rows(limit: &Limit, input: f64) -> f64 {

@@ -10,11 +10,13 @@ use crate::ir::{ColumnId, Value};
 
 /// The values of a column, or of an expression, over the rows of one subplan.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Spread {
+pub(super) struct ColumnEstimate {
     /// Columns that are equal in every row share a class.
-    pub(super) class: ClassId,
+    pub(super) class: EquivalenceId,
     /// The number of values that it could hold. Only conditions on the column itself reduce it.
     pub(super) domain: f64,
+    /// The domain before any condition reduced it.
+    pub(super) unfiltered: f64,
     /// The number of values that it does hold. Dropping rows for any reason reduces it.
     pub(super) distinct: f64,
     /// Whether the two counts rest on no statistic and no constraint.
@@ -36,7 +38,7 @@ pub(crate) struct Spread {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct ClassId(u32);
+pub(super) struct EquivalenceId(u32);
 
 /// The values that a filter leaves of a column, or that a common table expression gives.
 ///
@@ -56,11 +58,11 @@ impl Pool {
 }
 
 /// A set of equal columns.
-pub(super) enum Class {
+pub(super) enum Equivalence {
     /// One column of a source, or an expression over it.
     One { source: NodeId, column: Option<ColumnId>, frequencies: Option<Arc<Frequencies>> },
     /// Two classes that an equality has joined.
-    Merged(ClassId, ClassId),
+    Merged(EquivalenceId, EquivalenceId),
 }
 
 /// A closed interval of [`position`]s.
@@ -94,9 +96,9 @@ impl Range {
     }
 }
 
-impl Spread {
+impl ColumnEstimate {
     /// The share of rows that do not hold NULL.
-    pub(crate) fn present(&self) -> f64 {
+    pub(super) fn present(&self) -> f64 {
         1.0 - self.nulls
     }
 
@@ -131,13 +133,13 @@ fn surviving(values: f64, rows: f64, dropped: f64) -> f64 {
     (values * (1.0 - lost)).max(1.0)
 }
 
-impl Estimator<'_> {
-    pub(super) fn add_class(&mut self, class: Class) -> ClassId {
+impl Estimator {
+    pub(super) fn add_class(&mut self, class: Equivalence) -> EquivalenceId {
         self.classes.push(class);
-        ClassId(self.classes.len() as u32 - 1)
+        EquivalenceId(self.classes.len() as u32 - 1)
     }
 
-    pub(super) fn class(&self, id: ClassId) -> &Class {
+    pub(super) fn class(&self, id: EquivalenceId) -> &Equivalence {
         &self.classes[id.0 as usize]
     }
 
@@ -147,12 +149,13 @@ impl Estimator<'_> {
         source: NodeId,
         column: Option<ColumnId>,
         domain: f64,
-    ) -> Spread {
+    ) -> ColumnEstimate {
         let domain = super::bounded(domain);
         let source_rows = self.node(source).rows.max(1.0);
-        Spread {
-            class: self.add_class(Class::One { source, column, frequencies: None }),
+        ColumnEstimate {
+            class: self.add_class(Equivalence::One { source, column, frequencies: None }),
             domain,
+            unfiltered: domain,
             distinct: domain.min(source_rows),
             guessed: false,
             nulls: 0.0,
@@ -166,12 +169,12 @@ impl Estimator<'_> {
     }
 
     /// A column of which nothing is known. Larger tables tend to repeat each value more often.
-    pub(super) fn unknown(&mut self, source: NodeId, column: Option<ColumnId>) -> Spread {
+    pub(super) fn unknown(&mut self, source: NodeId, column: Option<ColumnId>) -> ColumnEstimate {
         let domain = self.node(source).rows.powf(2.0 / 3.0);
-        Spread { guessed: true, ..self.fresh(source, column, domain) }
+        ColumnEstimate { guessed: true, ..self.fresh(source, column, domain) }
     }
 
-    pub(super) fn constant(&mut self, source: NodeId) -> Spread {
+    pub(super) fn constant(&mut self, source: NodeId) -> ColumnEstimate {
         self.fresh(source, None, 1.0)
     }
 }

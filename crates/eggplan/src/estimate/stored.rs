@@ -2,21 +2,26 @@
 
 use std::sync::Arc;
 
-use super::spread::{Class, Range, position};
-use super::{DEFAULT_ROWS, Estimator, NodeId, Spread, count};
+use super::spread::{Equivalence, Range, position};
+use super::{ColumnEstimate, DEFAULT_ROWS, Estimator, NodeId, count};
 use crate::ir::{ColumnId, ColumnInfo, ColumnStatistics, DataType, Scan, Statistics, Table, Value};
 
 /// The share of NULLs in a nullable column that has no statistics.
 const DEFAULT_NULLS: f64 = 0.01;
 const DEFAULT_TEXT_WIDTH: f64 = 20.0;
 
-impl Estimator<'_> {
+impl Estimator {
     pub(super) fn scan_rows(&mut self, scan: &Scan) -> f64 {
         let fetch = || count(self.statistics.rows(&scan.table)).unwrap_or(DEFAULT_ROWS);
         *self.table_rows.entry(scan.first).or_insert_with(fetch)
     }
 
-    pub(super) fn stored_spread(&mut self, id: NodeId, scan: &Scan, column: ColumnId) -> Spread {
+    pub(super) fn stored_spread(
+        &mut self,
+        id: NodeId,
+        scan: &Scan,
+        column: ColumnId,
+    ) -> ColumnEstimate {
         if let Some(&spread) = self.stored.get(&column) {
             return spread;
         }
@@ -54,7 +59,7 @@ impl Estimator<'_> {
             }
             let frequencies = Some(Arc::new(frequencies));
             spread.class =
-                self.add_class(Class::One { source: id, column: Some(column), frequencies });
+                self.add_class(Equivalence::One { source: id, column: Some(column), frequencies });
         }
         self.stored.insert(column, spread);
         spread
@@ -67,10 +72,10 @@ impl Estimator<'_> {
     }
 
     /// The histogram and most common values behind `spread`, if it is a stored column with any.
-    pub(super) fn frequencies(&self, spread: &Spread) -> Option<&Frequencies> {
+    pub(super) fn frequencies(&self, spread: &ColumnEstimate) -> Option<&Frequencies> {
         match self.class(spread.class) {
-            Class::One { frequencies, .. } => frequencies.as_deref(),
-            Class::Merged(..) => None,
+            Equivalence::One { frequencies, .. } => frequencies.as_deref(),
+            Equivalence::Merged(..) => None,
         }
     }
 }
@@ -90,11 +95,11 @@ pub(super) struct Frequencies {
     /// The share of those that hold no common value.
     rest: f64,
     /// The column in the whole table.
-    pub(super) whole: Spread,
+    pub(super) whole: ColumnEstimate,
 }
 
 impl Frequencies {
-    fn new(known: Arc<ColumnStatistics>, whole: &Spread, rows: f64) -> Option<Self> {
+    fn new(known: Arc<ColumnStatistics>, whole: &ColumnEstimate, rows: f64) -> Option<Self> {
         if known.most_common.is_empty() && known.histogram.len() < 2 {
             return None;
         }
@@ -146,7 +151,7 @@ impl Frequencies {
     }
 }
 
-impl Spread {
+impl ColumnEstimate {
     /// The share of its values that lie in `wanted`, if they are evenly spaced.
     pub(super) fn even_share(&self, wanted: Range) -> f64 {
         let Some(range) = self.range else { return 1.0 };

@@ -5,8 +5,8 @@ use std::fmt::{self, Display};
 use html_escape::encode_text as text;
 use itertools::Itertools;
 
-use super::text::figure;
 use super::{Alternative, MemoReport, Tree};
+use crate::report::figure;
 use crate::{Plan, StopReason, ViewReport};
 
 impl Plan {

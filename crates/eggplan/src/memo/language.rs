@@ -1,16 +1,19 @@
 //! The memo as egg sees it, for rules written as plain [`egg::Rewrite`]s.
 //!
-//! A [`Rule`](crate::Rule) is shorter to write, and its offers are normalized. A `Rewrite` is run
-//! over the whole graph, whenever the typed rules have nothing left to do.
+//! A [`Rule`](crate::Rule) is such a rewrite too. It is shorter to write, its offers are normalized,
+//! and it matches only what is new. A plain one is run over the whole graph, whenever the typed rules
+//! have nothing left to do.
 
 use std::cmp::Ordering;
+use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use egg::{DidMerge, Id, Language};
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::{Member, Origin};
-use crate::Trigger;
+use super::{Binding, Firing, Member, Session, Trigger};
 use crate::ir::{Op, Rel};
 
 /// The memo. Each class is one bag of rows over one set of columns.
@@ -95,16 +98,53 @@ impl PartialOrd for Node {
 }
 
 /// Gives each class a [`Class`], and remembers where each node came from.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Analysis {
     /// Each node, under the id that egg gave it.
     pub(super) members: Vec<Member>,
-    /// The rule that is running.
-    pub(super) origin: Option<Origin>,
+    /// The member for each tree that has been entered.
+    pub(super) known: HashMap<Rel, Id>,
+    /// The trees for typed rules to match, in the order in which they came about.
+    pub(super) bindings: Vec<Binding>,
+    /// The bindings of this round, which no rule has seen before.
+    pub(super) fresh: Range<usize>,
+    /// Each rule and binding that has fired. New column ids would hide that a second firing is one.
+    pub(super) fired: HashSet<(u16, Id)>,
+    /// The classes whose parents are to be matched again.
+    pub(super) grown: Vec<Id>,
+    pub(super) rule: u16,
+    pub(super) firing: Firing,
+    /// It is lent to a rule while that runs.
+    pub(super) session: Option<Box<Session>>,
     /// Whether a plain rewrite is running, whose nodes come without their trees.
     pub(super) foreign: bool,
     /// Whether a union has joined classes with different columns.
     pub(super) mismatch: bool,
+    /// Whether a union may have made two nodes the same, which takes a rebuild to find.
+    pub(super) may_be_congruent: bool,
+}
+
+impl Analysis {
+    pub(super) fn note_offer(&mut self, member: Id) {
+        let offered_by = &mut self.members[usize::from(member)].offered_by;
+        if offered_by.is_empty() {
+            offered_by.clone_from(&self.firing.offered_by);
+        }
+    }
+}
+
+/// A copy has the nodes, and takes no part in planning.
+impl Clone for Analysis {
+    fn clone(&self) -> Self {
+        let (members, known) = (self.members.clone(), self.known.clone());
+        Self { members, known, foreign: self.foreign, ..Self::default() }
+    }
+}
+
+impl fmt::Debug for Analysis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Analysis").field("members", &self.members).finish_non_exhaustive()
+    }
 }
 
 /// What is known of a class.
@@ -131,8 +171,16 @@ impl egg::Analysis<Node> for Analysis {
         } else {
             node.carrier.clone()
         };
-        let origin = egraph.analysis.origin;
-        egraph.analysis.members.push(Member::new(rel.clone(), node.children.clone(), origin));
+        egraph.analysis.known.entry(rel.clone()).or_insert(id);
+        egraph.analysis.members.push(Member {
+            rel: rel.clone(),
+            children: node.children.clone(),
+            made_by: egraph.analysis.firing.made_by.clone(),
+            offered_by: SmallVec::new(),
+            ordered_by: None,
+            is_reordering: false,
+            is_scheduled: false,
+        });
         Class { rel, members: smallvec::smallvec![id] }
     }
 
@@ -144,8 +192,9 @@ impl egg::Analysis<Node> for Analysis {
         if self.foreign
             && let Some(&newer) = other.members.first()
         {
-            self.members[usize::from(newer)].offered_by(self.origin);
+            self.note_offer(newer);
         }
+        self.grown.extend(kept.members.first());
         kept.members.extend(other.members);
         // A class's data does not depend on its inputs' data, so no parent needs to hear of this.
         DidMerge(false, false)

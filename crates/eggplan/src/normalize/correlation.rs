@@ -6,7 +6,7 @@ use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, Join, JoinKind, Op, Rel, w
 
 /// A plan that reads none of `outer`, and the conjuncts under which it gives the rows of `rel`.
 /// It may give more columns than `rel`, for the conjuncts to read.
-pub(crate) fn hoist(rel: &Rel, outer: &ColumnSet) -> Option<(Rel, Vec<Expr>)> {
+pub fn hoist(rel: &Rel, outer: &ColumnSet) -> Option<(Rel, Vec<Expr>)> {
     if !rel.outer_columns().intersects(outer) {
         return Some((rel.clone(), Vec::new()));
     }

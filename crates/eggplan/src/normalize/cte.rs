@@ -3,7 +3,7 @@
 
 use super::inference::implied_by_or;
 use super::scalar::is_delicate;
-use super::{Normalizer, Pass, filter, is_empty, is_repeatable, project, with_columns_of};
+use super::{Normalizer, Pass, filter, is_empty, is_repeatable, project};
 use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, JoinKind, Op, Rel, Sharing, With};
 
 /// The most operators that a plan may have after a definition is copied into it.
@@ -103,7 +103,7 @@ fn belongs_inline(
 /// Whether each reader may have a copy of the definition.
 ///
 /// Engines compute a definition with several readers apart, so that its filters guard theirs.
-pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel, seen: &Normalizer) -> bool {
+pub fn can_copy(with: &With, definition: &Rel, body: &Rel, seen: &Normalizer) -> bool {
     let readers = || readers(body, with.cte).len();
     with.sharing != Sharing::Shared
         && body.size() < MAX_INLINED_SIZE
@@ -113,23 +113,8 @@ pub(crate) fn can_copy(with: &With, definition: &Rel, body: &Rel, seen: &Normali
         && (with.sharing == Sharing::Inlined || !seen.is_guard(definition) || readers() == 1)
 }
 
-/// Whether sharing may compute rows that copies would not: if a reader runs many times, or the
-/// readers filter by different columns, which no filter in the definition serves well.
-pub(crate) fn has_unlike_readers(cte: CteId, body: &Rel) -> bool {
-    let readers = readers(body, cte);
-    let filtered = |reader: &Reader<'_>| -> ColumnSet {
-        let read = with_columns_of(&ColumnSet::new(), reader.conjuncts);
-        let pairs = reader.scan.columns.iter().filter(|(own, _)| read.contains(*own));
-        pairs.map(|(_, source)| *source).collect()
-    };
-    let common = readers.iter().map(filtered).reduce(|common, own| &common & &own);
-    readers.iter().any(|reader| reader.repeats)
-        || (readers.iter().all(|reader| !reader.conjuncts.is_empty())
-            && common.is_some_and(|common| common.is_empty()))
-}
-
 /// `body` with `definition` in the place of each reader. All but the first get new ids.
-pub(crate) fn inline(cte: CteId, definition: &Rel, body: &Rel, columns: &mut Columns) -> Rel {
+pub fn inline(cte: CteId, definition: &Rel, body: &Rel, columns: &mut Columns) -> Rel {
     fn replace(rel: &Rel, cte: CteId, source: &mut impl FnMut(&CteScan) -> Rel) -> Rel {
         match rel.op() {
             Op::CteScan(scan) if scan.cte == cte => source(scan),

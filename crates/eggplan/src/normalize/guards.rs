@@ -93,7 +93,7 @@ impl Survey {
 }
 
 /// The columns in the arguments of the functions that eggplan does not know.
-pub(crate) fn inspected_columns(expr: &Expr) -> ColumnSet {
+pub fn inspected_columns(expr: &Expr) -> ColumnSet {
     let mut columns = ColumnSet::new();
     expr.contains(&mut |part| {
         if matches!(part.kind(), ExprKind::Call(function, _) if function.builtin_name().is_none()) {
@@ -140,7 +140,7 @@ pub(super) fn computes(expr: &Expr) -> bool {
 }
 
 /// Whether some stored row may be missing from its result.
-pub(crate) fn drops_rows(rel: &Rel) -> bool {
+pub fn drops_rows(rel: &Rel) -> bool {
     rel.walk().any(|part| match part.op() {
         Op::Filter(_) | Op::Join(_) | Op::Apply(_) | Op::Limit(_) | Op::CteScan(_) => true,
         Op::SetOp(set) => set.kind != SetKind::Union,

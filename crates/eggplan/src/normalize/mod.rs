@@ -22,12 +22,13 @@ mod set_op;
 #[cfg(all(test, feature = "sql"))]
 mod tests;
 
-pub(crate) use correlation::hoist;
-pub(crate) use cte::{can_copy, has_unlike_readers, inline};
-pub(crate) use guards::{drops_rows, inspected_columns};
+pub use correlation::hoist;
+pub use cte::{can_copy, inline};
+pub use guards::{drops_rows, inspected_columns};
 use hashbrown::HashMap;
-pub(crate) use repeatable::is_repeatable;
-pub(crate) use scalar::{respects_equality_of, simplify};
+pub use repeatable::is_repeatable;
+pub use scalar::respects_equality_of;
+pub(crate) use scalar::simplify;
 
 use crate::ir::{ColumnSet, Columns, CteId, Expr, Op, Rel, with_stack};
 
@@ -40,7 +41,7 @@ pub(crate) fn normalize(rel: &Rel, needed: &ColumnSet, columns: &mut Columns) ->
 
 /// Normalizes the plans of one query, and spends no time on subplans that it has made itself.
 #[derive(Default)]
-pub(crate) struct Normalizer {
+pub struct Normalizer {
     /// Each normal plan, with the columns that must be needed for it to stay so.
     settled: HashMap<Rel, ColumnSet>,
     /// The columns that some filter compares with constants. No others are worth an inference.
@@ -72,7 +73,7 @@ impl Normalizer {
     }
 
     /// Whether a plan that it has seen reads the last round of a recursion, which SQL allows once.
-    pub(crate) fn reads_recursion(&self, rel: &Rel) -> bool {
+    pub fn reads_recursion(&self, rel: &Rel) -> bool {
         let reads = |part: &Rel| matches!(part.op(), Op::CteScan(scan) if self.recursions.contains(&scan.cte));
         rel.reads_cte() && rel.walk().any(reads)
     }
@@ -83,12 +84,12 @@ impl Normalizer {
     }
 
     /// Whether the expression can fail, as it is or with the definitions of its columns written out.
-    pub(crate) fn can_fail(&self, expr: &Expr) -> bool {
+    pub fn can_fail(&self, expr: &Expr) -> bool {
         self.survey.can_fail(expr)
     }
 
     /// Whether an engine might run this subquery's aggregates for only some of its left rows.
-    pub(crate) fn is_lazy(&self, subquery: &Rel) -> bool {
+    pub fn is_lazy(&self, subquery: &Rel) -> bool {
         subquery.walk().any(|part| part.columns().intersects(&self.survey.lazy))
     }
 }

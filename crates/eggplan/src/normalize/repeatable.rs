@@ -6,7 +6,7 @@ use crate::ir::{
 };
 
 /// False if the plan is volatile, or its result depends on the order in which rows arrive.
-pub(crate) fn is_repeatable(rel: &Rel) -> bool {
+pub fn is_repeatable(rel: &Rel) -> bool {
     !rel.is_volatile() && rel.walk().all(leaves_no_choice)
 }
 

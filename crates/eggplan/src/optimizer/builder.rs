@@ -5,11 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::Optimizer;
+use crate::config::{Env, Implement};
 use crate::cost::CostModel;
 use crate::egraph::Rewrite;
 use crate::ir::{Catalog, MemoryStatistics, Name, Rel, Statistics};
-use crate::rules::{self, RuleSet};
-use crate::search::Implement;
+use crate::memo::RuleSet;
+use crate::rules;
 use crate::views::Views;
 use crate::{Engine, Error, Implementation, Property, Rule};
 
@@ -150,17 +151,21 @@ impl OptimizerBuilder {
         let enabled = |name: &str| !self.disabled.iter().any(|disabled| disabled == name);
         self.rules.retain(|rule| enabled(rule.name()));
         self.rewrites.retain(|rewrite| enabled(rewrite.name.as_str()));
-        let mut optimizer = Optimizer {
+        let env = Env {
             catalog: self.catalog,
-            views: Views::new(self.statistics),
             cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights().clone())),
             engine: self.engine,
-            rules: RuleSet::new(self.rules, self.rewrites),
-            disabled_rules: self.disabled,
             implementations: self.implementations,
             properties: self.properties,
         };
-        for view in optimizer.catalog.materialized_views() {
+        let mut optimizer = Optimizer {
+            env: Arc::new(env),
+            views: Arc::new(Views::new(self.statistics)),
+            rules: RuleSet::new(self.rules, self.rewrites)?,
+            has_own_rules: all.len() > rules::builtin().len(),
+            disabled_rules: self.disabled,
+        };
+        for view in optimizer.catalog().materialized_views() {
             optimizer.add_view(view)?;
         }
         Ok(optimizer)

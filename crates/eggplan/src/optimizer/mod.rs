@@ -1,20 +1,22 @@
 //! The entry point.
 
 mod builder;
-mod session;
+mod describe;
+mod planner;
+mod views;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use builder::OptimizerBuilder;
-pub(crate) use session::Session;
+use planner::Planner;
 
-use crate::cost::CostModel;
-use crate::ir::{Catalog, Name, Query, TableName};
-use crate::rules::RuleSet;
-use crate::search::{Implement, Preference};
-use crate::views::{self, Views};
-use crate::{Engine, Error, Options, Plan, Property};
+use crate::config::Env;
+use crate::ir::{Catalog, Name, Query};
+use crate::memo::RuleSet;
+use crate::search::Preference;
+use crate::views::Views;
+use crate::{Engine, Error, Options, Plan};
 
 /// Turns queries into their cheapest plans.
 ///
@@ -34,16 +36,14 @@ use crate::{Engine, Error, Options, Plan, Property};
 /// ```
 #[derive(Clone)]
 pub struct Optimizer {
-    pub(crate) catalog: Arc<dyn Catalog>,
+    env: Arc<Env>,
     /// The materialized views, and through them the statistics.
-    pub(crate) views: Views,
-    pub(crate) engine: Engine,
-    pub(crate) cost_model: Arc<dyn CostModel>,
-    pub(crate) rules: RuleSet,
+    views: Arc<Views>,
+    rules: RuleSet,
+    /// Whether some of the rules are the embedder's.
+    has_own_rules: bool,
     /// The rules that the builder switched off, which options may still name.
-    pub(crate) disabled_rules: Vec<Name>,
-    pub(crate) implementations: Vec<Implement>,
-    pub(crate) properties: Vec<Property>,
+    disabled_rules: Vec<Name>,
 }
 
 impl Optimizer {
@@ -54,17 +54,17 @@ impl Optimizer {
 
     /// The catalog, to bind or build queries against.
     pub fn catalog(&self) -> &dyn Catalog {
-        &*self.catalog
+        &*self.env.catalog
     }
 
     /// The engine that it plans for.
     pub fn engine(&self) -> &Engine {
-        &self.engine
+        &self.env.engine
     }
 
     /// The names of the rules that are on.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
-        self.rules.names().map(|name| name.as_str())
+        self.rules.names.iter().map(|name| name.as_str())
     }
 
     /// Binds one query, read as PostgreSQL reads it, and plans it.
@@ -81,11 +81,9 @@ impl Optimizer {
 
     /// The cheapest plan for `query` that `options` allow.
     pub fn plan_with(&self, query: &Query, options: &Options) -> Result<Plan, Error> {
-        let mut session = Session::new(self, query, options);
-        let memo = session.explore()?;
-        let mut plan = session.choose(&memo, session.preference())?;
+        let (mut planner, mut plan) = Planner::plan(self, query, options, false)?;
         if options.report_views {
-            plan.view_report = Some(views::report(&mut session, &memo, &plan));
+            plan.view_report = Some(planner.view_report(&plan));
         }
         Ok(plan)
     }
@@ -99,24 +97,13 @@ impl Optimizer {
         count: usize,
         seed: u64,
     ) -> Result<Vec<Plan>, Error> {
-        let mut session = Session::new(self, query, options);
-        let memo = session.explore()?;
+        let (mut planner, _) = Planner::plan(self, query, options, true)?;
         let mut random = fastrand::Rng::with_seed(seed);
         let draw = |_| {
-            let by = Preference { random: Some(random.u64(..)), ..session.preference() };
-            session.choose(&memo, by)
+            let by = Preference { random: Some(random.u64(..)), ..Preference::of(options) };
+            planner.choose_afresh(by)
         };
         (0..count).map(draw).collect()
-    }
-
-    /// Whether the table holds the rows of a materialized view.
-    pub(crate) fn is_view(&self, table: &TableName) -> bool {
-        self.views.contains(table)
-    }
-
-    /// Whether a view that reads this table has an index, or an order of its own.
-    pub(crate) fn has_ordered_view_of(&self, table: &TableName) -> bool {
-        self.views.has_ordered_reader(table)
     }
 }
 
@@ -124,6 +111,6 @@ impl fmt::Debug for Optimizer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rules: Vec<_> = self.rules().collect();
         let mut fields = f.debug_struct("Optimizer");
-        fields.field("engine", &self.engine).field("rules", &rules).finish_non_exhaustive()
+        fields.field("engine", &self.env.engine).field("rules", &rules).finish_non_exhaustive()
     }
 }

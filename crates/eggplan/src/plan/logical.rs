@@ -120,6 +120,17 @@ impl Conversion<'_> {
         let mut lifted = Some((left.columns(), Vec::new()));
         let right = node.inputs.get(1).map_or_else(Rel::unit, |it| self.convert(it, &mut lifted));
         let mut on = lifted.map(|(_, conjuncts)| conjuncts).unwrap_or_default();
+        // The seek names stored columns, which the projection above it may rename.
+        if let Op::Project(project) = right.op() {
+            let alias = |column| {
+                let renames =
+                    project.computed.iter().find(|(_, it)| it.as_column() == Some(column));
+                let is_hidden =
+                    !right.columns().contains(column) && !left.columns().contains(column);
+                renames.filter(|_| is_hidden).map_or(column, |(alias, _)| *alias)
+            };
+            on.iter_mut().for_each(|conjunct| *conjunct = conjunct.rename(alias));
+        }
         on.extend_from_slice(&join.on);
         left.join(join.kind.clone(), right, on)
     }

@@ -6,10 +6,11 @@ mod logical;
 
 use itertools::Itertools;
 
-use crate::explain::MemoReport;
-use crate::ir::{IndexScan, Name, PhysicalOp, PhysicalPlan, Query, Scan, SkipScan, TableName};
+use crate::ir::{Name, PhysicalPlan, Query, TableName};
+use crate::report::{MemoReport, Tree, read_by};
 use crate::search::StandIn;
-use crate::{Optimizer, StopReason, ViewReport};
+use crate::views::Views;
+use crate::{StopReason, ViewReport};
 
 /// The chosen plan for one query, and where it came from. It displays as an indented tree.
 ///
@@ -36,14 +37,10 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub(crate) fn new(
-        physical: PhysicalPlan,
-        stop_reason: StopReason,
-        optimizer: &Optimizer,
-    ) -> Self {
+    pub(crate) fn new(physical: PhysicalPlan, stop_reason: StopReason, known: &Views) -> Self {
         let (mut views, mut indexes) = (Vec::new(), Vec::new());
         for (scan, index) in physical.root.walk().filter_map(|node| read_by(&node.op)) {
-            views.extend(Some(&scan.table.name).filter(|table| optimizer.is_view(table)));
+            views.extend(Some(&scan.table.name).filter(|table| known.contains(table)));
             indexes.extend(index);
         }
         let views = views.into_iter().sorted().dedup().cloned().collect();
@@ -55,6 +52,11 @@ impl Plan {
     /// The operators to run.
     pub fn physical(&self) -> &PhysicalPlan {
         &self.physical
+    }
+
+    /// The operators in words.
+    pub fn tree(&self) -> Tree {
+        Tree::physical(&self.physical.root, &self.physical.columns)
     }
 
     /// The estimated cost, in the cost model's unit.
@@ -123,17 +125,5 @@ impl Plan {
         let mut query = self.to_query();
         fences::add(&mut query, dialect);
         query
-    }
-}
-
-/// The table that `op` reads, and the index that it uses.
-pub(crate) fn read_by(op: &PhysicalOp) -> Option<(&Scan, Option<&Name>)> {
-    match op {
-        PhysicalOp::TableScan(read) => Some((&read.scan, None)),
-        PhysicalOp::IndexScan(IndexScan { scan, index, .. })
-        | PhysicalOp::SkipScan(SkipScan { rows: IndexScan { scan, index, .. }, .. }) => {
-            Some((scan, Some(&index.name)))
-        }
-        _ => None,
     }
 }

@@ -157,7 +157,7 @@ impl ValueSet {
         Self { null: false, ranges: gaps.map(|(a, b)| (a.clone(), b.clone())).collect() }
     }
 
-    pub(super) fn intersection(&self, other: &Self) -> Self {
+    pub(crate) fn intersection(&self, other: &Self) -> Self {
         let ranges = self.overlaps(other).map(|(a, b)| (a.clone(), b.clone())).collect();
         Self { null: self.null && other.null, ranges }
     }
@@ -211,6 +211,12 @@ impl ValueSet {
     /// The least range that holds all its values.
     pub(crate) fn hull(&self) -> Option<(&Cut, &Cut)> {
         Some((&self.ranges.first()?.0, &self.ranges.last()?.1))
+    }
+
+    /// At how many of its two ends it stops where `other` does.
+    pub(crate) fn shared_ends(&self, other: &Self) -> usize {
+        let Some((own, theirs)) = self.hull().zip(other.hull()) else { return 0 };
+        usize::from(own.0.compare(theirs.0).is_eq()) + usize::from(own.1.compare(theirs.1).is_eq())
     }
 
     /// Its values, with NULL, if there are at most `limit`.

@@ -13,77 +13,83 @@
 //! that can fail, since it would meet rows that the join drops. On the padded side of a left join,
 //! a padded row must add nothing to any call, which rules out `count(*)`.
 
-use super::inner_joins::InnerJoins;
+use ordered_float::OrderedFloat;
+
 use super::projected::Projected;
 use super::two_steps::{Calls, TwoSteps, can_group_early};
-use crate::ir::{Aggregate, AggregateCall, ColumnSet, Expr, JoinKind, Op, Rel};
+use crate::ir::{Aggregate, AggregateCall, ColumnSet, Columns, Expr, JoinKind, Op, Rel};
+use crate::rewriting::{InnerJoins, LowerBound};
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "aggregate-below-join";
 
-/// With fewer rows than this, planning the joins again takes longer than it could save.
-const MIN_ROWS: f64 = 5000.0;
-/// The early aggregate must leave at most this share of the rows that the aggregate reads.
-const MAX_GROUPS: f64 = 0.5;
-/// An input whose filter keeps less than this share is worth joining before the early aggregate.
-const SELECTIVE: f64 = 0.5;
-
 pub(super) fn rule() -> Rule {
-    Rule::on(NAME, Trigger::Aggregate, rewrite)
+    Rule::new(NAME, [Trigger::Aggregate], |rel, context| {
+        rewrite(rel, context);
+    })
+    .looking_into([Trigger::Join])
 }
 
 /// The input of an aggregate, cut where the early aggregate goes.
-struct Cut<'a> {
-    early: Rel,
-    rest: Rest<'a>,
+struct Cut {
+    early: InnerJoins,
+    late: InnerJoins,
+    /// The kind of join between the two: `late` is the preserved side of a left join.
+    kind: JoinKind,
 }
 
-enum Rest<'a> {
-    Inner(InnerJoins),
-    /// The preserved side of a left join, and its condition.
-    Preserved(&'a Rel, &'a [Expr]),
-}
-
-fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
+fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<()> {
     let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
     let input = Projected::of(input);
-    if !matches!(input.source.op(), Op::Join(_)) || rel.is_volatile() || context.came_from(NAME) {
+    let (Op::Join(join), [left, right]) = input.source.parts() else { return None };
+    if rel.is_volatile() || context.came_from(NAME) || context.came_from(super::JOIN_ORDER) {
         return None;
     }
-    let rows = context.rows(input.source);
-    if rows < MIN_ROWS {
-        return None;
-    }
-    let calls = Calls::of(aggregate, &input)?;
-    if calls.early_exprs().any(Expr::can_fail) {
-        return None;
-    }
-    let late = calls.late_columns(aggregate);
-    let read_late = input.sources(&late);
-    let Cut { early, rest } = match input.source.parts() {
-        (Op::Join(join), [left, right]) if join.kind == JoinKind::Left => {
-            let ignores_padding = calls.early.iter().all(|(_, call)| ignores_padding(call, right));
-            ignores_padding
-                .then(|| Cut { early: right.clone(), rest: Rest::Preserved(left, &join.on) })?
+    let calls = Calls::of(aggregate, &input).filter(|it| !it.early_exprs().any(Expr::can_fail))?;
+    let read_late = input.sources(&calls.late_columns(aggregate));
+    let cuts = if join.kind == JoinKind::Left {
+        calls.early.iter().all(|(_, call)| ignores_padding(call, right)).then_some(())?;
+        let (early, late) = (
+            InnerJoins::new(vec![right.clone()], Vec::new()),
+            InnerJoins::new(vec![left.clone()], join.on.clone()),
+        );
+        vec![Cut { early, late, kind: JoinKind::Left }]
+    } else {
+        cuts(InnerJoins::of(input.source)?, &calls, &read_late, context)
+    };
+    for cut in cuts {
+        let given = cut.early.inputs.iter().fold(ColumnSet::new(), |all, it| &all | it.columns());
+        let keys = &(&read_late | &cut.late.reads()) & &given;
+        if !keys.is_empty() && can_group_early(&keys, context.columns()) {
+            let (joins, inputs, rel) =
+                (input.source.clone(), cut.early.inputs.clone(), rel.clone());
+            context.offer_later(
+                LowerBound::Grouping {
+                    joins,
+                    inputs,
+                    aggregate: Aggregate::new(keys.clone(), calls.early.clone()),
+                },
+                move |context| {
+                    if let Some(alternative) = group_early(&rel, cut, keys, context.columns()) {
+                        context.offer(alternative);
+                    }
+                },
+            );
         }
-        _ => cut_inner_joins(InnerJoins::of(input.source)?, &calls, &read_late, context)?,
-    };
-    let read_by_joins = match &rest {
-        Rest::Inner(joins) => joins.reads(),
-        Rest::Preserved(_, on) => on.iter().flat_map(|on| on.columns().iter()).collect(),
-    };
-    let keys = &(&read_late | &read_by_joins) & early.columns();
-    if keys.is_empty()
-        || !can_group_early(&keys, context.columns())
-        || context.estimator().groups(&early, &keys) > MAX_GROUPS * rows.min(context.rows(&early))
-    {
-        return None;
     }
-    let steps = TwoSteps::new(aggregate, calls, context.columns())?;
+    Some(())
+}
+
+fn group_early(rel: &Rel, mut cut: Cut, keys: ColumnSet, columns: &mut Columns) -> Option<Rel> {
+    let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
+    let (input, early) = (Projected::of(input), cut.early.build()?);
+    let calls = Calls::of(aggregate, &input).filter(|_| !early.facts().is_key(&keys))?;
+    let late = calls.late_columns(aggregate);
+    let steps = TwoSteps::new(aggregate, calls, columns)?;
     let parts = early.aggregate(Aggregate::new(keys, steps.partial.clone()));
-    let joined = match rest {
-        Rest::Inner(joins) => joins.join_to(parts),
-        Rest::Preserved(left, on) => left.clone().join(JoinKind::Left, parts, on.to_vec()),
+    let joined = match cut.kind {
+        JoinKind::Inner => cut.late.join_to(parts),
+        kind => cut.late.inputs.pop()?.join(kind, parts, cut.late.conjuncts),
     };
     Some(steps.merge(input.restore(joined, &late)))
 }
@@ -95,49 +101,64 @@ fn ignores_padding(call: &AggregateCall, padded: &Rel) -> bool {
         && call.arguments.first().is_some_and(|value| value.is_null_on(padded.columns()))
 }
 
-/// Puts off each input that feeds no call, drops few rows and links no two others.
-fn cut_inner_joins<'a>(
-    mut joins: InnerJoins,
+/// Ever earlier cuts. Each puts off one more input that feeds no call and links no two others:
+/// the one whose filter drops the least, since it does the least for the early aggregate.
+fn cuts(
+    mut early: InnerJoins,
     calls: &Calls,
     read_late: &ColumnSet,
     context: &mut RuleContext<'_, '_>,
-) -> Option<Cut<'a>> {
+) -> Vec<Cut> {
+    early.inputs.sort_by_cached_key(|input| rank(input, context));
     let mut needed: ColumnSet =
         calls.early_exprs().flat_map(|expr| expr.columns().iter()).collect();
     if needed.is_empty() {
-        let sized = joins.inputs.iter().map(|input| (context.rows(input), input));
-        needed = sized.max_by(|a, b| a.0.total_cmp(&b.0))?.1.columns().clone();
+        let largest = early.inputs.iter().max_by_key(|input| OrderedFloat(context.rows(input)));
+        needed = largest.map(|input| input.columns().clone()).unwrap_or_default();
     }
-    let mut later = InnerJoins::none();
-    while let Some(position) = joins.inputs.iter().position(|input| {
-        !input.columns().intersects(&needed)
-            && is_pendant(input, &joins)
-            && !is_selective(input, context)
-    }) {
-        joins.defer(position, &mut later);
+    let (mut cuts, mut late) = (Vec::new(), InnerJoins::default());
+    while let Some(position) = early
+        .inputs
+        .iter()
+        .rposition(|it| !it.columns().intersects(&needed) && is_pendant(it, &early))
+    {
+        let input = &early.inputs[position];
+        // A join that gives no column and repeats no row is a filter, which belongs before.
+        let on = || early.conjuncts_on(input).cloned().collect::<Vec<_>>();
+        let is_filter = cuts.is_empty()
+            && !input.columns().intersects(read_late)
+            && input.facts().matches_at_most_once(&on());
+        early.defer(position, &mut late);
+        cuts.extend((!is_filter).then(|| Cut {
+            early: early.clone(),
+            late: late.clone(),
+            kind: JoinKind::Inner,
+        }));
     }
-    // A join that gives no column is as cheap before the aggregate, which then has fewer keys.
-    let gives_columns = later.inputs.iter().any(|input| input.columns().intersects(read_late));
-    let multiplies = |input: &Rel| {
-        !input.facts().matches_at_most_once(&later.conjuncts_on(input).cloned().collect::<Vec<_>>())
+    cuts
+}
+
+/// The share of its rows that an input's filter keeps. The rest breaks ties, whatever the order of `FROM`.
+fn rank(input: &Rel, context: &mut RuleContext<'_, '_>) -> impl Ord + use<> {
+    let (rows, all) = match input.parts() {
+        (Op::Filter(_), [all]) => (context.rows(input), all),
+        _ => (context.rows(input), input),
     };
-    (gives_columns || later.inputs.iter().any(multiplies)).then_some(())?;
-    Some(Cut { early: joins.build()?, rest: Rest::Inner(later) })
+    let (share, alias) = match all.op() {
+        Op::Scan(scan) => (rows / context.rows(all), Some(scan.alias.clone())),
+        _ => (0.0, None),
+    };
+    (OrderedFloat(share), OrderedFloat(rows), alias)
 }
 
 /// Whether conjuncts link `input` to at most one other.
 fn is_pendant(input: &Rel, joins: &InnerJoins) -> bool {
-    let is_linked = |other: &&Rel| {
-        !other.ptr_eq(input)
-            && joins.conjuncts_on(input).any(|on| on.columns().intersects(other.columns()))
-    };
-    joins.inputs.iter().filter(is_linked).count() <= 1
-}
-
-fn is_selective(input: &Rel, context: &mut RuleContext<'_, '_>) -> bool {
-    match input.parts() {
-        (Op::Scan(_), _) => false,
-        (Op::Filter(_), [all]) => context.rows(input) < SELECTIVE * context.rows(all),
-        _ => true,
-    }
+    let mut linked = ColumnSet::new();
+    joins.conjuncts_on(input).for_each(|conjunct| linked |= conjunct.columns());
+    joins
+        .inputs
+        .iter()
+        .filter(|other| !other.ptr_eq(input) && other.columns().intersects(&linked))
+        .count()
+        <= 1
 }

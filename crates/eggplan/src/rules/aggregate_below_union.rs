@@ -16,11 +16,8 @@ use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "aggregate-below-union";
 
-/// The early aggregates must leave at most this share of the rows.
-const MAX_GROUPS: f64 = 0.2;
-
 pub(super) fn rule() -> Rule {
-    Rule::on(NAME, Trigger::Aggregate, rewrite)
+    Rule::on(NAME, Trigger::Aggregate, rewrite).looking_into([Trigger::SetOp])
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
@@ -37,15 +34,6 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
         let position = union.columns.iter().position(|each| *each == column);
         position.and_then(|position| listed.get(position).copied()).unwrap_or(column)
     };
-    let mut groups = 0.0;
-    for (branch, listed) in branches.iter().zip(&union.inputs) {
-        let keys = keys.iter().map(|key| in_branch(listed, key)).collect();
-        groups += context.estimator().groups(branch, &keys);
-    }
-    if groups > MAX_GROUPS * context.rows(input.source) {
-        return None;
-    }
-
     let steps = TwoSteps::new(aggregate, calls, context.columns())?;
     let (mut parts, mut inputs) = (Vec::new(), Vec::new());
     for (branch, listed) in branches.iter().zip(&union.inputs) {

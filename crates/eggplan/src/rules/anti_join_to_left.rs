@@ -9,7 +9,7 @@
 //! filter, and each left row without a match gives one. Invalid for a column that a match may
 //! leave NULL, as under `IS NOT DISTINCT FROM`.
 
-use super::semi_join_to_inner::must_build_larger_input;
+use super::semi_join_to_inner::builds_only_right;
 use crate::ir::{ColumnSet, JoinKind, Op, Rel};
 use crate::{Method, Rule, RuleContext, Trigger};
 
@@ -17,16 +17,17 @@ pub(super) fn rule() -> Rule {
     Rule::new("anti-join-to-left", [Trigger::Join], |rel, context| {
         // The normalizer would turn it back.
         if let Some(alternative) = rewrite(rel, context) {
-            context.offer_as_is(&alternative);
+            context.offer_as_is(alternative);
         }
     })
+    .looking_into([])
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let (Op::Join(join), [left, right]) = rel.parts() else { return None };
     if join.kind != JoinKind::Anti
         || !context.engine().has(Method::RightHashJoin)
-        || !must_build_larger_input(rel, context)
+        || !builds_only_right(rel, context)
     {
         return None;
     }

@@ -10,33 +10,33 @@
 //! The same holds for a subquery in the select list, and for an inner join along a foreign key to
 //! a whole table, once the rows with a NULL key are gone. Invalid if the order reads `b`.
 
-use super::inner_joins::InnerJoins;
 use super::projected::Projected;
 use crate::ir::{
     ColumnId, ColumnSet, Columns, Expr, JoinKind, Limit, Op, Rel, SortKey, with_stack,
 };
+use crate::rewriting::InnerJoins;
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "limit-below-join";
 
-/// A limit must keep less than this share of the rows to be worth a second one.
-const MAX_KEPT: f64 = 0.5;
-
 pub(super) fn rule() -> Rule {
-    Rule::on(NAME, Trigger::Limit, rewrite)
+    Rule::on(NAME, Trigger::Limit, rewrite).looking_into([Trigger::Join, Trigger::Apply])
 }
 
-/// Whether `rel` is likely to have many more than `end` rows. Its own limit rules that out.
-pub(super) fn is_worth_cutting(rel: &Rel, end: u64, context: &mut RuleContext<'_, '_>) -> bool {
+/// Whether `rel` may have more than `end` rows. A limit of its own rules that out.
+pub(super) fn may_exceed(rel: &Rel, end: u64) -> bool {
     rel.facts().max_rows().is_none_or(|rows| rows > end)
-        && MAX_KEPT * context.rows(rel) > end as f64
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let (Op::Limit(limit), [input]) = rel.parts() else { return None };
     let projected = Projected::of(input);
     let is_join = matches!(projected.source.op(), Op::Join(_) | Op::Apply(_));
-    if !is_join || rel.is_volatile() || context.came_from(NAME) {
+    if !is_join
+        || rel.is_volatile()
+        || context.came_from(NAME)
+        || context.came_from(super::JOIN_ORDER)
+    {
         return None;
     }
     let keys = limit.order.iter().map(|key| projected.expand(&context.columns().expr(key.column)));
@@ -75,7 +75,7 @@ impl EarlyLimit<'_> {
         mut joins: InnerJoins,
         context: &mut RuleContext<'_, '_>,
     ) -> Option<Rel> {
-        let mut parents = InnerJoins::none();
+        let mut parents = InnerJoins::default();
         let mut references = ColumnSet::new();
         while let Some((position, columns)) =
             joins.inputs.iter().enumerate().find_map(|(position, input)| {
@@ -101,7 +101,7 @@ impl EarlyLimit<'_> {
         if let Some(lower) = with_stack(|| self.below_joins(rel, context)) {
             return Some(lower);
         }
-        is_worth_cutting(rel, self.end, context).then_some(())?;
+        may_exceed(rel, self.end).then_some(())?;
         let (mut order, mut computed) = (Vec::new(), Vec::new());
         for (key, expr) in self.limit.order.iter().zip(&self.keys) {
             let column = expr

@@ -13,7 +13,7 @@ use crate::ir::{Limit, Op, Rel, SortKey};
 use crate::{Rule, RuleContext, Trigger};
 
 pub(super) fn rule() -> Rule {
-    Rule::on("limit-below-union", Trigger::Limit, rewrite)
+    Rule::on("limit-below-union", Trigger::Limit, rewrite).looking_into([Trigger::SetOp])
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
@@ -33,7 +33,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
             Some(SortKey { column: *listed.get::<usize>(position)?, ..*key })
         };
         let order = limit.order.iter().zip(&positions).map(key).collect::<Option<_>>()?;
-        let cuts = super::limit_below_join::is_worth_cutting(branch, end, context);
+        let cuts = super::limit_below_join::may_exceed(branch, end);
         limited.push(if cuts {
             branch.clone().limit(Limit::first(end, order))
         } else {

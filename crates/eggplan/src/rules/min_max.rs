@@ -13,33 +13,43 @@
 
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Expr, JoinKind, Limit, Op,
-    Rel, SortKey, Table, with_stack,
+    Rel, SortKey,
 };
-use crate::normalize::drops_rows;
+use crate::rewriting::{LowerBound, drops_rows};
 use crate::{Rule, RuleContext, Trigger};
 
 pub(super) fn rule() -> Rule {
-    Rule::on("min-max-to-limit", Trigger::Aggregate, rewrite)
+    Rule::new("min-max-to-limit", [Trigger::Aggregate], rewrite).looking_into([])
 }
 
-fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
-    let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
-    if !aggregate.is_scalar() || rel.is_volatile() {
-        return None;
-    }
-    let can_probe = |call| extreme_of(call).is_some_and(|it| may_be_ordered(input, it, context));
+fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
+    let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return };
+    let calls = || aggregate.calls.iter().map(|(_, call)| call);
     // With one row there is nothing to save, which keeps the rule off its own output.
-    if !aggregate.calls.iter().all(|(_, call)| can_probe(call)) || input.facts().at_most_one_row() {
-        return None;
-    }
-    let can_fail = |expr| context.normalizer.can_fail(expr);
-    if aggregate
-        .calls
-        .iter()
-        .any(|(_, call)| call.exprs().any(can_fail) && (call.filter.is_some() || drops_rows(input)))
+    if !aggregate.is_scalar()
+        || !calls().all(|call| extreme_of(call).is_some())
+        || rel.is_volatile()
+        || input.facts().at_most_one_row()
     {
-        return None;
+        return;
     }
+    let can_fail = |expr| context.normalizer().can_fail(expr);
+    if calls()
+        .any(|call| call.exprs().any(can_fail) && (call.filter.is_some() || drops_rows(input)))
+    {
+        return;
+    }
+    let values =
+        calls().filter(|call| call.filter.is_none()).filter_map(extreme_of).cloned().collect();
+    let (aggregate, input) = (aggregate.clone(), input.clone());
+    context.offer_later(LowerBound::FirstRows { input: input.clone(), values }, move |context| {
+        if let Some(probes) = probes(&aggregate, &input, context) {
+            context.offer(probes);
+        }
+    });
+}
+
+fn probes(aggregate: &Aggregate, input: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let mut probes = Vec::new();
     for (column, call) in &aggregate.calls {
         probes.push(if probes.is_empty() {
@@ -85,47 +95,4 @@ fn probe(
         ColumnSet::new(),
         vec![(column, call.function.call(vec![value]))],
     )))
-}
-
-/// Whether something could give the rows of `rel` in the order of `value` without sorting them.
-/// If not, the rewrite can only lose, and would multiply the work of planning a large join.
-fn may_be_ordered(rel: &Rel, value: &Expr, context: &RuleContext<'_, '_>) -> bool {
-    let below = |input: &Rel, value: &Expr| with_stack(|| may_be_ordered(input, value, context));
-    match rel.parts() {
-        (Op::Scan(scan), _) => {
-            let positions = value.columns().iter().filter_map(|column| scan.position(column));
-            is_ordered_by(&scan.table, &positions.map(ColumnId::new).collect())
-                || context.optimizer.has_ordered_view_of(&scan.table.name)
-        }
-        (Op::Project(project), [input]) => {
-            below(input, &value.substitute(|column| project.definition(column).cloned()))
-        }
-        (Op::SetOp(set), inputs) if set.is_union_all() => {
-            inputs.iter().zip(&set.inputs).any(|(input, behind)| {
-                let position = |column| set.columns.iter().position(|&id| id == column);
-                below(input, &value.rename(|id| position(id).and_then(|at| behind.get(at)).map_or(id, |id| *id)))
-            })
-        }
-        // An operator of the embedder's own may give any order, and so may a view of an aggregate.
-        (Op::Extension(_), _) => true,
-        (Op::Aggregate(_), _) if !value.columns().intersects(&rel.op().reads()) => {
-            rel.walk().any(|it| matches!(it.op(), Op::Scan(scan) if context.optimizer.has_ordered_view_of(&scan.table.name)))
-        }
-        (_, inputs) => {
-            let has_value = |input: &&Rel| value.columns().intersects(input.columns());
-            inputs.iter().filter(has_value).any(|input| below(input, value))
-        }
-    }
-}
-
-/// A remote source counts too: it may take a sort and a limit where it takes no aggregate.
-fn is_ordered_by(table: &Table, positions: &ColumnSet) -> bool {
-    let mut keys = table.indexes.iter().flat_map(|index| &index.keys);
-    keys.any(|key| key.expr.columns() == positions)
-        || table.order.iter().any(|key| positions.contains(key.column))
-        || table
-            .partitioning
-            .as_ref()
-            .is_some_and(|it| positions.contains(ColumnId::new(it.column)))
-        || table.source.is_some()
 }

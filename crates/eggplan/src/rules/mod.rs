@@ -1,31 +1,33 @@
-//! Rewrites that are sometimes better, so that cost decides.
+//! Rewrites that are sometimes better, so that cost decides. They use only the public API.
 
 mod aggregate_below_join;
 mod aggregate_below_union;
 mod anti_join_to_left;
 mod decorrelate;
 mod inline_cte;
-mod inner_joins;
+mod join_order;
 mod limit_below_join;
 mod limit_below_union;
+mod limit_in_exists;
+mod materialized_view;
 mod min_max;
 mod projected;
-mod rule;
 mod semi_join_reduction;
 mod semi_join_to_inner;
-mod set;
 mod two_phase;
 mod two_steps;
 
-pub use rule::{Rule, Trigger};
-pub(crate) use set::RuleSet;
+pub(crate) use join_order::NAME as JOIN_ORDER;
+pub(crate) use materialized_view::NAME as MATERIALIZED_VIEW;
+
+use crate::Rule;
 
 /// The built-in rules, in the order in which they see an operator.
 pub(crate) fn builtin() -> Vec<Rule> {
     vec![
-        crate::joins::rule().ordering_joins(),
+        join_order::rule(),
         min_max::rule(),
-        crate::views::rule(),
+        materialized_view::rule(),
         decorrelate::rule(),
         inline_cte::rule(),
         aggregate_below_join::rule(),
@@ -33,6 +35,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         two_phase::rule(),
         limit_below_join::rule(),
         limit_below_union::rule(),
+        limit_in_exists::rule(),
         semi_join_to_inner::rule(),
         anti_join_to_left::rule(),
         semi_join_reduction::rule(),

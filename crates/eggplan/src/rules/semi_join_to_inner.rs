@@ -17,39 +17,35 @@ use crate::ir::{
 };
 use crate::{Method, Rule, RuleContext, Trigger};
 
-/// With fewer rows than this in the larger input, the choice of sides hardly matters.
-const MIN_ROWS: f64 = 1000.0;
-/// How many times larger than the other an input must be for the choice to matter.
-const IMBALANCE: f64 = 3.0;
-
 pub(super) fn rule() -> Rule {
-    Rule::new("semi-join-to-inner", [Trigger::Join], |rel, context| {
-        let (Op::Join(join), [left, right]) = rel.parts() else { return };
-        if join.kind != JoinKind::Semi {
-            return;
-        }
-        if must_build_larger_input(rel, context) {
-            // Its inputs are normal already.
-            if let Some(alternative) = distinct_after(left, right, &join.on, context) {
-                context.offer_as_is(&alternative);
-            }
-        } else if let Some(alternative) = distinct_before(left, right, &join.on, context) {
-            context.offer(alternative);
-        }
-    })
+    Rule::new("semi-join-to-inner", [Trigger::Join], rewrite).looking_into([])
 }
 
-/// Whether the engine would hash the right input of this semi or anti join, though that is far
-/// larger than the left. Going on past the first match must do no harm.
-pub(super) fn must_build_larger_input(rel: &Rel, context: &mut RuleContext<'_, '_>) -> bool {
-    let (Op::Join(join), [left, right]) = rel.parts() else { return false };
-    let engine = context.engine();
+fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
+    let (Op::Join(join), [left, right]) = rel.parts() else { return };
+    if join.kind != JoinKind::Semi || context.came_from(super::JOIN_ORDER) {
+        return;
+    }
+    if builds_only_right(rel, context)
+        && let Some(alternative) = distinct_after(left, right, &join.on, context)
+    {
+        // Its inputs are normal already.
+        context.offer_as_is(alternative);
+    }
+    if let Some(alternative) = distinct_before(left, right, &join.on, context) {
+        context.offer(alternative);
+    }
+}
+
+/// Whether the engine can hash only the right input of this semi or anti join, and going on past
+/// the first match does no harm.
+pub(super) fn builds_only_right(rel: &Rel, context: &RuleContext<'_, '_>) -> bool {
+    let (Op::Join(join), engine) = (rel.op(), context.engine()) else { return false };
     engine.has(Method::HashJoin)
         && !engine.has(Method::RightSemiHashJoin)
         && !join.on.is_empty()
         && !join.on.iter().any(Expr::can_fail)
         && !rel.is_volatile()
-        && context.rows(right) > (IMBALANCE * context.rows(left)).max(MIN_ROWS)
 }
 
 fn distinct_after(
@@ -81,11 +77,7 @@ fn distinct_before(
         return None;
     }
     let keys = on.iter().map(|conjunct| right_key(conjunct, right)).collect::<Option<_>>()?;
-    let rows = context.rows(left);
-    let pays = rows >= MIN_ROWS
-        && is_indexed(on, left, context)
-        && IMBALANCE * context.estimator().groups(right, &keys) < rows;
-    (pays && can_group_by(&keys, context)).then(|| {
+    can_group_by(&keys, context).then(|| {
         let distinct = right.clone().aggregate(Aggregate::new(keys, Vec::new()));
         left.clone().join(JoinKind::Inner, distinct, on.to_vec())
     })
@@ -97,16 +89,6 @@ fn right_key(conjunct: &Expr, right: &Rel) -> Option<ColumnId> {
     [(a, b), (b, a)].into_iter().find_map(|(key, other)| {
         let is_apart = !other.columns().intersects(right.columns());
         key.as_column().filter(|column| is_apart && right.columns().contains(*column))
-    })
-}
-
-/// Whether an index holds one of the columns of `left` that the conjuncts read.
-fn is_indexed(on: &[Expr], left: &Rel, context: &mut RuleContext<'_, '_>) -> bool {
-    let columns = &*context.columns();
-    let read = on.iter().flat_map(|on| on.columns().iter()).filter(|c| left.columns().contains(*c));
-    read.filter_map(|column| columns.get(column).origin).any(|origin| {
-        let mut keys = origin.table.indexes.iter().flat_map(|index| &index.keys);
-        keys.any(|key| key.expr.columns().iter().any(|column| column.index() == origin.position))
     })
 }
 

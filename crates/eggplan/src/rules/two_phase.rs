@@ -17,12 +17,12 @@ use crate::{Rule, RuleContext, Trigger};
 const NAME: &str = "two-phase-aggregation";
 
 pub(super) fn rule() -> Rule {
-    Rule::on(NAME, Trigger::Aggregate, rewrite)
+    Rule::on(NAME, Trigger::Aggregate, rewrite).looking_into([])
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
-    if context.engine().workers == 1
+    if context.engine().workers() == 1
         || aggregate.partial
         || rel.is_volatile()
         || input.facts().at_most_one_row()

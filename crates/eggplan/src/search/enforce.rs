@@ -1,46 +1,51 @@
 //! Operators that add a physical property to a plan that lacks it, and what they cannot do.
 //!
-//! Each asks its own class for strictly less, so the recursion ends.
+//! Each asks its own group for strictly less, so the recursion ends.
 
-use super::Search;
 use super::access::Access;
-use super::contest::{Contest, How, Proposal};
 use super::goal::Goal;
+use super::task::{Algorithm, Proposal, Task};
+use super::{GroupId, Search};
 use crate::Method;
 use crate::ir::{Distribution, Op, with_stack};
 use crate::memo::ClassId;
 
-impl Search<'_, '_> {
-    pub(super) fn enforce(&mut self, contest: &mut Contest<'_>) {
-        let (class, goal, size) = (contest.class, contest.goal, contest.size);
-        if !goal.order.is_empty() && self.allows(goal, Method::Sort) && self.ends("Sort", class) {
-            let sort = Proposal::new("Sort", How::Sort, self.cost.sort(size));
-            self.consider(contest, sort.input(class, goal.whole()));
+impl Search<'_> {
+    /// Proposes each enforcer, and tells whether a sort could meet the goal.
+    pub(super) fn enforce(&mut self, task: &mut Task<'_>) -> bool {
+        let (group, goal, size) = (task.group, task.goal, task.size);
+        let sorts =
+            !goal.order.is_empty() && self.allows(goal, Method::Sort) && self.ends("Sort", group);
+        if sorts {
+            let sort = Proposal::new("Sort", Algorithm::Sort, self.cost.sort(size));
+            self.consider(task, sort.input(group, goal.whole()));
         }
         if self.is_local() || goal.source.is_some() {
-            return;
+            return sorts;
         }
         for (position, property) in self.properties_of(goal) {
-            let enforcer = property.enforcer_over(self.memo.first(class).columns());
-            let cost = self.cost.extension(&enforcer, &[contest.output()], contest.output());
+            let enforcer = property.enforcer_over(self.rel(group).columns());
+            let cost = self.cost.extension(&enforcer, &[task.output()], task.output());
             let without = Goal { properties: goal.properties & !(1 << position), ..goal.clone() };
-            let proposal = Proposal::new("a property's enforcer", How::Property(position), cost);
-            self.consider(contest, proposal.input(class, without));
+            let proposal =
+                Proposal::new("a property's enforcer", Algorithm::Property(position), cost);
+            self.consider(task, proposal.input(group, without));
         }
         if goal.properties == 0 {
-            self.exchange(contest);
-            self.fetch(contest);
+            self.exchange(task);
+            self.fetch(task);
         }
+        sorts
     }
 
     /// The senders do not stop when the reader does, so no row goal passes an exchange.
-    fn exchange(&mut self, contest: &mut Contest<'_>) {
-        let (class, goal) = (contest.class, contest.goal);
-        let workers = self.session.optimizer.engine.workers;
+    fn exchange(&mut self, task: &mut Task<'_>) {
+        let (group, goal) = (task.group, task.goal);
+        let workers = self.env.engine.workers;
         if workers == 1 {
             return;
         }
-        let is_replicated = Access::of(self.memo.first(class))
+        let is_replicated = Access::of(&self.rel(group))
             .is_some_and(|access| access.scan.table.distribution == Distribution::Broadcast);
         let (from, to) = match (is_replicated, &goal.place) {
             (true, Distribution::Broadcast) | (false, Distribution::Scattered) => return,
@@ -49,37 +54,42 @@ impl Search<'_, '_> {
             (false, to) => (Distribution::Scattered, to.clone()),
         };
         if goal.order.is_empty() || to == Distribution::Single {
-            let cost = self.cost.exchange(contest.size, &to, workers);
-            let proposal = Proposal::new("Exchange", How::Exchange, cost).delivering(to);
-            self.consider(contest, proposal.input(class, goal.clone().reading(None).placed(from)));
+            let cost = self.cost.exchange(task.size, &to, workers);
+            let proposal = Proposal::new("Exchange", Algorithm::Exchange, cost).delivering(to);
+            self.consider(task, proposal.input(group, goal.clone().reading(None).placed(from)));
         }
     }
 
     /// A source sends all that it is asked for, so no row goal passes this either.
-    fn fetch(&mut self, contest: &mut Contest<'_>) {
-        if !contest.goal.accepts(&Distribution::Single) {
+    fn fetch(&mut self, task: &mut Task<'_>) {
+        if !task.goal.accepts(&Distribution::Single) {
             return;
         }
         for source in 0..self.sources.len() {
-            let cost = self.cost.transfer(&self.sources[source].0, contest.size);
-            let order = contest.goal.order.clone();
+            let cost = self.cost.transfer(&self.sources[source].0, task.size);
+            let order = task.goal.order.clone();
             let there = Goal { order, source: Some(source), ..Goal::default() };
-            let proposal = Proposal::new("Remote", How::Remote(source), cost);
-            self.consider(contest, proposal.input(contest.class, there));
+            let proposal = Proposal::new("Remote", Algorithm::Remote(source), cost);
+            self.consider(task, proposal.input(task.group, there));
         }
     }
 
-    /// Whether `operator` could read all of `class`, which it cannot if that is a stream.
-    pub(super) fn ends(&mut self, operator: &'static str, class: ClassId) -> bool {
-        let is_endless = self.reads_streams && self.is_unbounded(class);
-        if is_endless {
-            self.blocked.get_or_insert((operator, class));
+    /// Whether `operator` could read all of `group`, which it cannot if that is a stream.
+    pub(super) fn ends(&mut self, operator: &'static str, group: impl Into<GroupId>) -> bool {
+        if !self.reads_streams {
+            return true;
         }
-        !is_endless
+        let classes = match group.into() {
+            GroupId::Class(class) => vec![class],
+            GroupId::Subset(subset) => self.kept.regions.leaves(subset),
+        };
+        let endless = classes.into_iter().find(|&class| self.is_unbounded(class));
+        self.blocked = self.blocked.or(endless.map(|class| (operator, class)));
+        endless.is_none()
     }
 
     fn is_unbounded(&mut self, class: ClassId) -> bool {
-        if let Some(known) = self.classes[class.index()].unbounded {
+        if let Some(known) = self.kept.classes[class.index()].unbounded {
             return known;
         }
         let memo = self.memo;
@@ -90,7 +100,7 @@ impl Search<'_, '_> {
                 with_stack(|| memo.inputs(member).any(|input| self.is_unbounded(input)))
             }),
         };
-        *self.classes[class.index()].unbounded.insert(unbounded)
+        *self.kept.classes[class.index()].unbounded.insert(unbounded)
     }
 
     /// Why the query has no plan.
@@ -104,12 +114,11 @@ impl Search<'_, '_> {
             return format!("{operator} would have to read all of {stream}, which never ends");
         }
         // Goals are answered from the bottom up, so the first class without any plan is the cause.
-        let has_plan = |class: ClassId| {
-            self.classes[class.index()].solved.iter().any(|&id| self.winner(id).is_some())
-        };
-        match self.solved.iter().find(|it| it.goal.source.is_none() && !has_plan(it.class)) {
+        let has_plan =
+            |group| self.group(group).outcomes.iter().any(|&id| self.winner(id).is_some());
+        match self.kept.outcomes.iter().find(|it| it.goal.source.is_none() && !has_plan(it.group)) {
             Some(stuck) if stuck.goal.order.is_empty() => {
-                format!("the engine has no way to run {}", self.memo.first(stuck.class).op().name())
+                format!("the engine has no way to run {}", self.rel(stuck.group).op().name())
             }
             _ => "the engine has no way to give rows in the order that is needed".into(),
         }

@@ -1,124 +1,162 @@
 //! Turns winners into physical operators.
 
-use super::access::{Access, Read};
-use super::contest::{Candidate, How};
-use super::join::equi_key;
-use super::{Search, Solved, SolvedId};
-use crate::explain::MemoReport;
+use itertools::Itertools;
+
+use super::access::{Access, Read, ReadCosts};
+use super::task::{Algorithm, Candidate};
+use super::{ChosenJoin, GroupId, Outcome, OutcomeId, Search};
+use crate::Error;
 use crate::ir::{
-    Distribution, EquiJoin, Exchange, Extension, IndexScan, Join, JoinKey, Limit, Name, Op,
-    PhysicalOp, PlanNode, SkipScan, SortKey, TableScan, with_stack,
+    ColumnId, ColumnSet, CompareOp, Distribution, EquiJoin, Exchange, Expr, ExprKind, Extension,
+    IndexScan, Join, JoinKey, Limit, Op, PhysicalOp, PlanNode, Project, SkipScan, TableScan,
+    with_stack,
 };
 use crate::memo::MemberId;
-
-/// The outcome of a search.
-pub(crate) struct Found {
-    pub(crate) root: PlanNode,
-    pub(crate) rules: Vec<Name>,
-    pub(crate) stand_ins: Vec<StandIn>,
-    pub(crate) report: Option<MemoReport>,
-}
 
 /// A physical operator of the embedder's own, and the logical one that it runs, if any.
 pub(crate) type StandIn = (Extension, Option<Op>);
 
 /// What is gathered while a plan is built.
 #[derive(Default)]
-pub(super) struct Provenance {
-    pub(super) rules: Vec<usize>,
-    stand_ins: Vec<StandIn>,
+pub(crate) struct Provenance {
+    /// The positions of the rules that it came from.
+    pub(crate) rules: Vec<usize>,
+    pub(crate) stand_ins: Vec<StandIn>,
+    /// Each comes after those below it.
+    pub(crate) joins: Vec<ChosenJoin>,
 }
 
-impl Search<'_, '_> {
-    pub(super) fn extract(&mut self, top: SolvedId) -> Option<Found> {
+impl Search<'_> {
+    pub(crate) fn extract(&mut self, top: OutcomeId) -> Result<(PlanNode, Provenance), Error> {
         let mut provenance = Provenance::default();
-        let root = self.winning_plan(top, &mut provenance)?;
-        let report = self.session.options.keep_memo.then(|| self.report(top));
-        let rules = self.rule_names(&provenance);
-        Some(Found { root, rules, stand_ins: provenance.stand_ins, report })
-    }
-
-    pub(super) fn rule_names(&self, provenance: &Provenance) -> Vec<Name> {
-        let rules = itertools::Itertools::unique(provenance.rules.iter());
-        rules.map(|&rule| self.session.optimizer.rules.name(rule).clone()).collect()
+        let root = self.winning_plan(top, &mut provenance);
+        provenance.rules = provenance.rules.into_iter().unique().collect();
+        Ok((root.ok_or_else(|| Error::NoPlan(self.obstacle()))?, provenance))
     }
 
     pub(super) fn winning_plan(
-        &self,
-        id: SolvedId,
+        &mut self,
+        id: OutcomeId,
         provenance: &mut Provenance,
     ) -> Option<PlanNode> {
-        let solved = &self.solved[id.0];
-        with_stack(|| self.plan(solved, solved.best.as_ref()?, provenance))
+        let winner = self.winner(id)?.clone();
+        with_stack(|| self.plan(id, &winner, provenance))
     }
 
+    /// The candidate's plan, for the goal of `id`.
     pub(super) fn plan(
-        &self,
-        solved: &Solved,
+        &mut self,
+        id: OutcomeId,
         candidate: &Candidate,
         provenance: &mut Provenance,
     ) -> Option<PlanNode> {
-        let rel = self.memo.rel(candidate.member);
-        let rows = self.classes[solved.class.index()].size?.rows;
-        let order = || solved.goal.order.to_vec();
-        if !candidate.how.is_enforcer() {
+        let Outcome { rows, ref goal, .. } = self.kept.outcomes[id.0];
+        let (rel, order) = (self.memo.rel(candidate.member), goal.order.to_vec());
+        let is_enforcer = candidate.algorithm.is_enforcer();
+        if !is_enforcer {
             provenance.rules.extend(self.memo.rules(candidate.member));
         }
         let inputs = candidate.inputs.iter().map(|&input| self.winning_plan(input, provenance));
         let mut inputs: Vec<PlanNode> = inputs.collect::<Option<_>>()?;
-        let op = match (&candidate.how, rel.op()) {
-            (How::Read(read), _) => {
+        let node = |op, inputs, columns| {
+            let mut node = PlanNode::new(op, inputs, columns);
+            (node.rows, node.cost) = (rows, candidate.cost);
+            (node.order, node.distribution) = (order.clone(), candidate.place.clone());
+            node
+        };
+        if let Some(split) = candidate.split {
+            let (join, filters, is_written) = self.kept.regions.operators(split);
+            provenance.rules.extend(self.memo.ordered_by(candidate.member).filter(|_| !is_written));
+            provenance.joins.push(ChosenJoin(split));
+            let kind = join.kind.clone();
+            let op = self.physical_join(&candidate.algorithm, join, &mut inputs, provenance)?;
+            let columns = kind.columns(&inputs.first()?.columns, &inputs.get(1)?.columns);
+            let mut top = node(op, inputs, columns.clone());
+            for conjuncts in filters {
+                top = node(PhysicalOp::Filter(conjuncts), vec![top], columns.clone());
+            }
+            // Taking nested left joins apart may have lost a projection between them.
+            let is_top = matches!(self.kept.outcomes[id.0].group, GroupId::Class(_));
+            if is_top && columns != *rel.columns() {
+                let project = Project::new(rel.columns().clone(), Vec::new());
+                top = node(PhysicalOp::Project(project), vec![top], rel.columns().clone());
+            }
+            return Some(top);
+        }
+        let columns = if is_enforcer { &inputs.first()?.columns } else { rel.columns() }.clone();
+        let op = match (&candidate.algorithm, rel.op()) {
+            (Algorithm::Read(read), _) => {
                 let mut top = self.read(candidate.member, read, rows, &candidate.place)?;
-                top.order = order();
+                top.order = order;
                 return Some(top);
             }
-            (How::SkipScan(member, read), Op::Aggregate(aggregate)) => {
+            (Algorithm::SkipScan(member, read), Op::Aggregate(aggregate)) => {
                 provenance.rules.extend(self.memo.rules(*member));
                 let rows = index_scan(&Access::of(self.memo.rel(*member))?, read)?;
                 PhysicalOp::SkipScan(SkipScan::new(rows, aggregate.clone()))
             }
-            (How::HashJoin(side), Op::Join(join)) => {
-                PhysicalOp::HashJoin(equi_join(join, &inputs, None)?, *side)
+            (Algorithm::HashAggregate, Op::Aggregate(it)) => PhysicalOp::HashAggregate(it.clone()),
+            (Algorithm::StreamAggregate, Op::Aggregate(it)) => {
+                PhysicalOp::StreamAggregate(it.clone())
             }
-            (How::MergeJoin(order), Op::Join(join)) => {
-                PhysicalOp::MergeJoin(equi_join(join, &inputs, Some(order))?)
-            }
-            (How::NestedLoopJoin, Op::Join(join)) => PhysicalOp::NestedLoopJoin(join.clone()),
-            (How::IndexLookupJoin(lookup), Op::Join(join)) => {
-                provenance.rules.extend(self.memo.rules(lookup.member));
-                let access = Access::of(self.memo.rel(lookup.member))?;
-                let place = self.stored_place(&access, self.memo.rel(lookup.member).columns());
-                inputs.push(self.read(lookup.member, &lookup.read, lookup.rows, &place)?);
-                PhysicalOp::IndexLookupJoin(Join::new(join.kind.clone(), lookup.on.clone()))
-            }
-            (How::HashAggregate, Op::Aggregate(it)) => PhysicalOp::HashAggregate(it.clone()),
-            (How::StreamAggregate, Op::Aggregate(it)) => PhysicalOp::StreamAggregate(it.clone()),
-            (How::TopN, Op::Limit(limit)) => PhysicalOp::TopN(limit.clone()),
-            (How::ShardedLimit { top_n }, Op::Limit(limit)) => {
+            (Algorithm::TopN, Op::Limit(limit)) => PhysicalOp::TopN(limit.clone()),
+            (Algorithm::ShardedLimit { top_n }, Op::Limit(limit)) => {
                 inputs = vec![self.merged_shards(inputs.pop()?, limit, *top_n, candidate.cost)?];
                 PhysicalOp::Limit(limit.clone())
             }
-            (How::Own(own), op) => {
+            (Algorithm::Own(own), op) => {
                 provenance.stand_ins.push((own.operator.clone(), Some(op.clone())));
                 PhysicalOp::Extension(own.operator.clone())
             }
-            (How::Sort, _) => PhysicalOp::Sort(order()),
-            (How::Exchange, _) => {
-                PhysicalOp::Exchange(Exchange::new(candidate.place.clone(), order()))
+            (Algorithm::Sort, _) => PhysicalOp::Sort(order.clone()),
+            (Algorithm::Exchange, _) => {
+                PhysicalOp::Exchange(Exchange::new(candidate.place.clone(), order.clone()))
             }
-            (How::Remote(source), _) => PhysicalOp::Remote(self.sources[*source].0.clone()),
-            (How::Property(position), _) => {
-                let enforcer =
-                    self.session.optimizer.properties[*position].enforcer_over(rel.columns());
+            (Algorithm::Remote(source), _) => PhysicalOp::Remote(self.sources[*source].0.clone()),
+            (Algorithm::Property(position), _) => {
+                let enforcer = self.env.properties[*position].enforcer_over(&columns);
                 provenance.stand_ins.push((enforcer.clone(), None));
                 PhysicalOp::Extension(enforcer)
             }
             (_, op) => direct(op)?,
         };
-        let mut node = PlanNode::new(op, inputs, rel.columns().clone());
-        (node.rows, node.cost) = (rows, candidate.cost);
-        (node.order, node.distribution) = (order(), candidate.place.clone());
-        Some(node)
+        Some(node(op, inputs, columns))
+    }
+
+    /// The operator that runs `join`. That of a lookup adds its right input.
+    fn physical_join(
+        &mut self,
+        algorithm: &Algorithm,
+        join: Join,
+        inputs: &mut Vec<PlanNode>,
+        provenance: &mut Provenance,
+    ) -> Option<PhysicalOp> {
+        Some(match algorithm {
+            Algorithm::HashJoin(side) => {
+                PhysicalOp::HashJoin(equi_join(&join, inputs, None)?, *side)
+            }
+            Algorithm::MergeJoin(keys) => {
+                PhysicalOp::MergeJoin(equi_join(&join, inputs, Some(keys))?)
+            }
+            Algorithm::IndexLookupJoin(priced) => {
+                // It may have been priced with other columns that equal this join's.
+                let (member, index) = (priced.member, priced.read.path.index.as_ref()?);
+                let lookup = match priced.priced_for == join.on {
+                    true => priced.clone(),
+                    false => self.lookup(&join, member, index, priced.size.width)?.into(),
+                };
+                provenance.rules.extend(self.memo.rules(member));
+                let right = self.memo.rel(member);
+                let place = self.stored_place(&Access::of(right)?, right.columns());
+                inputs.push(self.read(member, &lookup.read, lookup.size.rows, &place)?);
+                PhysicalOp::IndexLookupJoin(Join::new(join.kind, lookup.on.clone()))
+            }
+            Algorithm::Own(own) => {
+                provenance.stand_ins.push((own.operator.clone(), Some(Op::Join(join))));
+                PhysicalOp::Extension(own.operator.clone())
+            }
+            _ => PhysicalOp::NestedLoopJoin(join),
+        })
     }
 
     /// A scan, under whatever is left of its filter and its projection.
@@ -138,13 +176,13 @@ impl Search<'_, '_> {
             PhysicalOp::TableScan(scan)
         });
         let is_spread = matches!(place, Distribution::Hashed(_) | Distribution::Scattered);
-        let workers = if is_spread { self.session.optimizer.engine.workers.into() } else { 1.0 };
+        let workers = if is_spread { self.env.engine.workers.into() } else { 1.0 };
         let node = |op, inputs, columns, rows, cost: f64| {
             let mut node = PlanNode::new(op, inputs, columns);
             (node.rows, node.cost, node.distribution) = (rows, cost / workers, place.clone());
             node
         };
-        let [scanning, filtering, projecting] = read.costs;
+        let ReadCosts { scan: scanning, filtered: filtering, total: projecting } = read.costs;
         let found = if path.residual.is_empty() { rows } else { path.rows.max(rows) };
         let mut top = node(scan, vec![], read.columns.clone(), found, scanning);
         if !path.residual.is_empty() {
@@ -169,7 +207,7 @@ impl Search<'_, '_> {
         let (end, order) = (limit.known_end()?, &limit.order);
         let local = Limit::first(end, order.clone());
         let local = if top_n { PhysicalOp::TopN(local) } else { PhysicalOp::Limit(local) };
-        let rows = input.rows.min(end as f64 * f64::from(self.session.optimizer.engine.workers));
+        let rows = input.rows.min(end as f64 * f64::from(self.env.engine.workers));
         let over = |op, input: PlanNode, cost, place| {
             let columns = input.columns.clone();
             let mut node = PlanNode::new(op, vec![input], columns);
@@ -196,25 +234,45 @@ fn index_scan(access: &Access<'_>, read: &Read) -> Option<IndexScan> {
     Some(scan)
 }
 
-/// Splits a join's conjuncts. A merge has one key for each column of its `order`, and no other.
-fn equi_join(join: &Join, inputs: &[PlanNode], order: Option<&[SortKey]>) -> Option<EquiJoin> {
+/// Splits a join's conjuncts. A merge has the `merged` keys, in that order, and no other.
+fn equi_join(
+    join: &Join,
+    inputs: &[PlanNode],
+    merged: Option<&[(ColumnId, ColumnId)]>,
+) -> Option<EquiJoin> {
     let [left, right] = inputs else { return None };
+    let rank = |key: &JoinKey| {
+        let pair = key.left.as_column().zip(key.right.as_column());
+        merged?.iter().position(|it| Some(*it) == pair)
+    };
     let (mut keys, mut residual) = (Vec::<JoinKey>::new(), Vec::new());
     for conjunct in &join.on {
-        let key = equi_key(conjunct, &left.columns, &right.columns)
-            .map(|(a, b, nulls_match)| JoinKey::new(a.clone(), b.clone(), nulls_match));
-        let can_merge = |key: &JoinKey| {
-            key.as_columns().is_some() && keys.iter().all(|earlier| earlier.left != key.left)
-        };
-        match key.filter(|key| order.is_none() || can_merge(key)) {
+        let key = equi_key(conjunct, &left.columns, &right.columns);
+        let is_merged =
+            |key: &JoinKey| rank(key).is_some() && keys.iter().all(|it| rank(it) != rank(key));
+        match key.filter(|key| merged.is_none() || is_merged(key)) {
             Some(key) => keys.push(key),
             None => residual.push(conjunct.clone()),
         }
     }
-    if let Some(order) = order {
-        keys.sort_by_key(|key| order.iter().position(|it| Some(it.column) == key.left.as_column()));
-    }
+    keys.sort_by_key(rank);
     Some(EquiJoin::new(join.kind.clone(), keys, residual))
+}
+
+/// The conjunct as a key to hash or merge on, if it equates something of each input.
+fn equi_key(conjunct: &Expr, left: &ColumnSet, right: &ColumnSet) -> Option<JoinKey> {
+    let ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) = conjunct.kind()
+    else {
+        return None;
+    };
+    let sides = |expr: &Expr| (expr.columns().intersects(left), expr.columns().intersects(right));
+    let (a, b) = match (sides(a), sides(b)) {
+        _ if conjunct.is_volatile() => return None,
+        ((true, false), (false, true)) => (a, b),
+        ((false, true), (true, false)) => (b, a),
+        _ => return None,
+    };
+    Some(JoinKey::new(a.clone(), b.clone(), *op == CompareOp::NotDistinct))
 }
 
 fn direct(op: &Op) -> Option<PhysicalOp> {

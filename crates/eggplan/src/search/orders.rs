@@ -1,38 +1,47 @@
 //! Which orders are worth asking for.
 
-use super::Search;
+use super::{GroupId, Search};
+use smallvec::{SmallVec, smallvec};
+
 use super::access::Access;
-use super::contest::Contest;
 use super::goal::Order;
+use super::task::Task;
 use crate::ir::{ColumnId, ColumnSet, Direction, JoinKind, Op, SortKey, with_stack};
 use crate::memo::{ClassId, MemberId};
 
-impl Search<'_, '_> {
-    /// Whether any member could beat a sort on top of the class.
-    pub(super) fn may_give_order(&mut self, contest: &Contest<'_>) -> bool {
-        let Some(first) = contest.goal.order.first() else { return true };
+impl Search<'_> {
+    /// Whether any member could beat a sort on top of the group.
+    pub(super) fn may_give_order(&mut self, task: &Task<'_>) -> bool {
+        let Some(first) = task.goal.order.first() else { return true };
         // Under a limit, it can pay to sort a small input early and then stop.
-        contest.goal.rows.is_some()
+        task.goal.rows.is_some()
             || !self.is_local()
-            || !self.preference.is_by_cost()
-            || self.leading(contest.class).contains(first.column)
+            || self.random.is_some()
+            || self.leads(task.group, first.column)
+    }
+
+    /// Whether `column` may lead an order which some plan of `group` has without a further sort.
+    pub(super) fn leads(&mut self, group: GroupId, column: ColumnId) -> bool {
+        match group {
+            GroupId::Class(class) => self.leading(class).contains(column),
+            GroupId::Subset(subset) => {
+                let equal = self.kept.regions.equal_to(subset, column);
+                equal.into_iter().any(|(leaf, column)| self.leading(leaf).contains(column))
+            }
+        }
     }
 
     /// The columns that may lead an order which some plan of `class` has without a further sort.
     pub(super) fn leading(&mut self, class: ClassId) -> &ColumnSet {
-        if self.classes[class.index()].leading.is_none() {
-            let (mut leading, mut seen_join) = (ColumnSet::new(), false);
+        if self.kept.classes[class.index()].leading.is_none() {
+            let mut leading = ColumnSet::new();
             for &member in self.memo.members(class) {
-                // Every join order has the same leaves.
-                let is_join = matches!(self.memo.rel(member).op(), Op::Join(_));
-                if !(is_join && seen_join) {
-                    leading |= &with_stack(|| self.leading_in(member));
-                }
-                seen_join |= is_join;
+                leading |= &with_stack(|| self.leading_in(member));
             }
-            self.classes[class.index()].leading = Some(&leading & self.memo.first(class).columns());
+            self.kept.classes[class.index()].leading =
+                Some(&leading & self.memo.first(class).columns());
         }
-        self.classes[class.index()].leading.get_or_insert_default()
+        self.kept.classes[class.index()].leading.get_or_insert_default()
     }
 
     fn leading_in(&mut self, member: MemberId) -> ColumnSet {
@@ -60,15 +69,33 @@ impl Search<'_, '_> {
                 &leading | &led.map(|(id, _)| *id).collect()
             }
             Op::Join(join) if join.kind == JoinKind::Inner => {
-                for (a, b) in join.on.iter().filter_map(|on| on.as_column_equality()) {
-                    if leading.contains(a) || leading.contains(b) {
-                        leading.extend([a, b]);
-                    }
-                }
-                leading
+                let equal = leading.iter().map(|column| rel.facts().equal_to(column));
+                equal.fold(leading.clone(), |all, equal| &all | &equal)
             }
             _ => leading,
         }
+    }
+
+    /// The orders in which to ask `input` for rows that are grouped by `columns`: one like `wanted`,
+    /// or else one from each column that may lead.
+    pub(super) fn arrangements(
+        &mut self,
+        columns: &ColumnSet,
+        wanted: &[SortKey],
+        input: impl Into<GroupId>,
+    ) -> SmallVec<[Order; 1]> {
+        let (input, is_open) = (input.into(), wanted.is_empty() && columns.len() > 1);
+        let leading: ColumnSet =
+            columns.iter().filter(|&it| is_open && self.leads(input, it)).collect();
+        if leading.is_empty() {
+            return smallvec![self.arrange(columns, wanted)];
+        }
+        let from = |first| {
+            let stored = self.stored_order(Some(first), columns);
+            let key = stored.first().filter(|key| key.column == first);
+            self.arrange(columns, &[key.copied().unwrap_or(SortKey::asc(first))])
+        };
+        leading.iter().map(from).collect()
     }
 
     /// An order of `columns` that starts as much like `wanted` as it can, and goes on like an index.
@@ -76,14 +103,15 @@ impl Search<'_, '_> {
         let within = |key: &SortKey| columns.contains(key.column);
         let start = wanted.iter().copied().take_while(within);
         let mut rest = columns.clone();
-        let keys = start.chain(self.stored_order(columns)).chain(columns.iter().map(SortKey::asc));
+        let first = start.clone().next().map(|key| key.column).or(columns.first());
+        let keys =
+            start.chain(self.stored_order(first, columns)).chain(columns.iter().map(SortKey::asc));
         keys.filter(|key| rest.remove(key.column)).collect()
     }
 
-    /// The longest run of `columns` in an index, or in the own order, of the first one's table.
-    fn stored_order(&self, columns: &ColumnSet) -> Order {
-        let origin =
-            columns.first().and_then(|id| Some((id, self.session.columns.get(id).origin?)));
+    /// The longest run of `columns` in an index, or in the own order, of the table of `first`.
+    fn stored_order(&self, first: Option<ColumnId>, columns: &ColumnSet) -> Order {
+        let origin = first.and_then(|id| Some((id, self.session.columns.get(id).origin?)));
         let Some((id, origin)) = origin else { return Order::new() };
         let run = |keys: &mut dyn Iterator<Item = (ColumnId, Direction)>| -> Order {
             let keys = keys.map(|(position, direction)| {

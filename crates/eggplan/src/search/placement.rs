@@ -13,7 +13,7 @@ pub(super) struct JoinPlaces {
     pub(super) result: Option<Distribution>,
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     /// The distributions that meet the goal and keep together the rows that agree in `columns`.
     pub(super) fn grouping_places(
         &self,

@@ -1,46 +1,84 @@
 //! Lists, for each operator of the chosen plan, the alternatives that it beat.
 
-use super::contest::{Candidate, How};
-use super::extract::Provenance;
-use super::{Search, Solved, SolvedId};
-use crate::explain::{Alternative, Decision, MemoReport, outline};
+use itertools::Itertools;
 
-impl Search<'_, '_> {
-    pub(super) fn report(&self, top: SolvedId) -> MemoReport {
+use super::extract::Provenance;
+use super::task::{Candidate, Task};
+use super::{OutcomeId, Search};
+use crate::ir::{Name, PlanNode};
+use crate::report::{Alternative, Decision, outline};
+
+impl Search<'_> {
+    /// The number of groups and of their members, with those that a region stands for.
+    pub(crate) fn count(&self) -> (usize, usize) {
+        let ((classes, members), (subsets, splits)) = (self.memo.size(), self.kept.regions.count());
+        (classes + subsets, members + splits)
+    }
+
+    /// Searches each winner's goal again, without pruning. `names` are those of the rules.
+    pub(crate) fn decisions(&mut self, top: OutcomeId, names: &[Name]) -> Vec<Decision> {
         let (mut decisions, mut pending) = (Vec::new(), vec![(top, 0)]);
         while let Some((id, operator)) = pending.pop() {
-            let solved = &self.solved[id.0];
-            let Some(best) = &solved.best else { continue };
-            let mut beaten: Vec<_> = solved.beaten.iter().collect();
-            beaten.sort_by(|a, b| a.cost.total_cmp(&b.cost));
-            let candidates = std::iter::once(best).chain(beaten);
-            let alternatives = candidates.filter_map(|it| self.alternative(solved, it)).collect();
+            let Some(best) = self.winner(id).cloned() else { continue };
+            let (group, goal) =
+                (self.kept.outcomes[id.0].group, self.kept.outcomes[id.0].goal.clone());
+            let mut task =
+                Task { beaten: Some(Vec::new()), ..Task::new(group, &goal, self.size(group)) };
+            self.optimize(&mut task);
+            let beaten =
+                task.beaten.into_iter().flatten().sorted_by(|a, b| a.cost.total_cmp(&b.cost));
+            let all = std::iter::once(best.clone())
+                .chain(beaten)
+                .filter_map(|it| self.alternative(id, &it, names));
+            let mut alternatives =
+                all.unique_by(|it| (it.description.clone(), it.cost.to_bits())).collect_vec();
+            // A plan that only rounding makes cheaper has not won.
+            alternatives
+                .iter_mut()
+                .filter(|it| it.cost > best.cost * (1.0 - 1e-6))
+                .for_each(|it| it.cost = it.cost.max(best.cost));
             decisions.push(Decision { operator, alternatives });
-            // A sharded limit has an exchange and a second limit between itself and its input.
+
+            // The winner may have made several operators, above its inputs.
+            let mut size = |id| self.winning_plan(id, &mut Provenance::default());
+            let (Some(whole), inputs) =
+                (size(id), best.inputs.iter().filter_map(|&it| size(it)).collect_vec())
+            else {
+                continue;
+            };
+            let is_first = |node: &PlanNode| inputs.first() == Some(node);
             let mut next =
-                operator + if matches!(best.how, How::ShardedLimit { .. }) { 3 } else { 1 };
-            for &input in &best.inputs {
+                operator + whole.walk().skip(1).position(is_first).map_or(0, |at| at + 1);
+            for (&input, plan) in best.inputs.iter().zip(&inputs) {
                 pending.push((input, next));
-                let plan = self.winning_plan(input, &mut Provenance::default());
-                next += plan.map_or(0, |plan| plan.walk().count());
+                next += plan.walk().count();
             }
         }
         decisions.sort_by_key(|decision| decision.operator);
-        let (classes, operators) = self.memo.size();
-        let (optimizer, query) = (self.session.optimizer, self.session.query);
-        let unaided = optimizer.plan_without_rules(query);
-        let written = unaided.map_or_else(|| optimizer.describe(query), |plan| plan.tree());
-        MemoReport { written, classes, operators, decisions, rules: self.memo.rule_work.clone() }
+        decisions
     }
 
-    fn alternative(&self, solved: &Solved, candidate: &Candidate) -> Option<Alternative> {
-        let plan = self.plan(solved, candidate, &mut Provenance::default())?;
-        let mut own = Provenance::default();
-        if !candidate.how.is_enforcer() {
-            own.rules.extend(self.memo.maker(candidate.member));
-            own.rules.extend(self.memo.rules(candidate.member));
+    fn alternative(
+        &mut self,
+        id: OutcomeId,
+        candidate: &Candidate,
+        names: &[Name],
+    ) -> Option<Alternative> {
+        let plan = self.plan(id, candidate, &mut Provenance::default())?;
+        let mut rules = Vec::new();
+        if !candidate.algorithm.is_enforcer() {
+            rules.extend(
+                self.memo.makers(candidate.member).chain(self.memo.rules(candidate.member)),
+            );
         }
-        let description = outline(&plan, &self.session.columns);
-        Some(Alternative { description, cost: candidate.cost, rules: self.rule_names(&own) })
+        if candidate.split.is_some_and(|split| !self.kept.regions.operators(split).2) {
+            rules.extend(self.memo.ordered_by(candidate.member));
+        }
+        let rules = rules.into_iter().unique().map(|rule| names[rule].clone()).collect();
+        Some(Alternative {
+            description: outline(&plan, &self.session.columns),
+            cost: candidate.cost,
+            rules,
+        })
     }
 }

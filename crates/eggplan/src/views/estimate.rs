@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::block::definition;
 use super::view::View;
 use crate::estimate::Estimator;
-use crate::ir::{Catalog, ColumnSet, ColumnStatistics, Statistics, Value};
+use crate::ir::{ColumnSet, ColumnStatistics, Statistics, Value};
 
 #[derive(Debug)]
 pub(super) struct Estimate {
@@ -16,8 +16,7 @@ pub(super) struct Estimate {
 }
 
 impl Estimate {
-    pub(super) fn of(view: &View, statistics: &dyn Statistics, catalog: &dyn Catalog) -> Self {
-        let mut estimator = Estimator::new(statistics, catalog);
+    pub(super) fn of(view: &View, mut estimator: Estimator) -> Self {
         view.rel.walk().for_each(|rel| estimator.observe(rel));
         let outputs = view.definition.query.outputs.iter();
         let distinct = outputs.map(|it| estimator.groups(&view.rel, &ColumnSet::of(it.column)));

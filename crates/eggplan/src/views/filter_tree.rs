@@ -6,7 +6,7 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hash, Hasher};
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,10 +14,10 @@ use itertools::Itertools;
 use ordered_float::OrderedFloat;
 use smallvec::SmallVec;
 
-use super::block::{Block, Source};
+use super::block::{Block, Source, definition};
 use super::pattern::{Pattern, Shape, premises};
 use super::view::{Variant, View};
-use crate::ir::{BuiltinAggregate, ColumnSet, Expr, Scan, TableName, with_stack};
+use crate::ir::{BuiltinAggregate, ColumnSet, Expr, ExprKind, Scan, TableName, with_stack};
 use crate::prove::{Premises, ValueSet};
 
 #[derive(Clone, Default)]
@@ -50,16 +50,16 @@ type EntryKey = (OrderedFloat<f64>, TableName, usize);
 #[derive(Clone)]
 pub(super) struct Entry {
     pub(super) view: Arc<View>,
-    variant: usize,
+    pub(super) variant: usize,
     /// The values that it holds, by position in [`Node::bounded`].
     ranges: SmallVec<[(usize, ValueSet); 1]>,
     columns: Signature,
-}
-
-impl Entry {
-    pub(super) fn variant(&self) -> &Variant {
-        &self.view.variants[self.variant]
-    }
+    /// The columns by which it may be searched, as in a signature. None if it may be by any.
+    leading: Option<u64>,
+    /// Whether it gives the key of some table, which can then be joined for further columns.
+    gives_key: bool,
+    /// A hash of all that tells it from other views, but for the bounds of its ranges.
+    layout: u64,
 }
 
 /// Sets of stored columns, each hashed to a bit.
@@ -82,6 +82,9 @@ impl FilterTree {
                 variant: position,
                 ranges: node.ranges(pattern),
                 columns: Signature::given_by(pattern),
+                leading: leading(view, pattern),
+                gives_key: gives_key(pattern),
+                layout: layout(view, position),
             };
             node.entries.insert((rows.into(), view.name().clone(), position), entry);
         }
@@ -113,21 +116,22 @@ impl FilterTree {
     }
 
     /// The views filed under `anchor` whose sources the block has, by their sources.
-    pub(super) fn shelves<'a>(
+    pub(super) fn buckets<'a>(
         &'a self,
         anchor: &TableName,
         query: &'a Profile<'a>,
-    ) -> Vec<Shelf<'a>> {
+    ) -> Vec<Bucket<'a>> {
         let nodes = self.by_anchor.get(anchor).into_iter().flatten();
         let fitting = nodes.filter(|(outline, _)| outline.fits(query.block));
-        let shelf = |(outline, node): (&Outline, &'a Node)| Shelf {
+        let bucket = |(outline, node): (&Outline, &'a Node)| Bucket {
             grouped: outline.grouped,
             node,
             query,
             columns: Signature::wanted_by(query.block, &outline.hub),
+            read: Signature::read_in(query.block),
             values: vec![OnceCell::new(); node.bounded.len()],
         };
-        fitting.map(shelf).collect()
+        fitting.map(bucket).collect()
     }
 }
 
@@ -200,6 +204,52 @@ impl Node {
     }
 }
 
+/// The first columns of the view's indexes, unless something else may narrow or order its rows.
+fn leading(view: &View, pattern: &Pattern) -> Option<u64> {
+    let (table, mut columns) = (&view.definition.table, ColumnSet::new());
+    let scan = pattern.block.sources.iter().exactly_one().ok().and_then(Source::table);
+    (table.order.is_empty() && table.partitioning.is_none()).then_some(())?;
+    for index in &table.indexes {
+        let position =
+            index.keys.first()?.expr.as_column().filter(|_| index.predicate.is_none())?;
+        let output = view.definition.query.outputs.get(position.index())?.column;
+        let column = definition(output, &pattern.terms)?.as_column()?;
+        scan?.position(column)?;
+        columns |= &pattern.premises.classes().equal_to(column);
+    }
+    Some(Signature::new(scan.into_iter(), &columns, &ColumnSet::new()).all)
+}
+
+fn gives_key(pattern: &Pattern) -> bool {
+    let given = read_by(pattern.terms.iter().map(|(_, term)| term).chain(&pattern.block.conjuncts));
+    let is_given = |scan: &Scan| {
+        scan.table.keys.iter().any(|key| key.columns.iter().all(|&at| given.contains(scan.id(at))))
+    };
+    pattern.block.sources.iter().filter_map(Source::table).any(is_given)
+}
+
+fn layout(view: &View, variant: usize) -> u64 {
+    let (Variant { pattern, filter }, table) = (&view.variants[variant], &view.definition.table);
+    let Block { sources, conjuncts, grouping, outputs } = &pattern.block;
+    let is_range = |conjunct: &Expr| {
+        matches!(conjunct.kind(), ExprKind::Compare(op, column, bound)
+            if op.is_strict() && bound.as_literal().is_some() && column.as_column().is_some()
+                && !pattern.premises.values(column).is_unbounded() && column.data_type().has_known_order())
+    };
+    let mut hasher = foldhash::quality::FixedState::default().build_hasher();
+    conjuncts.iter().for_each(|it| (it.columns(), (!is_range(it)).then_some(it)).hash(&mut hasher));
+    sources.iter().for_each(|it| (&it.rel, &it.link).hash(&mut hasher));
+    grouping.as_ref().map(|it| (&it.keys, &it.sets, &it.calls, &it.having)).hash(&mut hasher);
+    (outputs, filter, &table.order, &table.source, &table.distribution).hash(&mut hasher);
+    view.definition.query.outputs.iter().for_each(|output| output.column.hash(&mut hasher));
+    table.partitioning.as_ref().map(|_| view.name()).hash(&mut hasher);
+    for index in &table.indexes {
+        index.keys.iter().for_each(|key| (&key.expr, key.direction).hash(&mut hasher));
+        (&index.included, &index.predicate, index.clustered).hash(&mut hasher);
+    }
+    hasher.finish()
+}
+
 fn read_by<'a>(exprs: impl IntoIterator<Item = &'a Expr>) -> ColumnSet {
     let mut read = ColumnSet::new();
     exprs.into_iter().for_each(|expr| read |= expr.columns());
@@ -218,12 +268,34 @@ impl Signature {
 
     fn wanted_by(query: &Block, hub: &[TableName]) -> Self {
         let values = query.grouping.as_ref().map_or(&query.outputs, |grouping| &grouping.keys);
-        let plain = read_by(values.iter().map(|(_, expr)| expr).chain(&query.conjuncts));
+        // A check may imply a conjunct, and then its columns are not needed.
+        let mut tables = query.sources.iter().filter_map(Source::table);
+        let tested = if tables.any(|scan| !scan.table.checks.is_empty()) {
+            &[]
+        } else {
+            &query.conjuncts[..]
+        };
+        let mut plain = read_by(values.iter().map(|(_, expr)| expr).chain(tested));
+        // Nor is a column for which an equal one may stand.
+        let pairs = query.conjuncts.iter().filter_map(Expr::as_column_equality);
+        let equal: ColumnSet = pairs.flat_map(|(a, b)| [a, b]).collect();
+        plain = &plain - &equal;
         // A count may need no more than that its column is not NULL.
         let calls = query.grouping.iter().flat_map(|it| &it.calls).map(|(_, call)| call);
         let calls = calls.filter(|call| call.builtin() != Some(BuiltinAggregate::Count));
         let aggregated = read_by(calls.flat_map(|call| call.exprs()));
-        Self::new(hub.iter().filter_map(|name| sole_scan(query, name)), &plain, &aggregated)
+        Self::new(
+            hub.iter().filter_map(|name| sole_scan(query, name)),
+            &plain,
+            &(&aggregated - &equal),
+        )
+    }
+
+    /// Every column that the block reads.
+    fn read_in(query: &Block) -> u64 {
+        let scans = || query.sources.iter().filter_map(Source::table);
+        let read = scans().fold(ColumnSet::new(), |all, scan| &all | &scan.columns);
+        Self::new(scans(), &read, &ColumnSet::new()).all
     }
 
     fn new<'a>(
@@ -269,41 +341,81 @@ impl<'a> Profile<'a> {
 }
 
 /// The views with one outline, as one block sees them.
-pub(super) struct Shelf<'a> {
+pub(super) struct Bucket<'a> {
     pub(super) grouped: bool,
     node: &'a Node,
     query: &'a Profile<'a>,
     columns: Signature,
+    read: u64,
     /// The values that the query wants of each bounded column, where that is clear.
     values: Vec<OnceCell<Option<ValueSet>>>,
 }
 
-impl<'a> Shelf<'a> {
-    /// Those that seem to have all the rows and columns, the smallest first.
-    pub(super) fn likely(&self) -> impl Iterator<Item = &'a Entry> {
-        self.with_all_rows().filter(|entry| self.columns.is_within(entry.columns))
+impl<'a> Bucket<'a> {
+    /// Those that seem to have the columns and all the rows, or with `unions` some of the rows.
+    ///
+    /// Of views that differ only in their ranges, one is left out if another is no larger and has
+    /// every wanted row that it has. A thousand views of sliding windows thus come down to a few.
+    pub(super) fn promising(
+        &self,
+        unions: bool,
+        allows: impl Fn(&Entry) -> bool,
+        is_forced: impl Fn(&Entry) -> bool,
+    ) -> Vec<&'a Entry> {
+        let (mut forced, mut alike) = (Vec::new(), BTreeMap::<u64, Vec<(f64, &Entry)>>::new());
+        let rows = if unions { ValueSet::intersects } else { ValueSet::is_subset };
+        for ((size, ..), entry) in &self.node.entries {
+            if is_forced(entry) {
+                forced.extend(allows(entry).then_some(entry));
+            } else if (entry.gives_key || self.columns.is_within(entry.columns))
+                && self.ranges(entry, rows)
+            {
+                let kept = alike.entry(entry.layout).or_default();
+                if !kept.iter().any(|(_, smaller)| self.serves_as(smaller, entry)) && allows(entry)
+                {
+                    kept.retain(|(other_size, other)| {
+                        *other_size < size.0 || !self.serves_as(entry, other)
+                    });
+                    kept.push((size.0, entry));
+                }
+            }
+        }
+        forced.extend(alike.into_values().flatten().map(|(_, entry)| entry));
+        forced
     }
 
-    /// Those that seem to have all the rows, the smallest first.
-    pub(super) fn with_all_rows(&self) -> impl Iterator<Item = &'a Entry> {
-        self.node.entries.values().filter(|entry| self.ranges(entry, ValueSet::is_subset))
+    pub(super) fn is_searchable(&self, entry: &Entry) -> bool {
+        entry.leading.is_none_or(|leading| leading & self.read != 0)
     }
 
-    /// Those that seem to have all the columns and only some of the rows, the largest first.
-    pub(super) fn with_some_rows(&self) -> impl Iterator<Item = &'a Entry> {
-        self.node.entries.values().rev().filter(|entry| {
-            (self.node.entries.len() == 1 || self.columns.is_within(entry.columns))
-                && self.ranges(entry, ValueSet::intersects)
-                && !self.ranges(entry, ValueSet::is_subset)
-        })
+    /// Whether `one` has each wanted row that `other` has, and needs no test that `other` can do without.
+    fn serves_as(&self, one: &Entry, other: &Entry) -> bool {
+        let serves =
+            |((slot, own), (other_slot, theirs)): (&(usize, ValueSet), &(usize, ValueSet))| {
+                self.wanted(*slot).filter(|_| slot == other_slot).is_some_and(|wanted| match wanted
+                    .is_subset(theirs)
+                {
+                    true => {
+                        wanted.is_subset(own)
+                            && own.shared_ends(wanted) >= theirs.shared_ends(wanted)
+                    }
+                    false => wanted.is_subset(own) || wanted.intersection(theirs).is_subset(own),
+                })
+            };
+        !one.ranges.is_empty()
+            && one.ranges.len() == other.ranges.len()
+            && one.ranges.iter().zip(&other.ranges).all(serves)
+    }
+
+    fn wanted(&self, slot: usize) -> Option<&ValueSet> {
+        self.values[slot].get_or_init(|| self.query.values(&self.node.bounded[slot])).as_ref()
     }
 
     /// Whether `test` holds of the wanted and the held values of each column that `entry` bounds.
     fn ranges(&self, entry: &Entry, test: impl Fn(&ValueSet, &ValueSet) -> bool) -> bool {
-        entry.ranges.iter().all(|(slot, held)| {
-            let wanted =
-                self.values[*slot].get_or_init(|| self.query.values(&self.node.bounded[*slot]));
-            wanted.as_ref().is_none_or(|wanted| test(wanted, held))
-        })
+        entry
+            .ranges
+            .iter()
+            .all(|(slot, held)| self.wanted(*slot).is_none_or(|wanted| test(wanted, held)))
     }
 }

@@ -1,30 +1,31 @@
 //! Answers queries from materialized views.
 //!
 //! A view is analysed once, into the [`block`]s that it can answer, and filed in the
-//! [`filter_tree`]. For each block of a query, [`lookup`] takes the promising views from there and
-//! has [`matching`] rewrite the block for each. The [`rule`] offers the results to the memo, where
-//! cost decides. An offer is a block like any other, so it may be answered further: that gives
-//! several views in one query, and views on views.
+//! [`filter_tree`]. For each block of a query, [`candidates`](mod@candidates) takes the promising
+//! views from there, and [`matching`] rewrites the block for each. Nothing here knows the memo or a
+//! cost: the rule `materialized-view` offers the results.
 
 mod block;
+mod candidates;
 mod estimate;
 mod filter_tree;
 mod foreign_keys;
 mod grouping_sets;
-mod lookup;
 mod matching;
 mod pattern;
 mod refusal;
 mod registry;
 mod report;
-mod rule;
 mod substitute;
 mod view;
 
+pub use candidates::ViewCandidate;
+pub(crate) use candidates::candidates;
+pub use matching::BaseTables;
 pub(crate) use registry::Views;
 pub use report::{ViewOutcome, ViewReport};
-pub(crate) use report::{report, why_unused};
-pub(crate) use rule::rule;
+pub(crate) use report::{concerned, obstacle, unusable};
+pub(crate) use substitute::substitute;
 
 use crate::ir::{Op, Rel, Table};
 

@@ -10,11 +10,12 @@ use super::estimate::Estimate;
 use super::filter_tree::FilterTree;
 use super::tables;
 use super::view::View;
+use crate::Error;
+use crate::estimate::Estimator;
 use crate::ir::{
     Catalog, Column, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table,
     TableName, with_stack,
 };
-use crate::{Error, Optimizer};
 
 /// The registered views. As [`Statistics`] it gives the embedder's, and fills their gaps for views.
 #[derive(Clone)]
@@ -41,6 +42,8 @@ struct Readers {
     names: BTreeSet<TableName>,
     /// How many have an index, or an order of their own.
     ordered: usize,
+    /// How many have an aggregate.
+    grouped: usize,
 }
 
 impl Views {
@@ -58,6 +61,13 @@ impl Views {
         self.readers.get(table).is_some_and(|readers| readers.ordered > 0)
     }
 
+    /// Whether a view with an aggregate reads one of the tables of `rel`.
+    pub(crate) fn may_summarize(&self, rel: &Rel) -> bool {
+        let is_summarized =
+            |table: &Table| self.readers.get(&table.name).is_some_and(|it| it.grouped > 0);
+        !self.readers.is_empty() && tables(rel).any(is_summarized)
+    }
+
     pub(super) fn get(&self, name: &TableName) -> Option<&Registered> {
         self.by_name.get(name)
     }
@@ -66,15 +76,20 @@ impl Views {
         self.readers.get(table).into_iter().flat_map(|readers| &readers.names)
     }
 
-    fn add(
-        &mut self,
+    pub(crate) fn add(
+        self: &mut Arc<Self>,
         definition: Arc<MaterializedView>,
-        catalog: &dyn Catalog,
+        catalog: &Arc<dyn Catalog>,
     ) -> Result<(), Error> {
         self.check(&definition)?;
-        self.remove(&definition.table.name);
-        let view = Arc::new(View::analyse(over_present_tables(definition, catalog)));
-        let estimate = Arc::new(Estimate::of(&view, self, catalog));
+        Arc::make_mut(self).remove(&definition.table.name);
+        let view = Arc::new(View::analyse(over_present_tables(definition, &**catalog)));
+        let estimate = Arc::new(Estimate::of(&view, Estimator::new(self.clone(), catalog.clone())));
+        Arc::make_mut(self).insert(view, estimate);
+        Ok(())
+    }
+
+    fn insert(&mut self, view: Arc<View>, estimate: Arc<Estimate>) {
         let rank = self.statistics.rows(&view.definition.table).unwrap_or(estimate.rows);
         let disabled = view.definition.disabled.clone();
         if disabled.is_none() {
@@ -84,9 +99,9 @@ impl Views {
             let readers = self.readers.entry(table.clone()).or_default();
             readers.names.insert(view.name().clone());
             readers.ordered += usize::from(view.is_ordered());
+            readers.grouped += usize::from(view.is_grouped());
         }
         self.by_name.insert(view.name().clone(), Registered { view, disabled, estimate, rank });
-        Ok(())
     }
 
     fn check(&self, MaterializedView { table, query, .. }: &MaterializedView) -> Result<(), Error> {
@@ -120,13 +135,14 @@ impl Views {
         Ok(())
     }
 
-    fn remove(&mut self, name: &TableName) -> bool {
+    pub(crate) fn remove(&mut self, name: &TableName) -> bool {
         let Some(Registered { view, rank, .. }) = self.by_name.remove(name) else { return false };
         self.tree.remove(&view, rank);
         for table in view.tables() {
             let Some(readers) = self.readers.get_mut(table) else { continue };
             readers.names.remove(name);
             readers.ordered -= usize::from(view.is_ordered());
+            readers.grouped -= usize::from(view.is_grouped());
             if readers.names.is_empty() {
                 self.readers.remove(table);
             }
@@ -134,7 +150,11 @@ impl Views {
         true
     }
 
-    fn switch(&mut self, name: &TableName, disabled: Option<String>) -> Result<(), Error> {
+    pub(crate) fn switch(
+        &mut self,
+        name: &TableName,
+        disabled: Option<String>,
+    ) -> Result<(), Error> {
         let registered = self.by_name.get_mut(name).ok_or_else(|| Error::unknown_view(name))?;
         match disabled {
             Some(_) => self.tree.remove(&registered.view, registered.rank),
@@ -190,35 +210,5 @@ impl Statistics for Views {
 
     fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
         self.statistics.subplan_rows(subplan)
-    }
-}
-
-/// The optimizer starts with the catalog's [materialized views](Catalog::materialized_views). These
-/// methods change what it may use, and leave the catalog as it is.
-impl Optimizer {
-    /// Analyses a view and lets it answer queries, in place of any view with its name.
-    ///
-    /// It fails if the view's query or table is invalid, or the table cannot hold the query's rows.
-    pub fn add_view(&mut self, view: impl Into<Arc<MaterializedView>>) -> Result<(), Error> {
-        self.views.add(view.into(), &*self.catalog)
-    }
-
-    /// Forgets a view, and says whether there was one.
-    pub fn drop_view(&mut self, view: impl Into<TableName>) -> bool {
-        self.views.remove(&view.into())
-    }
-
-    /// Keeps a view from answering queries that do not name it. Reports give the reason.
-    pub fn disable_view(
-        &mut self,
-        view: impl Into<TableName>,
-        reason: impl Into<String>,
-    ) -> Result<(), Error> {
-        self.views.switch(&view.into(), Some(reason.into()))
-    }
-
-    /// Lets a disabled view answer queries again.
-    pub fn enable_view(&mut self, view: impl Into<TableName>) -> Result<(), Error> {
-        self.views.switch(&view.into(), None)
     }
 }

@@ -4,15 +4,11 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use super::block::Block;
-use super::lookup::any_variant;
-use super::matching::BaseTables;
+use super::candidates::any_variant;
 use super::registry::Registered;
-use super::{Views, rule, tables};
+use super::{Views, tables};
 use crate::ir::{Columns, Rel, TableName};
-use crate::memo::Frozen;
-use crate::optimizer::Session;
-use crate::search::Preference;
-use crate::{Error, Options, Plan};
+use crate::{Error, Options};
 
 /// What became of one materialized view in planning one query.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,7 +20,7 @@ pub struct ViewReport {
     pub outcome: ViewOutcome,
     /// Why, in words for the person who defined the view.
     pub reason: String,
-    /// The cost of the best plan that reads it, if one was costed.
+    /// The cost of the best plan that reads it, unless it is rejected.
     pub cost: Option<f64>,
 }
 
@@ -56,46 +52,29 @@ impl fmt::Display for ViewReport {
     }
 }
 
-/// One entry for each view on the query's tables, and on those views, by name.
-pub(crate) fn report(session: &mut Session<'_>, memo: &Frozen, plan: &Plan) -> Vec<ViewReport> {
-    let (optimizer, options, normal) = (session.optimizer, session.options, session.normalize());
-    let concerned = concerned(&optimizer.views, &session.query.root);
-    let offered: BTreeSet<_> = memo.tables().map(|table| &table.name).collect();
-    let entry = |registered: &Registered| {
-        let view = registered.view.name().clone();
-        if plan.views().contains(&view) {
-            let reason = "the plan reads it".into();
-            return ViewReport {
-                view,
-                outcome: ViewOutcome::Chosen,
-                reason,
-                cost: Some(plan.cost()),
-            };
+impl ViewReport {
+    pub(crate) fn chosen(view: &TableName, cost: f64) -> Self {
+        Self {
+            view: view.clone(),
+            outcome: ViewOutcome::Chosen,
+            reason: "the plan reads it".into(),
+            cost: Some(cost),
         }
-        let views = std::slice::from_ref(&view);
-        let forced = offered
-            .contains(&view)
-            .then(|| session.choose(memo, Preference { views, ..Preference::default() }));
-        let cost = forced.and_then(Result::ok).map(|plan| plan.cost());
-        let (outcome, reason) = match cost {
-            Some(cost) => (ViewOutcome::Costlier, comparison(cost, plan.cost())),
-            None if !optimizer.rules().any(|name| name == rule::NAME) => {
-                (ViewOutcome::Rejected, format!("the rule {} is disabled", rule::NAME))
-            }
-            None => {
-                match obstacle(registered, &optimizer.views, options, &normal, &mut session.columns)
-                {
-                    Some(reason) => (ViewOutcome::Rejected, reason),
-                    None => (ViewOutcome::Costlier, PASSED_OVER.into()),
-                }
-            }
-        };
-        ViewReport { view, outcome, reason, cost }
-    };
-    concerned.into_iter().map(entry).collect()
-}
+    }
 
-const PASSED_OVER: &str = "it can answer, but was not costed: more promising views came first";
+    pub(crate) fn costlier(view: &TableName, cost: f64, chosen: f64) -> Self {
+        Self {
+            view: view.clone(),
+            outcome: ViewOutcome::Costlier,
+            reason: comparison(cost, chosen),
+            cost: Some(cost),
+        }
+    }
+
+    pub(crate) fn rejected(view: &TableName, reason: String) -> Self {
+        Self { view: view.clone(), outcome: ViewOutcome::Rejected, reason, cost: None }
+    }
+}
 
 fn comparison(cost: f64, chosen: f64) -> String {
     if cost < chosen {
@@ -108,20 +87,16 @@ fn comparison(cost: f64, chosen: f64) -> String {
 }
 
 /// The error for a forced view that the plan does not read.
-pub(crate) fn why_unused(
-    name: &TableName,
-    views: &Views,
-    options: &Options,
-    normal: &Rel,
-    columns: &mut Columns,
-) -> Error {
-    let Some(registered) = views.get(name) else { return Error::unknown_view(name) };
-    let reason = obstacle(registered, views, options, normal, columns);
+pub(crate) fn unusable(name: &TableName, views: &Views, reason: Option<String>) -> Error {
+    if !views.contains(name) {
+        return Error::unknown_view(name);
+    }
     let reason = reason.unwrap_or_else(|| "no plan that was explored reads it".into());
     Error::NoPlan(format!("the forced view {name} cannot be used: {reason}"))
 }
 
-fn concerned<'a>(views: &'a Views, query: &Rel) -> Vec<&'a Registered> {
+/// The views on the query's tables, and on those views, by name.
+pub(crate) fn concerned<'a>(views: &'a Views, query: &'a Rel) -> Vec<&'a TableName> {
     let mut pending: Vec<&TableName> = tables(query).map(|table| &table.name).collect();
     let mut seen = BTreeSet::new();
     while let Some(table) = pending.pop() {
@@ -129,22 +104,34 @@ fn concerned<'a>(views: &'a Views, query: &Rel) -> Vec<&'a Registered> {
             pending.extend(views.readers(table));
         }
     }
-    seen.into_iter().filter_map(|name| views.get(name)).collect()
+    seen.into_iter().filter(|name| views.contains(name)).collect()
 }
 
-/// Why the view cannot answer any block of the normalized query, unless it can.
-fn obstacle(
-    Registered { view, disabled, .. }: &Registered,
+/// Why the view cannot answer any block of these plans, unless it can. The first is the normalized
+/// query, and the others are parts of its alternatives.
+pub(crate) fn obstacle(
+    name: &TableName,
     views: &Views,
     options: &Options,
-    normal: &Rel,
+    plans: &[Rel],
     columns: &mut Columns,
 ) -> Option<String> {
+    let (Registered { view, disabled, .. }, (normal, others)) =
+        (views.get(name)?, plans.split_first()?);
     if let Some(reason) = disabled.clone().or_else(|| options.objection_to(&view.definition)) {
         return Some(reason);
     }
     if !view.is_immutable() {
         return Some("it calls a clock or a volatile function, so its rows go out of date".into());
+    }
+    if others
+        .iter()
+        .filter_map(|rel| Block::of(rel, columns))
+        .collect::<Vec<_>>()
+        .iter()
+        .any(|it| any_variant(it, view, columns).is_ok())
+    {
+        return None;
     }
     let is_read = |name: &TableName| tables(normal).any(|table| table.name == *name);
     if let Some(below) = view.tables().find(|name| views.contains(name) && !is_read(name)) {
@@ -155,7 +142,7 @@ fn obstacle(
         pending.extend(rel.inputs().iter().map(|input| (input, Some(rel))));
         let block = Block::starts_at(rel, parent).then(|| Block::of(rel, columns)).flatten();
         if let Some(block) = block {
-            let refusal = any_variant(&block, view, BaseTables::ForWhatIsMissing, columns).err()?;
+            let refusal = any_variant(&block, view, columns).err()?;
             nearest = Some(refusal.unless_nearer(nearest));
         }
     }

@@ -1,59 +1,57 @@
 //! View substitution on its own, for an engine that keeps its own optimizer.
 
-use super::block::Block;
-use super::lookup::Lookup;
-use super::matching::BaseTables;
-use super::rule::MAX_VIEWS_IN_BLOCK;
-use super::{tables, why_unused};
-use crate::ir::{Query, Rel, TableName};
-use crate::normalize::normalize;
-use crate::{Error, Optimizer, Options};
+use ordered_float::OrderedFloat;
 
-impl Optimizer {
-    /// The query, normalized, with materialized views in place of the parts that they can answer.
-    ///
-    /// Nothing else is optimized and nothing is costed: a view is taken if that leaves fewer rows to
-    /// read, or if the options [prefer](Options::prefer_views) or [force](Options::force_view) it.
-    pub fn substitute_views(&self, query: &Query, options: &Options) -> Result<Query, Error> {
-        query.validate()?;
-        let mut result = query.clone();
-        let normal = normalize(&query.root, &query.needed_columns(), &mut result.columns);
-        let lookup = Lookup { views: &self.views, options, columns: &mut result.columns };
-        let root = Substitution { lookup }.within(&normal, None, 0);
-        let is_read = |name: &TableName| tables(&root).any(|table| table.name == *name);
-        if let Some(unused) = options.forced_views.iter().find(|name| !is_read(name)) {
-            return Err(why_unused(unused, &self.views, options, &normal, &mut result.columns));
-        }
-        result.root = normalize(&root, normal.columns(), &mut result.columns);
-        Ok(result)
+use super::{BaseTables, Views, candidates, obstacle, tables, unusable};
+use crate::ir::{Columns, Query, Rel, Statistics, TableName};
+use crate::normalize::normalize;
+use crate::{Error, Options};
+
+/// What a table without statistics counts as.
+const DEFAULT_ROWS: f64 = 1000.0;
+
+pub(crate) fn substitute(views: &Views, query: &Query, options: &Options) -> Result<Query, Error> {
+    query.validate()?;
+    let mut result = query.clone();
+    let normal = normalize(&query.root, &query.needed_columns(), &mut result.columns);
+    let mut substitution = Substitution { views, options, columns: &mut result.columns };
+    let root = substitution.within(&normal, None, BaseTables::ForWhatIsMissing);
+    let is_read = |name: &TableName| tables(&root).any(|table| table.name == *name);
+    if let Some(unused) = options.forced_views.iter().find(|name| !is_read(name)) {
+        let reason = obstacle(unused, views, options, &[normal], &mut result.columns);
+        return Err(unusable(unused, views, reason));
     }
+    result.root = normalize(&root, normal.columns(), &mut result.columns);
+    Ok(result)
 }
 
 struct Substitution<'a> {
-    lookup: Lookup<'a>,
+    views: &'a Views,
+    options: &'a Options,
+    columns: &'a mut Columns,
 }
 
 impl Substitution<'_> {
-    /// `rel` with views, given how many the blocks around it have gained.
-    fn within(&mut self, rel: &Rel, parent: Option<&Rel>, mut gained: usize) -> Rel {
+    fn within(&mut self, rel: &Rel, parent: Option<&Rel>, mut base_tables: BaseTables) -> Rel {
         let mut rel = rel.clone();
-        while gained < MAX_VIEWS_IN_BLOCK
-            && Block::starts_at(&rel, parent)
-            && let Some(better) = self.improve(&rel, gained)
-        {
-            rel = normalize(&better, rel.columns(), self.lookup.columns);
-            gained += 1;
+        while let Some(better) = self.improve(&rel, parent, base_tables) {
+            (rel, base_tables) =
+                (normalize(&better, rel.columns(), self.columns), BaseTables::Never);
         }
-        rel.map_inputs(|input| self.within(input, Some(&rel), gained))
+        rel.map_inputs(|input| self.within(input, Some(&rel), base_tables))
     }
 
-    fn improve(&mut self, rel: &Rel, gained: usize) -> Option<Rel> {
-        let base_tables =
-            if gained == 0 { BaseTables::ForWhatIsMissing } else { BaseTables::Never };
-        let (best, lookup) = (self.lookup.best(rel, base_tables)?, &self.lookup);
-        let wanted = lookup.options.prefer_views
-            || lookup.options.forced_views.contains(best.view.name())
-            || lookup.rows_read(&best.rel) < lookup.rows_read(rel);
-        wanted.then_some(best.rel)
+    /// The rewrite that leaves the fewest rows to read, after any by a forced view.
+    fn improve(&mut self, rel: &Rel, parent: Option<&Rel>, base_tables: BaseTables) -> Option<Rel> {
+        let (views, options) = (self.views, self.options);
+        let rows =
+            |rel: &Rel| tables(rel).map(|it| views.rows(it).unwrap_or(DEFAULT_ROWS)).sum::<f64>();
+        let all = candidates(views, options, self.columns, (rel, parent), base_tables).into_iter();
+        let all = all.filter_map(|it| {
+            Some((options.forced_views.contains(&it.table().name), it.rewrite(self.columns)?))
+        });
+        let (is_forced, best) =
+            all.min_by_key(|(is_forced, rel)| (!is_forced, OrderedFloat(rows(rel))))?;
+        (is_forced || options.prefer_views || rows(&best) < rows(rel)).then_some(best)
     }
 }

@@ -80,6 +80,10 @@ impl View {
         !self.definition.table.indexes.is_empty() || !self.definition.table.order.is_empty()
     }
 
+    pub(super) fn is_grouped(&self) -> bool {
+        self.rel.walk().any(|rel| matches!(rel.op(), Op::Aggregate(_)))
+    }
+
     /// The tables that its definition names, once each.
     pub(super) fn tables(&self) -> impl Iterator<Item = &TableName> {
         super::tables(&self.definition.query.root).map(|table| &table.name).unique()

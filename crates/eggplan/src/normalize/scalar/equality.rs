@@ -8,7 +8,7 @@ pub(crate) fn respects_equality(expr: &Expr) -> bool {
 }
 
 /// Whether it keeps its very value when `columns` change to equal values.
-pub(crate) fn respects_equality_of(expr: &Expr, columns: &ColumnSet) -> bool {
+pub fn respects_equality_of(expr: &Expr, columns: &ColumnSet) -> bool {
     match expr.kind() {
         _ if !expr.columns().intersects(columns) => true,
         ExprKind::Column(_) => expr.data_type().equal_means_identical(),

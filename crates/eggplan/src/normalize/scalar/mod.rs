@@ -6,7 +6,7 @@ mod logic;
 mod ranges;
 
 pub(super) use equality::respects_equality;
-pub(crate) use equality::respects_equality_of;
+pub use equality::respects_equality_of;
 
 use crate::ir::{
     ArithmeticOp, ColumnSet, CompareOp, DataType, Expr, ExprKind, LetterCase, Value, Volatility,

@@ -2,10 +2,8 @@
 
 use crate::RuleContext;
 use crate::ir::{Aggregate, ColumnId, ColumnSet, Columns, JoinKind, Op, Rel};
-use crate::normalize::is_repeatable;
+use crate::rewriting::is_repeatable;
 
-/// A smaller plan is the better source unless it has this many times the rows.
-const SLACK: f64 = 2.0;
 /// Each copy of an Apply is decorrelated in its turn, which doubles the work.
 const MAX_COPIED_APPLIES: usize = 2;
 
@@ -27,18 +25,12 @@ impl Domain {
         let first = sources.partition_point(|source| {
             applies(source) > allowed
                 || !is_repeatable(source)
-                || context.normalizer.reads_recursion(source)
+                || context.normalizer().reads_recursion(source)
         });
-        let rated: Vec<_> =
-            sources[first..].iter().map(|&source| (context.rows(source), source)).collect();
-        let fewest = rated.iter().map(|(rows, _)| *rows).reduce(f64::min)?;
-        let (_, source) = rated.into_iter().rfind(|(rows, _)| *rows <= fewest * SLACK)?;
+        // Of sources with equally few rows, the last is the smallest plan.
+        let rated = sources[first..].iter().rev().map(|&source| (context.rows(source), source));
+        let (_, source) = rated.min_by(|a, b| a.0.total_cmp(&b.0))?;
         Some(Self(source.clone().aggregate(Aggregate::new(outer.clone(), Vec::new()))))
-    }
-
-    /// Whether it is likely to lack values that the subquery's tables have.
-    pub(super) fn is_filtered(&self) -> bool {
-        self.0.walk().any(|part| matches!(part.op(), Op::Filter(_) | Op::Limit(_) | Op::Values(_)))
     }
 
     /// A copy under new ids, with its column for each outer one.

@@ -26,13 +26,13 @@ use total::Total;
 use unnest::{Tags, Unnester};
 
 use crate::ir::{ColumnSet, DataType, ExprKind, Facts, Join, Op, Rel};
-use crate::normalize::{inspected_columns, respects_equality_of};
+use crate::rewriting::{inspected_columns, respects_equality_of};
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "decorrelate";
 
 pub(super) fn rule() -> Rule {
-    Rule::new(NAME, [Trigger::Apply], rewrite)
+    Rule::new(NAME, [Trigger::Apply], rewrite).looking_into([])
 }
 
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
@@ -47,7 +47,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     // An aggregate must run for no other values than before. Anything else an engine could move.
     let exact = !failing.is_empty();
     if !failing.iter().all(|part| matches!(part.op(), Op::Aggregate(_)))
-        || (exact && context.normalizer.is_lazy(rows))
+        || (exact && context.normalizer().is_lazy(rows))
     {
         return;
     }
@@ -57,9 +57,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     if substituted && context.came_from(NAME) {
         return;
     }
-    if let Some(domain) = Domain::of(left, &outer, exact, context)
-        && (!substituted || domain.is_filtered())
-    {
+    if let Some(domain) = Domain::of(left, &outer, exact, context) {
         offer(join, [left, right], &outer, Tags::Joined(&domain), context);
     }
 }

@@ -7,7 +7,7 @@ use crate::ir::{
     JoinKind, Limit, Op, Rel, SetKind, SetOp, Values, Window, WindowCall, WindowFunction,
     with_stack,
 };
-use crate::normalize::hoist;
+use crate::rewriting::hoist;
 
 /// Where the tags come from.
 #[derive(Clone, Copy)]

@@ -1,98 +1,99 @@
 //! Searching an index for each row of a join's other input.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
-use super::{Access, Direction, Read};
+use super::{Access, Read, Traversal};
 use crate::Method;
-use crate::cost::{JoinSizes, Size};
-use crate::ir::{ColumnSet, Distribution, Expr, Index};
-use crate::memo::MemberId;
-use crate::search::Search;
-use crate::search::contest::{Contest, How, Proposal};
+use crate::cost::Size;
+use crate::ir::{ColumnId, ColumnSet, Distribution, Expr, Index, Join};
+use crate::memo::{ClassId, MemberId};
 use crate::search::goal::Goal;
-use crate::search::join::Oriented;
+use crate::search::task::Reads;
+use crate::search::{GroupId, Search};
 
 /// The right side of an index-lookup join.
-pub(in crate::search) struct Lookup {
+pub(in crate::search) struct IndexLookup {
     /// The table access.
     pub(in crate::search) member: MemberId,
     pub(in crate::search) read: Read,
-    /// The rows that one lookup gives.
-    pub(in crate::search) rows: f64,
+    pub(in crate::search) reads: Reads,
+    /// What one lookup gives.
+    pub(in crate::search) size: Size,
+    /// The cost of one lookup, with the tests of what it gives.
+    pub(in crate::search) cost: f64,
     /// The join's conjuncts that the seek leaves to be tested.
     pub(in crate::search) on: Vec<Expr>,
+    /// All the join's conjuncts.
+    pub(in crate::search) priced_for: Vec<Expr>,
 }
 
-impl Search<'_, '_> {
-    /// `left` is what the join asks of its left input.
-    pub(in crate::search) fn lookup_join(
+impl Search<'_> {
+    /// Each way in which `join` could search an index for the rows of `right`.
+    pub(in crate::search) fn lookups(
         &mut self,
-        contest: &mut Contest<'_>,
-        join: &Oriented<'_>,
-        sizes: JoinSizes,
-        left: &Goal,
-    ) {
-        let memo = self.memo;
-        for &member in memo.members(join.right) {
+        join: &Join,
+        right: ClassId,
+    ) -> Rc<[Rc<IndexLookup>]> {
+        let (memo, mut lookups) = (self.memo, Vec::new());
+        let width = self.size(right).width;
+        for &member in memo.members(right) {
             let Some(access) = Access::of(memo.rel(member)) else { continue };
-            let mut indexes = access.scan.table.indexes.iter();
-            let Some(place) = self.lookup_place(contest.goal, join, &access) else { continue };
+            // The right side is run anew for each row, and must give the same rows each time.
+            if access.scan.table.unbounded || self.is_volatile(&access) {
+                continue;
+            }
             let mut joined = ColumnSet::new();
-            join.join.on.iter().for_each(|conjunct| joined |= conjunct.columns());
-            while let Some(index) = indexes.find(|index| may_serve(&access, index, &joined)) {
-                let Some(lookup) = self.lookup(join, member, &access, index) else { continue };
-                let found = JoinSizes { build: Size::new(lookup.rows, sizes.build.width), ..sizes };
-                let each = lookup.read.costs[2] + self.cost.filter(found.build, &lookup.on);
-                let cost = self.cost.index_lookup_join(&found) + sizes.probe.rows * each;
-                let proposal =
-                    Proposal::new("IndexLookupJoin", How::IndexLookupJoin(lookup.into()), cost)
-                        .input(join.left, left.clone().placed(place.clone()))
-                        .reading(self.reads(&access.scan.table, Some(index)));
-                self.consider(contest, proposal);
+            join.on
+                .iter()
+                .for_each(|conjunct| joined |= access.without_aliases(conjunct).columns());
+            for index in
+                access.scan.table.indexes.iter().filter(|it| may_serve(&access, it, &joined))
+            {
+                lookups.extend(self.lookup(join, member, index, width).map(Rc::new));
             }
         }
+        lookups.into()
     }
 
     /// Where the left rows must be for the whole table to be at hand.
-    fn lookup_place(
+    pub(in crate::search) fn lookup_place(
         &self,
         goal: &Goal,
-        join: &Oriented<'_>,
-        access: &Access<'_>,
+        lookup: &IndexLookup,
+        left: GroupId,
+        keys: &[(ColumnId, ColumnId)],
     ) -> Option<Distribution> {
-        // The right side is run anew for each row, and must give the same rows each time.
-        if access.scan.table.indexes.is_empty()
-            || access.scan.table.unbounded
-            || self.is_volatile(access)
-            || !self.can_run(&goal.plain(), access)
-            || !self.allows(&goal.plain(), Method::IndexScan)
-        {
+        let right = self.memo.rel(lookup.member);
+        let access = Access::of(right)?;
+        if !self.can_run(&goal.plain(), &access) || !self.allows(&goal.plain(), Method::IndexScan) {
             return None;
         }
-        match self.stored_place(access, self.memo.first(join.right).columns()) {
+        match self.stored_place(&access, right.columns()) {
             Distribution::Single => {
                 goal.accepts(&Distribution::Single).then_some(Distribution::Single)
             }
-            Distribution::Broadcast if goal.can_place(self.memo.first(join.left).columns()) => {
+            Distribution::Broadcast if goal.can_place(self.rel(left).columns()) => {
                 Some(goal.place.clone())
             }
-            Distribution::Hashed(keys) => {
-                let partner = |key| join.keys.iter().find(|pair| pair.1 == key).map(|pair| pair.0);
-                Some(Distribution::Hashed(keys.into_iter().map(partner).collect::<Option<_>>()?))
+            Distribution::Hashed(stored) => {
+                let partner = |key| keys.iter().find(|pair| pair.1 == key).map(|pair| pair.0);
+                Some(Distribution::Hashed(stored.into_iter().map(partner).collect::<Option<_>>()?))
             }
             _ => None,
         }
     }
 
-    fn lookup(
+    pub(in crate::search) fn lookup(
         &mut self,
-        join: &Oriented<'_>,
+        join: &Join,
         member: MemberId,
-        access: &Access<'_>,
-        index: &std::sync::Arc<Index>,
-    ) -> Option<Lookup> {
+        index: &Arc<Index>,
+        width: f64,
+    ) -> Option<IndexLookup> {
+        let access = &Access::of(self.memo.rel(member))?;
         let computed = self.memo.rel(member).columns() - &access.scan.columns;
-        let on = &join.join.on;
+        let on: Vec<_> = join.on.iter().map(|conjunct| access.without_aliases(conjunct)).collect();
         let stored = on.iter().filter(|conjunct| !conjunct.columns().intersects(&computed));
         let conjuncts: Vec<Expr> = stored.chain(access.conjuncts).cloned().collect();
         let table_scan = self.paths(access).first()?.clone();
@@ -101,18 +102,31 @@ impl Search<'_, '_> {
             return None;
         }
         path.residual.retain(|conjunct| access.conjuncts.contains(conjunct));
-        let on = on.iter().filter(|conjunct| !path.enforced.contains(conjunct)).cloned().collect();
+        let untested = join.on.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
+        let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();
         let mut rows = path.rows;
         if !path.residual.is_empty() {
             rows *= self.session.estimator.selectivity(access.table, &path.residual);
         }
         // A semi, anti or mark join stops at its first match.
-        let stops = !join.join.kind.outputs_right()
-            && join.join.exprs().count() == conjuncts.len() - access.conjuncts.len();
-        let share = if stops && Vec::is_empty(&on) { (2.0 / rows).min(1.0) } else { 1.0 };
-        let (path, output) = (Rc::new(path), Size::new(rows * share, self.size(join.right).width));
-        let read = self.price(access, &path, Direction::default(), path.rows * share, output);
-        Some(Lookup { member, read, rows, on })
+        let stops = !join.kind.outputs_right()
+            && join.exprs().count() == conjuncts.len() - access.conjuncts.len();
+        let share = if stops && on.is_empty() { (2.0 / rows).min(1.0) } else { 1.0 };
+        let (path, output) = (Rc::new(path), Size::new(rows * share, width));
+        let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
+        let (size, reads) = (Size::new(rows, width), self.reads(&access.scan.table, Some(index)));
+        let cost = read.costs.total + self.cost.filter(size, &on);
+        Some(IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() })
+    }
+}
+
+impl Access<'_> {
+    /// `expr` over the stored columns that the projection only renames, as it does a view's.
+    fn without_aliases(&self, expr: &Expr) -> Expr {
+        let Some(project) = self.project else { return expr.clone() };
+        let is_stored =
+            |it: &&Expr| it.as_column().is_some_and(|it| self.scan.position(it).is_some());
+        expr.substitute(|column| project.definition(column).filter(is_stored).cloned())
     }
 }
 

@@ -8,12 +8,12 @@ mod skip;
 
 use std::rc::Rc;
 
-pub(super) use lookup::Lookup;
+pub(super) use lookup::IndexLookup;
 pub(super) use path::Path;
 
 use super::Search;
-use super::contest::{Contest, How, Proposal};
 use super::goal::Goal;
+use super::task::{Algorithm, Proposal, Task};
 use crate::Method;
 use crate::cost::{IndexRead, Size, TableRead};
 use crate::ir::{ColumnSet, Distribution, Expr, Op, Project, Rel, Scan, SortKey};
@@ -57,17 +57,23 @@ impl<'r> Access<'r> {
 /// A [`Path`] as one plan uses it.
 pub(super) struct Read {
     pub(super) path: Rc<Path>,
-    pub(super) direction: Direction,
+    pub(super) direction: Traversal,
     /// The columns that the scan gives.
     pub(super) columns: ColumnSet,
     pub(super) covering: bool,
-    /// The cost of the scan, then with its filter, then with its projection too.
-    pub(super) costs: [f64; 3],
+    pub(super) costs: ReadCosts,
+}
+
+/// The cost of a scan, then with its filter, then with its projection too.
+pub(super) struct ReadCosts {
+    pub(super) scan: f64,
+    pub(super) filtered: f64,
+    pub(super) total: f64,
 }
 
 /// How to go through a path to get an order.
 #[derive(Default)]
-pub(super) struct Direction {
+pub(super) struct Traversal {
     pub(super) backward: bool,
     /// The partitions in the order in which to read them, if that matters.
     pub(super) partitions: Option<Vec<usize>>,
@@ -75,23 +81,23 @@ pub(super) struct Direction {
     pub(super) sort: Vec<SortKey>,
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     /// Proposes each path, if the member is a table access. Tells whether that covers every way to
     /// run it, so that its operators need not be planned one by one.
-    pub(super) fn access(&mut self, contest: &mut Contest<'_>) -> bool {
-        let Some(access) = Access::of(self.memo.rel(contest.member)) else { return false };
-        let goal = contest.goal;
-        let place = self.stored_place(&access, self.memo.first(contest.class).columns());
+    pub(super) fn access(&mut self, task: &mut Task<'_>) -> bool {
+        let Some(access) = Access::of(self.memo.rel(task.member)) else { return false };
+        let goal = task.goal;
+        let place = self.stored_place(&access, self.memo.rel(task.member).columns());
         if self.can_run(goal, &access) && goal.accepts(&place) {
             for path in self.paths(&access).iter() {
-                self.propose_path(contest, &access, path, &place);
+                self.propose_path(task, &access, path, &place);
             }
         }
-        self.is_local() && self.has_only_itself(contest)
+        self.is_local() && self.has_only_itself(task)
     }
 
-    fn has_only_itself(&self, contest: &Contest<'_>) -> bool {
-        let mut below = self.memo.inputs(contest.member).next();
+    fn has_only_itself(&self, task: &Task<'_>) -> bool {
+        let mut below = self.memo.inputs(task.member).next();
         while let Some(class) = below {
             let &[only] = self.memo.members(class) else { return false };
             below = self.memo.inputs(only).next();
@@ -119,7 +125,7 @@ impl Search<'_, '_> {
     /// Where the table's rows are, as far as `visible` columns can say.
     pub(super) fn stored_place(&self, access: &Access<'_>, visible: &ColumnSet) -> Distribution {
         let scan = access.scan;
-        if self.session.optimizer.engine.workers == 1 || scan.table.source.is_some() {
+        if self.env.engine.workers == 1 || scan.table.source.is_some() {
             return Distribution::Single;
         }
         let Distribution::Hashed(keys) = &scan.table.distribution else {
@@ -132,12 +138,12 @@ impl Search<'_, '_> {
 
     fn propose_path(
         &mut self,
-        contest: &mut Contest<'_>,
+        task: &mut Task<'_>,
         access: &Access<'_>,
         path: &Rc<Path>,
         place: &Distribution,
     ) {
-        let goal = contest.goal;
+        let goal = task.goal;
         let (table, index) = (&access.scan.table, path.index.as_deref());
         let methods = goal.plain();
         if index.is_some() && !self.allows(&methods, Method::IndexScan) {
@@ -149,15 +155,12 @@ impl Search<'_, '_> {
         {
             return;
         }
-        let (streamed, _) = contest.streamed(Size::new(path.rows, 0.0));
-        let read = self.price(access, path, direction, streamed.rows, contest.output());
+        let (streamed, _) = task.streamed(Size::new(path.rows, 0.0));
+        let read = self.price(access, path, direction, streamed.rows, task.output());
         let name = if index.is_some() { "IndexScan" } else { "TableScan" };
-        let cost = read.costs[2];
-        let proposal = Proposal::new(name, How::Read(Rc::new(read)), cost);
-        self.consider(
-            contest,
-            proposal.delivering(place.clone()).reading(self.reads(table, index)),
-        );
+        let cost = read.costs.total;
+        let proposal = Proposal::new(name, Algorithm::Read(Rc::new(read)), cost);
+        self.consider(task, proposal.delivering(place.clone()).reading(self.reads(table, index)));
     }
 
     /// Reads `rows` of the path's rows, of which `output` pass the filter.
@@ -165,7 +168,7 @@ impl Search<'_, '_> {
         &mut self,
         access: &Access<'_>,
         path: &Rc<Path>,
-        direction: Direction,
+        direction: Traversal,
         mut rows: f64,
         output: Size,
     ) -> Read {
@@ -199,7 +202,7 @@ impl Search<'_, '_> {
             self.is_valid(operator, cost);
         }
         self.is_valid(if path.index.is_some() { "IndexScan" } else { "TableScan" }, scan);
-        let costs = [scan, scan + filter, scan + filter + project];
+        let costs = ReadCosts { scan, filtered: scan + filter, total: scan + filter + project };
         Read { path: path.clone(), direction, columns, covering, costs }
     }
 }

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::path::{Restriction, is_key};
-use super::{Access, Direction as Traversal, Path, partitions};
+use super::{Access, Path, Traversal, partitions};
 use crate::ir::{ColumnSet, Direction, Expr, IndexKey, SortKey};
 
 /// How to read `path` so that its rows come in `order`, if they can.

@@ -134,10 +134,10 @@ fn seek(scan: &Scan, index: &Index, conjuncts: &[Expr], enforced: &mut [bool]) -
     seek
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     /// The table scan, and a path for each index that holds all the rows wanted.
     pub(super) fn paths(&mut self, access: &Access<'_>) -> Rc<[Rc<Path>]> {
-        if let Some(known) = self.paths.get(access.filtered) {
+        if let Some(known) = self.kept.paths.get(access.filtered) {
             return known.clone();
         }
         let partitions = partitions::prune(access.scan, access.conjuncts);
@@ -163,7 +163,7 @@ impl Search<'_, '_> {
             paths.extend(self.index_path(access, &paths[0], index, access.conjuncts).map(Rc::new));
         }
         let paths: Rc<[_]> = paths.into();
-        self.paths.insert(access.filtered.clone(), paths.clone());
+        self.kept.paths.insert(access.filtered.clone(), paths.clone());
         paths
     }
 

@@ -3,22 +3,22 @@
 use std::rc::Rc;
 
 use super::path::is_key;
-use super::{Access, Direction, Path, Read};
+use super::{Access, Path, Read, ReadCosts, Traversal};
 use crate::Method;
 use crate::cost::{IndexRead, Size, TableRead};
 use crate::ir::{Aggregate, BuiltinAggregate, ColumnSet, Distribution, KeyMatch};
 use crate::memo::ClassId;
 use crate::search::Search;
-use crate::search::contest::{Contest, How, Proposal};
+use crate::search::task::{Algorithm, Proposal, Task};
 
-impl Search<'_, '_> {
+impl Search<'_> {
     pub(in crate::search) fn skip_scan(
         &mut self,
-        contest: &mut Contest<'_>,
+        task: &mut Task<'_>,
         aggregate: &Aggregate,
         input: ClassId,
     ) {
-        let (goal, memo) = (contest.goal, self.memo);
+        let (goal, memo) = (task.goal, self.memo);
         let are_extremes = aggregate.calls.iter().all(|(_, call)| {
             matches!(call.builtin(), Some(BuiltinAggregate::Min | BuiltinAggregate::Max))
                 && call.filter.is_none()
@@ -45,24 +45,21 @@ impl Search<'_, '_> {
                 if !serves(&access, path, aggregate) {
                     continue;
                 }
-                let seeks = contest.size.rows * aggregate.calls.len().max(1) as f64;
-                let size = Size::new(seeks, contest.size.width);
+                let seeks = task.size.rows * aggregate.calls.len().max(1) as f64;
+                let size = Size::new(seeks, task.size.width);
                 let read =
                     TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
                 let cost = self.cost.index_scan(&IndexRead { read, index, seeks, covering: true });
                 let read = Read {
                     path: path.clone(),
-                    direction: Direction::default(),
-                    columns: &memo.rel(contest.member).op().reads() & &access.scan.columns,
+                    direction: Traversal::default(),
+                    columns: &memo.rel(task.member).op().reads() & &access.scan.columns,
                     covering: true,
-                    costs: [cost; 3],
+                    costs: ReadCosts { scan: cost, filtered: cost, total: cost },
                 };
                 let proposal =
-                    Proposal::new("SkipScan", How::SkipScan(member, Rc::new(read)), cost);
-                self.consider(
-                    contest,
-                    proposal.reading(self.reads(&access.scan.table, Some(index))),
-                );
+                    Proposal::new("SkipScan", Algorithm::SkipScan(member, Rc::new(read)), cost);
+                self.consider(task, proposal.reading(self.reads(&access.scan.table, Some(index))));
             }
         }
     }

@@ -44,8 +44,10 @@ use crate::ir::{Columns, Rel};
 const EFFORT: usize = 400;
 
 /// What a rewrite may read of the view's own tables.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum BaseTables {
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BaseTables {
+    /// Nothing.
     Never,
     /// Missing columns, by a join on a key.
     ForColumns,

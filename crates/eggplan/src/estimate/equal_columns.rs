@@ -5,37 +5,74 @@ use foldhash::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::graph::Vertex;
-use super::set::Set;
-use crate::estimate::{Equality, Estimator, Spread};
+use super::graph::{Product, Vertex};
+use super::{ColumnEstimate, Equality, Estimator};
 use crate::ir::Expr;
+use crate::shape::Set;
 
-pub(super) struct Class<const N: usize> {
-    pub(super) leaves: Set<N>,
+pub(crate) struct EqualColumns {
+    pub(crate) leaves: Set,
     /// In ascending order of domain.
-    pub(super) members: SmallVec<[Member; 2]>,
+    pub(crate) members: SmallVec<[Member; 2]>,
 }
 
-pub(super) struct Member {
-    pub(super) leaf: usize,
-    pub(super) column: Expr,
-    domain: f64,
-    spread: Spread,
+pub(crate) struct Member {
+    pub(crate) leaf: usize,
+    pub(crate) column: Expr,
+    pub(super) domain: f64,
+    pub(super) spread: ColumnEstimate,
+}
+
+impl EqualColumns {
+    /// The class of some expressions, each with its leaf.
+    pub(super) fn new(
+        equal: &[(usize, &Expr)],
+        nulls_match: bool,
+        vertices: &[Vertex],
+        estimator: &mut Estimator,
+    ) -> Option<Self> {
+        let member = |&(leaf, column): &(usize, &Expr)| {
+            let mut spread = estimator.spread(&vertices[leaf].rel, column);
+            spread.nulls *= f64::from(!nulls_match);
+            Member { leaf, column: column.clone(), domain: 1.0, spread }
+        };
+        let mut members: SmallVec<[Member; 2]> = equal.iter().map(member).collect();
+        let narrowest = ColumnEstimate::narrowest(members.iter().map(|member| member.spread))?;
+        for at in 0..members.len() {
+            let Member { leaf, spread, .. } = members[at];
+            let mut others = members.iter().filter(|other| other.leaf != leaf);
+            let pooled = others.find_map(|other| spread.pooled_with(&other.spread));
+            members[at].domain = pooled.unwrap_or_else(|| spread.domain_against(&narrowest));
+        }
+        members.sort_by(|a, b| a.domain.total_cmp(&b.domain));
+        Some(Self { leaves: members.iter().map(|member| member.leaf).collect(), members })
+    }
+
+    /// Its members among some leaves.
+    pub(crate) fn within(&self, leaves: Set) -> impl Iterator<Item = &Member> + Clone {
+        self.members.iter().filter(move |member| leaves.contains(member.leaf))
+    }
+
+    /// Whether the join of these leaves makes any two of its columns equal.
+    pub(crate) fn is_joined_in(&self, leaves: Set) -> bool {
+        let mut members = self.within(leaves);
+        members.next().is_some_and(|first| members.any(|other| other.leaf != first.leaf))
+    }
 }
 
 /// Two leaves that share several classes, which then are not independent.
-pub(super) struct Composite<const N: usize> {
-    leaves: Set<N>,
+pub(super) struct Composite {
+    leaves: Set,
     classes: SmallVec<[usize; 4]>,
     domain: f64,
 }
 
 /// The classes of some equalities, each given as two columns with their leaves.
-pub(super) fn gather<const N: usize>(
+pub(super) fn gather(
     equalities: &[[(usize, &Expr); 2]],
-    vertices: &[Vertex<N>],
-    estimator: &mut Estimator<'_>,
-) -> Vec<Class<N>> {
+    vertices: &[Vertex],
+    estimator: &mut Estimator,
+) -> Vec<EqualColumns> {
     let mut sets = Vec::<SmallVec<[(usize, &Expr); 4]>>::new();
     let mut set_of = HashMap::<&Expr, usize>::default();
     for &[a, b] in equalities {
@@ -52,31 +89,12 @@ pub(super) fn gather<const N: usize>(
             sets[kept].extend(members);
         }
     }
-    let class = |set: &SmallVec<[(usize, &Expr); 4]>| {
-        let member = |&(leaf, column): &(usize, &Expr)| {
-            let spread = estimator.spread(&vertices[leaf].rel, column);
-            Member { leaf, column: column.clone(), domain: 1.0, spread }
-        };
-        let mut members: SmallVec<[Member; 2]> = set.iter().map(member).collect();
-        let narrowest = Spread::narrowest(members.iter().map(|member| member.spread))?;
-        for at in 0..members.len() {
-            let Member { leaf, spread, .. } = members[at];
-            let mut others = members.iter().filter(|other| other.leaf != leaf);
-            let pooled = others.find_map(|other| spread.pooled_with(&other.spread));
-            members[at].domain = pooled.unwrap_or_else(|| spread.domain_against(&narrowest));
-        }
-        members.sort_by(|a, b| a.domain.total_cmp(&b.domain));
-        Some(Class { leaves: members.iter().map(|member| member.leaf).collect(), members })
-    };
-    sets.iter().filter_map(class).collect()
+    sets.iter().filter_map(|set| EqualColumns::new(set, false, vertices, estimator)).collect()
 }
 
 /// Those with the most classes come first, and then those that match most often.
-pub(super) fn composites<const N: usize>(
-    classes: &[Class<N>],
-    estimator: &mut Estimator<'_>,
-) -> Vec<Composite<N>> {
-    let (mut once, mut twice) = (Set::<N>::EMPTY, Set::EMPTY);
+pub(super) fn composites(classes: &[EqualColumns], estimator: &mut Estimator) -> Vec<Composite> {
+    let (mut once, mut twice) = (Set::EMPTY, Set::EMPTY);
     for class in classes {
         twice |= once & class.leaves;
         once |= class.leaves;
@@ -107,52 +125,45 @@ pub(super) fn composites<const N: usize>(
     composites
 }
 
-/// One in this many pairs of rows of the two sets agree in all the classes that they share.
-pub(super) fn joint_domain<const N: usize>(
-    classes: &[Class<N>],
-    composites: &[Composite<N>],
-    left: Set<N>,
-    right: Set<N>,
-) -> f64 {
-    let crosses = |leaves: Set<N>| leaves.intersects(left) && leaves.intersects(right);
-    let mut domain = 1.0;
-    let mut counted = SmallVec::<[usize; 8]>::new();
-    for composite in composites.iter().filter(|composite| crosses(composite.leaves)) {
-        if !composite.classes.iter().any(|class| counted.contains(class)) {
-            counted.extend_from_slice(&composite.classes);
-            domain *= composite.domain;
+/// Divides `rows` by the number of combinations of the leaves' rows for each one that agrees in all
+/// the classes: every domain of a class but its smallest. It is the same in any order of joins.
+pub(super) fn apply(
+    classes: &[EqualColumns],
+    composites: &[Composite],
+    leaves: Set,
+    rows: &mut Product,
+) {
+    // A composite stands for one member of each of its classes, given as the class and the leaf.
+    let mut counted = SmallVec::<[(usize, usize); 8]>::new();
+    for composite in composites.iter().filter(|composite| composite.leaves.is_subset(leaves)) {
+        let widest = composite.classes.iter().map(|&at| {
+            let open = classes[at].within(leaves).filter(|it| !counted.contains(&(at, it.leaf)));
+            let last = open.clone().filter(|it| composite.leaves.contains(it.leaf)).last()?;
+            (open.count() > 1).then_some((at, last.leaf))
+        });
+        if let Some(widest) = widest.collect::<Option<SmallVec<[_; 4]>>>() {
+            counted.extend(widest);
+            rows.times(1.0 / composite.domain);
         }
     }
-    for (at, class) in classes.iter().enumerate().filter(|(_, class)| crosses(class.leaves)) {
-        let mut widest = 1.0f64;
-        for side in [left, right] {
-            let mut members = class.members.iter().filter(|member| side.contains(member.leaf));
-            let Some(narrowest) = members.next() else { continue };
-            widest = widest.max(narrowest.domain);
-            // An earlier join within the class has already dropped the NULLs.
-            if members.next().is_none() {
-                domain /= narrowest.spread.present();
-            }
-        }
-        if !counted.contains(&at) {
-            domain *= widest;
+    for (at, class) in classes.iter().enumerate().filter(|(_, class)| class.is_joined_in(leaves)) {
+        let mut is_smallest = true;
+        for member in class.within(leaves) {
+            let is_free = counted.contains(&(at, member.leaf)) || std::mem::take(&mut is_smallest);
+            rows.times(member.spread.present() / if is_free { 1.0 } else { member.domain });
         }
     }
-    domain
 }
 
 /// A factor for the rows of any set that has all these leaves.
-pub(super) struct Correction<const N: usize> {
-    pub(super) leaves: Set<N>,
+pub(super) struct Correction {
+    pub(super) leaves: Set,
     pub(super) factor: f64,
 }
 
 /// A calendar may be narrowed to the dates of a fact table by a join, just as by its own filter.
-/// See [`Spread::domain_against`].
-pub(super) fn corrections<const N: usize>(
-    classes: &[Class<N>],
-    vertices: &[Vertex<N>],
-) -> Vec<Correction<N>> {
+/// See [`ColumnEstimate::domain_against`].
+pub(super) fn corrections(classes: &[EqualColumns], vertices: &[Vertex]) -> Vec<Correction> {
     const FEW: f64 = 1e-6;
     let mut corrections = Vec::new();
     for class in classes {

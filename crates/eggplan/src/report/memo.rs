@@ -3,8 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::Tree;
-use super::text::figure;
+use super::{Tree, figure};
 use crate::ir::Name;
 
 /// The choices behind a plan, and the work that each rule did.
@@ -13,9 +12,9 @@ use crate::ir::Name;
 pub struct MemoReport {
     /// The best plan that needs no rule, with its joins in the written order.
     pub written: Tree,
-    /// The number of classes in the memo.
+    /// The number of classes in the memo, with each set of tables that was planned as one join.
     pub classes: usize,
-    /// The number of logical operators in them.
+    /// The number of logical operators in them, with each way to split such a set.
     pub operators: usize,
     /// The choices, from the top of the plan down.
     pub decisions: Vec<Decision>,
@@ -65,8 +64,8 @@ impl RuleWork {
         Self { rule: rule.clone(), tries: 0, matches: 0, time: Duration::ZERO }
     }
 
-    pub(crate) fn record(&mut self, matches: u64, time: Duration) {
-        self.tries += 1;
+    pub(crate) fn record(&mut self, tries: u64, matches: u64, time: Duration) {
+        self.tries += tries;
         self.matches += matches;
         self.time += time;
     }

@@ -5,24 +5,24 @@ use std::collections::BinaryHeap;
 
 use ordered_float::OrderedFloat;
 
-use super::table::{PlanId, Table};
+use super::space::{Space, Subset};
 
-/// Adds one plan for the whole region to the table.
-pub(super) fn join_all<const N: usize>(table: &mut Table<'_, N>) {
-    let mut trees = Vec::<PlanId>::new();
+/// Adds one tree for the whole region to the space.
+pub(super) fn join_all(space: &mut Space) {
+    let mut trees = Vec::<Subset>::new();
     let mut candidates = BinaryHeap::new();
-    let mut leaves = table.leaves();
+    let mut leaves = (0..space.graph.len()).map(Subset::leaf);
     loop {
         let tree = leaves.next().or_else(|| {
             let (a, b) = std::iter::from_fn(|| candidates.pop())
                 .map(|Reverse((_, a, b))| (a, b))
                 .find(|(a, b)| trees.contains(a) && trees.contains(b))?;
             trees.retain(|tree| *tree != a && *tree != b);
-            table.join(a, b)
+            space.join(a, b)
         });
         let Some(tree) = tree else { return };
         for &other in &trees {
-            if let Some(rows) = table.rows_if_joined(other, tree) {
+            if let Some(rows) = space.rows_if_joined(other, tree) {
                 candidates.push(Reverse((OrderedFloat(rows), other, tree)));
             }
         }

@@ -4,10 +4,9 @@ use itertools::Itertools;
 
 use crate::ir::{
     Aggregate, AggregateCall, ColumnId, ColumnSet, Columns, Distribution, Expr, Extension,
-    IndexScan, Join, JoinKind, Limit, Op, PhysicalOp, PlanNode, Project, Scan, SetOp, Side,
-    SortKey, Window,
+    IndexScan, Join, JoinKind, Limit, Name, Op, PhysicalOp, PlanNode, Project, Scan, SetOp, Side,
+    SkipScan, SortKey, Window,
 };
-use crate::plan::read_by;
 
 /// Says what an operator does, beyond its name.
 #[derive(Clone, Copy)]
@@ -223,4 +222,16 @@ fn when(holds: bool, word: &str) -> String {
 
 fn labelled(label: &str, text: String) -> String {
     if text.is_empty() { text } else { format!("{label} {text}") }
+}
+
+/// The table that `op` reads, and the index that it uses.
+pub(crate) fn read_by(op: &PhysicalOp) -> Option<(&Scan, Option<&Name>)> {
+    match op {
+        PhysicalOp::TableScan(read) => Some((&read.scan, None)),
+        PhysicalOp::IndexScan(IndexScan { scan, index, .. })
+        | PhysicalOp::SkipScan(SkipScan { rows: IndexScan { scan, index, .. }, .. }) => {
+            Some((scan, Some(&index.name)))
+        }
+        _ => None,
+    }
 }

@@ -9,70 +9,86 @@
 
 use std::ops::Range;
 
+use super::Set;
 use crate::ir::{Expr, Join, JoinKind, Op, Rel, with_stack};
 
-/// The most leaves in one region. The joins past them form further regions.
-pub(super) const MAX_LEAVES: usize = 256;
-
+/// A tree of joins. Those past [`Set::CAPACITY`] leaves form further regions.
 #[derive(Default)]
-pub(super) struct Region {
+pub(crate) struct Region {
     /// In written order, so the leaves below any operator are consecutive.
-    pub(super) leaves: Vec<Leaf>,
+    pub(crate) leaves: Vec<Leaf>,
     /// The conjuncts of inner joins and filters, each after all those below it.
-    pub(super) conjuncts: Vec<Conjunct>,
+    pub(crate) conjuncts: Vec<Conjunct>,
     /// The operators that were taken apart.
-    pub(super) operators: Vec<(Rel, Range<usize>)>,
+    pub(crate) operators: Vec<(Rel, Range<usize>)>,
+    /// The left and right leaves of each join, as written.
+    pub(crate) written: Vec<[Set; 2]>,
     joins: usize,
 }
 
-pub(super) struct Leaf {
-    pub(super) rel: Rel,
+pub(crate) struct Leaf {
+    pub(crate) rel: Rel,
     /// None for an input of inner joins.
-    pub(super) attachment: Option<Attachment>,
+    pub(crate) attachment: Option<Attachment>,
 }
 
-pub(super) struct Attachment {
-    pub(super) join: Join,
+pub(crate) struct Attachment {
+    pub(crate) join: Join,
     /// The join as written.
-    pub(super) written: Rel,
+    pub(crate) written: Rel,
     /// The leaves of its left input.
-    pub(super) left: Range<usize>,
+    pub(crate) left: Range<usize>,
 }
 
-pub(super) struct Conjunct {
-    pub(super) expr: Expr,
+pub(crate) struct Conjunct {
+    pub(crate) expr: Expr,
     /// Its place in [`Region::operators`].
-    pub(super) operator: usize,
+    pub(crate) operator: usize,
 }
 
 impl Region {
-    /// The region whose top is `root`.
-    pub(super) fn under(root: &Rel) -> Self {
+    /// The region whose top is `root`. A join that cannot move is a region of two leaves.
+    pub(crate) fn under(root: &Rel) -> Self {
         let mut region = Self::default();
-        region.add(root);
+        match root.parts() {
+            (Op::Join(join), [left, right]) if !is_movable(root) => {
+                let attachment =
+                    Attachment { join: join.clone(), written: root.clone(), left: 0..1 };
+                region.leaves.push(Leaf { rel: left.clone(), attachment: None });
+                region.leaves.push(Leaf { rel: right.clone(), attachment: Some(attachment) });
+                region.note_split(0, 1);
+            }
+            _ => region.add(root, is_movable),
+        }
         region
     }
 
-    fn add(&mut self, rel: &Rel) {
+    /// Notes a join of the leaves from `start` with those from `middle`.
+    fn note_split(&mut self, start: usize, middle: usize) {
+        self.written.push([(start..middle).collect(), (middle..self.leaves.len()).collect()]);
+    }
+
+    /// Takes apart the operators at the top of `rel` that `opens` accepts.
+    pub(super) fn add(&mut self, rel: &Rel, opens: fn(&Rel) -> bool) {
         let start = self.leaves.len();
         let conjuncts = match rel.parts() {
-            _ if self.joins + 1 >= MAX_LEAVES || !is_movable(rel) => {
+            _ if self.joins + 1 >= Set::CAPACITY || !opens(rel) => {
                 self.leaves.push(Leaf { rel: rel.clone(), attachment: None });
                 return;
             }
             (Op::Join(join), [left, right]) => {
                 self.joins += 1;
-                with_stack(|| self.add(left));
-                if join.kind == JoinKind::Inner {
-                    with_stack(|| self.add(right));
-                    &join.on[..]
-                } else {
-                    self.attach(join, [left, right], rel.clone(), start);
-                    &[]
+                with_stack(|| self.add(left, opens));
+                let (middle, is_inner) = (self.leaves.len(), join.kind == JoinKind::Inner);
+                match is_inner {
+                    true => with_stack(|| self.add(right, opens)),
+                    false => self.attach(join, [left, right], rel.clone(), start),
                 }
+                self.note_split(start, middle);
+                if is_inner { &join.on[..] } else { &[] }
             }
             (Op::Filter(conjuncts), [input]) => {
-                with_stack(|| self.add(input));
+                with_stack(|| self.add(input, opens));
                 &conjuncts[..]
             }
             _ => &[],
@@ -91,7 +107,7 @@ impl Region {
             _ => right,
         };
         if let (Op::Join(inner), [b, c]) = nested.parts()
-            && self.joins + 1 < MAX_LEAVES
+            && self.joins + 1 < Set::CAPACITY
             && is_plain_left(join)
             && is_plain_left(inner)
             && !join.on.iter().any(|conjunct| conjunct.columns().intersects(c.columns()))
@@ -100,10 +116,11 @@ impl Region {
             self.joins += 1;
             let first = left.clone().join(JoinKind::Left, b.clone(), join.on.clone());
             let second = first.clone().join(JoinKind::Left, c.clone(), inner.on.clone());
-            with_stack(|| {
-                self.attach(join, [left, b], first.clone(), start);
-                self.attach(inner, [&first, c], second, start);
-            });
+            let own = self.leaves.len();
+            with_stack(|| self.attach(join, [left, b], first.clone(), start));
+            let middle = self.leaves.len();
+            with_stack(|| self.attach(inner, [&first, c], second, start));
+            self.note_split(own, middle);
             return;
         }
         let attachment = Attachment { join: join.clone(), written, left: start..self.leaves.len() };
@@ -112,11 +129,11 @@ impl Region {
 }
 
 /// Whether it is a left join whose conditions may be evaluated anywhere.
-pub(super) fn is_plain_left(join: &Join) -> bool {
+pub(crate) fn is_plain_left(join: &Join) -> bool {
     join.kind == JoinKind::Left && !join.on.iter().any(|on| on.can_fail() || on.is_volatile())
 }
 
-pub(super) fn is_movable(rel: &Rel) -> bool {
+pub(crate) fn is_movable(rel: &Rel) -> bool {
     use JoinKind::*;
     match rel.parts() {
         (Op::Join(join), [_, _]) => {
@@ -130,13 +147,4 @@ pub(super) fn is_movable(rel: &Rel) -> bool {
         }
         _ => false,
     }
-}
-
-/// Whether the region that holds `parent` takes its input `rel` apart too.
-pub(crate) fn is_inside_region(rel: &Rel, parent: &Rel) -> bool {
-    let is_attached = matches!(
-        parent.parts(),
-        (Op::Join(join), [_, right]) if join.kind != JoinKind::Inner && right == rel
-    );
-    !is_attached && is_movable(rel) && is_movable(parent)
 }

@@ -1,20 +1,21 @@
 //! When to stop looking for a better plan.
 
 use std::fmt;
-use std::sync::atomic::Ordering;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use crate::Options;
 
-pub(crate) const DEFAULT_WORK: u64 = 100_000;
+const DEFAULT_WORK: u64 = 100_000;
 
 /// Why the optimizer stopped looking. The plan is right in every case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum StopReason {
-    /// No rule had anything to add.
+    /// Every alternative was costed, or had a lower bound that could not win.
     Complete,
-    /// The work budget ran out.
+    /// The work budget ran out, or did not reach to every order of a join.
     WorkBudget,
     /// The deadline passed.
     Deadline,
@@ -34,15 +35,26 @@ impl fmt::Display for StopReason {
 }
 
 /// The work and time that one query has left.
-pub(crate) struct Budget<'q> {
+pub(crate) struct Budget {
+    /// The work that it was given in all.
+    pub(crate) total: u64,
     work: u64,
-    options: &'q Options,
+    deadline: Option<Instant>,
+    cancel: Option<Arc<AtomicBool>>,
     stopped: Option<StopReason>,
+    has_skipped: bool,
 }
 
-impl<'q> Budget<'q> {
-    pub(crate) fn new(options: &'q Options) -> Self {
-        Self { work: options.work_budget.unwrap_or(DEFAULT_WORK), options, stopped: None }
+impl Budget {
+    pub(crate) fn new(options: &Options) -> Self {
+        let total = options.work_budget.unwrap_or(DEFAULT_WORK);
+        let (deadline, cancel) = (options.deadline, options.cancel.clone());
+        Self { total, work: total, deadline, cancel, stopped: None, has_skipped: false }
+    }
+
+    /// Notes that some work was left out as too dear, although other work goes on.
+    pub(crate) fn skip(&mut self) {
+        self.has_skipped = true;
     }
 
     /// Takes `work`, and tells whether there was that much, and time to do it.
@@ -56,7 +68,7 @@ impl<'q> Budget<'q> {
 
     /// Whether the caller has stopped waiting.
     pub(crate) fn is_interrupted(&mut self) -> bool {
-        let Options { cancel, deadline, .. } = self.options;
+        let Self { cancel, deadline, .. } = self;
         if cancel.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
             self.stopped = Some(StopReason::Cancelled);
         } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
@@ -66,6 +78,7 @@ impl<'q> Budget<'q> {
     }
 
     pub(crate) fn stop_reason(&self) -> StopReason {
-        self.stopped.unwrap_or(StopReason::Complete)
+        let skipped = self.has_skipped.then_some(StopReason::WorkBudget);
+        self.stopped.or(skipped).unwrap_or(StopReason::Complete)
     }
 }

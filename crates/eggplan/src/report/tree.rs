@@ -2,11 +2,11 @@
 
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::describe::Describer;
-use crate::cost::Size;
 use crate::estimate::Estimator;
-use crate::ir::{Columns, PlanNode, Query, Rel, with_stack};
-use crate::{Optimizer, Options, Plan};
+use crate::ir::{Columns, PlanNode, Rel, with_stack};
 
 /// An operator in words, over its inputs. It displays as an indented tree.
 #[non_exhaustive]
@@ -24,7 +24,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    fn physical(node: &PlanNode, columns: &Columns) -> Self {
+    pub(crate) fn physical(node: &PlanNode, columns: &Columns) -> Self {
         Self {
             op: node.op.name().into(),
             detail: Describer(columns).physical(node),
@@ -36,7 +36,7 @@ impl Tree {
         }
     }
 
-    fn logical(rel: &Rel, columns: &Columns, estimator: &mut Estimator<'_>) -> Self {
+    pub(crate) fn logical(rel: &Rel, columns: &Columns, estimator: &mut Estimator) -> Self {
         estimator.observe(rel);
         let inputs = rel.inputs().iter();
         Self {
@@ -59,35 +59,33 @@ impl Tree {
     }
 }
 
-impl Plan {
-    /// The operators in words.
-    pub fn tree(&self) -> Tree {
-        Tree::physical(&self.physical().root, &self.physical().columns)
+/// An estimate, to as many digits as it deserves.
+pub(crate) fn figure(value: f64) -> String {
+    match value {
+        _ if value < 100.0 && value.fract() != 0.0 => {
+            format!("{value:.1}").trim_end_matches(".0").into()
+        }
+        _ if value < 1e11 => format!("{value:.0}"),
+        _ => format!("{value:.2e}"),
     }
 }
 
-impl Optimizer {
-    /// The estimated rows of `query`, and the bytes of each.
-    pub fn estimate(&self, query: &Query) -> Size {
-        let mut estimator = Estimator::new(&self.views, &*self.catalog);
-        query.root.walk().for_each(|rel| estimator.observe(rel));
-        let outputs = query.outputs.iter().map(|output| output.column).collect();
-        Size::new(estimator.rows(&query.root), estimator.width(&outputs, &query.columns))
+impl Tree {
+    /// The estimates, such as `rows=5 cost=12.5`.
+    pub(crate) fn estimates(&self) -> String {
+        let cost = self.cost.map(|cost| format!(" cost={}", figure(cost)));
+        format!("rows={}{}", figure(self.rows), cost.unwrap_or_default())
     }
+}
 
-    /// The operators of `query` as it is written, in words, with their estimated rows.
-    /// The top one also has the cost of the best plan that needs no rule, if there is any.
-    pub fn describe(&self, query: &Query) -> Tree {
-        let mut estimator = Estimator::new(&self.views, &*self.catalog);
-        let mut tree = Tree::logical(&query.root, &query.columns, &mut estimator);
-        tree.cost = self.plan_without_rules(query).map(|plan| plan.cost());
-        tree
-    }
-
-    pub(crate) fn plan_without_rules(&self, query: &Query) -> Option<Plan> {
-        let options =
-            self.rules().fold(Options::new().keep_join_order(true), Options::disable_rule);
-        self.plan_with(query, &options).ok()
+impl fmt::Display for Tree {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = self.walk().map(|(node, depth)| {
+            let (Tree { op, detail, .. }, indent) = (node, "  ".repeat(depth));
+            let gap = if detail.is_empty() { "" } else { " " };
+            format!("{indent}{op}{gap}{detail}  ({})", node.estimates())
+        });
+        write!(f, "{}", lines.format("\n"))
     }
 }
 

@@ -2,50 +2,63 @@
 
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub};
 
-/// A set of up to `64 * N` leaves, by their numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Set<const N: usize>(pub(super) [u64; N]);
+/// The words of a set.
+const N: usize = 4;
 
-impl<const N: usize> Set<N> {
-    pub(super) const EMPTY: Self = Self([0; N]);
+/// A set of up to [`Set::CAPACITY`] leaves, by their numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Set(pub(crate) [u64; N]);
 
-    pub(super) fn of(leaf: usize) -> Self {
+impl Set {
+    pub(crate) const CAPACITY: usize = 64 * N;
+    pub(crate) const EMPTY: Self = Self([0; N]);
+
+    #[inline]
+    pub(crate) fn of(leaf: usize) -> Self {
         let mut set = Self::EMPTY;
         set.0[leaf / 64] = 1 << (leaf % 64);
         set
     }
 
     /// The set of the first 64 leaves that has these bits.
-    pub(super) fn from_bits(bits: u64) -> Self {
+    #[inline]
+    pub(crate) fn from_bits(bits: u64) -> Self {
         Self(std::array::from_fn(|at| if at == 0 { bits } else { 0 }))
     }
 
-    pub(super) fn is_empty(self) -> bool {
-        self == Self::EMPTY
+    #[inline]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0.iter().fold(0, |any, word| any | word) == 0
     }
 
-    pub(super) fn len(self) -> usize {
+    #[inline]
+    pub(crate) fn len(self) -> usize {
         self.0.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    pub(super) fn contains(self, leaf: usize) -> bool {
+    #[inline]
+    pub(crate) fn contains(self, leaf: usize) -> bool {
         self.0[leaf / 64] >> (leaf % 64) & 1 == 1
     }
 
-    pub(super) fn intersects(self, other: Self) -> bool {
+    #[inline]
+    pub(crate) fn intersects(self, other: Self) -> bool {
         !(self & other).is_empty()
     }
 
-    pub(super) fn is_subset(self, other: Self) -> bool {
+    #[inline]
+    pub(crate) fn is_subset(self, other: Self) -> bool {
         (self - other).is_empty()
     }
 
-    pub(super) fn first(self) -> Option<usize> {
+    #[inline]
+    pub(crate) fn first(self) -> Option<usize> {
         let at = self.0.iter().position(|&word| word != 0)?;
         Some(at * 64 + self.0[at].trailing_zeros() as usize)
     }
 
-    pub(super) fn iter(mut self) -> impl Iterator<Item = usize> {
+    #[inline]
+    pub(crate) fn iter(mut self) -> impl Iterator<Item = usize> {
         std::iter::from_fn(move || {
             let leaf = self.first()?;
             self.0[leaf / 64] &= self.0[leaf / 64] - 1;
@@ -53,45 +66,52 @@ impl<const N: usize> Set<N> {
         })
     }
 
+    #[inline]
     fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
         Self(std::array::from_fn(|at| combine(self.0[at], other.0[at])))
     }
 }
 
-impl<const N: usize> std::hash::Hash for Set<N> {
+impl std::hash::Hash for Set {
+    #[inline]
     fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.0.iter().for_each(|&word| state.write_u64(word));
+        state.write_u64(self.0.iter().fold(0, |all, word| all.rotate_left(17) ^ word));
     }
 }
 
-impl<const N: usize> BitOr for Set<N> {
+impl BitOr for Set {
     type Output = Self;
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         self.zip(other, |a, b| a | b)
     }
 }
 
-impl<const N: usize> BitOrAssign for Set<N> {
+impl BitOrAssign for Set {
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         *self = *self | other;
     }
 }
 
-impl<const N: usize> BitAnd for Set<N> {
+impl BitAnd for Set {
     type Output = Self;
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         self.zip(other, |a, b| a & b)
     }
 }
 
-impl<const N: usize> Sub for Set<N> {
+impl Sub for Set {
     type Output = Self;
+    #[inline]
     fn sub(self, other: Self) -> Self {
         self.zip(other, |a, b| a & !b)
     }
 }
 
-impl<const N: usize> FromIterator<usize> for Set<N> {
+impl FromIterator<usize> for Set {
+    #[inline]
     fn from_iter<I: IntoIterator<Item = usize>>(leaves: I) -> Self {
         leaves.into_iter().fold(Self::EMPTY, |set, leaf| set | Self::of(leaf))
     }

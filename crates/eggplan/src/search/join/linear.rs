@@ -3,26 +3,26 @@
 
 use itertools::Itertools;
 
-use super::graph::Graph;
-use super::set::Set;
-use super::table::{PlanId, Table};
+use super::space::{Space, Subset};
+use crate::estimate::Graph;
+use crate::shape::Set;
 
-/// Adds the best plan for each run of `order` to the table.
-pub(super) fn join_runs<const N: usize>(table: &mut Table<'_, N>, order: &[usize]) {
+/// Adds the ways to join each run of `order` to the space.
+pub(super) fn join_runs(space: &mut Space, order: &[usize]) {
     let n = order.len();
-    let mut runs: Vec<Option<PlanId>> = vec![None; n * n];
+    let mut runs: Vec<Option<Subset>> = vec![None; n * n];
     // Where the runs from the current start end, since most runs are not connected.
     let mut ends = Vec::new();
     for start in (0..n).rev() {
-        runs[start * n + start] = Some(PlanId::leaf(order[start]));
+        runs[start * n + start] = Some(Subset::leaf(order[start]));
         ends.clear();
         ends.push(start);
         for end in start + 1..n {
             for &middle in &ends {
                 if let (Some(a), Some(b)) = (runs[start * n + middle], runs[(middle + 1) * n + end])
-                    && let Some(plan) = table.join(a, b)
+                    && let Some(run) = space.join(a, b)
                 {
-                    runs[start * n + end] = Some(plan);
+                    runs[start * n + end] = Some(run);
                 }
             }
             ends.extend(runs[start * n + end].map(|_| end));
@@ -32,7 +32,7 @@ pub(super) fn join_runs<const N: usize>(table: &mut Table<'_, N>, order: &[usize
 
 /// For each leaf that can come first, the best left-deep order over a spanning tree, by the
 /// IKKBZ algorithm. The cheapest orders come first.
-pub(super) fn orders<const N: usize>(graph: &Graph<N>) -> Vec<Vec<usize>> {
+pub(super) fn orders(graph: &Graph) -> Vec<Vec<usize>> {
     let tree = spanning_tree(graph);
     let mut next = vec![0; graph.len()];
     let from = |root: usize| {
@@ -59,7 +59,7 @@ type Tree = Vec<Vec<(usize, f64)>>;
 
 /// Prim's algorithm, preferring the joins that give the fewest rows for their larger input, which
 /// are those along keys. An attached leaf hangs from one that it reads.
-fn spanning_tree<const N: usize>(graph: &Graph<N>) -> Tree {
+fn spanning_tree(graph: &Graph) -> Tree {
     let mut tree: Tree = vec![Vec::new(); graph.len()];
     let alone = |leaf: usize| (Set::of(leaf), graph.vertices[leaf].rows);
     let mut nearest: Vec<Option<(f64, usize, f64)>> = vec![None; graph.len()];
@@ -68,7 +68,7 @@ fn spanning_tree<const N: usize>(graph: &Graph<N>) -> Tree {
     while let Some(from) = added {
         outside = outside - Set::of(from);
         for to in (graph.vertices[from].neighbors & outside).iter() {
-            let rows = graph.rows(alone(from), alone(to));
+            let rows = graph.rows(alone(from).0 | alone(to).0);
             let weight = rows / alone(from).1.max(alone(to).1);
             if nearest[to].is_none_or(|(known, ..)| weight < known) {
                 nearest[to] = Some((weight, from, rows));
@@ -132,7 +132,7 @@ fn chain(tree: &Tree, leaf: usize, parent: Option<usize>, runs: &mut Vec<Run>, n
 }
 
 /// Puts off each attached leaf until all that it needs has come.
-fn legalize<const N: usize>(graph: &Graph<N>, mut order: Vec<usize>) -> Vec<usize> {
+fn legalize(graph: &Graph, mut order: Vec<usize>) -> Vec<usize> {
     let mut before = Set::EMPTY;
     for at in 0..order.len() {
         let is_ready = |&leaf: &usize| {

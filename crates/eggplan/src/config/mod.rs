@@ -1,0 +1,30 @@
+//! What the embedder sets: for an optimizer, and for one query.
+
+mod budget;
+mod engine;
+mod error;
+mod options;
+mod physical;
+
+use std::sync::Arc;
+
+pub(crate) use budget::Budget;
+pub use budget::StopReason;
+pub(crate) use engine::Methods;
+pub use engine::{Engine, Method};
+pub use error::Error;
+pub use options::Options;
+pub(crate) use physical::Implement;
+pub use physical::{Implementation, Properties, Property};
+
+use crate::cost::CostModel;
+use crate::ir::Catalog;
+
+/// The settings of an optimizer, which every phase may read.
+pub(crate) struct Env {
+    pub(crate) catalog: Arc<dyn Catalog>,
+    pub(crate) engine: Engine,
+    pub(crate) cost_model: Arc<dyn CostModel>,
+    pub(crate) implementations: Vec<Implement>,
+    pub(crate) properties: Vec<Property>,
+}

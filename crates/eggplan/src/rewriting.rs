@@ -1,0 +1,9 @@
+//! What the built-in rules are written with, beyond [`RuleContext`](crate::RuleContext) and the IR.
+
+pub use crate::memo::LowerBound;
+pub use crate::normalize::{
+    Normalizer, can_copy, drops_rows, hoist, inline, inspected_columns, is_repeatable,
+    respects_equality_of,
+};
+pub use crate::shape::InnerJoins;
+pub use crate::views::{BaseTables, ViewCandidate};
