@@ -248,3 +248,56 @@ fn large_joins_have_no_cross_product() {
         assert!(plan.physical().root.walk().all(|node| node.rows <= 1000.0), "{plan}");
     }
 }
+
+#[derive(Debug)]
+struct Teleport;
+
+impl eggplan::ir::Operator for Teleport {
+    fn name(&self) -> &str {
+        "Teleport"
+    }
+}
+
+#[test]
+fn an_own_join_method_is_priced_in_every_order() {
+    // It joins only one further table, on its right, and the engine has nothing but nested loops.
+    let builder = Optimizer::builder(catalog(&tables(7))).implementation(|rel| {
+        let (Op::Join(join), [_, right]) = rel.parts() else { return None };
+        let mut own = eggplan::ir::Extension::new(Teleport);
+        (own.arguments, own.passed) = (join.on.clone(), rel.columns().clone());
+        let fits = right.inputs().is_empty()
+            && join.on.iter().any(|it| it.columns().contains(right.columns().first().unwrap()));
+        fits.then(|| eggplan::Implementation::new(own))
+    });
+    let optimizer = builder.engine(Engine::new([eggplan::Method::NestedLoopJoin])).build().unwrap();
+    let on = (1..7).map(|at| format!("t{}.a = t{at}.id", at - 1)).join(" AND ");
+    for order in [(0..7).collect_vec(), (0..7).rev().collect()] {
+        let from = order.iter().map(|at| format!("t{at}")).join(", ");
+        let plan = optimizer.plan_sql(&format!("SELECT * FROM {from} WHERE {on}")).unwrap();
+        assert_eq!(
+            plan.physical().root.walk().filter(|it| it.op.name() == "Teleport").count(),
+            6,
+            "{plan}"
+        );
+    }
+}
+
+#[test]
+fn an_own_rule_sees_a_reordered_join_and_its_offer_is_used() {
+    // Not a valid rewrite, but one that must win wherever it is seen.
+    let rule = eggplan::Rule::on("no-buyers", eggplan::Trigger::Join, |rel, _| {
+        (tables_of(rel) == "buyers towns").then(|| Rel::empty(rel.columns()))
+    });
+    let optimizer = Optimizer::builder(catalog(SHOP)).statistics(shop_sizes()).rule(rule);
+    let plan = optimizer.build().unwrap().plan_sql(FIVE_TABLES).unwrap();
+    assert!(plan.rules().contains(&"no-buyers".into()), "{plan}");
+}
+
+#[test]
+fn a_join_that_is_too_large_for_every_order_says_so() {
+    let on = (0..12).tuple_combinations().map(|(a, b)| format!("t{a}.a = t{b}.a")).join(" AND ");
+    let from = (0..12).map(|at| format!("t{at}")).join(", ");
+    let optimizer = Optimizer::builder(catalog(&tables(12))).build().unwrap();
+    let plan = optimizer.plan_sql(&format!("SELECT t0.b FROM {from} WHERE {on}")).unwrap();
+    assert_eq!(plan.stop_reason(), eggplan::StopReason::WorkBudget);
+}

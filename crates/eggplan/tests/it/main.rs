@@ -3,6 +3,8 @@
 mod embedding;
 mod estimates;
 mod join_order;
+mod layers;
+mod properties;
 mod rewrites;
 mod statistics_file;
 mod views;
