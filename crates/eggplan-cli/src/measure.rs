@@ -3,7 +3,6 @@
 use anyhow::Result;
 use eggplan::Plan;
 use eggplan::analysis::{Analysis, Error, SqlRunner};
-use eggplan::sql::print;
 
 use crate::diagnostic::warn;
 use crate::planning::Planner;
@@ -32,5 +31,6 @@ where
             measured => return Ok(measured?),
         }
     }
-    Ok(Analysis::measure(engine, &print(&planner.statement.query, dialect)?, plan)?)
+    let translated = engine.print(&planner.statement.query)?;
+    Ok(Analysis::measure(engine, &translated, plan)?)
 }

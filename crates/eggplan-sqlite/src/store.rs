@@ -173,6 +173,13 @@ impl SqlRunner for Store<'_> {
         Dialect::Sqlite
     }
 
+    fn print(&mut self, query: &Query) -> Result<String, eggplan::analysis::Error<Error>> {
+        Store::print(self, query).map_err(|error| match error {
+            Error::Print(refusal) => refusal.into(),
+            other => eggplan::analysis::Error::After(other),
+        })
+    }
+
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         self.rows(sql)
     }

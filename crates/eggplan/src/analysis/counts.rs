@@ -9,7 +9,6 @@ use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, Columns, DataType, Expr, JoinKind, Op,
     Output, PhysicalOp, PlanNode, Query, Rel, With, with_stack,
 };
-use crate::sql::print;
 
 const MARKED: usize = 3;
 /// An operator is not marked for adding less error than this.
@@ -100,7 +99,7 @@ impl<X: SqlRunner> Counter<'_, X> {
             return None;
         }
         let query = Query::new(root, vec![Output::new("n", result)], columns);
-        let sql = print(&query, self.runner.dialect()).ok()?;
+        let sql = self.runner.print(&query).ok()?;
         // This may fail where the plan does not, on rows that the plan never reaches.
         *self.answers.entry(sql).or_insert_with_key(|sql| {
             self.runner.run(sql).ok()?.first()?.first()?.to_string().parse().ok()

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub use rows::same_rows;
 
 use crate::Plan;
-use crate::ir::Value;
+use crate::ir::{Query, Value};
 use crate::sql::{Dialect, PrintError};
 
 /// A query is run again, up to this many times in all, while it has taken less than [`PATIENCE`].
@@ -23,6 +23,11 @@ pub trait SqlRunner {
 
     /// The SQL that it reads.
     fn dialect(&self) -> Dialect;
+
+    /// The SQL that computes `query`, which may call functions that only this runner has.
+    fn print(&mut self, query: &Query) -> Result<String, Error<Self::Error>> {
+        Ok(crate::sql::print(query, self.dialect())?)
+    }
 
     /// Runs one query and fetches its rows. Values may be given as text, if equal ones are alike.
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Value>>, Self::Error>;
@@ -103,7 +108,7 @@ impl Analysis {
     ) -> Result<Self, Error<X::Error>> {
         let query = plan.to_query();
         // The plan goes first, so that it is not the one to find the cache warm.
-        let planned = plan.to_sql(runner.dialect())?;
+        let planned = runner.print(&plan.to_fenced_query(runner.dialect()))?;
         let (after, actual) = time(runner, &planned).map_err(Error::After)?;
         let (before, expected) = time(runner, written).map_err(Error::Before)?;
         let rows_agree =
