@@ -4,7 +4,7 @@ use eggplan_ir::{CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value};
 use sqlparser::ast::{self, BinaryOperator, InTarget};
 
 use super::call;
-use super::context::Context;
+use super::context::{Context, refuse};
 use super::expr::negate_if;
 use super::operator::compare_op;
 use super::outputs::unnested;
@@ -180,7 +180,13 @@ impl<'a> Context<'a> {
         match unnested(written) {
             ast::Expr::Array(array) => {
                 let mut items = self.exprs(&array.elem)?;
-                if self.unify(&mut items)?.is_text() {
+                let is_known = items.iter().any(|item| !item.data_type().is_opaque());
+                let common = self.unify(&mut items)?;
+                refuse(&[(
+                    is_known && common.is_opaque(),
+                    "an array of mixed types under ANY or ALL",
+                )])?;
+                if common.is_text() {
                     items = items.iter().map(|item| self.spell_as_text(item)).collect();
                 }
                 Ok(items)

@@ -29,6 +29,14 @@ impl Printer {
 
     /// An expression whose type can be seen: `to_json('a')` is an error in PostgreSQL.
     pub(crate) fn exactly_typed(&mut self, expr: &Expr) -> Result<Sql> {
+        if let ExprKind::Cast(constant) = expr.kind()
+            && expr.states_collation()
+            && constant.as_literal().is_some()
+            && self.can.untyped_text
+        {
+            let typed = self.cast_constant(constant)?;
+            return self.with_collation_of(typed, expr);
+        }
         let is_text = expr.as_literal().is_some() && expr.data_type().is_text();
         match is_text && self.can.untyped_text {
             true => self.cast_constant(expr),

@@ -51,14 +51,17 @@ fn nullif() -> ScalarFunction {
             {
                 return Ok(());
             }
+            let is_decimal = |each: &Expr| matches!(each.data_type(), crate::DataType::Decimal(_));
+            let has_decimal = arguments.iter().any(is_decimal);
+            Expr::make_comparable(arguments)?;
             // An integer that is compared with a decimal comes out as one.
-            if let [value, other] = arguments
+            if let [value, _] = arguments
                 && value.data_type().is_integer()
-                && matches!(other.data_type(), crate::DataType::Decimal(_))
+                && has_decimal
             {
                 *value = value.clone().convert(&crate::DataType::NUMERIC)?;
             }
-            Expr::make_comparable(arguments)
+            Ok(())
         })
         .with_volatility(Volatility::Immutable)
         .infallible()

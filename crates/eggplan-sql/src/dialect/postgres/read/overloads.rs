@@ -176,10 +176,11 @@ impl Context<'_> {
             .overloads(&callee.name)
             .iter()
             .filter(|each| each.on_path && !each.is_builtin());
-        // An operator that fits its operands exactly always wins. A function's may first be converted.
-        if own.any(|each| {
-            if callee.is_operator { fits(callee, each, values, true) } else { may_take(each) }
-        }) {
+        // A built-in operator that fits its operands exactly always wins. Others are first converted.
+        let is_exact =
+            callee.is_operator && values.iter().all(|value| *value.data_type() != types::padded());
+        if own.any(|each| if is_exact { fits(callee, each, values, true) } else { may_take(each) })
+        {
             if self.server().names_are_qualified && callee.schema.is_none() {
                 return Err(SqlError::unsupported(format_args!(
                     "{}, which a reader's search path may replace,",
@@ -274,6 +275,8 @@ impl Context<'_> {
         let bare = |value: &Expr| match value.kind() {
             _ if !value.is_untyped() => value.clone(),
             ExprKind::Parameter(_) => Expr::new(value.kind().clone(), DataType::opaque()),
+            // A NULL that has left its subquery is text.
+            ExprKind::Column(_) => value.clone().cast(DataType::Text),
             kind => Expr::new(kind.clone(), DataType::Unknown),
         };
         values.iter().map(bare).collect()
