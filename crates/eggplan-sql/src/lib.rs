@@ -25,10 +25,17 @@ mod print;
 mod schema;
 mod types;
 
+/// SQL for an engine of your own: implement [`Writer`](write::Writer).
+pub mod write {
+    pub use crate::dialect::{Abilities, Writer};
+    pub use crate::print::sql::{Precedence, Sql};
+    pub use crate::print::{AggregateClauses, Printer};
+}
+
 pub use binder::{Binder, Statement, bind};
 pub use dialect::Dialect;
 pub use error::{SqlError, SqlErrorKind, Warning};
-pub use print::{PrintError, print, print_for_extended_sqlite, print_index};
+pub use print::{PrintError, add_fences, print, print_for_extended_sqlite, print_index};
 pub use schema::{Declarations, SchemaReader, allow_view, load_schema};
 #[doc(hidden)]
 pub use types::{collation, is_ordered};

@@ -177,7 +177,9 @@ pub(crate) fn direction(key: &ast::OrderByExpr, dialect: Dialect) -> Result<Dire
         (Some(OrderBySort::Desc), None) => true,
         _ => return Err(SqlError::unsupported("ORDER BY USING or WITH FILL").at(place(&key.expr))),
     };
-    let nulls_first =
-        key.options.nulls_first.unwrap_or_else(|| dialect.writer().nulls_first(descending));
+    let nulls_first = key
+        .options
+        .nulls_first
+        .unwrap_or_else(|| dialect.writer().abilities().nulls_first(descending));
     Ok(Direction { descending, nulls_first })
 }

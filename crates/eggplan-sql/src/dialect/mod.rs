@@ -4,6 +4,7 @@
 //! `floats`, `regex` and `text` hold
 //! the translations that SQLite and DuckDB share.
 
+mod abilities;
 mod duckdb;
 mod floats;
 pub(crate) mod postgres;
@@ -15,9 +16,10 @@ mod write;
 
 use std::fmt;
 
+pub use self::abilities::Abilities;
 pub(crate) use self::read::{Reader, Syntax};
 pub(crate) use self::sqlite::Sqlite;
-pub(crate) use self::write::{Abilities, Writer};
+pub use self::write::Writer;
 
 /// One engine's SQL.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -30,19 +32,23 @@ pub enum Dialect {
     Sqlite,
     /// DuckDB.
     DuckDb,
+    /// An engine of your own. A query for it is read with PostgreSQL's grammar and functions.
+    Own(&'static dyn Writer),
 }
 
 impl Dialect {
     pub(crate) fn reader(self) -> &'static dyn Reader {
         match self {
-            Self::Postgres => &postgres::Postgres,
+            Self::Postgres | Self::Own(_) => &postgres::Postgres,
             Self::Sqlite => &Sqlite::Stock,
             Self::DuckDb => &duckdb::DuckDb,
         }
     }
 
-    pub(crate) fn writer(self) -> &'static dyn Writer {
+    /// How it writes SQL.
+    pub fn writer(self) -> &'static dyn Writer {
         match self {
+            Self::Own(writer) => writer,
             Self::Postgres => &postgres::Postgres,
             Self::Sqlite => &Sqlite::Stock,
             Self::DuckDb => &duckdb::DuckDb,
@@ -53,10 +59,6 @@ impl Dialect {
 /// The engine's name.
 impl fmt::Display for Dialect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Postgres => "PostgreSQL",
-            Self::Sqlite => "SQLite",
-            Self::DuckDb => "DuckDB",
-        })
+        f.write_str(self.writer().name())
     }
 }

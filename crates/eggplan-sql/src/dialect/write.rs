@@ -1,79 +1,59 @@
 //! What the printer asks of an engine.
-//!
-//! The plan means what it means in PostgreSQL, so each default is PostgreSQL's way. Another engine
-//! overrides it where that way would fail there, or would give something else.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, ColumnId, ColumnSet, CompareOp, DataType, Expr,
-    LikeOptions, Rel, Scan, Value, Window,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, LikeOptions, Rel,
+    Scan, Value, Window,
 };
 
-use crate::Dialect;
+use super::Abilities;
+use super::postgres::Postgres;
 use crate::print::sql::{Precedence, Sql};
-use crate::print::{AggregateClauses, Printer, Result, Select};
+use crate::print::{AggregateClauses, Printer, Result};
 
-/// The shapes of statement that an engine takes, and how it runs them.
-pub(crate) struct Abilities {
-    /// `SELECT FROM t`.
-    pub empty_select_list: bool,
-    /// `SEMI JOIN` and `ANTI JOIN`.
-    pub semi_join: bool,
-    /// It builds its hash table on the input that is written last.
-    pub builds_last_input: bool,
-    /// It only loops over a flat list of tables, and runs a subquery anew for each row.
-    pub only_nested_loops: bool,
-    /// It tests each table's own conditions before any join, whatever order the tables are in.
-    pub filters_before_joins: bool,
-    /// The most tables in one `SELECT`.
-    pub max_tables: usize,
-    /// The most `SELECT`s in one set operation.
-    pub max_set_operands: usize,
-    /// `INTERSECT ALL` and `EXCEPT ALL`.
-    pub bag_operations: bool,
-    /// `(a, b) IN (SELECT …)`, with the right answer for NULLs.
-    pub row_in_subquery: bool,
-    /// `a < ANY (SELECT …)`.
-    pub any_subquery: bool,
-    /// A second row of a scalar subquery is an error.
-    pub checks_scalar_subquery: bool,
-    /// An enclosing query's columns in a window or in an outer join's condition.
-    pub deep_correlation: bool,
-    /// `VALUES` as a table with named columns, which may read an enclosing query's.
-    pub values_table: bool,
-    /// A recursive query may read itself inside a subquery.
-    pub recursion_in_subquery: bool,
-    /// A union under `WITH RECURSIVE` need not be recursive.
-    pub mixes_recursive_ctes: bool,
-    /// Expressions have types, so a NULL or an integer may need a cast.
-    pub static_types: bool,
-    /// A bare `'text'` has no type until its place gives it one.
-    pub untyped_text: bool,
-    /// It derives the collation of an expression as the plan does.
-    pub derives_collations: bool,
-    /// It numbers named parameters as it meets them.
-    pub named_parameters: bool,
-    /// `CREATE INDEX … WHERE`.
-    pub partial_indexes: bool,
-    /// `CREATE INDEX … INCLUDE`.
-    pub included_columns: bool,
-    /// An index says where it has its NULLs.
-    pub index_null_order: bool,
-    /// `CREATE INDEX schema.name ON table`, and not `name ON schema.table`.
-    pub schema_on_index: bool,
-    /// The characters of operators.
-    pub operator_characters: &'static str,
-    /// The count that stands for no limit, if `OFFSET` needs a `LIMIT` and that takes no NULL.
-    pub no_limit: Option<&'static str>,
-}
+/// How one engine says what a plan means. Pass it as [`Dialect::Own`](crate::Dialect::Own).
+///
+/// A plan means what it means in PostgreSQL, so each default is PostgreSQL's way. Override a method
+/// where that would fail on your engine, or would give something else. The cases that you leave
+/// alone go to a built-in [writer](crate::Dialect::writer).
+///
+/// ```
+/// use eggplan_ir::Expr;
+/// use eggplan_sql::write::{Printer, Sql, Writer};
+/// use eggplan_sql::{Dialect, PrintError};
+///
+/// struct Acme;
+///
+/// impl Writer for Acme {
+///     fn name(&self) -> &str {
+///         "Acme"
+///     }
+///
+///     fn function(&self, p: &mut Printer, name: &str, args: &[Expr]) -> Result<Sql, PrintError> {
+///         match name {
+///             "strpos" => p.fill("locate({1}, {0})", args),
+///             "md5" => p.refuse_call(name, args),
+///             _ => Dialect::Postgres.writer().function(p, name, args),
+///         }
+///     }
+/// }
+///
+/// # let mut catalog = eggplan_ir::MemoryCatalog::new();
+/// # eggplan_sql::load_schema("CREATE TABLE t (mail text)", &mut catalog)?;
+/// let query = eggplan_sql::bind("SELECT strpos(mail, '@') FROM t", &catalog)?;
+/// assert!(eggplan_sql::print(&query, Dialect::Own(&Acme))?.contains("locate('@', t.mail)"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub trait Writer: Sync {
+    /// The engine's name, which errors show, and by which two dialects are the same.
+    fn name(&self) -> &str;
 
-/// How one engine says what a plan means.
-pub(crate) trait Writer: Sync {
-    fn dialect(&self) -> Dialect;
-
-    fn abilities(&self) -> &'static Abilities;
-
-    /// Whether NULLs come first, unless a sort key says otherwise.
-    fn nulls_first(&self, descending: bool) -> bool;
+    /// What the engine takes, and how it runs it.
+    fn abilities(&self) -> Abilities {
+        Abilities::default()
+    }
 
     /// The name that `CAST` takes for one of eggplan's types.
     fn type_name(&self, data_type: &DataType) -> String {
@@ -81,22 +61,30 @@ pub(crate) trait Writer: Sync {
     }
 
     /// The name that `COLLATE` takes, if the engine has this collation.
-    fn collation(&self, name: &str, deterministic: bool) -> Result<Option<String>>;
+    fn collation(&self, name: &str, deterministic: bool) -> Result<Option<String>> {
+        Postgres.collation(name, deterministic)
+    }
 
     /// `sql`, made to compare as values of its type do, where the engine might derive another way.
     fn collate(&self, p: &Printer, sql: Sql, data_type: &DataType) -> Result<Sql> {
         p.restate_collation(sql, data_type)
     }
 
-    /// A parameter, with the name that the query gave it.
-    fn parameter(&self, p: &Printer, number: u32, name: Option<&str>, of: &DataType)
-    -> Result<Sql>;
+    /// A [parameter](Sql::parameter), with the name that the query gave it.
+    fn parameter(
+        &self,
+        p: &Printer,
+        number: u32,
+        name: Option<&str>,
+        of: &DataType,
+    ) -> Result<Sql> {
+        Postgres.parameter(p, number, name, of)
+    }
 
     /// A constant, unless the standard spelling will do.
-    fn literal(&self, p: &Printer, value: &Value, data_type: &DataType) -> Result<Option<Sql>>;
-
-    /// The expression that gives a NUL character, if text can hold one.
-    fn nul(&self) -> Option<&'static str>;
+    fn literal(&self, p: &Printer, value: &Value, data_type: &DataType) -> Result<Option<Sql>> {
+        Postgres.literal(p, value, data_type)
+    }
 
     /// Gives a bare constant its type.
     fn typed_constant(&self, p: &Printer, bare: &Sql, data_type: &DataType) -> Result<Sql> {
@@ -104,21 +92,22 @@ pub(crate) trait Writer: Sync {
     }
 
     /// Whether this part of an expression, which can fail in PostgreSQL, can fail here.
-    fn can_fail(&self, part: &Expr) -> bool;
-
-    /// Whether `a OR b` can raise an error of `b`'s that PostgreSQL would not reach.
-    fn needs_short_circuit(&self) -> bool {
-        false
+    fn can_fail(&self, _part: &Expr) -> bool {
+        true
     }
 
     /// An expression that raises an error. The message is a quoted constant.
-    fn error(&self, message: &str) -> String;
+    fn error(&self, message: &str) -> String {
+        Postgres.error(message)
+    }
 
-    /// The whole of an expression, if the engine computes it in a way of its own.
-    fn translate(&self, _: &mut Printer, _: &Expr) -> Result<Option<Sql>> {
+    /// The whole of an expression, if the engine computes it in a way of its own. It is asked
+    /// before any other method, also for the functions and operators that you registered.
+    fn translate(&self, _p: &mut Printer, _expr: &Expr) -> Result<Option<Sql>> {
         Ok(None)
     }
 
+    /// `a op b`.
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
         let [a, b] = p.pair(a, b)?;
         Ok(a.infix(op.symbol(), &b, Precedence::Comparison))
@@ -131,10 +120,14 @@ pub(crate) trait Writer: Sync {
         op: ArithmeticOp,
         operands: [&Expr; 2],
         whole: &Expr,
-    ) -> Result<Sql>;
+    ) -> Result<Sql> {
+        p.standard_arithmetic(op, operands, whole)
+    }
 
     /// A cast that is more than a change of collation.
-    fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql>;
+    fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+        Postgres.cast(p, operand, target)
+    }
 
     /// `value LIKE pattern`, with `not` before the operator.
     fn like(
@@ -143,18 +136,28 @@ pub(crate) trait Writer: Sync {
         options: LikeOptions,
         operands: [&Expr; 2],
         not: &str,
-    ) -> Result<Sql>;
+    ) -> Result<Sql> {
+        p.standard_like(options, operands, not, Some('\\'))
+    }
 
     /// A call of a built-in function.
-    fn function(&self, p: &mut Printer, name: &str, arguments: &[Expr]) -> Result<Sql>;
+    fn function(&self, p: &mut Printer, name: &str, arguments: &[Expr]) -> Result<Sql> {
+        Postgres.function(p, name, arguments)
+    }
 
-    /// The first argument of one of the engine's own functions.
-    fn first_argument(&self, sql: Sql, _: &Expr) -> Sql {
+    /// `sql`, which computes the first argument of one of the engine's own functions.
+    fn first_argument(&self, sql: Sql, _argument: &Expr) -> Sql {
         sql
     }
 
     /// `sql`, which computes one of several `alternatives`, ready to be mixed with the others.
-    fn alternative(&self, _: &Printer, sql: Sql, _: &Expr, _alternatives: &[Expr]) -> Result<Sql> {
+    fn alternative(
+        &self,
+        _p: &Printer,
+        sql: Sql,
+        _expr: &Expr,
+        _alternatives: &[Expr],
+    ) -> Result<Sql> {
         Ok(sql)
     }
 
@@ -164,36 +167,32 @@ pub(crate) trait Writer: Sync {
         p: &mut Printer,
         call: &AggregateCall,
         clauses: &AggregateClauses,
-    ) -> Result<Sql>;
+    ) -> Result<Sql> {
+        Postgres.aggregate(p, call, clauses)
+    }
 
-    /// Whether it computes these grouping sets.
-    fn has_grouping_sets(&self, aggregate: &Aggregate, input: &Rel) -> bool;
+    /// Whether it computes these grouping sets. If not, they become a union.
+    fn has_grouping_sets(&self, _aggregate: &Aggregate, _input: &Rel) -> bool {
+        true
+    }
 
     /// The input of a grouping, with whatever work its calls cannot do themselves.
-    fn before_grouping(&self, _: &mut Printer, input: Rel, _: &mut Aggregate) -> Rel {
+    fn before_grouping(&self, _p: &mut Printer, input: Rel, _aggregate: &mut Aggregate) -> Rel {
         input
     }
 
     /// The same for a window.
-    fn before_window(&self, _: &mut Printer, input: Rel, _: &mut Window) -> Result<Rel> {
+    fn before_window(&self, _p: &mut Printer, input: Rel, _window: &mut Window) -> Result<Rel> {
         Ok(input)
     }
 
-    /// A `HAVING` without which a correlated aggregate over no rows would lose its row.
-    fn keep_empty_group(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// Whether a derived table needs a fence, so that its columns are computed only once.
-    fn fences_once(&self, is_volatile: bool) -> bool;
-
     /// What follows a table in `FROM`, to have it read as the plan says.
-    fn index_hint(&self, _: &Scan) -> Result<String> {
+    fn index_hint(&self, _scan: &Scan) -> Result<String> {
         Ok(String::new())
     }
 
     /// The value of a table's column, if it is not as it is stored.
-    fn stored(&self, _: &Scan, _: ColumnId) -> Option<Expr> {
+    fn stored(&self, _scan: &Scan, _column: ColumnId) -> Option<Expr> {
         None
     }
 
@@ -201,9 +200,24 @@ pub(crate) trait Writer: Sync {
     fn padded(&self, _value: Expr, _length: u32) -> Option<Expr> {
         None
     }
+}
 
-    /// `right` as a table that may read the `left` columns before it in `FROM`.
-    fn lateral(&self, p: &mut Printer, right: Select, left: &ColumnSet) -> Result<Select> {
-        p.lateral(right, left)
+impl fmt::Debug for dyn Writer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl PartialEq for dyn Writer {
+    fn eq(&self, other: &Self) -> bool {
+        self.name() == other.name()
+    }
+}
+
+impl Eq for dyn Writer {}
+
+impl Hash for dyn Writer {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name().hash(state);
     }
 }

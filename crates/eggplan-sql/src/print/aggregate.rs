@@ -56,11 +56,9 @@ impl Printer {
 
     /// Keeps the engine from losing the row of a correlated aggregate over no rows.
     pub(crate) fn keep_empty_group(&self, select: &mut Select) {
-        if matches!(select.grouping, Some(Grouping::Whole)) && !select.outer.is_empty() {
-            let always = self.writer.keep_empty_group();
-            select
-                .having
-                .extend(always.map(|text| Sql::new(text, Precedence::Comparison, AGGREGATE)));
+        let is_total = matches!(select.grouping, Some(Grouping::Whole));
+        if is_total && !select.outer.is_empty() && self.can.unnests_subqueries {
+            select.having.push(Sql::new("count(*) >= 0", Precedence::Comparison, AGGREGATE));
         }
     }
 
@@ -168,7 +166,8 @@ impl Printer {
 }
 
 /// All of an aggregate call but its function and its arguments.
-pub(crate) struct AggregateClauses {
+#[derive(Debug)]
+pub struct AggregateClauses {
     distinct: bool,
     /// What follows the arguments.
     rest: String,
@@ -176,7 +175,8 @@ pub(crate) struct AggregateClauses {
 }
 
 impl AggregateClauses {
-    pub(crate) fn call(&self, name: &str, arguments: &[Sql]) -> Sql {
+    /// `name(arguments)`, with the `DISTINCT`, `ORDER BY`, `FILTER` and `OVER` of the call.
+    pub fn call(&self, name: &str, arguments: &[Sql]) -> Sql {
         let list = if arguments.is_empty() { "*".to_owned() } else { arguments.iter().join(", ") };
         let distinct = if self.distinct { "DISTINCT " } else { "" };
         Sql::atom(format!("{name}({distinct}{list}{}", self.rest))

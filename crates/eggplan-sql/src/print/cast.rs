@@ -19,7 +19,7 @@ impl Printer {
     }
 
     /// `CAST(sql AS target)`, with whatever that means on the engine.
-    pub(crate) fn plain_cast(&self, sql: &Sql, target: &DataType) -> Result<Sql> {
+    pub fn plain_cast(&self, sql: &Sql, target: &DataType) -> Result<Sql> {
         let name = match target {
             DataType::Unknown => return Ok(sql.clone()),
             DataType::Other(name) if name.is_empty() => return Ok(sql.clone()),

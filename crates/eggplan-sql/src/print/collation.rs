@@ -40,7 +40,8 @@ impl Printer {
 
     /// States the collation of computed text, unless nothing suggests another than the default.
     pub(crate) fn restate_collation(&self, sql: Sql, data_type: &DataType) -> Result<Sql> {
-        let is_needed = named(data_type).is_some() || sql.has(COLLATE);
+        let is_needed =
+            !self.can.derives_collations && (named(data_type).is_some() || sql.has(COLLATE));
         if is_needed { self.state_collation(sql, data_type) } else { Ok(sql) }
     }
 

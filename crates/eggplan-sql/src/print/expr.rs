@@ -7,7 +7,8 @@ use super::sql::{self, COLUMN, Precedence, Sql};
 use super::{PrintError, Printer, Result};
 
 impl Printer {
-    pub(crate) fn expr(&mut self, expr: &Expr) -> Result<Sql> {
+    /// The SQL of an expression.
+    pub fn expr(&mut self, expr: &Expr) -> Result<Sql> {
         if let Some(column) = expr.as_column() {
             return self.column(column);
         }
@@ -58,10 +59,8 @@ impl Printer {
         pair.map_err(|_| PrintError::Invalid("an operator needs two operands".to_owned()))
     }
 
-    pub(crate) fn exprs<'a>(
-        &mut self,
-        exprs: impl IntoIterator<Item = &'a Expr>,
-    ) -> Result<Vec<Sql>> {
+    /// The SQL of each expression.
+    pub fn exprs<'a>(&mut self, exprs: impl IntoIterator<Item = &'a Expr>) -> Result<Vec<Sql>> {
         exprs.into_iter().map(|expr| self.expr(expr)).collect()
     }
 
@@ -200,11 +199,21 @@ impl Printer {
         Ok([print(self, a)?, print(self, b)?])
     }
 
+    /// A [`template`](Self::template), filled in with the SQL of `arguments`.
+    pub fn fill<'a>(
+        &mut self,
+        template: &str,
+        arguments: impl IntoIterator<Item = &'a Expr> + Clone,
+    ) -> Result<Sql> {
+        let arguments = self.operands(arguments, Self::typed_expr)?;
+        self.template(template, &arguments)
+    }
+
     /// Fills in `{0}`, `{1}` and so on. The template must need no parentheses around it.
     ///
     /// An argument that is used twice and is costly gets a name in a subquery, which keeps nested
     /// translations linear in size.
-    pub(crate) fn template(&mut self, template: &str, arguments: &[Sql]) -> Result<Sql> {
+    pub fn template(&mut self, template: &str, arguments: &[Sql]) -> Result<Sql> {
         let mut holds = sql::holds(arguments);
         let mut arguments = arguments.to_vec();
         let (mut named, mut alias) = (Vec::new(), None);

@@ -51,7 +51,8 @@ impl Printer {
         exprs.iter().zip(printed).map(adjust).collect()
     }
 
-    pub(crate) fn refuse_call<T>(&self, name: &str, arguments: &[Expr]) -> Result<T> {
+    /// Refuses a call, by its name and the types of its arguments.
+    pub fn refuse_call<T>(&self, name: &str, arguments: &[Expr]) -> Result<T> {
         let shown = arguments.iter().map(|argument| match argument.as_literal() {
             Some(Value::Text(text)) => format!("'{text}'"),
             _ => argument.data_type().to_string(),

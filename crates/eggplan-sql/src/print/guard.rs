@@ -35,7 +35,7 @@ impl Printer {
 
     /// An `AND` or `OR` whose later operands can fail, as a `CASE` that stops where PostgreSQL does.
     pub(crate) fn short_circuited(&mut self, condition: &Expr) -> Result<Option<Sql>> {
-        let is_risky = self.writer.needs_short_circuit()
+        let is_risky = !self.can.short_circuits_conditions
             && condition.children().skip(1).any(|later| self.can_fail(later));
         if !is_risky || condition.is_volatile() {
             return Ok(None);
@@ -67,7 +67,7 @@ impl Printer {
         let filter = call
             .filter
             .as_ref()
-            .filter(|it| self.writer.needs_short_circuit() && !it.is_volatile());
+            .filter(|it| !self.can.short_circuits_conditions && !it.is_volatile());
         call.map_exprs(|expr| match filter {
             Some(filter) if !filter.ptr_eq(expr) && self.can_fail(expr) => Expr::case(
                 vec![(filter.clone(), expr.clone())],

@@ -3,7 +3,7 @@
 use eggplan_ir::{Columns, Index, IndexKey, Table};
 use hashbrown::HashMap;
 
-use super::sql::{self, Sql};
+use super::sql::Sql;
 use super::{PrintError, Printer, Result, names};
 use crate::Dialect;
 
@@ -15,7 +15,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         let id = columns.add(column.name.clone(), column.data_type.clone());
         bindings.insert(id, Sql::atom(names::quote(&column.name)?));
     }
-    let mut printer = Printer { bindings, ..Printer::new(dialect.writer(), columns) };
+    let mut printer = Printer { bindings, ..Printer::new(dialect, dialect.writer(), columns) };
     let keys = index.keys.iter().map(|key| printer.index_key(key));
     let mut keys = keys.collect::<Result<Vec<_>>>()?;
     let included = index.included.iter().filter_map(|&position| table.columns.get(position));
@@ -40,7 +40,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         }
         text += &format!(" WHERE {}", printer.expr(predicate)?);
     }
-    Ok(sql::lay_out(&text))
+    Ok(printer.finish(&text))
 }
 
 impl Printer {

@@ -210,13 +210,18 @@ impl Printer {
                 if !self.can.deep_correlation && !is_inner && !on.is_empty() {
                     right = self.filter(right, &std::mem::take(on), Stage::Grouped)?;
                 }
-                self.writer.lateral(self, right, &left.columns)
+                self.lateral(right, &left.columns)
             }
         }
     }
 
     /// `right` as a `LATERAL` table, which reads the `left` columns.
-    pub(crate) fn lateral(&mut self, mut right: Select, left: &ColumnSet) -> Result<Select> {
+    fn lateral(&mut self, mut right: Select, left: &ColumnSet) -> Result<Select> {
+        match (self.can.lateral, self.can.json_each) {
+            (true, _) => {}
+            (false, true) => return super::json_each::through_json(self, right),
+            (false, false) => return self.refuse("a lateral subquery"),
+        }
         right = self.derive(right)?;
         right.outer = &right.outer - left;
         right.from.outer = right.outer.clone();

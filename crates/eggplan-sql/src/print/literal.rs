@@ -34,9 +34,11 @@ impl Printer {
         })
     }
 
-    pub(crate) fn text(&self, text: &str) -> Result<Sql> {
+    /// A text constant.
+    pub fn text(&self, text: &str) -> Result<Sql> {
+        let text = if self.can.backslash_escapes { &text.replace('\\', "\\\\") } else { text };
         let quote = |part: &str| format!("'{}'", part.replace('\'', "''"));
-        match self.writer.nul() {
+        match self.can.nul {
             _ if !text.contains('\0') => Ok(Sql::atom(quote(text))),
             Some(nul) => {
                 let parts = text.split('\0').map(quote).join(&format!(" || {nul} || "));

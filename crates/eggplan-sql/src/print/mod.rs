@@ -10,10 +10,12 @@ mod collation;
 mod cte;
 mod error;
 mod expr;
+mod fences;
 pub(crate) mod function;
 mod guard;
 mod index;
 mod join;
+mod json_each;
 mod like;
 pub(crate) mod literal;
 mod lower;
@@ -31,14 +33,15 @@ mod window;
 
 use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, with_stack};
 pub use error::PrintError;
+pub use fences::add_fences;
 use hashbrown::{HashMap, HashSet};
 pub use index::print_index;
 
-pub(crate) use self::aggregate::AggregateClauses;
+pub use self::aggregate::AggregateClauses;
 use self::cte::Ctes;
 use self::names::Names;
 use self::places::KnownPlaces;
-pub(crate) use self::select::{Item, Select};
+use self::select::{Item, Select};
 use self::sql::Sql;
 use crate::Dialect;
 use crate::dialect::{Abilities, Sqlite, Writer};
@@ -53,31 +56,33 @@ const MAX_EXPR_SIZE: usize = 10_000_000;
 /// Joins are written in the plan's order: the left input drives or probes, and the right one is
 /// looked up or built. What the engine cannot do is refused by name.
 pub fn print(query: &Query, dialect: Dialect) -> Result<String, PrintError> {
-    print_by(query, dialect.writer())
+    print_by(query, dialect, dialect.writer())
 }
 
 /// Like [`print()`] for SQLite, on a connection that has the functions of `eggplan-sqlite`. With them
 /// it computes what a stock SQLite cannot: exact quotients, intervals, regular expressions and more.
 pub fn print_for_extended_sqlite(query: &Query) -> Result<String, PrintError> {
-    print_by(query, &Sqlite::Extended)
+    print_by(query, Dialect::Sqlite, &Sqlite::Extended)
 }
 
-fn print_by(query: &Query, writer: &'static dyn Writer) -> Result<String> {
+fn print_by(query: &Query, dialect: Dialect, writer: &'static dyn Writer) -> Result<String> {
     let mut printer = Printer {
         parameters: query.parameters.clone(),
         uses: vec![0; query.columns.len()],
         names: Names::avoiding_tables_of(&query.root),
-        ..Printer::new(writer, query.columns.clone())
+        ..Printer::new(dialect, writer, query.columns.clone())
     };
     printer.count_uses(query)?;
-    printer.statement(query).map(|text| sql::lay_out(&text))
+    printer.statement(query).map(|text| printer.finish(&text))
 }
 
-pub(crate) struct Printer {
-    pub writer: &'static dyn Writer,
-    can: &'static Abilities,
+/// A statement while it is written. A [`Writer`] asks it for the SQL of operands.
+pub struct Printer {
+    dialect: Dialect,
+    pub(crate) writer: &'static dyn Writer,
+    can: Abilities,
     /// The query's columns, and those that translations add.
-    pub columns: Columns,
+    pub(crate) columns: Columns,
     /// How to read each column in the `SELECT` that holds it now.
     bindings: HashMap<ColumnId, Sql>,
     /// How often each of the query's own columns is read.
@@ -87,14 +92,15 @@ pub(crate) struct Printer {
     parameters: Vec<Parameter>,
     names: Names,
     ctes: Ctes,
-    pub places: KnownPlaces,
+    pub(crate) places: KnownPlaces,
     /// The computed keys of the tables' indexes.
-    pub indexed: HashSet<Expr>,
+    pub(crate) indexed: HashSet<Expr>,
 }
 
 impl Printer {
-    fn new(writer: &'static dyn Writer, columns: Columns) -> Self {
+    fn new(dialect: Dialect, writer: &'static dyn Writer, columns: Columns) -> Self {
         Self {
+            dialect,
             writer,
             can: writer.abilities(),
             columns,
@@ -198,8 +204,13 @@ impl Printer {
         Ok(Item { column: Some(column), sql, name })
     }
 
-    pub(crate) fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
-        Err(PrintError::Unsupported { what: what.into(), dialect: self.writer.dialect() })
+    fn finish(&self, marked: &str) -> String {
+        names::requote(sql::lay_out(marked), &self.can)
+    }
+
+    /// The error which says that `what`, such as "a full join", cannot be written in this dialect.
+    pub fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
+        Err(PrintError::Unsupported { what: what.into(), dialect: self.dialect })
     }
 }
 

@@ -6,6 +6,7 @@ use eggplan_ir::{Op, Rel, TableName};
 use hashbrown::{HashMap, HashSet};
 
 use super::{PrintError, Result};
+use crate::dialect::Abilities;
 
 /// The words that at least one of the engines does not take as a plain name.
 const KEYWORDS: &str = "\
@@ -65,6 +66,34 @@ pub(crate) fn qualified(name: &str) -> Result<String> {
         if is_quoted || is_word(part) { Ok(part.to_owned()) } else { quote(part) }
     };
     Ok(parts.map(part).collect::<Result<Vec<_>>>()?.join("."))
+}
+
+/// The statement with its names quoted as the engine wants them, if not as the standard does.
+pub(crate) fn requote(statement: String, can: &Abilities) -> String {
+    if can.name_quote == '"' && can.reserved_words.is_empty() {
+        return statement;
+    }
+    let mark = can.name_quote.to_string();
+    let quoted = |name: &str| format!("{mark}{}{mark}", name.replace(&mark, &mark.repeat(2)));
+    let (mut text, mut rest) = (String::with_capacity(statement.len()), statement.as_str());
+    while let Some(first) = rest.chars().next() {
+        let is_quote = ['\'', '"', can.name_quote].contains(&first);
+        let mut is_inside = false;
+        let end = rest.find(|c: char| {
+            is_inside ^= is_quote && c == first;
+            if is_quote { !is_inside && c != first } else { !c.is_alphanumeric() && c != '_' }
+        });
+        let token;
+        (token, rest) = rest.split_at(end.unwrap_or(rest.len()).max(first.len_utf8()));
+        match token.strip_prefix('"').and_then(|name| name.strip_suffix('"')) {
+            Some(name) => text += &quoted(&name.replace("\"\"", "\"")),
+            None if can.reserved_words.contains(&token) && !rest.starts_with('(') => {
+                text += &quoted(token)
+            }
+            None => text += token,
+        }
+    }
+    text
 }
 
 /// Whether it is a lower-case identifier.

@@ -94,7 +94,7 @@ impl Printer {
 
     /// The words after a sort key, which say only what the engine would not assume.
     pub(crate) fn direction(&self, direction: Direction) -> &'static str {
-        let assumes_nulls_first = self.writer.nulls_first(direction.descending);
+        let assumes_nulls_first = self.can.nulls_first(direction.descending);
         match (direction.descending, direction.nulls_first) {
             (false, first) if first == assumes_nulls_first => "",
             (true, first) if first == assumes_nulls_first => " DESC",

@@ -361,7 +361,10 @@ impl Printer {
     pub(crate) fn derive_as(&mut self, mut select: Select, fenced: bool) -> Result<Select> {
         self.check_nestable(&select)?;
         self.keep_empty_group(&mut select);
-        if fenced && select.stage == Stage::Rows && self.writer.fences_once(select.has(VOLATILE)) {
+        // SQLite merges any derived table, and PostgreSQL would then repeat a volatile subquery.
+        let is_merged =
+            self.can.only_nested_loops || (select.has(VOLATILE) && !self.can.unnests_subqueries);
+        if fenced && select.stage == Stage::Rows && is_merged {
             select.limit = Some(self.offset_zero());
         }
         let may_merge = select.limit.is_none() && select.grouping.is_none();

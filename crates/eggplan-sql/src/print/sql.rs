@@ -38,18 +38,27 @@ pub(crate) const COLLATE: Holds = 1 << 5;
 /// An aggregate or window call has landed in a subquery, where it would mean something else.
 pub(crate) const MISPLACED: Holds = 1 << 6;
 
-/// How tightly an expression binds, on the level that all three engines agree on.
+/// How tightly an expression binds, on the level that engines agree on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Precedence {
+#[non_exhaustive]
+pub enum Precedence {
+    /// `OR`
     Or,
+    /// `AND`
     And,
+    /// `NOT`
     Not,
+    /// `=`, `IS NULL`, `LIKE` and their kin.
     Comparison,
-    /// `||` and `COLLATE`. The engines rank them differently against arithmetic.
+    /// `||`, `COLLATE` and any other operator. Engines rank them differently against arithmetic.
     Other,
+    /// `+` and `-`.
     Sum,
+    /// `*`, `/` and `%`.
     Product,
+    /// A leading `-`.
     Sign,
+    /// What never needs parentheses.
     Atom,
 }
 
@@ -63,12 +72,15 @@ impl Precedence {
     }
 }
 
-/// The text of an expression.
+/// The SQL of an expression.
+///
+/// It knows whether it holds a column, an aggregate or a subquery, which decides where it may stand.
+/// So put pieces together with its methods or a [template](super::Printer::template), not as text.
 #[derive(Clone, Debug)]
-pub(crate) struct Sql {
-    pub text: String,
-    pub precedence: Precedence,
-    pub holds: Holds,
+pub struct Sql {
+    pub(crate) text: String,
+    pub(crate) precedence: Precedence,
+    pub(crate) holds: Holds,
 }
 
 impl Sql {
@@ -77,7 +89,7 @@ impl Sql {
     }
 
     /// A constant that needs no parentheses.
-    pub(crate) fn atom(text: impl Into<String>) -> Self {
+    pub fn atom(text: impl Into<String>) -> Self {
         Self::new(text, Precedence::Atom, 0)
     }
 
@@ -86,8 +98,8 @@ impl Sql {
         Self::new(format!("{table}.{name}"), Precedence::Atom, COLUMN)
     }
 
-    /// A parameter, which [`parameters`] will find.
-    pub(crate) fn parameter(number: u32, spelling: &str) -> Self {
+    /// The parameter of this number, spelled for instance `$1`.
+    pub fn parameter(number: u32, spelling: &str) -> Self {
         Self::atom(format!("{NUMBER}{number}{SPELLING}{spelling}"))
     }
 
@@ -97,13 +109,13 @@ impl Sql {
     }
 
     /// `name(arguments)`.
-    pub(crate) fn call(name: &str, arguments: &[Sql]) -> Self {
+    pub fn call(name: &str, arguments: &[Sql]) -> Self {
         let text = format!("{name}({})", arguments.iter().format(", "));
         Self::new(text, Precedence::Atom, holds(arguments))
     }
 
     /// `self operator right`, which associates to the left if it is arithmetic.
-    pub(crate) fn infix(&self, operator: &str, right: &Sql, precedence: Precedence) -> Self {
+    pub fn infix(&self, operator: &str, right: &Sql, precedence: Precedence) -> Self {
         let (left_needs, right_needs) = match precedence {
             Precedence::Sum => (Precedence::Sum, Precedence::Product),
             Precedence::Product => (Precedence::Product, Precedence::Sign),

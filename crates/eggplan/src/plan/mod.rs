@@ -1,7 +1,5 @@
 //! The result of planning.
 
-#[cfg(feature = "sql")]
-mod fences;
 mod logical;
 
 use itertools::Itertools;
@@ -123,7 +121,7 @@ impl Plan {
     #[cfg(feature = "sql")]
     pub fn to_fenced_query(&self, dialect: crate::sql::Dialect) -> Query {
         let mut query = self.to_query();
-        fences::add(&mut query, dialect);
+        crate::sql::add_fences(&mut query, dialect);
         query
     }
 }

@@ -10,7 +10,7 @@ use eggplan_ir::{
     LikeOptions, Rel, Scan, Value,
 };
 
-use super::{Abilities, Dialect, Writer, floats, postgres, text};
+use super::{Abilities, Writer, floats, postgres, text};
 use crate::print::sql::{Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result, literal};
 
@@ -20,7 +20,13 @@ pub(super) struct DuckDb;
 const MAX_DIGITS: u16 = 38;
 
 const ABILITIES: Abilities = Abilities {
+    nul: Some("chr(0)"),
     empty_select_list: false,
+    nulls_first_descending: false,
+    unnests_subqueries: true,
+    reorders_conditions: true,
+    short_circuits_conditions: false,
+    folds_failing_constants: false,
     semi_join: true,
     builds_last_input: true,
     row_in_subquery: false,
@@ -36,16 +42,12 @@ const ABILITIES: Abilities = Abilities {
 };
 
 impl Writer for DuckDb {
-    fn dialect(&self) -> Dialect {
-        Dialect::DuckDb
+    fn name(&self) -> &str {
+        "DuckDB"
     }
 
-    fn abilities(&self) -> &'static Abilities {
-        &ABILITIES
-    }
-
-    fn nulls_first(&self, _: bool) -> bool {
-        false
+    fn abilities(&self) -> Abilities {
+        ABILITIES
     }
 
     fn type_name(&self, data_type: &DataType) -> String {
@@ -73,10 +75,6 @@ impl Writer for DuckDb {
         })
     }
 
-    fn nul(&self) -> Option<&'static str> {
-        Some("chr(0)")
-    }
-
     fn typed_constant(&self, p: &Printer, bare: &Sql, data_type: &DataType) -> Result<Sql> {
         match *data_type == DataType::NUMERIC {
             // A DOUBLE would make floats of the exact numbers beside it.
@@ -91,10 +89,6 @@ impl Writer for DuckDb {
             ExprKind::Cast(operand) => !operand.data_type().is_number(),
             _ => false,
         }
-    }
-
-    fn needs_short_circuit(&self) -> bool {
-        true
     }
 
     fn error(&self, message: &str) -> String {
@@ -201,14 +195,6 @@ impl Writer for DuckDb {
     fn before_grouping(&self, _: &mut Printer, input: Rel, aggregate: &mut Aggregate) -> Rel {
         text::sort_distinct_lists(aggregate);
         input
-    }
-
-    fn keep_empty_group(&self) -> Option<&'static str> {
-        Some("count(*) >= 0")
-    }
-
-    fn fences_once(&self, _: bool) -> bool {
-        false
     }
 
     fn padded(&self, value: Expr, length: u32) -> Option<Expr> {

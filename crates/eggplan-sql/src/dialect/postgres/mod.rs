@@ -2,23 +2,33 @@
 
 pub(crate) mod read;
 
-use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, BuiltinAggregate, DataType, Expr, LikeOptions, Rel,
-    Value,
-};
+use eggplan_ir::{AggregateCall, BuiltinAggregate, DataType, Expr, Value};
 
-use super::{Abilities, Dialect, Writer};
+use super::{Abilities, Writer};
 use crate::print::sql::Sql;
 use crate::print::{AggregateClauses, Printer, Result, literal, names};
 
 pub(super) struct Postgres;
 
 pub(super) const ABILITIES: Abilities = Abilities {
+    name_quote: '"',
+    reserved_words: &[],
+    backslash_escapes: false,
+    nul: None,
     empty_select_list: true,
     semi_join: false,
+    lateral: true,
+    json_each: false,
+    nulls_first_ascending: false,
+    nulls_first_descending: true,
     builds_last_input: false,
     only_nested_loops: false,
+    unnests_subqueries: false,
     filters_before_joins: true,
+    reorders_conditions: false,
+    short_circuits_conditions: true,
+    short_circuits_values: true,
+    folds_failing_constants: true,
     max_tables: usize::MAX,
     max_set_operands: usize::MAX,
     bag_operations: true,
@@ -42,16 +52,8 @@ pub(super) const ABILITIES: Abilities = Abilities {
 };
 
 impl Writer for Postgres {
-    fn dialect(&self) -> Dialect {
-        Dialect::Postgres
-    }
-
-    fn abilities(&self) -> &'static Abilities {
-        &ABILITIES
-    }
-
-    fn nulls_first(&self, descending: bool) -> bool {
-        descending
+    fn name(&self) -> &str {
+        "PostgreSQL"
     }
 
     fn collation(&self, name: &str, _: bool) -> Result<Option<String>> {
@@ -61,10 +63,6 @@ impl Writer for Postgres {
             _ if name.starts_with('"') => names::qualified(name).map(Some),
             _ => names::quote(name).map(Some),
         }
-    }
-
-    fn collate(&self, _: &Printer, sql: Sql, _: &DataType) -> Result<Sql> {
-        Ok(sql)
     }
 
     /// The type is stated, since the context from which it was inferred may have changed.
@@ -87,27 +85,9 @@ impl Writer for Postgres {
         })
     }
 
-    fn nul(&self) -> Option<&'static str> {
-        None
-    }
-
-    fn can_fail(&self, _: &Expr) -> bool {
-        true
-    }
-
     /// Plain SQL cannot raise a message of its own. The only one asked for is this one's.
     fn error(&self, _: &str) -> String {
         "(SELECT TRUE UNION ALL SELECT TRUE)".to_owned()
-    }
-
-    fn arithmetic(
-        &self,
-        p: &mut Printer,
-        op: ArithmeticOp,
-        [a, b]: [&Expr; 2],
-        whole: &Expr,
-    ) -> Result<Sql> {
-        p.standard_arithmetic(op, [a, b], whole)
     }
 
     fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
@@ -115,16 +95,6 @@ impl Writer for Postgres {
         let sql =
             if target.is_opaque() { p.exactly_typed(operand)? } else { p.typed_expr(operand)? };
         p.plain_cast(&sql, target)
-    }
-
-    fn like(
-        &self,
-        p: &mut Printer,
-        options: LikeOptions,
-        operands: [&Expr; 2],
-        not: &str,
-    ) -> Result<Sql> {
-        p.standard_like(options, operands, not, Some('\\'))
     }
 
     fn function(&self, p: &mut Printer, name: &str, exprs: &[Expr]) -> Result<Sql> {
@@ -154,13 +124,5 @@ impl Writer for Postgres {
             _ => call.function.name(),
         };
         Ok(clauses.call(name, &p.operands(&call.arguments, Printer::typed_expr)?))
-    }
-
-    fn has_grouping_sets(&self, _: &Aggregate, _: &Rel) -> bool {
-        true
-    }
-
-    fn fences_once(&self, is_volatile: bool) -> bool {
-        is_volatile
     }
 }

@@ -8,7 +8,7 @@ mod datetime;
 mod extended;
 mod frame;
 mod function;
-mod lateral;
+
 mod like;
 mod number;
 mod read;
@@ -16,14 +16,13 @@ mod read;
 use std::sync::Arc;
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, ColumnId, ColumnSet, CompareOp, DataType, Expr,
-    ExprKind, Index, IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value, Window,
-    WindowFunction,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind, Index,
+    IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value, Window, WindowFunction,
 };
 
-use super::{Abilities, Dialect, Writer, text};
+use super::{Abilities, Writer, postgres, text};
 use crate::print::sql::{COLLATE, Precedence, Sql};
-use crate::print::{AggregateClauses, PrintError, Printer, Result, Select, literal, names};
+use crate::print::{AggregateClauses, PrintError, Printer, Result, literal, names};
 
 pub(crate) enum Sqlite {
     /// As anyone has it.
@@ -33,31 +32,33 @@ pub(crate) enum Sqlite {
 }
 
 const ABILITIES: Abilities = Abilities {
+    nul: Some("char(0)"),
+    operator_characters: "+-*/<>=~!%&|",
+    no_limit: Some("-1"),
+    named_parameters: true,
     empty_select_list: false,
-    semi_join: false,
-    builds_last_input: false,
-    only_nested_loops: true,
-    filters_before_joins: false,
+    lateral: false,
+    json_each: true,
     max_tables: 64,
     max_set_operands: 500,
     bag_operations: false,
-    row_in_subquery: true,
     any_subquery: false,
     checks_scalar_subquery: false,
-    deep_correlation: true,
     values_table: false,
     recursion_in_subquery: false,
-    mixes_recursive_ctes: true,
+    nulls_first_ascending: true,
+    nulls_first_descending: false,
     static_types: false,
     untyped_text: false,
     derives_collations: false,
-    named_parameters: true,
-    partial_indexes: true,
+    only_nested_loops: true,
+    filters_before_joins: false,
+    short_circuits_values: false,
+    folds_failing_constants: false,
     included_columns: false,
     index_null_order: false,
     schema_on_index: true,
-    operator_characters: "+-*/<>=~!%&|",
-    no_limit: Some("-1"),
+    ..postgres::ABILITIES
 };
 
 impl Sqlite {
@@ -67,16 +68,13 @@ impl Sqlite {
 }
 
 impl Writer for Sqlite {
-    fn dialect(&self) -> Dialect {
-        Dialect::Sqlite
+    fn name(&self) -> &str {
+        "SQLite"
     }
 
-    fn abilities(&self) -> &'static Abilities {
-        &ABILITIES
-    }
-
-    fn nulls_first(&self, descending: bool) -> bool {
-        !descending
+    /// A stock SQLite keeps its `OR`, for which it can use several indexes.
+    fn abilities(&self) -> Abilities {
+        Abilities { short_circuits_conditions: !self.is_extended(), ..ABILITIES }
     }
 
     fn type_name(&self, data_type: &DataType) -> String {
@@ -136,10 +134,6 @@ impl Writer for Sqlite {
         }))
     }
 
-    fn nul(&self) -> Option<&'static str> {
-        Some("char(0)")
-    }
-
     fn can_fail(&self, part: &Expr) -> bool {
         match part.kind() {
             _ if self.is_extended() => true,
@@ -149,11 +143,6 @@ impl Writer for Sqlite {
             }
             _ => false,
         }
-    }
-
-    /// A stock SQLite keeps its `OR`, for which it can use several indexes.
-    fn needs_short_circuit(&self) -> bool {
-        self.is_extended()
     }
 
     /// The message comes back as an invalid path.
@@ -271,10 +260,6 @@ impl Writer for Sqlite {
         frame::in_whole_numbers(p, input, window)
     }
 
-    fn fences_once(&self, _: bool) -> bool {
-        true
-    }
-
     fn index_hint(&self, scan: &Scan) -> Result<String> {
         let is_in_file = |index: &&Arc<Index>| index.origin == IndexOrigin::Database;
         let mut indexes = scan.table.indexes.iter().filter(is_in_file);
@@ -302,9 +287,5 @@ impl Writer for Sqlite {
             _ => DataType::Text,
         };
         Some(Expr::column(column, written).cast(declared.data_type.clone()))
-    }
-
-    fn lateral(&self, p: &mut Printer, right: Select, _: &ColumnSet) -> Result<Select> {
-        lateral::through_json(p, right)
     }
 }

@@ -5,6 +5,7 @@ mod costs;
 mod explain;
 mod limits;
 mod min_max;
+mod own_dialect;
 mod own_functions;
 mod own_physical;
 mod own_rules;

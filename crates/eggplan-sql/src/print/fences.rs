@@ -4,22 +4,25 @@
 //! the conditions of one `SELECT`. This sees to what the optimizer made of subqueries, and to DuckDB,
 //! which reorders the conjuncts of one filter whether or not they can fail.
 
-use crate::ir::{
+use eggplan_ir::{
     ColumnSet, Columns, CteId, EvalError, Expr, ExprKind, Join, JoinKind, Op, Query, Rel,
     with_stack,
 };
-use crate::sql::Dialect;
 
-/// Gives the plan the fences that the dialect needs.
-pub(super) fn add(query: &mut Query, dialect: Dialect) {
+use crate::dialect::{Abilities, Dialect};
+
+/// Gives an optimized query the fences that keep the dialect's engine from testing too soon a
+/// condition that can fail. It is then ready to [`print`](crate::print()).
+pub fn add_fences(query: &mut Query, dialect: Dialect) {
+    let can = dialect.writer().abilities();
     let (columns, recursions, subqueries) = (&mut query.columns, Vec::new(), ColumnSet::new());
     query.root =
-        Fencer { dialect, columns, recursions, subqueries }.plan(&query.root, Above::default());
+        Fencer { can, columns, recursions, subqueries }.plan(&query.root, Above::default());
 }
 
 struct Fencer<'a> {
     columns: &'a mut Columns,
-    dialect: Dialect,
+    can: Abilities,
     recursions: Vec<CteId>,
     /// The results of the subqueries that can fail, which SQL runs where it reads them.
     subqueries: ColumnSet,
@@ -53,12 +56,13 @@ impl Fencer<'_> {
             }
             _ => above,
         };
-        let rel = rel.map_inputs(|input| self.plan(input, above_inputs));
-        let rel = match self.dialect {
-            Dialect::Postgres => hide_failing_constants(rel, self.columns),
-            Dialect::Sqlite => with_lazy_values(rel),
-            _ => rel,
-        };
+        let mut rel = rel.map_inputs(|input| with_stack(|| self.plan(input, above_inputs)));
+        if self.can.folds_failing_constants {
+            rel = hide_failing_constants(rel, self.columns);
+        }
+        if !self.can.short_circuits_values {
+            rel = with_lazy_values(rel);
+        }
         let rel = self.with_subqueries_late(rel);
         match rel.parts() {
             (Op::Filter(conjuncts), [input]) if rel.op().can_fail() => {
@@ -78,7 +82,7 @@ impl Fencer<'_> {
                         }
                         _ => false,
                     };
-                let may_merge = self.dialect != Dialect::Sqlite && !is_scalar && reads_rows(right);
+                let may_merge = !self.can.only_nested_loops && !is_scalar && reads_rows(right);
                 let is_late = has_join(left, right.outer_columns());
                 rel.with_inputs([
                     self.fence_if(is_late, left.clone()),
@@ -86,7 +90,7 @@ impl Fencer<'_> {
                 ])
             }
             // DuckDB would compute a subquery's columns for all rows, and then apply its correlation.
-            (Op::Project(_), [input]) if self.dialect == Dialect::DuckDb && rel.op().can_fail() => {
+            (Op::Project(_), [input]) if self.can.unnests_subqueries && rel.op().can_fail() => {
                 let is_correlated =
                     !input.outer_columns().is_empty() && input.facts().min_rows() == 0;
                 rel.with_inputs([self.fence_if(is_correlated, input.clone())])
@@ -127,18 +131,14 @@ impl Fencer<'_> {
         let (mut risky, safe): (Vec<_>, Vec<_>) = conjuncts.into_iter().partition(Expr::can_fail);
         let read = risky.iter().flat_map(|conjunct| conjunct.columns().iter()).collect();
         let rows = input.filter(safe);
-        let is_late = match self.dialect {
-            Dialect::DuckDb => {
-                risky = vec![Expr::all_in_order(risky)];
-                reaches(&rows, &read, &|rel| matches!(rel.op(), Op::Filter(_)) || is_join(rel))
-            }
-            // It tests a correlated subquery last, and `IN` may have become one.
-            Dialect::Sqlite => reaches(
-                &rows,
-                &read,
-                &|rel| matches!(rel.op(), Op::Join(join) if !join.kind.outputs_right()),
-            ),
-            _ => false,
+        let is_late = if self.can.reorders_conditions {
+            risky = vec![Expr::all_in_order(risky)];
+            reaches(&rows, &read, &|rel| matches!(rel.op(), Op::Filter(_)) || is_join(rel))
+        } else {
+            // SQLite tests a correlated subquery last, and `IN` may have become one.
+            let is_subquery =
+                |rel: &Rel| matches!(rel.op(), Op::Join(join) if !join.kind.outputs_right());
+            self.can.only_nested_loops && reaches(&rows, &read, &is_subquery)
         };
         self.fence_if(is_late, rows).filter(risky)
     }
@@ -163,7 +163,7 @@ impl Fencer<'_> {
     /// SQLite takes no subquery around the last round of a recursion.
     fn fence_if(&self, is_needed: bool, rel: Rel) -> Rel {
         let recurs = |part: &Rel| matches!(part.op(), Op::CteScan(scan) if self.recursions.contains(&scan.cte));
-        let is_barred = || self.dialect == Dialect::Sqlite && rel.walk().any(recurs);
+        let is_barred = || !self.can.recursion_in_subquery && rel.walk().any(recurs);
         if is_needed && !is_barred() { rel.fence() } else { rel }
     }
 }

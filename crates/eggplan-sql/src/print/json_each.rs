@@ -3,8 +3,8 @@
 
 use eggplan_ir::DataType;
 
-use crate::print::sql::Sql;
-use crate::print::{Item, Printer, Result, Select};
+use super::sql::Sql;
+use super::{Item, Printer, Result, Select};
 
 pub(super) fn through_json(p: &mut Printer, right: Select) -> Result<Select> {
     let rows = p.derive(right)?;
