@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::spread::{DAYS_PER_YEAR, Pool, Range, position};
+use super::column_estimate::{DAYS_PER_YEAR, Pool, Range, position};
 use super::{ColumnEstimate, Estimator, NodeId};
 use crate::ir::{
     AggregateCall, ArithmeticOp, BuiltinAggregate, ColumnId, CteScan, DataType, Expr, ExprKind, Op,
@@ -10,36 +10,37 @@ use crate::ir::{
 };
 
 impl Estimator {
-    /// The spread of one of the columns that the subplan gives.
-    pub(super) fn column_spread(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
+    /// The estimate of one of the columns that the subplan gives.
+    pub(super) fn column_estimate(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
         let mut path = SmallVec::<[(NodeId, usize); 16]>::new();
         let mut maker = id;
         while let Some((side, input)) = self.passed_from(maker, column) {
             path.push((maker, side));
             maker = input;
         }
-        let mut spread = self.made_spread(maker, column);
+        let mut estimate = self.made_estimate(maker, column);
         for &(id, side) in path.iter().rev() {
-            let (node, own) = (self.node(id), spread);
+            let (node, own) = (self.node(id), estimate);
             let effect = &node.effect;
             if side < effect.dropped.len() {
-                spread.thin(self.node(node.inputs[side]).rows, effect.dropped[side]);
+                estimate.thin(self.node(node.inputs[side]).rows, effect.dropped[side]);
                 if let Some((_, narrowed)) = effect.narrowed.iter().find(|(c, _)| *c == own.class) {
-                    let ColumnEstimate { source, source_rows, distinct, .. } = spread;
+                    let ColumnEstimate { source, origin, source_rows, distinct, .. } = estimate;
                     let distinct = distinct.min(narrowed.distinct);
-                    spread = ColumnEstimate { source, source_rows, distinct, ..*narrowed };
+                    estimate =
+                        ColumnEstimate { source, origin, source_rows, distinct, ..*narrowed };
                 }
-                spread.nulls += spread.present() * effect.padded.get(side).unwrap_or(&0.0);
+                estimate.nulls += estimate.present() * effect.padded.get(side).unwrap_or(&0.0);
             }
-            spread.cap(node.rows);
+            estimate.cap(node.rows);
             if let (Op::Filter(_), [table]) = node.rel.parts()
                 && let Op::Scan(scan) = table.op()
             {
                 let column = (&scan.table.name.name, scan.position(column));
-                spread.pool = Some(Pool::new(column, spread.distinct));
+                estimate.pool = Some(Pool::new(column, estimate.distinct));
             }
         }
-        spread
+        estimate
     }
 
     /// The input from which the operator passes `column` on, with its position.
@@ -53,65 +54,65 @@ impl Estimator {
         Some((side, node.inputs[side]))
     }
 
-    fn made_spread(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
+    fn made_estimate(&mut self, id: NodeId, column: ColumnId) -> ColumnEstimate {
         let node = self.node(id);
-        if let Some((_, spread)) = node.defined.iter().find(|(known, _)| *known == column) {
-            return *spread;
+        if let Some((_, estimate)) = node.defined.iter().find(|(known, _)| *known == column) {
+            return *estimate;
         }
-        let mut spread = with_stack(|| self.derive_spread(id, column))
+        let mut estimate = with_stack(|| self.derive_estimate(id, column))
             .unwrap_or_else(|| self.unknown(id, Some(column)));
         let node = &mut self.nodes[id.0 as usize];
-        spread.cap(node.rows);
-        node.defined.push((column, spread));
-        spread
+        estimate.cap(node.rows);
+        node.defined.push((column, estimate));
+        estimate
     }
 
-    fn derive_spread(&mut self, id: NodeId, column: ColumnId) -> Option<ColumnEstimate> {
+    fn derive_estimate(&mut self, id: NodeId, column: ColumnId) -> Option<ColumnEstimate> {
         let node = self.node(id);
         let (rel, rows, input) = (node.rel.clone(), node.rows, node.inputs.first().copied());
         let made = match rel.op() {
-            Op::Scan(scan) => return Some(self.stored_spread(id, scan, column)),
+            Op::Scan(scan) => return Some(self.stored_estimate(id, scan, column)),
             Op::Project(project) => {
-                let spread = self.expr_spread(&[input?], project.definition(column)?);
-                return Some(spread.unwrap_or_else(|| self.constant(id)));
+                let estimate = self.expr_estimate(&[input?], project.definition(column)?);
+                return Some(estimate.unwrap_or_else(|| self.constant(id)));
             }
             Op::Values(_) => self.fresh(id, None, rows),
             Op::Join(_) | Op::Apply(_) => {
                 ColumnEstimate { truth: node.effect.marked, ..self.fresh(id, None, 2.0) }
             }
             Op::Aggregate(aggregate) => match aggregate.calls.iter().find(|(c, _)| *c == column) {
-                Some((_, call)) => self.call_spread(id, input?, call),
-                None => self.column_spread(input?, column),
+                Some((_, call)) => self.call_estimate(id, input?, call),
+                None => self.column_estimate(input?, column),
             },
-            Op::Window(window) => self.window_spread(id, input?, window, column)?,
-            Op::SetOp(set) => self.set_spread(id, set, column)?,
-            Op::CteScan(scan) => self.cte_spread(scan, column)?,
+            Op::Window(window) => self.window_estimate(id, input?, window, column)?,
+            Op::SetOp(set) => self.set_estimate(id, set, column)?,
+            Op::CteScan(scan) => self.cte_estimate(scan, column)?,
             _ => return None,
         };
         // These operators make rows of their own, so each is the source of its columns.
         let ColumnEstimate { class, source, source_rows, .. } = self.fresh(id, Some(column), 1.0);
-        Some(ColumnEstimate { class, source, source_rows, ..made })
+        Some(ColumnEstimate { class, source, origin: Some(column), source_rows, ..made })
     }
 
-    fn call_spread(&mut self, id: NodeId, input: NodeId, call: &AggregateCall) -> ColumnEstimate {
+    fn call_estimate(&mut self, id: NodeId, input: NodeId, call: &AggregateCall) -> ColumnEstimate {
         use BuiltinAggregate::*;
         let groups = self.node(id).rows.max(1.0);
-        let argument = |this: &mut Self| this.expr_spread(&[input], call.arguments.first()?);
-        let spread = match call.function.builtin() {
+        let argument = |this: &mut Self| this.expr_estimate(&[input], call.arguments.first()?);
+        let estimate = match call.function.builtin() {
             Some(Min | Max | AnyValue) => argument(self),
             Some(Count) => {
                 let mean = self.node(input).rows / groups;
                 let range = Range::new(1.0, (2.0 * mean).ceil());
-                let spread = self.fresh(id, None, (2.0 * mean).min(groups));
-                Some(ColumnEstimate { range, discrete: true, ..spread })
+                let estimate = self.fresh(id, None, (2.0 * mean).min(groups));
+                Some(ColumnEstimate { range, discrete: true, ..estimate })
             }
             _ => None,
         };
-        spread.unwrap_or_else(|| ColumnEstimate { guessed: true, ..self.fresh(id, None, groups) })
+        estimate.unwrap_or_else(|| ColumnEstimate { guessed: true, ..self.fresh(id, None, groups) })
     }
 
     /// A row number or rank runs from one to the size of its partition.
-    fn window_spread(
+    fn window_estimate(
         &mut self,
         id: NodeId,
         input: NodeId,
@@ -131,19 +132,24 @@ impl Estimator {
         })
     }
 
-    fn set_spread(&mut self, id: NodeId, set: &SetOp, column: ColumnId) -> Option<ColumnEstimate> {
+    fn set_estimate(
+        &mut self,
+        id: NodeId,
+        set: &SetOp,
+        column: ColumnId,
+    ) -> Option<ColumnEstimate> {
         let at = set.columns.iter().position(|made| *made == column)?;
         let inputs = self.node(id).inputs.clone();
         let mut branches = inputs.iter().zip(&set.inputs);
         let (&first, columns) = branches.next()?;
-        let mut all = self.column_spread(first, *columns.get(at)?);
+        let mut all = self.column_estimate(first, *columns.get(at)?);
         if set.kind != SetKind::Union {
             return Some(all);
         }
         let mut rows = self.node(first).rows;
         for (&input, columns) in branches {
             let (next, more) =
-                (self.column_spread(input, *columns.get(at)?), self.node(input).rows);
+                (self.column_estimate(input, *columns.get(at)?), self.node(input).rows);
             // Branches draw on one set of values, unless each is a constant or their ranges differ.
             let ranges = all.range.zip(next.range);
             let apart = next.domain == 1.0 || ranges.is_some_and(|(a, b)| a.intersect(b).is_none());
@@ -159,12 +165,12 @@ impl Estimator {
         Some(all)
     }
 
-    fn cte_spread(&mut self, scan: &CteScan, column: ColumnId) -> Option<ColumnEstimate> {
+    fn cte_estimate(&mut self, scan: &CteScan, column: ColumnId) -> Option<ColumnEstimate> {
         let (_, read) = scan.columns.iter().find(|(made, _)| *made == column)?;
         let definition = self.cte(scan.cte)?;
         let is_given = self.node(definition).rel.columns().contains(*read);
-        let spread = is_given.then(|| self.column_spread(definition, *read))?;
-        Some(ColumnEstimate { pool: Some(Pool::new(read, spread.distinct)), ..spread })
+        let estimate = is_given.then(|| self.column_estimate(definition, *read))?;
+        Some(ColumnEstimate { pool: Some(Pool::new(read, estimate.distinct)), ..estimate })
     }
 
     /// The subplan in `scope` that gives `column`.
@@ -172,45 +178,50 @@ impl Estimator {
         scope.iter().copied().find(|&id| self.node(id).rel.columns().contains(column))
     }
 
-    /// The spread of an expression over the subplans in `scope`. None if it reads none of them.
-    pub(super) fn expr_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
+    /// The estimate of an expression over the subplans in `scope`. None if it reads none of them.
+    pub(super) fn expr_estimate(
+        &mut self,
+        scope: &[NodeId],
+        expr: &Expr,
+    ) -> Option<ColumnEstimate> {
         if let Some(column) = expr.as_column() {
-            return Some(self.column_spread(self.holder(scope, column)?, column));
+            return Some(self.column_estimate(self.holder(scope, column)?, column));
         }
         let holder = expr.columns().iter().find_map(|column| self.holder(scope, column))?;
         if *expr.data_type() == DataType::Boolean {
             let truth = with_stack(|| self.share(scope, expr));
             return Some(ColumnEstimate { truth, ..self.fresh(holder, None, 2.0) });
         }
-        let spread = with_stack(|| self.mapped_spread(scope, expr))
-            .or_else(|| self.mixed_spread(scope, expr))?;
-        let class = self.fresh(spread.source, None, 1.0).class;
+        let estimate = with_stack(|| self.mapped_estimate(scope, expr))
+            .or_else(|| self.mixed_estimate(scope, expr))?;
+        let class = self.fresh(estimate.source, None, 1.0).class;
         Some(ColumnEstimate {
             class,
-            distinct: spread.distinct.min(spread.domain),
+            distinct: estimate.distinct.min(estimate.domain),
             pool: None,
-            ..spread
+            origin: None,
+            ..estimate
         })
     }
 
     /// The forms that map one operand's values in a known way.
-    fn mapped_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
+    fn mapped_estimate(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
         match expr.kind() {
             ExprKind::Cast(operand) => {
-                let spread = self.expr_spread(scope, operand)?;
+                let estimate = self.expr_estimate(scope, operand)?;
                 let keeps_order = operand.data_type().is_text() == expr.data_type().is_text();
-                Some(ColumnEstimate { range: spread.range.filter(|_| keeps_order), ..spread })
+                Some(ColumnEstimate { range: estimate.range.filter(|_| keeps_order), ..estimate })
             }
             ExprKind::Arithmetic(op @ (ArithmeticOp::Add | ArithmeticOp::Subtract), a, b) => {
                 let by = position(b.as_literal()?)?;
                 let by = if *op == ArithmeticOp::Add { by } else { -by };
-                let spread = self.expr_spread(scope, a)?;
-                let range = spread.range.and_then(|r| Range::new(r.low + by, r.high + by));
-                Some(ColumnEstimate { range, ..spread })
+                let estimate = self.expr_estimate(scope, a)?;
+                let range = estimate.range.and_then(|r| Range::new(r.low + by, r.high + by));
+                Some(ColumnEstimate { range, ..estimate })
             }
             ExprKind::Arithmetic(ArithmeticOp::Remainder, a, b) if a.data_type().is_integer() => {
                 let modulus = b.as_literal()?.as_f64()?.abs();
-                Some(self.expr_spread(scope, a)?.counting(0.0, modulus - 1.0))
+                Some(self.expr_estimate(scope, a)?.counting(0.0, modulus - 1.0))
             }
             ExprKind::Case(branches, otherwise) => {
                 let mut results = branches.iter().map(|(_, then)| then).chain([otherwise]);
@@ -220,20 +231,20 @@ impl Estimator {
                     domain,
                     guessed: false,
                     nulls: 0.0,
-                    ..self.mixed_spread(scope, expr)?
+                    ..self.mixed_estimate(scope, expr)?
                 })
             }
             ExprKind::Call(function, arguments) => {
                 let [unit, moment] = &arguments[..] else { return None };
                 let (name, unit) = (function.builtin_name()?, unit.as_literal()?.as_str()?);
                 let days = days_in(unit)?;
-                let spread = self.expr_spread(scope, moment)?;
+                let estimate = self.expr_estimate(scope, moment)?;
                 match name {
-                    "date_part" => spread.date_part(unit),
+                    "date_part" => estimate.date_part(unit),
                     "date_trunc" => {
                         let domain =
-                            spread.domain.min((spread.range?.width() / days).floor() + 1.0);
-                        Some(ColumnEstimate { domain, ..spread })
+                            estimate.domain.min((estimate.range?.width() / days).floor() + 1.0);
+                        Some(ColumnEstimate { domain, ..estimate })
                     }
                     _ => None,
                 }
@@ -243,11 +254,11 @@ impl Estimator {
     }
 
     /// Any other function of some columns takes about as many values as the richest of them.
-    fn mixed_spread(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
-        let spreads = expr.columns().iter().filter_map(|column| {
-            self.holder(scope, column).map(|holder| self.column_spread(holder, column))
+    fn mixed_estimate(&mut self, scope: &[NodeId], expr: &Expr) -> Option<ColumnEstimate> {
+        let estimates = expr.columns().iter().filter_map(|column| {
+            self.holder(scope, column).map(|holder| self.column_estimate(holder, column))
         });
-        let richest = spreads.max_by(|a, b| a.distinct.total_cmp(&b.distinct))?;
+        let richest = estimates.max_by(|a, b| a.distinct.total_cmp(&b.distinct))?;
         Some(ColumnEstimate { range: None, discrete: false, guessed: true, ..richest })
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::spread::{EquivalenceId, Range, position, text_position};
+use super::column_estimate::{EquivalenceId, Range, position, text_position};
 use super::{ColumnEstimate, Equality, Estimator, NodeId};
 use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_stack};
 
@@ -14,7 +14,7 @@ const UNKNOWN_BETWEEN: f64 = 0.05;
 /// All that the conjuncts ask of one column or expression.
 struct Restriction<'e> {
     subject: &'e Expr,
-    spread: ColumnEstimate,
+    estimate: ColumnEstimate,
     /// The bounds whose values are known.
     bounds: Range,
     /// Whether there is a lower and an upper bound that cannot be placed.
@@ -59,10 +59,10 @@ impl Estimator {
             }
         }
         for restriction in &restrictions {
-            let (share, spread) = self.settle(restriction);
+            let (share, estimate) = self.settle(restriction);
             shares.push(share);
             if restriction.subject.as_column().is_some() {
-                narrowed.push((spread.class, spread));
+                narrowed.push((estimate.class, estimate));
             }
         }
         damped_product(&mut shares)
@@ -109,11 +109,11 @@ impl Estimator {
         // Conjuncts are sorted, and a bounded search keeps thousands of them linear.
         let known = restrictions.iter().rev().take(32).position(|known| known.subject == subject);
         if known.is_none() {
-            let spread = self.expr_spread(scope, subject)?;
+            let estimate = self.expr_estimate(scope, subject)?;
             let (bounds, unplaced) = (Range::ALL, [false; 2]);
             restrictions.push(Restriction {
                 subject,
-                spread,
+                estimate,
                 bounds,
                 unplaced,
                 share: 1.0,
@@ -121,14 +121,14 @@ impl Estimator {
             });
         }
         let restriction = restrictions.iter_mut().nth_back(known.unwrap_or(0))?;
-        let spread = restriction.spread;
+        let estimate = restriction.estimate;
         match test.kind() {
             ExprKind::Compare(op, a, b) => {
                 let (op, other) = if a.ptr_eq(subject) { (*op, b) } else { (op.flipped(), a) };
                 match op {
-                    CompareOp::Eq => restriction.allow(1, self.equal_share(&spread, other)),
+                    CompareOp::Eq => restriction.allow(1, self.equal_share(&estimate, other)),
                     CompareOp::NotEq => {
-                        restriction.share *= unequal(self.equal_share(&spread, other))
+                        restriction.share *= unequal(self.equal_share(&estimate, other))
                     }
                     _ => restriction.bound(op, other.as_literal().and_then(position)),
                 }
@@ -137,16 +137,16 @@ impl Estimator {
                 }
             }
             ExprKind::InList(_, items) => {
-                restriction.allow(items.len(), self.list_share(&spread, items))
+                restriction.allow(items.len(), self.list_share(&estimate, items))
             }
             ExprKind::Like(options, _, pattern) => {
-                restriction.share *= self.like_share(&spread, *options, pattern);
+                restriction.share *= self.like_share(&estimate, *options, pattern);
             }
             ExprKind::Not(inner) => {
                 restriction.share *= match inner.kind() {
-                    ExprKind::InList(_, items) => unequal(self.list_share(&spread, items)),
+                    ExprKind::InList(_, items) => unequal(self.list_share(&estimate, items)),
                     ExprKind::Like(options, _, pattern) => {
-                        unequal(self.like_share(&spread, *options, pattern))
+                        unequal(self.like_share(&estimate, *options, pattern))
                     }
                     _ => 1.0,
                 };
@@ -158,72 +158,72 @@ impl Estimator {
 
     /// The share that passes all of a restriction, and the values that are left.
     fn settle(&self, restriction: &Restriction<'_>) -> (f64, ColumnEstimate) {
-        let Restriction { spread, bounds, unplaced, share, values, .. } = *restriction;
+        let Restriction { estimate, bounds, unplaced, share, values, .. } = *restriction;
         let bounded = match unplaced {
             _ if values.is_some() => 1.0,
             [true, true] => UNKNOWN_BETWEEN,
-            [false, false] => self.range_share(&spread, bounds),
-            _ => UNKNOWN * self.range_share(&spread, bounds),
+            [false, false] => self.range_share(&estimate, bounds),
+            _ => UNKNOWN * self.range_share(&estimate, bounds),
         };
         let share = share * bounded;
-        let domain = values.map_or(spread.domain * share, |n| n.min(spread.domain)).max(1.0);
+        let domain = values.map_or(estimate.domain * share, |n| n.min(estimate.domain)).max(1.0);
         let left = ColumnEstimate {
             domain,
-            distinct: values.unwrap_or(spread.distinct * share).clamp(1.0, domain),
-            guessed: spread.guessed && values.is_none(),
+            distinct: values.unwrap_or(estimate.distinct * share).clamp(1.0, domain),
+            guessed: estimate.guessed && values.is_none(),
             nulls: 0.0,
-            range: spread.range.and_then(|range| range.intersect(bounds)),
-            ..spread
+            range: estimate.range.and_then(|range| range.intersect(bounds)),
+            ..estimate
         };
-        (share * spread.present(), left)
+        (share * estimate.present(), left)
     }
 
-    fn range_share(&self, spread: &ColumnEstimate, bounds: Range) -> f64 {
-        let Some(range) = spread.range.filter(|_| bounds != Range::ALL) else { return 1.0 };
+    fn range_share(&self, estimate: &ColumnEstimate, bounds: Range) -> f64 {
+        let Some(range) = estimate.range.filter(|_| bounds != Range::ALL) else { return 1.0 };
         let Some(part) = range.intersect(bounds) else { return 0.0 };
-        let measured = self.frequencies(spread).map(|all| all.within(part) / all.within(range));
+        let measured = self.frequencies(estimate).map(|all| all.within(part) / all.within(range));
         measured
             .filter(|share| share.is_finite())
-            .unwrap_or_else(|| spread.even_share(part))
+            .unwrap_or_else(|| estimate.even_share(part))
             .min(1.0)
     }
 
-    fn equal_share(&self, spread: &ColumnEstimate, other: &Expr) -> f64 {
-        let Some(value) = other.as_literal() else { return 1.0 / spread.domain };
+    fn equal_share(&self, estimate: &ColumnEstimate, other: &Expr) -> f64 {
+        let Some(value) = other.as_literal() else { return 1.0 / estimate.domain };
         let is_outside = |(range, at): (Range, f64)| !range.contains(at);
         // The engine that found a text's least and greatest value may order it otherwise.
-        if value.as_str().is_none() && spread.range.zip(position(value)).is_some_and(is_outside) {
+        if value.as_str().is_none() && estimate.range.zip(position(value)).is_some_and(is_outside) {
             return 0.0;
         }
-        match self.frequencies(spread) {
-            Some(all) if all.whole.domain == spread.domain => all.of_value(value),
+        match self.frequencies(estimate) {
+            Some(all) if all.whole.domain == estimate.domain => all.of_value(value),
             // Constants tend to name common values, so the guess is more cautious than for a join.
-            _ if spread.guessed => spread.domain.powf(-0.75),
-            _ => 1.0 / spread.domain,
+            _ if estimate.guessed => estimate.domain.powf(-0.75),
+            _ => 1.0 / estimate.domain,
         }
     }
 
-    fn list_share(&self, spread: &ColumnEstimate, items: &[Expr]) -> f64 {
-        let sum: f64 = items.iter().map(|item| self.equal_share(spread, item)).sum();
-        sum.min(if spread.guessed { 0.5 } else { 1.0 })
+    fn list_share(&self, estimate: &ColumnEstimate, items: &[Expr]) -> f64 {
+        let sum: f64 = items.iter().map(|item| self.equal_share(estimate, item)).sum();
+        sum.min(if estimate.guessed { 0.5 } else { 1.0 })
     }
 
-    fn like_share(&self, spread: &ColumnEstimate, options: LikeOptions, pattern: &Expr) -> f64 {
+    fn like_share(&self, estimate: &ColumnEstimate, options: LikeOptions, pattern: &Expr) -> f64 {
         let Some(text) = pattern.as_literal().and_then(Value::as_str) else {
             return UNKNOWN_BETWEEN;
         };
         let is_wild = |c: char| c == '%' || c == '_';
         let Some((prefix, rest)) = text.split_once(is_wild) else {
-            return self.equal_share(spread, pattern);
+            return self.equal_share(estimate, pattern);
         };
         let run_share = |run: &str| match run.len() {
             0 => 1.0,
             1 | 2 => 0.25,
-            _ if spread.domain < 1000.0 && !spread.guessed => 0.15,
+            _ if estimate.domain < 1000.0 && !estimate.guessed => 0.15,
             _ => 0.05,
         };
         let rest_share = rest.split(is_wild).map(run_share).product::<f64>().max(0.005);
-        let prefix_share = match self.frequencies(spread) {
+        let prefix_share = match self.frequencies(estimate) {
             Some(all) if !prefix.is_empty() && options.case == LetterCase::Exact => {
                 let low = text_position(prefix.as_bytes());
                 let reach = 256f64.powi(-(prefix.len().min(6) as i32));
@@ -231,8 +231,8 @@ impl Estimator {
             }
             _ => run_share(prefix),
         };
-        let one_value = 1.0 / spread.domain;
-        (prefix_share * rest_share).max(if spread.guessed { 0.0 } else { one_value })
+        let one_value = 1.0 / estimate.domain;
+        (prefix_share * rest_share).max(if estimate.guessed { 0.0 } else { one_value })
     }
 
     /// The share for a conjunct that is no plain test of one subject.
@@ -244,10 +244,10 @@ impl Estimator {
             ExprKind::Not(inner) => unequal(self.share(scope, inner)),
             ExprKind::IsTrue(inner) => self.share(scope, inner),
             ExprKind::IsNull(operand) => {
-                self.expr_spread(scope, operand).map_or(UNKNOWN, |s| s.nulls)
+                self.expr_estimate(scope, operand).map_or(UNKNOWN, |s| s.nulls)
             }
             ExprKind::Column(_) => {
-                self.expr_spread(scope, condition).map_or(0.5, |flag| flag.truth * flag.present())
+                self.expr_estimate(scope, condition).map_or(0.5, |flag| flag.truth * flag.present())
             }
             ExprKind::Compare(op, a, b) => self.comparison_share(scope, *op, a, b),
             ExprKind::Call(function, _) => function
@@ -267,7 +267,7 @@ impl Estimator {
         let mut tables = SmallVec::<[(NodeId, ColumnSet); 4]>::new();
         for column in condition.columns().iter() {
             let Some(holder) = self.holder(scope, column) else { continue };
-            let source = self.column_spread(holder, column).source;
+            let source = self.column_estimate(holder, column).source;
             match tables.iter_mut().find(|(known, _)| *known == source) {
                 Some((_, columns)) => columns.extend([column]),
                 None => tables.push((source, ColumnSet::of(column))),
@@ -295,18 +295,18 @@ impl Estimator {
 
     fn comparison_share(&mut self, scope: &[NodeId], op: CompareOp, a: &Expr, b: &Expr) -> f64 {
         use CompareOp::*;
-        let (equal, less, present) = match (self.expr_spread(scope, a), self.expr_spread(scope, b))
-        {
-            (Some(a), Some(b)) => {
-                let equal =
-                    if a.class == b.class { 1.0 } else { 1.0 / Equality::new(a, b).domain() };
-                (equal, less_share(&a, &b), a.present() * b.present())
-            }
-            (Some(one), None) => (self.equal_share(&one, b), None, one.present()),
-            (None, Some(one)) => (self.equal_share(&one, a), None, one.present()),
-            // It passes all rows or none, and the plan matters only if it passes them.
-            (None, None) => return 1.0,
-        };
+        let (equal, less, present) =
+            match (self.expr_estimate(scope, a), self.expr_estimate(scope, b)) {
+                (Some(a), Some(b)) => {
+                    let equal =
+                        if a.class == b.class { 1.0 } else { 1.0 / Equality::new(a, b).domain() };
+                    (equal, less_share(&a, &b), a.present() * b.present())
+                }
+                (Some(one), None) => (self.equal_share(&one, b), None, one.present()),
+                (None, Some(one)) => (self.equal_share(&one, a), None, one.present()),
+                // It passes all rows or none, and the plan matters only if it passes them.
+                (None, None) => return 1.0,
+            };
         match op {
             Eq | NotDistinct => equal * present,
             NotEq => unequal(equal) * present,
@@ -325,11 +325,11 @@ impl Restriction<'_> {
 
     fn bound(&mut self, op: CompareOp, at: Option<f64>) {
         let is_upper = matches!(op, CompareOp::Lt | CompareOp::LtEq);
-        let Some(at) = at.filter(|_| self.spread.range.is_some()) else {
+        let Some(at) = at.filter(|_| self.estimate.range.is_some()) else {
             self.unplaced[usize::from(is_upper)] = true;
             return;
         };
-        let at = match (op, self.spread.discrete) {
+        let at = match (op, self.estimate.discrete) {
             (CompareOp::Lt, true) => at.ceil() - 1.0,
             (CompareOp::Gt, true) => at.floor() + 1.0,
             (CompareOp::Lt, false) => at.next_down(),

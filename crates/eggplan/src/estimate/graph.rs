@@ -3,8 +3,10 @@
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-use super::equal_columns::{self, Composite, Correction, EqualColumns};
-use super::{Estimator, MAX_ROWS};
+use super::column_estimate::{EquivalenceId, Pool};
+use super::equal_columns::{self, Correction, EqualColumns, Equalities, Member};
+use super::joins::JoinEstimate;
+use super::{ColumnEstimate, Effect, Estimator, MAX_ROWS, Node, NodeId};
 use crate::ir::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Facts, Join, JoinKind, Rel};
 use crate::shape::{Attachment, Region, Set, is_plain_left};
 
@@ -15,9 +17,9 @@ pub(crate) struct Graph {
     /// The leaves that are inputs of inner joins. The others are attached.
     pub(crate) inner: Set,
     /// The transitive classes come first. Each other is an equality that is also a predicate.
-    pub(super) equalities: Vec<EqualColumns>,
+    pub(super) equalities: Equalities,
     transitive: usize,
-    composites: Vec<Composite>,
+
     corrections: Vec<Correction>,
     /// The conjuncts that are in no transitive class, each after those written below it.
     pub(crate) predicates: Vec<Predicate>,
@@ -29,6 +31,8 @@ pub(crate) struct Vertex {
     pub(crate) rows: f64,
     pub(crate) neighbors: Set,
     pub(crate) attached: Option<Attached>,
+    /// Where its columns are estimated. For an attached leaf that is after its join has padded them.
+    pub(super) node: NodeId,
 }
 
 /// The conflict rule of a join other than an inner one.
@@ -40,8 +44,19 @@ pub(crate) struct Attached {
     pub(crate) needs: Set,
     /// The rows that it makes of each left row.
     pub(crate) fanout: f64,
+    /// The left columns that a semi join equates, as they are in the rows that it keeps.
+    pub(super) narrowed: Vec<(EquivalenceId, ColumnEstimate)>,
+    /// The leaves that already keep only the values that a semi join would.
+    implied_by: Set,
     /// Whether it may be done inside the right input of an earlier left join.
     nests: bool,
+}
+
+impl Attached {
+    /// The rows that it makes of each row of the join of the other leaves.
+    pub(super) fn fanout_in(&self, leaves: Set) -> f64 {
+        if self.implied_by.intersects(leaves) { 1.0 } else { self.fanout }
+    }
 }
 
 pub(crate) struct Predicate {
@@ -64,6 +79,14 @@ pub(super) struct Product {
 }
 
 impl Product {
+    pub(super) const ONE: Self = Self { value: 1.0, scale: 0 };
+
+    /// Without the last bits, which depend on the order of the factors and must not break a tie.
+    pub(super) fn rounded(&self) -> f64 {
+        let rounded = f64::from_bits((self.value.to_bits() + (1 << 15)) & !0xFFFF);
+        if self.scale > 0 { MAX_ROWS } else { rounded.clamp(1.0 / MAX_ROWS, MAX_ROWS) }
+    }
+
     pub(super) fn times(&mut self, factor: f64) {
         self.value *= factor;
         if self.value > MAX_ROWS {
@@ -82,17 +105,17 @@ impl Graph {
             region: Region::default(),
             vertices: Vec::with_capacity(region.leaves.len()),
             inner: Set::EMPTY,
-            equalities: Vec::new(),
+            equalities: Equalities::default(),
             transitive: 0,
-            composites: Vec::new(),
             corrections: Vec::new(),
             predicates: Vec::new(),
             owners: HashMap::with_capacity_and_hasher(root.columns().len(), Default::default()),
         };
         for (at, leaf) in region.leaves.iter().enumerate() {
-            let (rel, rows) = (leaf.rel.clone(), estimator.rows(&leaf.rel).max(1.0));
+            let (rel, node) = (leaf.rel.clone(), estimator.estimate(&leaf.rel));
+            let rows = estimator.node(node).rows.max(1.0);
             graph.owners.extend(rel.columns().iter().map(|column| (column, at)));
-            graph.vertices.push(Vertex { rel, rows, neighbors: Set::EMPTY, attached: None });
+            graph.vertices.push(Vertex { rel, rows, neighbors: Set::EMPTY, attached: None, node });
             match &leaf.attachment {
                 Some(attachment) => graph.attach(at, attachment, estimator),
                 None => graph.inner |= Set::of(at),
@@ -105,16 +128,17 @@ impl Graph {
                 None => graph.add_predicate(&conjunct.expr, conjunct.operator, &region, estimator),
             }
         }
-        let classes = equal_columns::gather(&equalities, &graph.vertices, estimator);
+        let mut classes = equal_columns::gather(&equalities, &graph.vertices, estimator);
         for class in &classes {
             for leaf in class.leaves.iter() {
                 graph.vertices[leaf].neighbors |= class.leaves - Set::of(leaf);
             }
         }
         graph.transitive = classes.len();
-        graph.equalities.splice(..0, classes);
-        graph.corrections = equal_columns::corrections(&graph.equalities, &graph.vertices);
-        graph.composites = equal_columns::composites(&graph.equalities, estimator);
+        classes.append(&mut graph.equalities.classes);
+        graph.corrections = equal_columns::corrections(&classes, &graph.vertices);
+        graph.equalities = Equalities::new(classes, estimator);
+        graph.find_implied_semi_joins();
         graph.connect_components();
         // The embedder's figure for a join inside the region carries upward.
         for (operator, leaves) in region.operators.iter().filter(|it| !it.0.ptr_eq(root)) {
@@ -136,7 +160,7 @@ impl Graph {
 
     /// The classes of which any two columns may be joined.
     pub(crate) fn classes(&self) -> &[EqualColumns] {
-        &self.equalities[..self.transitive]
+        &self.equalities.classes[..self.transitive]
     }
 
     /// The leaf that gives this column.
@@ -163,14 +187,53 @@ impl Graph {
             join.on.iter().any(|conjunct| conjunct.rejects_nulls(&padded))
         };
         // A join that reads nothing of its left input still needs some neighbor there.
-        for leaf in if reads.is_empty() { Set::of(left.start) } else { reads }.iter() {
-            self.link(at, leaf);
-        }
+        let hosts = if reads.is_empty() { Set::of(left.start) } else { reads };
+        hosts.iter().for_each(|leaf| self.link(at, leaf));
         if let JoinKind::Mark { column, .. } = join.kind {
             self.owners.insert(column, at);
         }
-        let (join, fanout) = (join.clone(), estimator.fanout(written));
-        self.vertices[at].attached = Some(Attached { join, tests, needs, fanout, nests });
+        let (hosts, right) = (self.nodes(hosts), self.vertices[at].node);
+        let JoinEstimate { fanout, effect } = estimator.join(join, &hosts, right);
+        let Effect { dropped, padded: [_, padded], narrowed, marked, .. } = effect;
+        let dropped = dropped.into_iter().skip(1).collect();
+        let effect = Effect { dropped, padded: [padded, 0.0], marked, ..Effect::default() };
+        let (rel, rows) = (written.clone(), self.vertices[at].rows.max(2.0));
+        let inputs = SmallVec::from_elem(right, 1);
+        self.vertices[at].node =
+            estimator.add(Node { rel, rows, inputs, effect, defined: Vec::new() });
+        let (join, implied_by) = (join.clone(), Set::EMPTY);
+        self.vertices[at].attached =
+            Some(Attached { join, tests, needs, fanout, narrowed, implied_by, nests });
+    }
+
+    /// Where the columns of some leaves are estimated. An attached leaf's join also names the
+    /// columns of its left input, so the inner leaves come first.
+    pub(super) fn nodes(&self, leaves: Set) -> SmallVec<[NodeId; 2]> {
+        let ordered = (leaves & self.inner).iter().chain((leaves - self.inner).iter());
+        ordered.map(|leaf| self.vertices[leaf].node).collect()
+    }
+
+    /// A rule may copy a filter into a semi join, which then drops nothing beside the original:
+    /// `FROM sales, cheap WHERE item = cheap.id AND item IN (SELECT id FROM cheap)`.
+    fn find_implied_semi_joins(&mut self) {
+        let mut earlier = SmallVec::<[(usize, EquivalenceId, Pool); 2]>::new();
+        for (leaf, vertex) in self.vertices.iter_mut().enumerate() {
+            let Some(join) = vertex.attached.as_mut().filter(|it| it.tests.len() == 1) else {
+                continue;
+            };
+            let [(host, ColumnEstimate { pool: Some(pool), .. })] = join.narrowed[..] else {
+                continue;
+            };
+            let classes = self.equalities.classes.iter().map(|class| &class.members);
+            let equal =
+                classes.filter(|all| all.iter().any(|it| it.estimate.class == host)).flatten();
+            let is_equal =
+                |class| class == host || equal.clone().any(|it| it.estimate.class == class);
+            let semi = earlier.iter().filter(|it| it.2 == pool && is_equal(it.1)).map(|it| it.0);
+            let inner = equal.clone().filter(|it| it.estimate.pool == Some(pool)).map(|it| it.leaf);
+            join.implied_by = semi.chain(inner).collect::<Set>() - join.needs;
+            earlier.push((leaf, host, pool));
+        }
     }
 
     /// The two sides of an equality that other equalities may stand in for.
@@ -219,12 +282,13 @@ impl Graph {
         if let (Some([x, y]), ExprKind::Compare(op, a, b), true) =
             (predicate.sides, expr.kind(), is_pair)
         {
-            let equal: SmallVec<[_; 2]> = x.iter().chain(y.iter()).zip([a, b]).collect();
-            let class = EqualColumns::new(&equal, !op.is_strict(), &self.vertices, estimator);
-            self.equalities.extend(class);
+            let sides = x.iter().chain(y.iter()).zip([a, b]);
+            let members = sides
+                .map(|(leaf, it)| Member::new(leaf, it, self.vertices[leaf].node, estimator))
+                .collect();
+            self.equalities.classes.extend(EqualColumns::new(members, !op.is_strict()));
         } else {
-            let scope = estimator.inputs_of(region, reads);
-            predicate.selectivity = estimator.share(&scope, expr).max(1e-12);
+            predicate.selectivity = estimator.share(&self.nodes(reads), expr).max(1e-12);
         }
         self.predicates.push(predicate);
     }
@@ -278,20 +342,19 @@ impl Graph {
 
     /// The rows of the join of some leaves, in whatever order. It may be a fraction of one.
     pub(crate) fn rows(&self, leaves: Set) -> f64 {
-        let mut rows = Product { value: 1.0, scale: 0 };
+        let mut rows = Product::ONE;
         let host = leaves.first().filter(|_| !leaves.intersects(self.inner));
         for leaf in leaves.iter() {
             let vertex = &self.vertices[leaf];
             let attached = vertex.attached.as_ref().filter(|_| host != Some(leaf));
-            rows.times(attached.map_or(vertex.rows, |attached| attached.fanout));
+            rows.times(attached.map_or(vertex.rows, |attached| attached.fanout_in(leaves)));
         }
         let corrections = self.corrections.iter().filter(|it| it.leaves.is_subset(leaves));
         corrections.for_each(|correction| rows.times(correction.factor));
-        equal_columns::apply(&self.equalities, &self.composites, leaves, &mut rows);
+        self.equalities.apply(leaves, &mut rows);
         let tested = self.predicates.iter().filter(|it| self.has_tested(leaves, it));
         tested.for_each(|predicate| rows.times(predicate.selectivity));
-        // The last bits depend on the order of the factors, and must not break a tie.
-        let rounded = f64::from_bits((rows.value.to_bits() + (1 << 15)) & !0xFFFF);
-        if rows.scale > 0 { MAX_ROWS } else { rounded.clamp(1.0 / MAX_ROWS, MAX_ROWS) }
+
+        rows.rounded()
     }
 }

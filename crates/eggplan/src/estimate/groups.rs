@@ -8,17 +8,17 @@ use crate::ir::ColumnSet;
 impl Estimator {
     pub(super) fn count_groups(&mut self, input: NodeId, columns: &ColumnSet) -> f64 {
         let columns = columns & self.node(input).rel.columns();
-        let mut spreads: SmallVec<[ColumnEstimate; 4]> =
-            columns.iter().map(|column| self.column_spread(input, column)).collect();
-        combinations(&mut spreads, self.node(input).rows)
+        let mut estimates: SmallVec<[ColumnEstimate; 4]> =
+            columns.iter().map(|column| self.column_estimate(input, column)).collect();
+        combinations(&mut estimates, self.node(input).rows)
     }
 }
 
 /// Equal columns count once, and those of one table cannot form more combinations than it has
 /// rows left, which also allows for its keys.
-pub(super) fn combinations(spreads: &mut [ColumnEstimate], rows: f64) -> f64 {
-    spreads.sort_unstable_by_key(|spread| spread.class);
-    let mut by_source: SmallVec<[(NodeId, f64, f64); 8]> = spreads
+pub(super) fn combinations(estimates: &mut [ColumnEstimate], rows: f64) -> f64 {
+    estimates.sort_unstable_by_key(|estimate| estimate.class);
+    let mut by_source: SmallVec<[(NodeId, f64, f64); 8]> = estimates
         .chunk_by(|a, b| a.class == b.class)
         .map(|equal| {
             let ColumnEstimate { source, distinct, nulls, source_rows, .. } = equal[0];

@@ -4,16 +4,17 @@
 //! [`ColumnEstimate`]) is pulled on demand from the operator that defines it, so statistics are fetched
 //! only for the columns that a condition or a grouping reads.
 
+mod column_estimate;
 mod columns;
 mod conditions;
 mod equal_columns;
-mod equijoin;
+mod equality;
 mod graph;
 mod groups;
 mod joins;
 mod operators;
 mod region;
-mod spread;
+
 mod stored;
 
 use std::rc::Rc;
@@ -22,16 +23,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
+use column_estimate::{ColumnEstimate, EquivalenceId};
 pub(crate) use equal_columns::{EqualColumns, Member};
-use equijoin::Equality;
+use equality::Equality;
 pub(crate) use graph::{Graph, Predicate};
-use spread::ColumnEstimate;
+use stored::Frequencies;
 
 use crate::ir::{
-    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, JoinKind, Op, Rel, Statistics, with_stack,
+    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, Op, Rel, Statistics, with_stack,
 };
 use crate::shape::is_movable;
-use spread::{Equivalence, EquivalenceId};
 
 /// The rows of a table that has no statistics.
 const DEFAULT_ROWS: f64 = 1000.0;
@@ -50,7 +51,8 @@ pub(crate) struct Estimator {
     /// The rows of each use of a table, by its first column.
     table_rows: HashMap<ColumnId, f64>,
     stored: HashMap<ColumnId, ColumnEstimate>,
-    classes: Vec<Equivalence>,
+    /// For each class of equal columns, the frequencies of its values.
+    classes: Vec<Option<Rc<Frequencies>>>,
     /// Each common table expression's definition, or the whole of a recursive one.
     ctes: HashMap<CteId, Rel>,
     /// By column id. Zero is not yet known.
@@ -79,7 +81,7 @@ struct Effect {
     dropped: SmallVec<[f64; 2]>,
     /// The share of its rows in which the first and second input's columns are padding.
     padded: [f64; 2],
-    /// The new spread of each class of columns that its conditions restrict.
+    /// The new estimate of each class of columns that its conditions restrict.
     narrowed: Vec<(EquivalenceId, ColumnEstimate)>,
     /// For a mark join, the share of rows that have a match.
     marked: f64,
@@ -139,24 +141,10 @@ impl Estimator {
         self.filter(input, conjuncts, &mut Vec::new())
     }
 
-    /// The rows that a join gives for each row of its left input.
-    fn fanout(&mut self, join: &Rel) -> f64 {
-        let id = self.estimate(join);
-        let node = self.node(id);
-        let rows = self.overridden_rows(join).unwrap_or(node.effect.rows);
-        node.inputs.first().map_or(1.0, |&left| rows / self.node(left).rows.max(1.0))
-    }
-
     /// The number of groups that `columns` split the rows of `rel` into.
     pub(crate) fn groups(&mut self, rel: &Rel, columns: &ColumnSet) -> f64 {
         let id = self.estimate(rel);
         self.count_groups(id, columns)
-    }
-
-    /// What is known of the values that `expr` takes over the rows of `rel`.
-    fn spread(&mut self, rel: &Rel, expr: &Expr) -> ColumnEstimate {
-        let id = self.estimate(rel);
-        self.expr_spread(&[id], expr).unwrap_or_else(|| self.constant(id))
     }
 
     /// The bytes of a row of these columns.
@@ -184,9 +172,9 @@ impl Estimator {
             return id;
         }
         self.observe(rel);
-        let is_inner = matches!(rel.op(), Op::Join(join) if join.kind == JoinKind::Inner);
+
         let (inputs, effect) = with_stack(|| {
-            if is_inner && is_movable(rel) {
+            if is_movable(rel) {
                 let graph = self.graph(rel);
                 return self.region(&graph, graph.all());
             }

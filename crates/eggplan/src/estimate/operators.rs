@@ -21,7 +21,9 @@ impl Estimator {
                 let kept = self.filter(input, conjuncts, &mut narrowed);
                 Effect { narrowed, ..keeping(kept, rows[0]) }
             }
-            (Op::Join(join) | Op::Apply(join), &[left, right]) => self.join(join, left, right),
+            (Op::Join(join) | Op::Apply(join), &[left, right]) => {
+                self.join(join, &[left], right).effect
+            }
             (Op::Aggregate(aggregate), &[input]) => {
                 Effect::giving(self.aggregate_rows(aggregate, input))
             }

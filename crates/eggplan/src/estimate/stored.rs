@@ -1,8 +1,9 @@
 //! Stored tables and columns: their statistics, and what stands in for missing ones.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::spread::{Equivalence, Range, position};
+use super::column_estimate::{Range, position};
 use super::{ColumnEstimate, DEFAULT_ROWS, Estimator, NodeId, count};
 use crate::ir::{ColumnId, ColumnInfo, ColumnStatistics, DataType, Scan, Statistics, Table, Value};
 
@@ -16,14 +17,14 @@ impl Estimator {
         *self.table_rows.entry(scan.first).or_insert_with(fetch)
     }
 
-    pub(super) fn stored_spread(
+    pub(super) fn stored_estimate(
         &mut self,
         id: NodeId,
         scan: &Scan,
         column: ColumnId,
     ) -> ColumnEstimate {
-        if let Some(&spread) = self.stored.get(&column) {
-            return spread;
+        if let Some(&estimate) = self.stored.get(&column) {
+            return estimate;
         }
         let Some(at) = scan.position(column) else { return self.unknown(id, Some(column)) };
         let (table, rows) = (&*scan.table, self.scan_rows(scan).max(1.0));
@@ -45,38 +46,28 @@ impl Estimator {
             .or_else(|| (declared.data_type == DataType::Boolean).then_some(2.0))
             .or_else(|| self.parent_rows(table, at))
             .or_else(|| range.filter(|_| discrete).map(|range| range.width() + 1.0));
-        let mut spread = match distinct {
+        let mut estimate = match distinct {
             Some(distinct) => self.fresh(id, Some(column), distinct.min(rows)),
             None => self.unknown(id, Some(column)),
         };
-        (spread.nulls, spread.range, spread.discrete) = (nulls, range, discrete);
+        (estimate.nulls, estimate.range, estimate.discrete) = (nulls, range, discrete);
 
         if let Some(frequencies) =
-            statistics.and_then(|known| Frequencies::new(known, &spread, rows))
+            statistics.and_then(|known| Frequencies::new(known, &estimate, rows))
         {
             if declared.data_type == DataType::Boolean {
-                spread.truth = frequencies.of_value(&Value::Boolean(true));
+                estimate.truth = frequencies.of_value(&Value::Boolean(true));
             }
-            let frequencies = Some(Arc::new(frequencies));
-            spread.class =
-                self.add_class(Equivalence::One { source: id, column: Some(column), frequencies });
+            estimate.class = self.add_class(Some(Rc::new(frequencies)));
         }
-        self.stored.insert(column, spread);
-        spread
+        self.stored.insert(column, estimate);
+        estimate
     }
 
     /// The rows of the table that a foreign key of this one column refers to.
     fn parent_rows(&self, table: &Table, at: usize) -> Option<f64> {
         let key = table.foreign_keys.iter().find(|key| key.columns == [at])?;
         count(self.statistics.rows(&*self.catalog.table(&key.parent)?))
-    }
-
-    /// The histogram and most common values behind `spread`, if it is a stored column with any.
-    pub(super) fn frequencies(&self, spread: &ColumnEstimate) -> Option<&Frequencies> {
-        match self.class(spread.class) {
-            Equivalence::One { frequencies, .. } => frequencies.as_deref(),
-            Equivalence::Merged(..) => None,
-        }
     }
 }
 

@@ -8,6 +8,7 @@ use eggplan::ir::{
     Statistics, Table, Value, Volatility,
 };
 use eggplan::sql::load_schema;
+use itertools::Itertools;
 
 const SCHEMA: &str = "
     CREATE TABLE days (id INT PRIMARY KEY, year INT NOT NULL, weekday INT NOT NULL);
@@ -177,6 +178,34 @@ fn a_repeated_filter_counts_once() {
     let sql = "SELECT * FROM buyers, (SELECT buyer, max(price) FROM sales, buyers
         WHERE buyer = id AND country = 3 GROUP BY buyer) best WHERE id = buyer AND country = 3";
     assert_near(statistics(), &[(sql, 300.0)]);
+}
+
+#[test]
+fn a_composite_key_drops_its_rows_once() {
+    let sql = "SELECT DISTINCT s.shop, s.item FROM sales s JOIN stock USING (shop, item)
+        JOIN buyers b ON b.id = stock.item WHERE b.id <= 5000 AND country = 3 AND amount = 7";
+    let mut statistics = statistics();
+    statistics.column_mut("stock", "amount").distinct = Some(10.0);
+    let optimizer = Optimizer::builder(catalog()).statistics(statistics).build().unwrap();
+    let groups = rows(&optimizer, sql);
+    assert!((200.0..6000.0).contains(&groups), "{groups}");
+}
+
+#[test]
+fn the_order_of_joins_does_not_change_the_estimate() {
+    let joins = [
+        "JOIN days ON s.day = days.id AND year = 2001",
+        "LEFT JOIN stock ON stock.shop = s.shop AND amount < s.price",
+        "JOIN buyers ON s.buyer = buyers.id AND country = 3",
+        "LEFT JOIN sales t ON t.buyer = s.buyer AND t.day = s.day",
+    ];
+    let optimizer = Optimizer::builder(catalog()).statistics(statistics()).build().unwrap();
+    let estimates = joins.iter().permutations(joins.len()).map(|order| {
+        let joins = order.iter().join(" ");
+        rows(&optimizer, &format!("SELECT * FROM sales s {joins} WHERE t.status IS NULL"))
+    });
+    let (least, most) = estimates.minmax().into_option().unwrap();
+    assert!(most / least < 1.001, "{least} to {most}");
 }
 
 #[test]

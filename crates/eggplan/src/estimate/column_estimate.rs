@@ -1,7 +1,7 @@
 //! What is estimated about the values of one column.
 
 use std::hash::{BuildHasher, Hash};
-use std::sync::Arc;
+use std::rc::Rc;
 
 use chrono::{NaiveTime, Timelike};
 
@@ -33,6 +33,8 @@ pub(super) struct ColumnEstimate {
     pub(super) pool: Option<Pool>,
     /// The table, or other maker of rows, that it comes from.
     pub(super) source: NodeId,
+    /// Which of the source's columns it is, unless it is computed from them.
+    pub(super) origin: Option<ColumnId>,
     /// How many of the source's rows are still represented.
     pub(super) source_rows: f64,
 }
@@ -55,14 +57,6 @@ impl Pool {
     pub(super) fn new(column: impl Hash, values: f64) -> Self {
         Self { column: foldhash::fast::FixedState::default().hash_one(column), values }
     }
-}
-
-/// A set of equal columns.
-pub(super) enum Equivalence {
-    /// One column of a source, or an expression over it.
-    One { source: NodeId, column: Option<ColumnId>, frequencies: Option<Arc<Frequencies>> },
-    /// Two classes that an equality has joined.
-    Merged(EquivalenceId, EquivalenceId),
 }
 
 /// A closed interval of [`position`]s.
@@ -134,13 +128,15 @@ fn surviving(values: f64, rows: f64, dropped: f64) -> f64 {
 }
 
 impl Estimator {
-    pub(super) fn add_class(&mut self, class: Equivalence) -> EquivalenceId {
-        self.classes.push(class);
+    /// A class of its own, for a column with these frequencies.
+    pub(super) fn add_class(&mut self, frequencies: Option<Rc<Frequencies>>) -> EquivalenceId {
+        self.classes.push(frequencies);
         EquivalenceId(self.classes.len() as u32 - 1)
     }
 
-    pub(super) fn class(&self, id: EquivalenceId) -> &Equivalence {
-        &self.classes[id.0 as usize]
+    /// The histogram and most common values behind a column, if it is a stored one with any.
+    pub(super) fn frequencies(&self, column: &ColumnEstimate) -> Option<&Frequencies> {
+        self.classes[column.class.0 as usize].as_deref()
     }
 
     /// A column that `source` makes, of which only the number of values is known.
@@ -153,7 +149,7 @@ impl Estimator {
         let domain = super::bounded(domain);
         let source_rows = self.node(source).rows.max(1.0);
         ColumnEstimate {
-            class: self.add_class(Equivalence::One { source, column, frequencies: None }),
+            class: self.add_class(None),
             domain,
             unfiltered: domain,
             distinct: domain.min(source_rows),
@@ -164,6 +160,7 @@ impl Estimator {
             truth: 0.5,
             pool: None,
             source,
+            origin: column,
             source_rows,
         }
     }
