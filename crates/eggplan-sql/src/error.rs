@@ -71,7 +71,8 @@ impl SqlError {
         self.0.place.map(|place| place.start.column as usize)
     }
 
-    pub(crate) fn new(kind: SqlErrorKind, message: impl Into<String>) -> Self {
+    /// An error without a place. The binder gives it that of the expression being bound.
+    pub fn new(kind: SqlErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self(Box::new(Details { kind, message, help: None, place: None, bytes: None }))
     }

@@ -32,10 +32,12 @@ pub mod write {
     pub use crate::print::{AggregateClauses, Printer};
 }
 
-pub use binder::{Binder, Statement, bind};
+pub use binder::{BindOperand, Binder, ExprBinder, Statement, bind};
 pub use dialect::Dialect;
 pub use error::{SqlError, SqlErrorKind, Warning};
 pub use print::{PrintError, add_fences, print, print_for_extended_sqlite, print_index};
 pub use schema::{Declarations, SchemaReader, allow_view, load_schema};
+/// The parser whose syntax trees the [`Binder`] takes, so that you need not match its version.
+pub use sqlparser;
 #[doc(hidden)]
 pub use types::{collation, is_ordered};

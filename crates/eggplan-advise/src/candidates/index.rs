@@ -167,6 +167,9 @@ fn subject<'e>(conjunct: &'e Expr, columns: &ColumnSet) -> Option<(&'e Expr, boo
         ExprKind::Compare(op, a, b) if !a.columns().intersects(columns) => {
             (b, *op == CompareOp::Eq)
         }
+        ExprKind::InArray(subject, array) if !array.columns().intersects(columns) => {
+            (subject, true)
+        }
         ExprKind::InList(subject, _) | ExprKind::IsNull(subject) => (subject, true),
         _ => return None,
     };

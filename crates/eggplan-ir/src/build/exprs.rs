@@ -148,6 +148,7 @@ pub(super) fn resolve(expr: &Expr, lookup: &dyn Fn(&str) -> Built<Expr>) -> Buil
             Expr::make_comparable(&mut items)?;
             items.remove(0).in_list(items)
         }
+        InArray(value, array) => part(value)?.in_array(part(array)?),
         Like(options, a, b) => {
             let text = |expr| match part(expr)? {
                 collated if collated.data_type().is_text() => Ok(collated),

@@ -1,6 +1,7 @@
 //! Works out an expression's value, as PostgreSQL would.
 
 mod arithmetic;
+mod array;
 mod calendar;
 mod cast;
 mod decimal;
@@ -104,6 +105,15 @@ impl Expr {
                 let equals = |item| compare(CompareOp::Eq, (a, &sought), (item, &value(item)?));
                 settle(true, items.iter().map(equals))?
             }
+            InArray(a, array) => match value(array)? {
+                Value::Null => None,
+                array => {
+                    let sought = value(a)?;
+                    let items = array::items_like(&array, a.data_type())?;
+                    let equals = |item| compare(CompareOp::Eq, (a, &sought), (a, item));
+                    settle(true, items.iter().map(equals))?
+                }
+            },
             Like(options, text, pattern) => match (value(text)?, value(pattern)?) {
                 (Value::Null, _) | (_, Value::Null) => None,
                 (Value::Text(a), Value::Text(b)) => {

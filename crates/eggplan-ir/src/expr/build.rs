@@ -80,6 +80,14 @@ impl Expr {
         Self::new(ExprKind::InList(self, items), DataType::Boolean)
     }
 
+    /// How many items an array is taken to have when that is not known, as in PostgreSQL.
+    pub const ASSUMED_ARRAY_LENGTH: usize = 10;
+
+    /// `self = ANY (array)`.
+    pub fn in_array(self, array: Expr) -> Self {
+        Self::new(ExprKind::InArray(self, array), DataType::Boolean)
+    }
+
     /// `CASE WHEN … THEN … ELSE otherwise END`, whose results all have the type of `otherwise`.
     pub fn case(branches: Vec<(Expr, Expr)>, otherwise: Expr) -> Self {
         let data_type = otherwise.data_type().clone();

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{ArithmeticOp, Expr, ExprKind::*, LetterCase};
-use crate::{Columns, Value, with_stack};
+use crate::{Columns, Notation, Value, with_stack};
 
 impl Expr {
     /// The expression with its columns by name.
@@ -16,7 +16,8 @@ impl Expr {
             Or(_) => 1,
             And(_) => 2,
             Not(_) => 3,
-            Compare(..) | IsNull(_) | IsTrue(_) | InList(..) | Like(..) => 4,
+            Compare(..) | IsNull(_) | IsTrue(_) | InList(..) | InArray(..) | Like(..) => 4,
+            Call(function, _) if function.notation().is_template || is_symbol(function.name()) => 4,
             Arithmetic(ArithmeticOp::Add | ArithmeticOp::Subtract, ..) => 5,
             Arithmetic(..) => 6,
             Negate(_) => 7,
@@ -86,6 +87,7 @@ impl<'a> Shown<'a> {
             InList(value, items) => {
                 write!(f, "{} IN ({})", tight(value), self.list(items, ", ", 0))
             }
+            InArray(value, array) => write!(f, "{} = ANY ({})", tight(value), free(array)),
             Arithmetic(op, a, b) => write!(f, "{} {} {}", self.part(a, own), op.symbol(), tight(b)),
             Negate(value) => write!(f, "-{}", tight(value)),
             Case(branches, otherwise) => {
@@ -100,11 +102,25 @@ impl<'a> Shown<'a> {
                 let word = if options.case == LetterCase::Exact { "LIKE" } else { "ILIKE" };
                 write!(f, "{} {word} {}", tight(value), tight(pattern))
             }
+            Call(function, arguments) if function.notation().is_template => {
+                Notation::pieces(function.name()).try_for_each(|(text, position)| {
+                    f.write_str(text)?;
+                    let argument = position.and_then(|position| arguments.get(position));
+                    argument.map_or(Ok(()), |argument| write!(f, "{}", tight(argument)))
+                })
+            }
+            Call(function, arguments) if let (true, [a, b]) = (own == 4, &arguments[..]) => {
+                write!(f, "{} {} {}", self.part(a, 8), function.name(), self.part(b, 8))
+            }
             Call(function, arguments) => {
                 write!(f, "{}({})", function.name(), self.list(arguments, ", ", 0))
             }
         }
     }
+}
+
+fn is_symbol(name: &str) -> bool {
+    !name.contains(char::is_alphanumeric)
 }
 
 fn write_literal(value: &Value, f: &mut fmt::Formatter<'_>) -> fmt::Result {

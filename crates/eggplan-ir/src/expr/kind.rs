@@ -44,6 +44,9 @@ pub enum ExprKind {
     Like(LikeOptions, Expr, Expr),
     /// A function call.
     Call(ScalarFunction, Vec<Expr>),
+    /// `value = ANY (array)`: an `IN` whose items are not known when planning. For an empty array
+    /// it is `FALSE`, even if the value is NULL.
+    InArray(Expr, Expr),
 }
 
 /// How a `LIKE` reads its pattern.
@@ -202,7 +205,7 @@ impl ExprKind {
         let (branches, one, rest): Parts<'_> = match self {
             Column(_) | Literal(_) | Parameter(_) => (&[], None, &[]),
             Not(a) | IsNull(a) | IsTrue(a) | Negate(a) | Cast(a) => (&[], Some(a), &[]),
-            Compare(_, a, b) | Arithmetic(_, a, b) | Like(_, a, b) => {
+            Compare(_, a, b) | Arithmetic(_, a, b) | Like(_, a, b) | InArray(a, b) => {
                 (&[], Some(a), std::slice::from_ref(b))
             }
             And(items) | Or(items) | Call(_, items) => (&[], None, items),
@@ -225,6 +228,7 @@ impl ExprKind {
             Compare(op, a, b) => Compare(*op, map(a), map(b)),
             Arithmetic(op, a, b) => Arithmetic(*op, map(a), map(b)),
             Like(options, a, b) => Like(*options, map(a), map(b)),
+            InArray(a, b) => InArray(map(a), map(b)),
             And(items) => And(items.iter().map(map).collect()),
             Or(items) => Or(items.iter().map(map).collect()),
             Call(function, items) => Call(function.clone(), items.iter().map(map).collect()),

@@ -53,6 +53,7 @@ impl Expr {
             Column(column) => nulls.contains(*column),
             Literal(value) => value.is_null(),
             And(items) | Or(items) => items.iter().all(null),
+            InArray(_, array) => null(array),
             InList(value, items) => null(value) || items.iter().all(null),
             Case(branches, otherwise) => {
                 null(otherwise) && branches.iter().all(|(_, then)| null(then))
@@ -80,6 +81,7 @@ impl Expr {
             (And(items), false) | (Or(items), true) => items.iter().all(never),
             (IsNull(operand), false) => operand.is_null_on(nulls),
             (IsTrue(operand), true) => never(operand),
+            (InArray(value, _), true) if value.is_null_on(nulls) => true,
             _ => self.is_null_on(nulls),
         }
     }

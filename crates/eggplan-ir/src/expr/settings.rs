@@ -18,6 +18,9 @@ pub(super) fn reads_settings(kind: &ExprKind, result: &DataType) -> bool {
             let is_local = |x: &Expr| matches!(x.data_type(), DataType::Date | DataType::Timestamp);
             kind.children().any(zoned) && kind.children().any(is_local)
         }
+        ExprKind::InArray(value, _) => {
+            zoned(value) || matches!(value.data_type(), DataType::Date | DataType::Timestamp)
+        }
         ExprKind::Arithmetic(_, a, b) => zoned(a) != zoned(b),
         ExprKind::Call(function, arguments) => {
             matches!(function.builtin_name(), Some("date_part" | "date_trunc" | "age"))

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::{ColumnSet, DataType, Direction, EvalError, Expr, Name, Value};
+use crate::{ColumnSet, DataType, Direction, EvalError, Expr, Name, Notation, Value};
 
 macro_rules! builtin_aggregates {
     ($($(#[$doc:meta])* $variant:ident $name:literal,)*) => {
@@ -53,6 +53,7 @@ struct Definition {
     result: DataType,
     rollup: Option<Rollup>,
     ignores_duplicates: bool,
+    notation: Notation,
     evaluate: Option<Arc<Evaluate>>,
 }
 
@@ -118,6 +119,7 @@ impl AggregateFunction {
             result,
             rollup: None,
             ignores_duplicates: false,
+            notation: Notation::default(),
             evaluate: None,
         }))
     }
@@ -144,6 +146,16 @@ impl AggregateFunction {
         evaluate: impl Fn(&[Vec<Value>]) -> Result<Value, EvalError> + Send + Sync + 'static,
     ) -> Self {
         self.edit(|definition| definition.evaluate = Some(Arc::new(evaluate)))
+    }
+
+    /// Declares how a call is written.
+    pub fn with_notation(self, notation: Notation) -> Self {
+        self.edit(|definition| definition.notation = notation)
+    }
+
+    /// How a call is written.
+    pub fn notation(&self) -> Notation {
+        self.0.notation
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Definition)) -> Self {

@@ -2,11 +2,13 @@
 
 mod aggregate;
 mod builtin;
+mod notation;
 mod registry;
 mod scalar;
 mod server;
 
 pub use aggregate::{AggregateCall, AggregateFunction, BuiltinAggregate};
+pub use notation::Notation;
 pub use registry::Functions;
 pub use scalar::{NullBehavior, ScalarFunction, Volatility};
 pub use server::{Overload, OverloadKind, OwnType, Server};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::{DataType, EvalError, Expr, ExprKind, Name, TypeError, Value};
+use crate::{DataType, EvalError, Expr, ExprKind, Name, Notation, TypeError, Value};
 
 /// How far a function's result is fixed by its arguments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -52,6 +52,7 @@ struct Definition {
     can_fail: bool,
     fails_only_if: fn(&[Expr]) -> bool,
     selectivity: Option<f64>,
+    notation: Notation,
     evaluate: Option<Arc<Evaluate>>,
 }
 
@@ -79,6 +80,7 @@ impl ScalarFunction {
             can_fail: true,
             fails_only_if: |_| true,
             selectivity: None,
+            notation: Notation::default(),
             evaluate: None,
         }))
     }
@@ -144,6 +146,16 @@ impl ScalarFunction {
 
     pub(super) fn into_builtin(self) -> Self {
         self.edit(|definition| definition.builtin = true)
+    }
+
+    /// Declares how a call is written.
+    pub fn with_notation(self, notation: Notation) -> Self {
+        self.edit(|definition| definition.notation = notation)
+    }
+
+    /// How a call is written.
+    pub fn notation(&self) -> Notation {
+        self.0.notation
     }
 
     fn edit(mut self, change: impl FnOnce(&mut Definition)) -> Self {

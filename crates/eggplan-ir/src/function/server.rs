@@ -75,8 +75,10 @@ pub enum OverloadKind {
     Scalar,
     /// An aggregate.
     Aggregate,
-    /// A function that gives a set, or works only over a window. A call of it is refused.
+    /// A function that works only over a window. A call of it is refused.
     Other,
+    /// A function that gives a set.
+    Set,
 }
 
 impl Overload {

@@ -30,12 +30,15 @@ pub struct Parameter {
     pub name: Option<Name>,
     /// Its one type, which is unknown or opaque where only the engine can tell.
     pub data_type: DataType,
+    /// If the type is opaque, an expression without columns from which the engine can tell it.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub typed_by: Option<crate::Expr>,
 }
 
 impl Parameter {
     /// A parameter, with its name if it has one.
     pub fn new(name: Option<Name>, data_type: DataType) -> Self {
-        Self { name, data_type }
+        Self { name, data_type, typed_by: None }
     }
 }
 

@@ -87,6 +87,8 @@ pub enum KeyMatch {
     OneOf(Vec<Expr>),
     /// NULL.
     Null,
+    /// Equal to an item of this array, as with [`OneOf`](Self::OneOf). A NULL array has none.
+    InArray(Expr),
 }
 
 /// One end of a range. If its value is NULL, the range is empty.

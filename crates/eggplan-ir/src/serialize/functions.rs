@@ -6,7 +6,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::stored_as;
 use crate::{
-    AggregateFunction, DataType, Functions, Name, NullBehavior, ScalarFunction, Volatility,
+    AggregateFunction, DataType, Functions, Name, Notation, NullBehavior, ScalarFunction,
+    Volatility,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,8 @@ enum Scalar {
         nulls: NullBehavior,
         can_fail: bool,
         selectivity: Option<f64>,
+        #[serde(default)]
+        notation: Notation,
     },
 }
 
@@ -32,13 +35,15 @@ stored_as!(
             nulls: function.null_behavior(),
             can_fail: function.can_fail(),
             selectivity: function.selectivity(),
+            notation: function.notation(),
         },
     },
     |stored| match stored {
         Scalar::Builtin(name) => builtin(Functions::builtin().scalar(&name), &name),
-        Scalar::Own { name, volatility, nulls, can_fail, selectivity } => {
+        Scalar::Own { name, volatility, nulls, can_fail, selectivity, notation } => {
             // Each stored call has its own type.
             let function = ScalarFunction::new(name, DataType::Unknown)
+                .with_notation(notation)
                 .with_volatility(volatility)
                 .with_null_behavior(nulls);
             let function = selectivity.into_iter().fold(function, ScalarFunction::with_selectivity);
@@ -50,7 +55,14 @@ stored_as!(
 #[derive(Serialize, Deserialize)]
 enum Aggregate {
     Builtin(Name),
-    Own { name: Name, result: DataType, ignores_duplicates: bool, rollup: Rollup },
+    Own {
+        name: Name,
+        result: DataType,
+        ignores_duplicates: bool,
+        rollup: Rollup,
+        #[serde(default)]
+        notation: Notation,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -72,12 +84,13 @@ stored_as!(
             None => Rollup::None,
         };
         let ignores_duplicates = call.ignores_duplicates();
-        Aggregate::Own { name, result: call.data_type, ignores_duplicates, rollup }
+        let notation = function.notation();
+        Aggregate::Own { name, result: call.data_type, ignores_duplicates, rollup, notation }
     },
     |stored| match stored {
         Aggregate::Builtin(name) => builtin(Functions::builtin().aggregate(&name), &name),
-        Aggregate::Own { name, result, ignores_duplicates, rollup } => {
-            let function = AggregateFunction::new(name, result);
+        Aggregate::Own { name, result, ignores_duplicates, rollup, notation } => {
+            let function = AggregateFunction::new(name, result).with_notation(notation);
             let function = match rollup {
                 Rollup::None => function,
                 Rollup::Itself => function.rolls_up_by_itself(),

@@ -34,7 +34,7 @@ pub(super) fn check<'a>(expr: &Expr, type_of: &impl Fn(ColumnId) -> &'a DataType
             items.iter().try_for_each(|item| meets(item, value.data_type()))?;
         }
         Like(_, a, b) => [a, b].into_iter().try_for_each(|text| meets(text, &DataType::Text))?,
-        IsNull(_) => {}
+        IsNull(_) | InArray(..) => {}
         Case(branches, otherwise) => {
             branches.iter().try_for_each(|(when, then)| condition(when).and(meets(then, own)))?;
             return meets(otherwise, own);

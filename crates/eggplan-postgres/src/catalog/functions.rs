@@ -41,6 +41,7 @@ pub(super) fn read(
         overload.kind = match (row.try_get::<_, i8>(2)? as u8, row.try_get(3)?) {
             (b'f', false) => OverloadKind::Scalar,
             (b'a', false) => OverloadKind::Aggregate,
+            (b'f', true) => OverloadKind::Set,
             _ => OverloadKind::Other,
         };
         overload.variadic = repeated != 0;

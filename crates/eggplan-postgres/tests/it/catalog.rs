@@ -52,7 +52,7 @@ fn assert_facts(catalog: &MemoryCatalog) {
     let sales = table("sales");
     let mut indexes: Vec<_> = sales.indexes.iter().map(|index| index.name.as_str()).collect();
     indexes.sort();
-    assert_eq!(indexes, ["by_price", "sales_pkey"]);
+    assert_eq!(indexes, ["by_first_tag", "by_price", "sales_pkey"]);
     let by_price = sales.indexes.iter().find(|index| index.name == "by_price").unwrap();
     assert!(by_price.keys[0].direction.descending && !by_price.keys[0].direction.nulls_first);
     assert_eq!(
@@ -79,7 +79,7 @@ fn only_what_the_server_guarantees_is_a_fact() {
     let Some((server, mut database)) = start() else { return };
     assert_facts(&database.catalog());
     let skipped: Vec<_> = database.warnings().iter().map(|each| each.what.as_str()).collect();
-    assert_eq!(skipped, ["the index by_first_tag", "the definition of public.numbers"]);
+    assert_eq!(skipped, ["the definition of public.numbers"]);
     for sql in [
         "SELECT DISTINCT id FROM animals",
         "SELECT count(*) FROM sales s JOIN shop.stores t ON s.other = t.id",

@@ -1,5 +1,6 @@
 //! Tests on a real server. Each starts its own, and is skipped if PostgreSQL is not installed.
 
+mod applications;
 mod catalog;
 mod connect;
 mod dump;

@@ -1,12 +1,16 @@
 //! Calls of aggregates. Each becomes a column of the `SELECT` whose rows it reads.
 
-use eggplan_ir::{AggregateCall, AggregateFunction, BuiltinAggregate, ColumnId, DataType, Expr};
+use eggplan_ir::{
+    AggregateCall, AggregateFunction, BuiltinAggregate, ColumnId, DataType, Direction, Expr,
+};
 use hashbrown::HashMap;
 use sqlparser::ast;
 
-use super::call::Arguments;
-use super::context::{Clause, Context};
+use super::arguments::Arguments;
+use super::context::{Clause, Context, refuse};
+use super::forms::placeholders;
 use super::order::direction;
+use super::row::presence;
 
 use super::subquery::Step;
 use crate::SqlError;
@@ -35,12 +39,13 @@ impl Aggregates {
 impl<'a> Context<'a> {
     pub(super) fn aggregate(
         &mut self,
+        callee: &Callee,
         function: &AggregateFunction,
         written: &'a ast::Function,
         arguments: &Arguments<'a>,
     ) -> Result<Expr> {
         let (call, steps) = self.apart(Clause::Plain("an aggregate"), |this| {
-            let mut call = this.aggregate_call(function, written, arguments)?;
+            let mut call = this.aggregate_call(callee, function, written, arguments)?;
             for key in arguments.order {
                 call.order.push((this.expr(&key.expr)?, direction(key, this.dialect)?));
             }
@@ -82,11 +87,12 @@ impl<'a> Context<'a> {
     /// The call without its `ORDER BY`.
     pub(super) fn aggregate_call(
         &mut self,
+        callee: &Callee,
         function: &AggregateFunction,
         written: &'a ast::Function,
         arguments: &Arguments<'a>,
     ) -> Result<AggregateCall> {
-        let values = self.exprs(arguments.values.iter().copied())?;
+        let mut values = self.plain_values(arguments)?;
         let builtin = function.builtin();
         if builtin == Some(BuiltinAggregate::Count)
             && values.is_empty()
@@ -95,11 +101,49 @@ impl<'a> Context<'a> {
         {
             return Err(SqlError::invalid("count needs an argument").with_help("write count(*)"));
         }
-        let mut call =
-            self.reader.aggregate(self, &Callee::function(&written.name), function, values)?;
+        if builtin == Some(BuiltinAggregate::Count) && !arguments.distinct {
+            values = values.into_iter().map(presence).collect();
+        }
+        let mut call = match &written.within_group[..] {
+            [] => self.reader.aggregate(self, callee, function, values)?,
+            _ if arguments.distinct || !arguments.order.is_empty() => {
+                return Err(SqlError::invalid(
+                    "WITHIN GROUP takes neither DISTINCT nor a second order",
+                ));
+            }
+            keys => self.within_group(callee, values, keys)?,
+        };
         call.distinct = arguments.distinct;
         call.filter = written.filter.as_deref().map(|filter| self.condition(filter)).transpose()?;
         Ok(call)
+    }
+
+    /// An ordered-set aggregate. Its keys are what it aggregates, so they become arguments.
+    fn within_group(
+        &mut self,
+        callee: &Callee,
+        mut values: Vec<Expr>,
+        keys: &'a [ast::OrderByExpr],
+    ) -> Result<AggregateCall> {
+        refuse(&[
+            (!self.reads_postgres(), "WITHIN GROUP"),
+            (values.iter().any(|it| !it.columns().is_empty()), "a column before WITHIN GROUP"),
+        ])?;
+        let (direct, mut order) = (placeholders(values.len()), Vec::new());
+        for key in keys {
+            let Direction { descending, nulls_first } = direction(key, self.dialect)?;
+            let way = match (descending, nulls_first) {
+                (false, false) => "",
+                (false, true) => " NULLS FIRST",
+                (true, false) => " DESC NULLS LAST",
+                (true, true) => " DESC",
+            };
+            order.push(format!("{{{}}}{way}", values.len()));
+            values.push(self.expr(&key.expr)?);
+        }
+        let write =
+            |name: &str| format!("{name}({direct}) WITHIN GROUP (ORDER BY {})", order.join(", "));
+        self.carried_aggregate(&callee.clone().in_form(write)?, &values)
     }
 }
 

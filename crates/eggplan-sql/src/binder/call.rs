@@ -1,64 +1,76 @@
 //! Calls of functions, and the functions that SQL gives a syntax of their own.
 
-use eggplan_ir::{Expr, Functions, Name};
-use sqlparser::ast::{
-    self, CeilFloorKind, DateTimeField, FunctionArg, FunctionArgExpr, FunctionArgumentClause,
-    FunctionArguments, TrimWhereField,
-};
+use eggplan_ir::{DataType, Expr, Functions, Name, OverloadKind};
+use sqlparser::ast::{self, CeilFloorKind, DateTimeField, FunctionArguments, TrimWhereField};
 
+use super::arguments::Arguments;
 use super::context::{Context, refuse};
-
 use super::window::window_function;
-use crate::dialect::postgres::read::{Callee, time_unit};
+use crate::dialect::postgres::read::{Callee, library, time_unit};
 use crate::error::Result;
 use crate::names::suggest;
 use crate::{SqlError, SqlErrorKind};
 
-/// What stands between a call's brackets.
-#[derive(Default)]
-pub(super) struct Arguments<'a> {
-    pub(super) values: Vec<&'a ast::Expr>,
-    pub(super) star: bool,
-    pub(super) distinct: bool,
-    pub(super) order: &'a [ast::OrderByExpr],
-}
-
 impl<'a> Context<'a> {
     pub(super) fn call(&mut self, call: &'a ast::Function) -> Result<Expr> {
-        let (name, arguments) = (function_name(call), arguments(call)?);
+        if let (FunctionArguments::Subquery(query), true) = (&call.args, is_call_of(call, "array"))
+        {
+            return self.array_of_query(query);
+        }
+        let (callee, arguments) = (Callee::function(&call.name), Arguments::of(call)?);
+        let name = callee.folded();
         if arguments.star && (name != "count" || arguments.distinct) {
             return Err(SqlError::invalid(format!("{name} does not take * here")));
         }
         if let Some(over) = &call.over {
-            return self.window_call(&name, call, &arguments, over);
+            refuse(&[(!call.within_group.is_empty(), "WITHIN GROUP over a window")])?;
+            return self.window_call(&callee, call, &arguments, over);
         }
-        let callee = Callee::function(&call.name);
-        if let Some(function) = self.reader.aggregate_named(self, &callee, arguments.values.len()) {
-            return self.aggregate(&function, call, &arguments);
+        let count = arguments.count() + call.within_group.len();
+        if let Some(function) = self.reader.aggregate_named(self, &callee, count) {
+            return self.aggregate(&callee, &function, call, &arguments);
         }
         if window_function(&name).is_some() {
             return Err(SqlError::invalid(format!("{name} needs OVER")));
         }
-        // COALESCE evaluates an argument only if those before it are NULL.
-        let (lazy, outside) =
-            (matches!(name.as_str(), "coalesce" | "ifnull"), self.frame.guards.len());
-        let mut values = Vec::with_capacity(arguments.values.len());
-        for written in &arguments.values {
-            let value = self.expr(written)?;
-            self.frame.guards.extend(lazy.then(|| value.clone().is_null()));
-            values.push(value);
-        }
-        self.frame.guards.truncate(outside);
-        let result = self.scalar(&callee, values)?;
-        if arguments.distinct || !arguments.order.is_empty() || call.filter.is_some() {
+        let values = self.argument_values(&arguments, name == "coalesce" || name == "ifnull")?;
+        let result = match arguments.labels.is_empty() {
+            true => self.scalar(&callee, values)?,
+            false => self.labelled(callee, &arguments, &values, OverloadKind::Scalar)?,
+        };
+        let is_sorted = !arguments.order.is_empty() || !call.within_group.is_empty();
+        if arguments.distinct || is_sorted || call.filter.is_some() {
             return Err(SqlError::invalid(format!("{name} is not an aggregate")));
         }
         Ok(result)
     }
 
+    /// A call with named or `VARIADIC` arguments, which only the server can match to parameters.
+    pub(super) fn labelled(
+        &self,
+        callee: Callee,
+        arguments: &Arguments<'a>,
+        values: &[Expr],
+        kind: OverloadKind,
+    ) -> Result<Expr> {
+        if self.is_kind(&callee, values.len(), kind).is_none() {
+            return Err(self.no_overload(&callee, values));
+        }
+        let callee = callee.in_form(|name| format!("{name}({})", arguments.template()))?;
+        let any_call =
+            self.carry(&callee, &vec![Expr::null(DataType::opaque()); values.len()], kind)?;
+        let mut values = values.iter();
+        Ok(any_call.map_children(|stand_in| {
+            let value = values.next().unwrap_or(stand_in);
+            self.left_to_server(&[self.as_written(value)]).swap_remove(0)
+        }))
+    }
+
     fn scalar(&mut self, callee: &Callee, values: Vec<Expr>) -> Result<Expr> {
         match self.catalog.functions().scalar(&callee.folded()) {
-            Some(own) if own.builtin_name().is_none() => Ok(own.coerced_call(values)?),
+            Some(own) if own.builtin_name().is_none() => {
+                self.own_constants(own.coerced_call(values)?)
+            }
             _ => self.reader.function(self, callee, values),
         }
     }
@@ -72,6 +84,7 @@ impl<'a> Context<'a> {
         let error =
             SqlError::new(SqlErrorKind::UnknownName, format!("eggplan knows no {what} {name:?}"));
         let known = self.catalog.functions().names().map(Name::as_str);
+        let known = known.chain(library::names().filter(|_| self.reads_postgres()));
         suggest(error, name, known.filter(|each| *each != name))
     }
 
@@ -109,7 +122,10 @@ impl<'a> Context<'a> {
                     self.exprs(std::iter::once(&**expr).chain(unwanted))?,
                 )
             }
-            _ => return Err(SqlError::unsupported(form_name(written))),
+            _ => {
+                let carried = self.carried_form(written)?;
+                return carried.ok_or_else(|| SqlError::unsupported(form_name(written)));
+            }
         };
         let is_plain_call =
             matches!(written, Ceil { .. } | Floor { .. } | Substring { special: true, .. });
@@ -122,20 +138,15 @@ impl<'a> Context<'a> {
 fn form_name(written: &ast::Expr) -> &'static str {
     use ast::Expr::*;
     match written {
-        Array(_) => "an array",
-        Tuple(_) | Struct { .. } => "a row outside a comparison",
-        CompoundFieldAccess { .. } | JsonAccess { .. } => "a subscript or a field of a value",
-        SimilarTo { .. } => "SIMILAR TO",
+        JsonAccess { .. } => "a path after a colon",
         RLike { .. } => "REGEXP",
-        AtTimeZone { .. } => "AT TIME ZONE",
-        Overlay { .. } => "OVERLAY",
+        Prefixed { .. } => "this word before a value",
         Cast { .. } | Convert { .. } => "TRY_CAST, CONVERT or a cast with a format",
         Ceil { .. } => "CEIL to a unit or a scale",
         Floor { .. } => "FLOOR to a scale",
-        IsJson { .. } => "IS JSON",
-        IsNormalized { .. } => "IS NORMALIZED",
+
         GroupingSets(_) | Cube(_) | Rollup(_) => "a grouping set outside GROUP BY",
-        Wildcard(_) | QualifiedWildcard(..) => "* in an expression",
+        Wildcard(_) => "* in an expression",
         _ => "this form of expression",
     }
 }
@@ -148,41 +159,16 @@ pub(super) fn trim_name(side: Option<&TrimWhereField>) -> &'static str {
     }
 }
 
-pub(super) fn function_name(call: &ast::Function) -> Name {
-    Callee::function(&call.name).folded()
+/// Whether it calls this word, without a schema or quotes.
+pub(super) fn is_call_of(call: &ast::Function, word: &str) -> bool {
+    let is_word =
+        |name: &ast::Ident| name.quote_style.is_none() && name.value.eq_ignore_ascii_case(word);
+    matches!(&call.name.0[..], [only] if only.as_ident().is_some_and(is_word))
 }
 
-pub(super) fn arguments(call: &ast::Function) -> Result<Arguments<'_>> {
-    refuse(&[
-        (!call.within_group.is_empty(), "WITHIN GROUP"),
-        (call.null_treatment == Some(ast::NullTreatment::IgnoreNulls), "IGNORE NULLS"),
-        (!matches!(call.parameters, FunctionArguments::None), "a second list of arguments"),
-    ])?;
-    let list = match &call.args {
-        FunctionArguments::None => return Ok(Arguments::default()),
-        FunctionArguments::Subquery(_) => {
-            return Err(SqlError::unsupported("a function of a whole subquery"));
-        }
-        FunctionArguments::List(list) => list,
-    };
-    let distinct = list.duplicate_treatment == Some(ast::DuplicateTreatment::Distinct);
-    let mut arguments = Arguments { distinct, ..Arguments::default() };
-    for argument in &list.args {
-        match argument {
-            FunctionArg::Unnamed(FunctionArgExpr::Expr(value)) => arguments.values.push(value),
-            FunctionArg::Unnamed(FunctionArgExpr::Wildcard) if list.args.len() == 1 => {
-                arguments.star = true
-            }
-            FunctionArg::Unnamed(_) => {
-                return Err(SqlError::unsupported("a whole row as an argument"));
-            }
-            _ => return Err(SqlError::unsupported("a named argument")),
-        }
-    }
-    match &list.clauses[..] {
-        [] => {}
-        [FunctionArgumentClause::OrderBy(keys)] => arguments.order = keys,
-        _ => return Err(SqlError::unsupported("a clause other than ORDER BY among the arguments")),
-    }
-    Ok(arguments)
+/// The arguments of a call that takes only plain ones.
+pub(super) fn plain_arguments(call: &ast::Function) -> Result<Vec<&ast::Expr>> {
+    let Arguments { values, rows, labels, .. } = Arguments::of(call)?;
+    refuse(&[(!rows.is_empty() || !labels.is_empty(), "a whole row or a name in this call")])?;
+    Ok(values)
 }

@@ -10,6 +10,7 @@ use sqlparser::tokenizer::Span;
 use super::aggregate::Aggregates;
 use super::cte::Cte;
 use super::parameters::Parameters;
+use super::row::Marks;
 use super::scope::{Scope, Source};
 use super::subquery::Step;
 use super::window::Windows;
@@ -39,6 +40,8 @@ pub(crate) struct Context<'a> {
     pub(crate) text: Option<(&'a error::Source<'a>, &'a Parser<'a>)>,
     /// Whether the rows go to the user, and so are not those of a view.
     pub(super) is_result: bool,
+    pub(super) expr_binder: Option<&'a super::ExprBinder<'a>>,
+    pub(super) marks: Marks,
     tables: usize,
 }
 
@@ -106,6 +109,8 @@ impl<'a> Context<'a> {
             ctes: Vec::new(),
             text: None,
             is_result: false,
+            expr_binder: None,
+            marks: Marks::Off,
             tables: 0,
         }
     }
@@ -119,16 +124,14 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
-        let Bound { mut rel, mut outputs, order } = self.query(query)?;
+        let bound = self.query(query);
+        if self.marks == Marks::Wanted {
+            return Self { marks: Marks::On, ..self.afresh() }.whole_query(query);
+        }
+        let Bound { mut rel, mut outputs, order } = bound?;
         if !self.syntax.dynamic_types && !self.parameters.conclude(&rel) {
-            let fresh = Self::new(self.catalog, self.dialect);
-            return Self {
-                parameters: self.parameters,
-                text: self.text,
-                is_result: self.is_result,
-                ..fresh
-            }
-            .whole_query(query);
+            let fresh = self.afresh();
+            return Self { parameters: self.parameters, ..fresh }.whole_query(query);
         }
         if self.is_result {
             rel = self.show_padding(rel, &mut outputs)?;
@@ -137,6 +140,12 @@ impl<'a> Context<'a> {
         Ok(Query::new(rel, outputs, self.columns)
             .ordered_by(order)
             .taking(self.parameters.declared()))
+    }
+
+    /// A context in which to bind the same statement again.
+    fn afresh(&self) -> Self {
+        let Self { text, is_result, expr_binder, marks, .. } = *self;
+        Self { text, is_result, expr_binder, marks, ..Self::new(self.catalog, self.dialect) }
     }
 
     /// Binds an expression in which a column's id is its position in `table`.

@@ -1,9 +1,10 @@
 //! Scalar expressions: the dispatch on their form, and casts.
 
 use eggplan_ir::{CompareOp, DataType, Expr, with_stack};
-use sqlparser::ast::{self, CastKind};
+use sqlparser::ast::{self, BinaryOperator, CastKind};
 
-use super::context::{Context, refuse};
+use super::context::Context;
+use super::row::is_row;
 use crate::error::Result;
 use crate::limits;
 use crate::parse::place;
@@ -28,7 +29,7 @@ impl<'a> Context<'a> {
     /// Notes the types that `expr` gave the parameters since `mark`, where each has only one.
     pub(super) fn settle_parameters(&mut self, mark: usize, expr: &Expr) {
         if !self.syntax.dynamic_types {
-            self.parameters.settle(mark, expr);
+            self.parameters.settle(mark, expr, &self.columns);
         }
     }
 
@@ -58,6 +59,9 @@ impl<'a> Context<'a> {
 
     fn composite(&mut self, written: &'a ast::Expr) -> Result<Expr> {
         use ast::Expr::*;
+        if let Some(own) = self.own_expr(written)? {
+            return Ok(own);
+        }
         Ok(match written {
             BinaryOp { left, op, right } => self.binary(written, left, op, right)?,
             UnaryOp { op, expr } => self.unary(op, expr)?,
@@ -79,11 +83,21 @@ impl<'a> Context<'a> {
                 self.quantified(left, compare_op, right, false)?
             }
             AllOp { left, compare_op, right } => self.quantified(left, compare_op, right, true)?,
-            Like { negated, any, expr, pattern, escape_char }
-            | ILike { negated, any, expr, pattern, escape_char } => {
-                refuse(&[(*any, "LIKE ANY")])?;
+            Like { negated, any: false, expr, pattern, escape_char }
+            | ILike { negated, any: false, expr, pattern, escape_char } => {
                 let ignore_case = matches!(written, ILike { .. });
                 negate_if(*negated, self.like(expr, pattern, escape_char.as_deref(), ignore_case)?)
+            }
+            Like { negated, expr, pattern, escape_char: None, .. }
+            | ILike { negated, expr, pattern, escape_char: None, .. } => {
+                let is_exact = matches!(written, Like { .. });
+                let op = if is_exact {
+                    BinaryOperator::PGLikeMatch
+                } else {
+                    BinaryOperator::PGILikeMatch
+                };
+                // `NOT LIKE ANY` is the opposite of `LIKE ALL`.
+                negate_if(*negated, self.quantified(expr, &op, pattern, *negated)?)
             }
             Exists { subquery, negated } => negate_if(*negated, self.exists(subquery)?),
             Subquery(query) => self.scalar_subquery(query)?,
@@ -108,6 +122,7 @@ impl<'a> Context<'a> {
                 self.reader.cast(self, text, &typed.data_type)?
             }
             Interval(interval) => self.interval(interval)?,
+            Function(_) if is_row(written) => self.row_value(written)?,
             Function(call) => self.call(call)?,
             _ => self.special_call(written)?,
         })

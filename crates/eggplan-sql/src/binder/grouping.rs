@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use sqlparser::ast::{self, GroupByExpr};
 use sqlparser::tokenizer::Span;
 
+use super::call::{is_call_of, plain_arguments};
 use super::context::{Clause, Context};
 use super::inherit::Arrival;
 use super::order::{Key, ordinal};
@@ -81,13 +82,9 @@ impl<'a> Context<'a> {
                 if matches!(element, ast::Expr::Cube(_)) { cube(units) } else { rollup(units) }
             }
             // Inside GROUPING SETS, sqlparser reads these two as calls.
-            ast::Expr::Function(call) if call.name.0.len() == 1 => {
-                let expand = match super::call::function_name(call).as_str() {
-                    "rollup" => rollup,
-                    "cube" => cube,
-                    _ => return Ok(vec![self.set([element], keys)?]),
-                };
-                let arguments = super::call::arguments(call)?.values;
+            ast::Expr::Function(call) if is_call_of(call, "rollup") || is_call_of(call, "cube") => {
+                let expand = if is_call_of(call, "cube") { cube } else { rollup };
+                let arguments = plain_arguments(call)?;
                 expand(
                     arguments
                         .into_iter()

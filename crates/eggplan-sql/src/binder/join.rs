@@ -80,10 +80,15 @@ impl<'a> Context<'a> {
     fn join(
         &mut self,
         mut left: Input,
-        right: Input,
+        mut right: Input,
         keeps: Keeps,
         constraint: &'a JoinConstraint,
     ) -> Result<Input> {
+        for (side, other_is_kept) in [(&mut left, Keeps::Right), (&mut right, Keeps::Left)] {
+            if keeps == other_is_kept || keeps == Keeps::Both {
+                self.note_padded(side);
+            }
+        }
         let condition = match constraint {
             JoinConstraint::None => None,
             JoinConstraint::On(condition) => Some(condition),

@@ -1,9 +1,11 @@
 //! Constants and parameters.
 
 use eggplan_ir::{ArithmeticOp, DataType, Expr, Interval, Value};
+use itertools::Itertools;
 use sqlparser::ast;
 
-use super::context::{Context, refuse};
+use super::context::Context;
+use super::forms::form;
 use crate::SqlError;
 use crate::dialect::postgres::read::time_unit;
 use crate::error::Result;
@@ -35,6 +37,8 @@ impl<'a> Context<'a> {
             HexStringLiteral(digits) if self.syntax.dynamic_types => {
                 Expr::literal(format!("\\x{digits}")).convert(&DataType::Bytes)?
             }
+            HexStringLiteral(digits) => self.bits('X', digits)?,
+            SingleQuotedByteStringLiteral(digits) => self.bits('B', digits)?,
             _ => return Err(SqlError::unsupported(format_args!("the constant {value}"))),
         })
     }
@@ -58,14 +62,15 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn interval(&mut self, interval: &'a ast::Interval) -> Result<Expr> {
-        refuse(&[
-            (interval.last_field.is_some(), "an interval with a range of fields"),
-            (
-                interval.leading_precision.or(interval.fractional_seconds_precision).is_some(),
-                "an interval with a precision",
-            ),
-        ])?;
         let value = self.expr(&interval.value)?;
+        let precision = interval.leading_precision.or(interval.fractional_seconds_precision);
+        if interval.last_field.is_some() || precision.is_some() {
+            let fields = interval.leading_field.iter().chain(&interval.last_field).join(" TO ");
+            let precision = precision.map(|digits| format!("({digits})")).unwrap_or_default();
+            let cast =
+                form(format!("CAST({{0}} AS INTERVAL {fields}{precision})"), DataType::Interval);
+            return self.carry_form(cast, &[value]);
+        }
         let Some(field) = &interval.leading_field else {
             return Ok(value.coerce(&DataType::Interval)?);
         };

@@ -1,12 +1,16 @@
 //! From the text of a query to the IR.
 
 mod aggregate;
+mod arguments;
+mod array;
 mod bare;
 mod call;
 mod condition;
 mod context;
 mod cte;
+mod custom;
 mod expr;
+mod forms;
 mod from;
 mod grouping;
 mod inherit;
@@ -18,7 +22,9 @@ mod outputs;
 mod parameters;
 
 mod predicate;
+mod quantified;
 mod query;
+mod row;
 mod scope;
 mod select;
 
@@ -31,7 +37,9 @@ use eggplan_ir::{Catalog, Expr, Query, Table};
 
 pub(crate) use self::aggregate::typed_arguments;
 pub(crate) use self::context::Context;
+pub use self::custom::{BindOperand, ExprBinder};
 pub(crate) use self::expr::negate_if;
+pub(crate) use self::forms::{form, in_template};
 pub(crate) use self::literal::interval_to;
 pub(crate) use self::order::direction;
 pub(crate) use self::scope::Source;
@@ -61,6 +69,7 @@ pub fn bind(sql: &str, catalog: &dyn Catalog) -> Result<Query, SqlError> {
 pub struct Binder<'a> {
     catalog: &'a dyn Catalog,
     dialect: Dialect,
+    expr_binder: Option<&'a ExprBinder<'a>>,
 }
 
 /// A query, and whether it was written after `EXPLAIN`.
@@ -80,12 +89,17 @@ pub struct Statement {
 impl<'a> Binder<'a> {
     /// A binder that reads SQL as PostgreSQL does.
     pub fn new(catalog: &'a dyn Catalog) -> Self {
-        Self { catalog, dialect: Dialect::Postgres }
+        Self { catalog, dialect: Dialect::Postgres, expr_binder: None }
     }
 
     /// Reads SQL as another engine does.
     pub fn reading(self, dialect: Dialect) -> Self {
         Self { dialect, ..self }
+    }
+
+    /// Asks `binder` first about each expression.
+    pub fn with_expr_binder(self, binder: &'a ExprBinder<'a>) -> Self {
+        Self { expr_binder: Some(binder), ..self }
     }
 
     /// Binds one query. `EXPLAIN` may come before it.
@@ -125,7 +139,9 @@ impl<'a> Binder<'a> {
     }
 
     fn context(&self) -> Context<'a> {
-        Context::new(self.catalog, self.dialect)
+        let mut context = Context::new(self.catalog, self.dialect);
+        context.expr_binder = self.expr_binder;
+        context
     }
 
     fn parse<T>(

@@ -1,11 +1,11 @@
 //! Prefix and infix operators.
 
-use eggplan_ir::{ArithmeticOp, CompareOp, Expr};
+use eggplan_ir::{ArithmeticOp, CompareOp, Expr, LetterCase};
 use sqlparser::ast::{self, BinaryOperator, UnaryOperator};
 
 use super::context::Context;
 use super::expr::negate_if;
-use crate::SqlError;
+
 use crate::error::Result;
 
 impl<'a> Context<'a> {
@@ -19,11 +19,9 @@ impl<'a> Context<'a> {
             return Ok(!self.condition(operand)?);
         }
         let value = self.expr(operand)?;
-        match op {
-            UnaryOperator::Plus | UnaryOperator::Minus | UnaryOperator::BitwiseNot => {
-                self.reader.prefix(self, op, value)
-            }
-            _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
+        match self.own_operator(op, [&value])? {
+            Some(call) => Ok(call),
+            None => self.reader.prefix(self, op, value),
         }
     }
 
@@ -38,10 +36,9 @@ impl<'a> Context<'a> {
         match op {
             And => return Ok(Expr::all(self.operands(whole, op)?)),
             Or => return Ok(Expr::any(self.operands(whole, op)?)),
-            PGLikeMatch | PGILikeMatch | PGNotLikeMatch | PGNotILikeMatch => {
-                let like =
-                    self.like(left, right, None, matches!(op, PGILikeMatch | PGNotILikeMatch))?;
-                return Ok(negate_if(matches!(op, PGNotLikeMatch | PGNotILikeMatch), like));
+            Overlaps => return self.overlaps(left, right),
+            _ if let Some((negated, ignore_case)) = like_op(op) => {
+                return Ok(negate_if(negated, self.like(left, right, None, ignore_case)?));
             }
             _ => {}
         }
@@ -49,6 +46,20 @@ impl<'a> Context<'a> {
             return self.comparison(left, op, right);
         }
         let (a, b) = (self.expr(left)?, self.expr(right)?);
+        self.operate(a, op, b)
+    }
+
+    /// `a op b`, where that is no comparison.
+    pub(super) fn operate(&mut self, a: Expr, op: &BinaryOperator, b: Expr) -> Result<Expr> {
+        use BinaryOperator::*;
+        if let Some(call) = self.own_operator(op, [&a, &b])? {
+            return Ok(call);
+        }
+        if let Some((negated, ignore_case)) = like_op(op) {
+            let mut options = self.reader.like_options();
+            options.case = if ignore_case { LetterCase::Ignore } else { options.case };
+            return Ok(negate_if(negated, self.reader.like(self, a, b, options)?));
+        }
         let op = match op {
             Plus => ArithmeticOp::Add,
             Minus => ArithmeticOp::Subtract,
@@ -71,6 +82,17 @@ pub(super) fn compare_op(op: &BinaryOperator) -> Option<CompareOp> {
         BinaryOperator::GtEq => CompareOp::GtEq,
         BinaryOperator::Is => CompareOp::NotDistinct,
         BinaryOperator::IsNot => CompareOp::Distinct,
+        _ => return None,
+    })
+}
+
+/// For `~~` and its kin, whether it is negated and whether it ignores case.
+fn like_op(op: &BinaryOperator) -> Option<(bool, bool)> {
+    Some(match op {
+        BinaryOperator::PGLikeMatch => (false, false),
+        BinaryOperator::PGILikeMatch => (false, true),
+        BinaryOperator::PGNotLikeMatch => (true, false),
+        BinaryOperator::PGNotILikeMatch => (true, true),
         _ => return None,
     })
 }

@@ -175,7 +175,14 @@ pub(crate) fn direction(key: &ast::OrderByExpr, dialect: Dialect) -> Result<Dire
     let descending = match (&key.options.sort, &key.with_fill) {
         (None | Some(OrderBySort::Asc), None) => false,
         (Some(OrderBySort::Desc), None) => true,
-        _ => return Err(SqlError::unsupported("ORDER BY USING or WITH FILL").at(place(&key.expr))),
+        (Some(OrderBySort::Using(op)), None) if ["<", ">"].contains(&&*op.to_string()) => {
+            op.to_string() == ">"
+        }
+        _ => {
+            return Err(
+                SqlError::unsupported("this ORDER BY USING or WITH FILL").at(place(&key.expr))
+            );
+        }
     };
     let nulls_first = key
         .options

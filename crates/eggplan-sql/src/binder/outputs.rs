@@ -93,7 +93,10 @@ impl<'a> Context<'a> {
         Ok(())
     }
 
-    fn fields_named(&self, name: &ast::ObjectName) -> Result<impl Iterator<Item = &Field>> {
+    pub(super) fn fields_named(
+        &self,
+        name: &ast::ObjectName,
+    ) -> Result<impl Iterator<Item = &Field>> {
         let parts: Vec<_> = name.0.iter().filter_map(|part| part.as_ident().cloned()).collect();
         let (schema, table) = self.qualifier(&parts).ok_or_else(|| SqlError::unsupported(name))?;
         for loose in [false, true] {
@@ -157,6 +160,20 @@ impl<'a> Context<'a> {
                 }
                 Position { .. } => break Some("position"),
                 Overlay { .. } => break Some("overlay"),
+                Array(_) => break Some("array"),
+                Tuple(_) => break Some("row"),
+                AtTimeZone { .. } => break Some("timezone"),
+                IsNormalized { negated: false, .. } => break Some("is_normalized"),
+                BinaryOp { op: ast::BinaryOperator::Overlaps, .. } => break Some("overlaps"),
+                QualifiedWildcard(name, _) => {
+                    return types::schema_and_name(name).unwrap_or_default().1;
+                }
+                CompoundFieldAccess { root, access_chain } => {
+                    match access_chain.iter().rev().find_map(super::array::field_name) {
+                        Some(field) => return self.written(field).name,
+                        None => root,
+                    }
+                }
                 Ceil { .. } => break Some("ceil"),
                 Floor { .. } => break Some("floor"),
                 Trim { trim_where, .. } => break Some(super::call::trim_name(trim_where.as_ref())),

@@ -1,8 +1,9 @@
 //! The statement's parameters. Each has one type, which its first use gives it.
 
-use eggplan_ir::{DataType, Expr, ExprKind, FrameBound, Op, Parameter, Rel};
+use eggplan_ir::{Columns, DataType, Expr, ExprKind, FrameBound, Op, Parameter, Rel};
 use sqlparser::tokenizer::Location;
 
+use super::forms::{form, quoted, quoted_table};
 use crate::error::Result;
 use crate::{SqlError, limits};
 
@@ -24,6 +25,8 @@ struct Use {
     data_type: DataType,
     place: Location,
     number: usize,
+    /// See [`Parameter::typed_by`].
+    typed_by: Option<Expr>,
 }
 
 impl Parameters {
@@ -66,25 +69,33 @@ impl Parameters {
     }
 
     /// Notes the types that `expr` gave the uses since `mark`.
-    pub(super) fn settle(&mut self, mark: usize, expr: &Expr) {
+    pub(super) fn settle(&mut self, mark: usize, expr: &Expr, columns: &Columns) {
         if self.open.len() <= mark {
             return;
         }
         let mut waiting: hashbrown::HashMap<_, _> = self.open.drain(mark..).rev().collect();
+        let sample = std::cell::LazyCell::new(|| without_columns(expr, columns));
         for_each_use(expr, &mut |number, data_type| {
             if *data_type != DataType::Unknown
                 && let Some(place) = waiting.remove(&number)
             {
-                self.set(number, data_type, place);
+                let typed_by = data_type.is_opaque().then(|| (*sample).clone()).flatten();
+                self.set(number, data_type, place, typed_by);
             }
         });
     }
 
-    fn set(&mut self, number: usize, data_type: &DataType, place: Location) {
+    fn set(
+        &mut self,
+        number: usize,
+        data_type: &DataType,
+        place: Location,
+        typed_by: Option<Expr>,
+    ) {
         // A collation belongs to a use, and not to the parameter.
         let data_type = if data_type.is_text() { DataType::Text } else { data_type.clone() };
         if let Some(slot) = self.typed.get_mut(number.wrapping_sub(1)) {
-            *slot = Some(Use { data_type, place, number: self.uses });
+            *slot = Some(Use { data_type, place, number: self.uses, typed_by });
             self.uses += 1;
         }
     }
@@ -117,6 +128,7 @@ impl Parameters {
                     number,
                     if own == DataType::Unknown { &DataType::Text } else { &own },
                     Location::empty(),
+                    None,
                 );
             }
             agree &= self
@@ -131,9 +143,29 @@ impl Parameters {
     }
 
     pub(super) fn declared(&self) -> Vec<Parameter> {
-        let type_of = |number| self.type_of(number).cloned().unwrap_or(DataType::Unknown);
-        (1..=self.typed.len()).map(|number| Parameter::new(None, type_of(number))).collect()
+        let declare = |first: &Option<Use>| {
+            let data_type = first.as_ref().map_or(DataType::Unknown, |it| it.data_type.clone());
+            let mut parameter = Parameter::new(None, data_type);
+            parameter.typed_by = first.as_ref().and_then(|it| it.typed_by.clone());
+            parameter
+        };
+        self.typed.iter().map(declare).collect()
     }
+}
+
+/// The expression with something of the same type in place of each column. For an opaque one that is
+/// a subquery on its table, so it must have one.
+fn without_columns(expr: &Expr, columns: &Columns) -> Option<Expr> {
+    let stand_in = |id| {
+        let column = columns.get(id);
+        if !column.data_type.is_opaque() {
+            return Some(Expr::null(column.data_type.clone()));
+        }
+        let table = quoted_table(&column.origin?.table.name).ok()?;
+        let sql = format!("(SELECT {} FROM {table})", quoted(column.name).ok()?);
+        form(sql, DataType::opaque()).call(Vec::new())
+    };
+    Some(expr.substitute(stand_in)).filter(|sample| sample.columns().is_empty())
 }
 
 fn for_each_use(expr: &Expr, visit: &mut impl FnMut(usize, &DataType)) {

@@ -1,13 +1,13 @@
-//! Comparisons of values and rows, `IN`, `ANY`, `BETWEEN` and `LIKE`.
+//! Comparisons of values and rows, `IN`, `BETWEEN` and `LIKE`.
 
-use eggplan_ir::{CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value};
-use sqlparser::ast::{self, BinaryOperator, InTarget};
+use eggplan_ir::{CompareOp, Expr, LetterCase, LikeOptions, Value};
+use sqlparser::ast::{self, InTarget};
 
-use super::call;
-use super::context::{Context, refuse};
+use super::arguments::marked;
+use super::call::{is_call_of, plain_arguments};
+use super::context::Context;
 use super::expr::negate_if;
-use super::operator::compare_op;
-use super::outputs::unnested;
+use super::row::is_row;
 use super::subquery::wrong_width;
 use crate::error::Result;
 use crate::{SqlError, limits};
@@ -23,7 +23,10 @@ impl<'a> Context<'a> {
         op: CompareOp,
         right: &'a ast::Expr,
     ) -> Result<Expr> {
-        if row_items(left).is_none() && row_items(right).is_none() {
+        // A row is compared value by value with a row or a subquery, and as a whole with a column.
+        let has_values =
+            |it| is_row(it) || matches!(super::outputs::unnested(it), ast::Expr::Subquery(_));
+        if !((is_row(left) && has_values(right)) || (has_values(left) && is_row(right))) {
             let operands = [self.expr(left)?, self.expr(right)?];
             let carried = self.equals_null(&operands, op);
             let [a, b] = operands;
@@ -33,22 +36,12 @@ impl<'a> Context<'a> {
         self.compare_rows(a, op, b)
     }
 
-    /// The values of `(a, b)`, of a subquery, or of any other expression as a row of one.
-    fn row(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
-        let values = match (row_items(written), unnested(written)) {
-            (Some(items), _) => self.exprs(items)?,
-            (None, ast::Expr::Subquery(query)) => self.row_subquery(query)?,
-            (None, _) => vec![self.expr(written)?],
-        };
-        Ok(values)
-    }
-
     /// A row that is compared with several others.
-    fn repeatable_row(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
+    pub(super) fn repeatable_row(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
         self.row(written)?.into_iter().map(|value| self.repeatable(value)).collect()
     }
 
-    fn compare_rows(&self, a: Vec<Expr>, op: CompareOp, b: Vec<Expr>) -> Result<Expr> {
+    pub(super) fn compare_rows(&self, a: Vec<Expr>, op: CompareOp, b: Vec<Expr>) -> Result<Expr> {
         use CompareOp::*;
         if a.len() != b.len() {
             return Err(wrong_width(a.len(), b.len()));
@@ -77,9 +70,9 @@ impl<'a> Context<'a> {
 
     /// For a row, `IS NULL` and `IS NOT NULL` each ask about all its values.
     pub(super) fn is_null(&mut self, written: &'a ast::Expr, negated: bool) -> Result<Expr> {
-        if let Some(items) = row_items(written) {
+        if is_row(written) {
             let test = |value: Expr| negate_if(negated, value.is_null());
-            return Ok(Expr::all(self.exprs(items)?.into_iter().map(test)));
+            return Ok(Expr::all(self.row(written)?.into_iter().map(test)));
         }
         let value = self.expr(written)?;
         Ok(self.postgres_is_null(value, negated))
@@ -91,9 +84,17 @@ impl<'a> Context<'a> {
         low: &'a ast::Expr,
         high: &'a ast::Expr,
     ) -> Result<Expr> {
-        let (value, low, high) = (self.repeatable_row(value)?, self.row(low)?, self.row(high)?);
-        let above = self.compare_rows(value.clone(), CompareOp::GtEq, low)?;
-        Ok(Expr::all([above, self.compare_rows(value, CompareOp::LtEq, high)?]))
+        let value = self.repeatable_row(value)?;
+        let within = |this: &Self, low, high| -> Result<Expr> {
+            let above = this.compare_rows(value.clone(), CompareOp::GtEq, low)?;
+            Ok(Expr::all([above, this.compare_rows(value.clone(), CompareOp::LtEq, high)?]))
+        };
+        let Some(low) = marked(low, "symmetric") else {
+            let (low, high) = (self.row(low)?, self.row(high)?);
+            return within(self, low, high);
+        };
+        let (a, b) = (self.repeatable_row(low)?, self.repeatable_row(high)?);
+        Ok(Expr::any([within(self, a.clone(), b.clone())?, within(self, b, a)?]))
     }
 
     pub(super) fn membership(
@@ -144,68 +145,6 @@ impl<'a> Context<'a> {
         Ok(Expr::any(tests.collect::<Result<Vec<_>>>()?))
     }
 
-    /// `left op ANY (right)`, or `ALL`, which is `NOT (left not-op ANY (right))`.
-    pub(super) fn quantified(
-        &mut self,
-        left: &'a ast::Expr,
-        op: &BinaryOperator,
-        right: &'a ast::Expr,
-        all: bool,
-    ) -> Result<Expr> {
-        let op = compare_op(op)
-            .ok_or_else(|| SqlError::unsupported(format_args!("{op} with ANY or ALL")))?;
-        let row = self.repeatable_row(left)?;
-        // Only an order has an operator that says the opposite.
-        let test = |this: &Self, other: Vec<Expr>| {
-            let test = this.compare_rows(row.clone(), op, other)?;
-            Ok(match test.kind() {
-                ExprKind::Compare(op, a, b) if all => a.clone().compare(op.negated(), b.clone()),
-                _ => negate_if(all, test),
-            })
-        };
-        let any = if let ast::Expr::Subquery(query) = unnested(right) {
-            let rows = self.query(query)?;
-            self.any_row(rows, row.len(), |this, other| test(this, other))?
-        } else {
-            let tests = self.array(right)?.into_iter().map(|item| test(self, vec![item]));
-            let tests = tests.collect::<Result<Vec<_>>>()?;
-            as_list(&tests).unwrap_or_else(|| Expr::any(tests))
-        };
-        Ok(negate_if(all, any))
-    }
-
-    /// The items of `ARRAY[…]`, which is how PostgreSQL writes an `IN` list back.
-    fn array(&mut self, written: &'a ast::Expr) -> Result<Vec<Expr>> {
-        use ast::ArrayElemTypeDef::SquareBracket;
-        match unnested(written) {
-            ast::Expr::Array(array) => {
-                let mut items = self.exprs(&array.elem)?;
-                let is_known = items.iter().any(|item| !item.data_type().is_opaque());
-                let common = self.unify(&mut items)?;
-                refuse(&[(
-                    is_known && common.is_opaque(),
-                    "an array of mixed types under ANY or ALL",
-                )])?;
-                if common.is_text() {
-                    items = items.iter().map(|item| self.spell_as_text(item)).collect();
-                }
-                Ok(items)
-            }
-            ast::Expr::Cast {
-                expr,
-                data_type: ast::DataType::Array(SquareBracket(item, _)),
-                ..
-            } => {
-                let items = match unnested(expr) {
-                    ast::Expr::Array(array) => self.exprs(&array.elem)?,
-                    _ => eggplan_ir::with_stack(|| self.array(expr))?,
-                };
-                items.into_iter().map(|value| self.reader.cast(self, value, item)).collect()
-            }
-            _ => Err(SqlError::unsupported("ANY or ALL over anything but a subquery or ARRAY[…]")),
-        }
-    }
-
     pub(super) fn like(
         &mut self,
         value: &'a ast::Expr,
@@ -215,8 +154,8 @@ impl<'a> Context<'a> {
     ) -> Result<Expr> {
         // PostgreSQL writes a stored `ESCAPE` back as this call.
         if let (ast::Expr::Function(call), None) = (pattern, escape)
-            && call::function_name(call) == "like_escape"
-            && let [pattern, escape] = call::arguments(call)?.values[..]
+            && is_call_of(call, "like_escape")
+            && let [pattern, escape] = plain_arguments(call)?[..]
         {
             return self.like(value, pattern, Some(escape), ignore_case);
         }
@@ -235,26 +174,5 @@ impl<'a> Context<'a> {
         let (value, pattern, options) =
             (self.expr(value)?, self.expr(pattern)?, LikeOptions::new(escape, case));
         self.reader.like(self, value, pattern, options)
-    }
-}
-
-/// `x = a OR x = b` as `x IN (a, b)`.
-fn as_list(tests: &[Expr]) -> Option<Expr> {
-    let ExprKind::Compare(_, value, _) = tests.first()?.kind() else { return None };
-    let items = tests.iter().map(|test| match test.kind() {
-        ExprKind::Compare(CompareOp::Eq, same, item) if same == value => Some(item.clone()),
-        _ => None,
-    });
-    Some(value.clone().in_list(items.collect::<Option<_>>()?))
-}
-
-/// The items of `(a, b)` or `ROW(a, b)`.
-fn row_items(written: &ast::Expr) -> Option<Vec<&ast::Expr>> {
-    match unnested(written) {
-        ast::Expr::Tuple(items) => Some(items.iter().collect()),
-        ast::Expr::Function(call) if super::call::function_name(call) == "row" => {
-            Some(super::call::arguments(call).ok()?.values)
-        }
-        _ => None,
     }
 }

@@ -19,6 +19,9 @@ pub(crate) struct Scope {
     fields: Vec<Field>,
     /// The columns that `USING` computes, each over those of the sources.
     merged: Vec<(ColumnId, Expr)>,
+    /// The columns of each side that an outer join pads, innermost first, perhaps with one that is
+    /// NULL only in the padding.
+    pub(super) padded: Vec<(ColumnSet, Option<ColumnId>)>,
     /// The fields looked at so far, by which a scope learns that an index would pay.
     searched: Cell<usize>,
     index: OnceCell<HashMap<Name, SmallVec<[u32; 2]>>>,
@@ -92,6 +95,7 @@ impl Scope {
         let shift = self.sources.len() as u32;
         self.sources.extend(other.sources);
         self.merged.extend(other.merged);
+        self.padded.extend(other.padded);
         let moved = |field: Field| Field { source: field.source.map(|at| at + shift), ..field };
         self.fields.extend(other.fields.into_iter().map(moved));
         self.changed();

@@ -238,7 +238,7 @@ impl<'a> Context<'a> {
     }
 
     /// Only a subquery that can raise an error is guarded, since a guard makes it correlated.
-    fn add_subquery(&mut self, mut kind: JoinKind, rel: Rel) -> Result<()> {
+    pub(super) fn add_subquery(&mut self, mut kind: JoinKind, rel: Rel) -> Result<()> {
         self.count_tables(1)?;
         let mut guard = None;
         if !self.frame.guards.is_empty() {

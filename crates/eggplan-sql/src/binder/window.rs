@@ -7,7 +7,7 @@ use eggplan_ir::{
 use hashbrown::HashMap;
 use sqlparser::ast::{self, NamedWindowExpr, WindowFrameBound, WindowFrameUnits, WindowType};
 
-use super::call::Arguments;
+use super::arguments::Arguments;
 use super::context::{Clause, Context, refuse, shallow};
 use super::inherit::{Arrival, sorted};
 use super::order::direction;
@@ -70,7 +70,7 @@ pub(super) fn window_function(name: &str) -> Option<(WindowFunction, usize, usiz
 impl<'a> Context<'a> {
     pub(super) fn window_call(
         &mut self,
-        name: &str,
+        callee: &Callee,
         written: &'a ast::Function,
         arguments: &Arguments<'a>,
         over: &'a WindowType,
@@ -90,7 +90,7 @@ impl<'a> Context<'a> {
             WindowType::WindowSpec(spec) => self.window_spec(spec, self.frame.windows.named)?,
         };
         let ((partition, order, call), steps) = self.apart(Clause::WindowCall, |this| {
-            let mut call = this.unframed_call(name, written, arguments)?;
+            let mut call = this.unframed_call(callee, written, arguments)?;
             let order = spec
                 .order
                 .iter()
@@ -107,7 +107,7 @@ impl<'a> Context<'a> {
         let same =
             |old: &&Call| old.call == call && old.partition == partition && old.order == order;
         let column = windows.calls.iter().find(same).map(|old| old.column).unwrap_or_else(|| {
-            let column = self.columns.add(name, call.data_type.clone());
+            let column = self.columns.add(callee.folded(), call.data_type.clone());
             windows.calls.push(Call { column, partition, order, call });
             column
         });
@@ -117,25 +117,26 @@ impl<'a> Context<'a> {
 
     fn unframed_call(
         &mut self,
-        name: &str,
+        callee: &Callee,
         written: &'a ast::Function,
         arguments: &Arguments<'a>,
     ) -> Result<WindowCall> {
+        let name = &*callee.folded();
         let Some((function, least, most)) = window_function(name) else {
             let Some(function) = self
                 .reader
-                .aggregate_named(self, &Callee::function(&written.name), arguments.values.len())
+                .aggregate_named(self, callee, arguments.count())
                 .filter(|_| name != "grouping")
             else {
                 return Err(self.unknown_function(name, "window function"));
             };
-            let plain = self.aggregate_call(&function, written, arguments)?;
+            let plain = self.aggregate_call(callee, &function, written, arguments)?;
             let mut call =
                 WindowCall::new(WindowFunction::Aggregate(plain.function), plain.arguments);
             (call.filter, call.data_type) = (plain.filter, plain.data_type);
             return Ok(call);
         };
-        let mut values = self.exprs(arguments.values.iter().copied())?;
+        let mut values = self.plain_values(arguments)?;
         if !(least..=most).contains(&values.len()) {
             return Err(SqlError::mistyped(format!(
                 "{name} does not take {} arguments",

@@ -37,6 +37,11 @@ pub struct Abilities {
     pub bag_operations: bool,
     /// `(a, b) IN (SELECT …)`, with the right answer for NULLs.
     pub row_in_subquery: bool,
+    /// `(a, b) > (1, 2)`, with the right answer for NULLs.
+    pub row_comparison: bool,
+    /// The arrays, records, functions and operators that come with PostgreSQL, which eggplan only
+    /// carries through.
+    pub postgres_library: bool,
     /// `a < ANY (SELECT …)`.
     pub any_subquery: bool,
     /// A second row of a scalar subquery is an error.

@@ -1,7 +1,7 @@
 //! What the binder asks of the engine whose SQL it reads.
 
 use eggplan_ir::{
-    AggregateCall, AggregateFunction, ArithmeticOp, ColumnId, CompareOp, DataType, Expr,
+    AggregateCall, AggregateFunction, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind,
     LikeOptions, Output, Rel,
 };
 use sqlparser::ast::{self, BinaryOperator, Ident, UnaryOperator};
@@ -69,7 +69,13 @@ pub(crate) trait Reader {
 
     /// The value as a condition.
     fn truth(&self, value: Expr) -> Result<Expr> {
-        Ok(value.coerce(&DataType::Boolean)?)
+        match value.kind() {
+            // The server takes only a boolean here, so that is the call's type.
+            call @ ExprKind::Call(..) if value.data_type().is_opaque() => {
+                Ok(Expr::new(call.clone(), DataType::Boolean))
+            }
+            _ => Ok(value.coerce(&DataType::Boolean)?),
+        }
     }
 
     fn compare(&self, cx: &Context, a: Expr, op: CompareOp, b: Expr) -> Result<Expr> {
@@ -89,7 +95,7 @@ pub(crate) trait Reader {
         cx.postgres_arithmetic(a, op, b)
     }
 
-    /// `+`, `-` or `~`.
+    /// Any prefix operator but `NOT`.
     fn prefix(&self, cx: &Context, op: &UnaryOperator, value: Expr) -> Result<Expr> {
         cx.postgres_prefix(&op.to_string(), value)
     }

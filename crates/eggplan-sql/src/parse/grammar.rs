@@ -73,6 +73,56 @@ impl Grammar {
             )
     }
 
+    /// `left op ANY (…)` or `ALL`, if that is next. sqlparser takes only a few operators there.
+    fn quantified(&self, parser: &mut Parser, left: &Expr) -> Option<Result<Expr, ParserError>> {
+        use BinaryOperator::{Custom, PGILikeMatch, PGLikeMatch, PGNotILikeMatch, PGNotLikeMatch};
+        let token = |n| &parser.peek_nth_token_ref(n).token;
+        let negated = super::is_keyword(token(0), Keyword::NOT);
+        let at = usize::from(negated);
+        let Token::Word(quantifier) = token(at + 1) else { return None };
+        let all = quantifier.keyword == Keyword::ALL;
+        if !(all || matches!(quantifier.keyword, Keyword::ANY | Keyword::SOME)) {
+            return None;
+        }
+        let compare_op = match token(at) {
+            Token::Word(word) => match (word.keyword, negated) {
+                (Keyword::LIKE, false) => PGLikeMatch,
+                (Keyword::LIKE, true) => PGNotLikeMatch,
+                (Keyword::ILIKE, false) => PGILikeMatch,
+                (Keyword::ILIKE, true) => PGNotILikeMatch,
+                _ => return None,
+            },
+            Token::DoubleTilde => PGLikeMatch,
+            Token::DoubleTildeAsterisk => PGILikeMatch,
+            Token::ExclamationMarkDoubleTilde => PGNotLikeMatch,
+            Token::ExclamationMarkDoubleTildeAsterisk => PGNotILikeMatch,
+            Token::Eq | Token::Neq | Token::Lt | Token::LtEq | Token::Gt | Token::GtEq => {
+                return None;
+            }
+            symbol => Custom(symbol.to_string()),
+        };
+        (0..at + 2).for_each(|_| parser.advance_token());
+        let left = Box::new(left.clone());
+        Some(parser.parse_prefix().map(Box::new).map(|right| match all {
+            true => Expr::AllOp { left, compare_op, right },
+            false => Expr::AnyOp { left, compare_op, right, is_some: false },
+        }))
+    }
+
+    /// A prefix operator of PostgreSQL's, which ranks with its other operators.
+    fn prefixed(&self, op: UnaryOperator, parser: &mut Parser) -> Result<Expr, ParserError> {
+        parser.advance_token();
+        let operand = parser.parse_subexpr(self.base().prec_value(Precedence::PgOther))?;
+        Ok(Expr::UnaryOp { op, expr: Box::new(operand) })
+    }
+
+    /// `VARIADIC value` or `SYMMETRIC value`, for which sqlparser has no place of its own.
+    fn marked(&self, parser: &mut Parser) -> Result<Expr, ParserError> {
+        let prefix = parser.parse_identifier()?;
+        let value = parser.parse_subexpr(self.base().prec_value(Precedence::Between))?;
+        Ok(Expr::Prefixed { prefix, value: Box::new(value) })
+    }
+
     fn signed(&self, op: UnaryOperator, parser: &mut Parser) -> Result<Expr, ParserError> {
         let caret = self.base().prec_value(Precedence::Caret);
         parser.advance_token();
@@ -110,6 +160,7 @@ impl dialect::Dialect for Grammar {
         supports_table_inheritance_markers supports_tilde_like_match_operator
         supports_unicode_string_literal supports_unterminated_block_comments
         supports_in_table_expression supports_copy_from_stdin_data
+        supports_named_fn_args_with_assignment_operator
     }
 
     always! {
@@ -146,11 +197,22 @@ impl dialect::Dialect for Grammar {
     }
 
     fn is_column_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
-        self.base().is_column_alias(keyword, parser)
+        use Keyword::{CLUSTER, EXCLUDE, EXPLAIN, MINUS, SORT, VIEW};
+        let ends_item =
+            parser.peek_token_ref().token == Token::Comma || parser.peek_keyword(Keyword::FROM);
+        (ends_item && matches!(*keyword, CLUSTER | EXCLUDE | EXPLAIN | MINUS | SORT | VIEW))
+            || self.base().is_column_alias(keyword, parser)
     }
 
     fn is_table_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
-        self.base().is_table_alias(keyword, parser)
+        use Keyword::{CONNECT, FORMAT, GLOBAL, OPEN, OUTPUT, SETTINGS};
+        matches!(*keyword, FORMAT | GLOBAL | OPEN | OUTPUT | SETTINGS)
+            || (*keyword == CONNECT && !parser.peek_keyword(Keyword::BY))
+            || self.base().is_table_alias(keyword, parser)
+    }
+
+    fn is_custom_type_typed_string(&self, first: Keyword, qualified: bool) -> bool {
+        self.base().is_custom_type_typed_string(first, qualified)
     }
 
     fn is_table_factor(&self, keyword: &Keyword, parser: &mut Parser) -> bool {
@@ -181,6 +243,26 @@ impl dialect::Dialect for Grammar {
             Token::Comma | Token::RParen => Some(Ok(self.prec_unknown())),
             token if super::is_word(token, "isnull") => Some(Ok(self.prec_value(Precedence::Is))),
             Token::StringConcat if self.sqlite => Some(Ok(SQLITE_CONCATENATION)),
+            Token::Word(word) => match word.keyword {
+                Keyword::OPERATOR if parser.peek_nth_token_ref(1).token == Token::LParen => {
+                    Some(Ok(self.prec_value(Precedence::PgOther)))
+                }
+                // Other engines' operators are names here, as in `SELECT id member`.
+                Keyword::MEMBER | Keyword::DIV | Keyword::XOR | Keyword::OPERATOR => {
+                    Some(Ok(self.prec_unknown()))
+                }
+                Keyword::MATCH if !self.sqlite => Some(Ok(self.prec_unknown())),
+                _ => self.base().get_next_precedence(parser),
+            },
+            Token::Tilde
+            | Token::TildeAsterisk
+            | Token::ExclamationMarkTilde
+            | Token::ExclamationMarkTildeAsterisk
+            | Token::DoubleTilde
+            | Token::DoubleTildeAsterisk
+            | Token::ExclamationMarkDoubleTilde
+            | Token::ExclamationMarkDoubleTildeAsterisk
+            | Token::Spaceship => Some(Ok(self.prec_value(Precedence::PgOther))),
             _ => self.base().get_next_precedence(parser),
         }
     }
@@ -195,7 +277,10 @@ impl dialect::Dialect for Grammar {
             parser.advance_token();
             return Some(Ok(Expr::IsNull(left.clone().into())));
         }
-        if self.sqlite && self.continues_after_is(parser) {
+        if !self.sqlite {
+            return self.quantified(parser, left);
+        }
+        if self.continues_after_is(parser) {
             parser.advance_token();
             let is_not = parser.parse_keyword(Keyword::NOT);
             let test = if is_not { Expr::IsDistinctFrom } else { Expr::IsNotDistinctFrom };
@@ -204,14 +289,17 @@ impl dialect::Dialect for Grammar {
         }
         let negated = parser.peek_keyword(Keyword::NOT);
         let operator = &parser.peek_nth_token_ref(negated.into()).token;
-        if !self.sqlite || !super::is_keyword(operator, Keyword::GLOB) {
-            return None;
-        }
+        let op = match operator {
+            Token::Word(word) if word.keyword == Keyword::GLOB => BinaryOperator::Glob,
+            Token::Word(word) if word.keyword == Keyword::REGEXP => BinaryOperator::Regexp,
+            Token::Word(word) if word.keyword == Keyword::MATCH => BinaryOperator::Match,
+            _ => return None,
+        };
         (0..=usize::from(negated)).for_each(|_| parser.advance_token());
         Some(parser.parse_subexpr(precedence).map(|right| {
             let (left, right) = (Box::new(left.clone()), Box::new(right));
-            let glob = Expr::BinaryOp { left, op: BinaryOperator::Glob, right };
-            if negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: glob.into() } } else { glob }
+            let test = Expr::BinaryOp { left, op, right };
+            if negated { Expr::UnaryOp { op: UnaryOperator::Not, expr: test.into() } } else { test }
         }))
     }
 
@@ -225,6 +313,19 @@ impl dialect::Dialect for Grammar {
         Some(match token(0) {
             Token::Minus => self.signed(UnaryOperator::Minus, parser),
             Token::Plus => self.signed(UnaryOperator::Plus, parser),
+            Token::Tilde if !self.sqlite => self.prefixed(UnaryOperator::BitwiseNot, parser),
+            Token::AtSign => self.prefixed(UnaryOperator::PGAbs, parser),
+            Token::PGSquareRoot => self.prefixed(UnaryOperator::PGSquareRoot, parser),
+            Token::PGCubeRoot => self.prefixed(UnaryOperator::PGCubeRoot, parser),
+            Token::DoubleExclamationMark => self.prefixed(UnaryOperator::PGPrefixFactorial, parser),
+            Token::AtAt => self.prefixed(UnaryOperator::DoubleAt, parser),
+            Token::Sharp => self.prefixed(UnaryOperator::Hash, parser),
+            Token::Word(word)
+                if !self.sqlite
+                    && matches!(word.keyword, Keyword::VARIADIC | Keyword::SYMMETRIC) =>
+            {
+                self.marked(parser)
+            }
             Token::Number(..) | Token::SingleQuotedString(_) => {
                 parser.parse_value().map(Expr::Value)
             }

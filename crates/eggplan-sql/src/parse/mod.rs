@@ -1,6 +1,7 @@
 //! From text to sqlparser's syntax trees, within the stated limits and on enough stack.
 
 mod grammar;
+mod operators;
 mod place;
 mod plain;
 mod tokens;

@@ -57,6 +57,8 @@ fn edge(mut expr: &Expr, first: bool) -> Span {
             Extract { expr, .. } | Substring { expr, .. } | Trim { expr, .. } => expr,
             Ceil { expr, .. } | Floor { expr, .. } | Overlay { expr, .. } => expr,
             CompoundFieldAccess { root, .. } => root,
+            Prefixed { value: expr, .. } | IsJson { expr, .. } | IsNormalized { expr, .. } => expr,
+            QualifiedWildcard(name, _) => return name_place(name),
             Interval(interval) => &interval.value,
             Tuple(items) | Array(sqlparser::ast::Array { elem: items, .. }) => {
                 match if first { items.first() } else { items.last() } {

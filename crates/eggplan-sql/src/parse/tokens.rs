@@ -24,8 +24,9 @@ pub(crate) fn tokenize(sql: &str, dialect: Dialect) -> Result<Vec<TokenWithSpan>
     let mut tokens = tokenize_anything(sql, dialect)?;
     if dialect == Dialect::Sqlite {
         number_parameters(&mut tokens, dialect);
+        return Ok(tokens);
     }
-    Ok(tokens)
+    Ok(super::operators::join(tokens))
 }
 
 /// Gives the parameters of `query` the names that SQLite knows them by: `:id`, `@id` or `$id`.
@@ -100,8 +101,17 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
 /// Makes one token of each parameter, and spells it `$n`.
 fn number_parameters(tokens: &mut Vec<TokenWithSpan>, dialect: Dialect) -> Parameters {
     let is_sqlite = dialect == Dialect::Sqlite;
+    let mut in_subscript = false;
     tokens.dedup_by(|next, start| {
+        match next.token {
+            Token::LBracket => in_subscript = !is_keyword(&start.token, Keyword::ARRAY),
+            Token::RBracket => in_subscript = false,
+            _ => {}
+        }
         let continues = match (&start.token, &next.token) {
+            // `tags[1:n]` is a slice.
+            (Token::Colon, _) if in_subscript => false,
+            (Token::AtSign, _) if !is_sqlite => false,
             (Token::Colon | Token::AtSign, Token::Word(_)) => true,
             (Token::Colon | Token::AtSign, Token::Number(..)) => is_sqlite,
             // The rest of `:1st`.

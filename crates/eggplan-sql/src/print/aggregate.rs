@@ -51,6 +51,9 @@ impl Printer {
             self.places.note_call(*column, call);
             self.define(&mut select, *column, sql);
         }
+        for key in (&aggregate.group - &select.stored).iter() {
+            self.bindings.entry(key).and_modify(|sql| sql.holds |= sql::GROUPED);
+        }
         Ok(select)
     }
 
@@ -144,6 +147,16 @@ impl Printer {
         let filter = call.filter.as_ref().map(|filter| self.expr(filter)).transpose()?;
         holds |= sql::holds(filter.as_slice());
         let filter = filter.map(|filter| format!(" FILTER (WHERE {filter})")).unwrap_or_default();
+        let (name, notation) = (call.function.name(), call.function.notation());
+        self.check_notation(name, notation)?;
+        if notation.is_template {
+            let sql = self.filled(name, &call.arguments)?;
+            return Ok(Sql::new(
+                format!("{sql}{filter}{over}"),
+                Precedence::Atom,
+                sql.holds | holds,
+            ));
+        }
         let order = if order.is_empty() {
             String::new()
         } else {
@@ -158,7 +171,7 @@ impl Printer {
             Some(_) => self.writer.aggregate(self, call, &clauses)?,
             None => {
                 let arguments = self.operands(&call.arguments, Self::exactly_typed)?;
-                clauses.call(&names::qualified(call.function.name())?, &arguments)
+                clauses.call(&names::qualified(name)?, &arguments)
             }
         };
         self.collate(sql, &call.data_type)

@@ -90,6 +90,7 @@ impl Printer {
             ExprKind::Literal(value) => self.literal(value, expr.data_type())?,
             ExprKind::Parameter(number) => self.parameter(*number, expr.data_type())?,
             ExprKind::Not(operand) => with_stack(|| self.predicate(operand, true))?,
+            ExprKind::Or(items) if let Some(rows) = self.row_test(items)? => rows,
             ExprKind::And(_) | ExprKind::Or(_)
                 if let Some(guarded) = self.short_circuited(expr)? =>
             {
@@ -101,6 +102,7 @@ impl Printer {
             ExprKind::IsNull(_)
             | ExprKind::IsTrue(_)
             | ExprKind::InList(..)
+            | ExprKind::InArray(..)
             | ExprKind::Like(..) => self.predicate(expr, false)?,
             ExprKind::Arithmetic(op, a, b) => self.writer.arithmetic(self, *op, [a, b], expr)?,
             ExprKind::Negate(operand) => {
@@ -129,6 +131,7 @@ impl Printer {
                 let value = items.remove(0);
                 value.infix(&format!("{not}IN"), &Sql::call("", &items), Precedence::Comparison)
             }
+            ExprKind::InArray(value, array) => self.in_array(value, array, negated)?,
             ExprKind::Like(options, value, pattern) => {
                 match self.writer.translate(self, condition)? {
                     Some(translated) if negated => translated.not(),

@@ -25,7 +25,7 @@ impl Printer {
     pub(crate) fn call(&mut self, function: &ScalarFunction, arguments: &[Expr]) -> Result<Sql> {
         let sql = match function.builtin_name() {
             Some(name) => self.writer.function(self, name, arguments)?,
-            None => self.opaque_call(function.name(), arguments)?,
+            None => self.opaque_call(function, arguments)?,
         };
         Ok(if function.volatility() == Volatility::Volatile { sql.with(VOLATILE) } else { sql })
     }

@@ -25,6 +25,7 @@ mod order;
 mod parameter;
 mod places;
 mod rel;
+mod row;
 mod select;
 mod set;
 pub(crate) mod sql;

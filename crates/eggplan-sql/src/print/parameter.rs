@@ -28,11 +28,19 @@ impl Printer {
         let has_names = self.parameters.iter().any(|parameter| parameter.name.is_some());
         let is_renumbered =
             self.can.named_parameters && has_names && !all.clone().eq(read.iter().copied());
-        let read: HashSet<_> = read.into_iter().collect();
+        let (uses, mut samples) = (sql::parameters(statement).counts(), HashSet::new());
         let mut mentions = Vec::new();
-        for (number, parameter) in all.zip(&self.parameters) {
-            if is_renumbered || !read.contains(&number) {
-                mentions.push(self.parameter(number, &parameter.data_type)?.text);
+        for (number, parameter) in all.zip(self.parameters.clone()) {
+            let uses = uses.get(&number).copied().unwrap_or(0);
+            match parameter.typed_by.filter(|_| uses != 1 && self.can.postgres_library) {
+                // The engine takes the type from the first use, which may have gone or moved.
+                Some(sample) if samples.insert(sample.clone()) => {
+                    mentions.push(self.expr(&sample)?.text)
+                }
+                None if is_renumbered || uses == 0 => {
+                    mentions.push(self.parameter(number, &parameter.data_type)?.text);
+                }
+                _ => {}
             }
         }
         let list = |mentions: &[String]| {

@@ -38,6 +38,9 @@ pub(crate) const COLLATE: Holds = 1 << 5;
 /// An aggregate or window call has landed in a subquery, where it would mean something else.
 pub(crate) const MISPLACED: Holds = 1 << 6;
 
+/// A computed key of `GROUP BY`, which a subquery cannot read.
+pub(crate) const GROUPED: Holds = 1 << 7;
+
 /// How tightly an expression binds, on the level that engines agree on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]

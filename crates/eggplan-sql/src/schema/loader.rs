@@ -210,7 +210,7 @@ impl<'a> Loader<'a> {
     }
 
     fn create(&mut self, parser: &mut Parser, tokens: &[TokenWithSpan]) -> Result<()> {
-        const OTHERS: &str = "access constraint conversion data database default event extension \
+        const OTHERS: &str = "access constraint conversion data database default event \
             group language policy procedural procedure property publication role rule \
             sequence server statistics subscription tablespace text transform trigger trusted user";
         let replace = take(parser, "or replace");
@@ -227,6 +227,8 @@ impl<'a> Loader<'a> {
             let name = self.table_name(parser)?;
             self.may_skip("table", &name);
             Err(SqlError::unsupported("a virtual table or a recursive view").at(name.name.place))
+        } else if take(parser, "extension") {
+            self.create_extension(parser)
         } else if take(parser, "domain") {
             self.create_domain(parser)
         } else if take(parser, "type") {

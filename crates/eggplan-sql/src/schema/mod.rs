@@ -7,6 +7,7 @@ mod alter;
 mod constraint;
 mod coverage;
 mod expansion;
+mod extension;
 mod index;
 mod loader;
 mod outline;

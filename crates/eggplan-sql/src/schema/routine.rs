@@ -22,7 +22,7 @@ impl Loader<'_> {
     pub(super) fn create_function(&mut self, parser: &mut Parser) -> Result<()> {
         let (name, mut overload) = self.signature(parser, "function")?;
         if take_any(parser, &["returns setof", "returns table"]) {
-            overload.kind = OverloadKind::Other;
+            overload.kind = OverloadKind::Set;
         } else if !sees(parser, "returns null") && take(parser, "returns") {
             overload.result = self.result_type(parser);
         }

@@ -265,7 +265,7 @@ fn functions_are_recorded_as_they_are_declared() {
     assert_eq!((one.volatility, one.strict), (Volatility::Volatile, true));
     assert_eq!(
         (&*set.parameters, set.variadic, set.kind),
-        (&[Unknown, Int64][..], true, OverloadKind::Other)
+        (&[Unknown, Int64][..], true, OverloadKind::Set)
     );
     assert_eq!((&operator.result, operator.volatility), (&Int64, Volatility::Immutable));
     let columns = &catalog.table(&"t".into()).unwrap().columns;

@@ -81,6 +81,10 @@ impl Run<'_> {
         for (wanted, value) in seek.prefix.iter().zip(key) {
             let matches = match wanted {
                 KeyMatch::Null => value.is_null(),
+                KeyMatch::InArray(array) => {
+                    let test = eggplan::ir::Expr::literal(value.clone()).in_array(array.clone());
+                    !value.is_null() && self.value(&test, &[])? == Value::Boolean(true)
+                }
                 KeyMatch::OneOf(items) => (self.values(items, &Row::default())?.iter())
                     .any(|item| value.compare(item) == Some(Ordering::Equal)),
                 other => return Err(RunError::Unsupported(format!("the seek {other:?}"))),

@@ -88,6 +88,7 @@ impl Estimator {
                 }
             }
             ExprKind::InList(subject, _) | ExprKind::Like(_, subject, _) => Some(subject),
+            ExprKind::InArray(subject, array) if !self.reads(scope, array) => Some(subject),
             ExprKind::Not(inner) => match inner.kind() {
                 ExprKind::IsNull(subject)
                 | ExprKind::InList(subject, _)
@@ -138,6 +139,9 @@ impl Estimator {
             }
             ExprKind::InList(_, items) => {
                 restriction.allow(items.len(), self.list_share(&estimate, items))
+            }
+            ExprKind::InArray(..) => {
+                restriction.allow(Expr::ASSUMED_ARRAY_LENGTH, array_share(&estimate))
             }
             ExprKind::Like(options, _, pattern) => {
                 restriction.share *= self.like_share(&estimate, *options, pattern);
@@ -250,6 +254,10 @@ impl Estimator {
                 self.expr_estimate(scope, condition).map_or(0.5, |flag| flag.truth * flag.present())
             }
             ExprKind::Compare(op, a, b) => self.comparison_share(scope, *op, a, b),
+            ExprKind::InArray(value, _) if self.reads(scope, value) => {
+                self.expr_estimate(scope, value).map_or(UNKNOWN, |estimate| array_share(&estimate))
+            }
+            ExprKind::InArray(..) => UNKNOWN_BETWEEN,
             ExprKind::Call(function, _) => function
                 .selectivity()
                 .filter(|share| (0.0..=1.0).contains(share))
@@ -348,7 +356,7 @@ fn unequal(share: f64) -> f64 {
     (1.0 - share).max(0.01)
 }
 
-/// The chance that a value of `a` is below one of `b`, if both are spread evenly.
+/// The chance that a value of `a` is below one of `b`, if both are estimate evenly.
 fn less_share(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<f64> {
     const POINTS: u8 = 8;
     let (from, _) = a.range.zip(b.range)?;
@@ -366,4 +374,9 @@ fn damped_product(shares: &mut [f64]) -> f64 {
     let Some((first, rest)) = shares.split_first() else { return 1.0 };
     let weights = [0.9, 0.8, 0.7, 0.6].into_iter().chain(std::iter::repeat(0.5));
     rest.iter().zip(weights).fold(*first, |product, (share, weight)| product * share.powf(weight))
+}
+
+/// The share that equals an item of an array which is not known.
+fn array_share(estimate: &ColumnEstimate) -> f64 {
+    (Expr::ASSUMED_ARRAY_LENGTH as f64 / estimate.domain).min(0.5)
 }

@@ -11,6 +11,10 @@ pub(super) fn restricted_column(conjunct: &Expr) -> Option<ColumnId> {
     match conjunct.kind() {
         ExprKind::Compare(op, a, b) if op.is_strict() && is_constant(b) => a.as_column(),
         ExprKind::InList(value, items) if items.iter().all(is_constant) => value.as_column(),
+        // The engine may have no operator between the items and a value of another type.
+        ExprKind::InArray(value, array) if value.data_type().is_exact_number() => {
+            value.as_column().filter(|_| is_constant(array))
+        }
         ExprKind::Like(_, value, pattern) if *value.data_type() == DataType::Text => {
             value.as_column().filter(|_| is_constant(pattern))
         }

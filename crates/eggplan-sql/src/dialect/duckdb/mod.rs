@@ -30,6 +30,8 @@ const ABILITIES: Abilities = Abilities {
     semi_join: true,
     builds_last_input: true,
     row_in_subquery: false,
+    row_comparison: false,
+    postgres_library: false,
     deep_correlation: false,
     mixes_recursive_ctes: false,
     untyped_text: false,

@@ -33,6 +33,8 @@ pub(super) const ABILITIES: Abilities = Abilities {
     max_set_operands: usize::MAX,
     bag_operations: true,
     row_in_subquery: true,
+    row_comparison: true,
+    postgres_library: true,
     any_subquery: true,
     checks_scalar_subquery: true,
     deep_correlation: true,

@@ -32,6 +32,7 @@ pub(crate) enum Sqlite {
 }
 
 const ABILITIES: Abilities = Abilities {
+    postgres_library: false,
     nul: Some("char(0)"),
     operator_characters: "+-*/<>=~!%&|",
     no_limit: Some("-1"),

@@ -31,6 +31,6 @@ SELEKT 1
 DELETE FROM sales
 SELECT * FROM sales FOR UPDATE
 SELECT * FROM generate_series(1, 3)
-SELECT ARRAY[1, 2]
-SELECT city SIMILAR TO 'a%' FROM stores
-SELECT percentile_cont(0.5) WITHIN GROUP (ORDER BY price) FROM sales
+SELECT make_interval(1, dais => 2, 3, 4, 5, 6, 7, 8)
+SELECT jsonb_biuld_object(city, 1) FROM stores
+SELECT percentile_cont(price) WITHIN GROUP (ORDER BY price) FROM sales

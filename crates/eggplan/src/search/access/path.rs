@@ -49,6 +49,7 @@ pub(super) fn is_key(scan: &Scan, key: &IndexKey, expr: &Expr) -> bool {
 /// What one conjunct says of an expression over the table.
 pub(super) enum Restriction<'e> {
     OneOf(&'e [Expr]),
+    InArray(&'e Expr),
     Null,
     NotNull,
     Lower(&'e Expr, bool),
@@ -70,6 +71,9 @@ impl<'e> Restriction<'e> {
             ExprKind::InList(subject, items) if items.iter().all(is_known) => {
                 return Some((subject, Self::OneOf(items)));
             }
+            ExprKind::InArray(subject, array) if is_known(array) => {
+                return Some((subject, Self::InArray(array)));
+            }
             ExprKind::IsNull(subject) => return Some((subject, Self::Null)),
             ExprKind::Not(inner) => match inner.kind() {
                 ExprKind::IsNull(subject) => return Some((subject, Self::NotNull)),
@@ -90,6 +94,7 @@ impl<'e> Restriction<'e> {
     pub(super) fn values(&self) -> Option<usize> {
         match self {
             Self::OneOf(values) => Some(values.len()),
+            Self::InArray(_) => Some(Expr::ASSUMED_ARRAY_LENGTH),
             Self::Null => Some(1),
             _ => None,
         }
@@ -111,6 +116,7 @@ fn seek(scan: &Scan, index: &Index, conjuncts: &[Expr], enforced: &mut [bool]) -
             enforced[position] = true;
             seek.prefix.push(match fewest {
                 Restriction::OneOf(values) => KeyMatch::OneOf(values.to_vec()),
+                Restriction::InArray(array) => KeyMatch::InArray(array.clone()),
                 _ => KeyMatch::Null,
             });
             continue;
@@ -209,6 +215,7 @@ impl Search<'_> {
         }
         let listed = seek.prefix.iter().map(|key| match key {
             KeyMatch::OneOf(values) => values.len() as f64,
+            KeyMatch::InArray(_) => Expr::ASSUMED_ARRAY_LENGTH as f64,
             _ => 1.0,
         });
         Some(Path {

@@ -69,11 +69,9 @@ impl Search<'_> {
 fn serves(access: &Access<'_>, path: &Path, aggregate: &Aggregate) -> bool {
     let (Some(index), scan) = (&path.index, access.scan) else { return false };
     let is_one_run = path.partitions.as_ref().is_none_or(|kept| kept.len() == 1)
-        && path
-            .seek
-            .prefix
-            .iter()
-            .all(|key| !matches!(key, KeyMatch::OneOf(values) if values.len() > 1));
+        && path.seek.prefix.iter().all(|key| {
+            *key == KeyMatch::Null || matches!(key, KeyMatch::OneOf(one) if one.len() == 1)
+        });
     let mut keys = index.keys.iter().skip(path.seek.prefix.len());
     let grouping = keys.by_ref().take(aggregate.group.len()).filter_map(|key| key.expr.as_column());
     let grouping: ColumnSet = grouping.map(|position| scan.id(position.index())).collect();

@@ -1,6 +1,8 @@
 //! The built-in aggregates, and the arguments on which each has its usual meaning.
 
-use eggplan_ir::{AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr};
+use eggplan_ir::{
+    AggregateCall, AggregateFunction, BuiltinAggregate, DataType, Expr, OverloadKind,
+};
 
 use super::Callee;
 use crate::binder::{Context, typed_arguments};
@@ -20,7 +22,7 @@ impl Context<'_> {
             name => name,
         };
         let known = self.catalog.functions().aggregate(name).cloned();
-        match self.is_aggregate(callee, count) {
+        match self.is_kind(callee, count, OverloadKind::Aggregate) {
             Some(true) => known.or_else(|| Some(AggregateFunction::new(name, DataType::opaque()))),
             Some(false) if self.server().lists_builtins || count > 1 => None,
             _ => known,

@@ -1,14 +1,14 @@
 //! Casts and collations, and the one type that several values are given.
 
-use eggplan_ir::{DataType, Expr, ExprKind, NullBehavior, Op, OwnType, Rel};
+use eggplan_ir::{DataType, Expr, ExprKind, NullBehavior, Op, OwnType, Rel, Volatility};
 use hashbrown::HashMap;
 use sqlparser::ast;
 
 use super::overloads::alike;
 use crate::binder::Context;
-use crate::binder::interval_to;
+use crate::binder::{form, interval_to};
 use crate::error::Result;
-use crate::{SqlError, types};
+use crate::types;
 
 /// What the casts to a type of text said, by the identity of their results.
 ///
@@ -72,7 +72,9 @@ impl Context<'_> {
     pub(crate) fn postgres_cast(&mut self, value: Expr, written: &ast::DataType) -> Result<Expr> {
         match written {
             ast::DataType::Interval { fields: Some(field), precision: None }
-                if value.is_untyped() =>
+                if value.is_untyped()
+                    && value.as_literal().is_some()
+                    && !field.to_string().contains(' ') =>
             {
                 return interval_to(value, &field.to_string());
             }
@@ -80,7 +82,9 @@ impl Context<'_> {
             | ast::DataType::Timestamp(Some(..6), _)
             | ast::DataType::Interval { fields: Some(_), .. }
             | ast::DataType::Interval { precision: Some(..6), .. } => {
-                return Err(SqlError::unsupported(format_args!("a cast that rounds to {written}")));
+                let target = types::stored(written, self.server())?;
+                let rounds = form(format!("CAST({{0}} AS {written})"), target);
+                return self.carry_form(rounds.with_volatility(Volatility::Stable), &[value]);
             }
             _ => {}
         }
@@ -106,7 +110,7 @@ impl Context<'_> {
             return Ok(if keeps_collation { hidden(cut) } else { cut.cast(target) });
         }
         if !target.is_text() {
-            return self.convert(value, &target);
+            return self.own_constant(self.convert(value, &target)?);
         }
         let is_new_parameter = matches!(value.kind(), ExprKind::Parameter(_)) && value.is_untyped();
         let mut text = match self.is_padded(&value) {
@@ -165,7 +169,7 @@ impl Context<'_> {
     }
 
     /// The value with the type that its cast named, for the server to choose an overload by.
-    pub(super) fn as_written(&self, value: &Expr) -> Expr {
+    pub(crate) fn as_written(&self, value: &Expr) -> Expr {
         let named = match (self.spellings.of(value), value.kind()) {
             (Some(Spelling::Text), _) => value.clone().cast(DataType::other("text")),
             (Some(Spelling::Varchar), _) => value.clone().cast(varchar()),
@@ -196,7 +200,7 @@ impl Context<'_> {
     }
 
     /// Whether it takes its type from its place.
-    pub(super) fn is_bare(&self, value: &Expr) -> bool {
+    pub(crate) fn is_bare(&self, value: &Expr) -> bool {
         value.is_untyped() && self.spellings.of(value).is_none()
     }
 

@@ -8,7 +8,7 @@ use eggplan_ir::{
 use sqlparser::ast::Ident;
 
 use super::Callee;
-use crate::binder::Context;
+use crate::binder::{Context, form};
 use crate::error::Result;
 use crate::names::suggest;
 use crate::{SqlError, types};
@@ -34,13 +34,13 @@ pub(crate) fn is_keyword_function(name: &str) -> bool {
 }
 
 impl Context<'_> {
-    pub(crate) fn postgres_name(&self, parts: &[Ident]) -> Result<Expr> {
+    pub(crate) fn postgres_name(&mut self, parts: &[Ident]) -> Result<Expr> {
         match (self.find_column(parts)?, parts) {
             (Some((column, _)), _) => Ok(self.columns.expr(column)),
             (None, [Ident { value, quote_style: None, .. }]) if is_keyword_function(value) => {
                 self.postgres_function(&Callee::named(&value.to_ascii_lowercase()), Vec::new())
             }
-            (None, _) => Err(self.unknown_column(parts)),
+            (None, _) => self.whole_row(parts)?.ok_or_else(|| self.unknown_column(parts)),
         }
     }
 
@@ -52,6 +52,17 @@ impl Context<'_> {
                     .with_volatility(Volatility::Stable)
                     .infallible()
                     .coerced_call(values)?)
+            }
+            (name @ ("current_time" | "current_timestamp" | "localtime" | "localtimestamp"), 1)
+                if let Some(&Value::Integer(digits @ 0..)) = values[0].as_literal() =>
+            {
+                let now = self.postgres_function(callee, Vec::new())?;
+                let sql = format!("{}({digits})", name.to_uppercase());
+                let rounded = form(sql, now.data_type().clone()).infallible();
+                match digits {
+                    6.. => Ok(now),
+                    _ => self.carry_form(rounded.with_volatility(Volatility::Stable), &[]),
+                }
             }
             // These are syntax, which no function can replace.
             (name @ ("coalesce" | "greatest" | "least"), 1..) => {
@@ -149,7 +160,7 @@ impl Context<'_> {
         mut values: Vec<Expr>,
     ) -> Result<Option<Expr>> {
         if Functions::builtin().scalar(name).is_none() {
-            return Err(self.unknown_function(name, "function"));
+            return Err(self.no_overload(&Callee::named(name), &values));
         }
         let joins = matches!(name, "||" | "concat" | "concat_ws");
         let has_bytes = values.iter().any(|value| *value.data_type() == DataType::Bytes);
@@ -225,7 +236,7 @@ fn date_in(moment: &Expr) -> Option<Expr> {
     (*date.data_type() == DataType::Date).then(|| date.clone())
 }
 
-fn canonical_name(name: &str) -> &str {
+pub(super) fn canonical_name(name: &str) -> &str {
     match name {
         "substr" => "substring",
         "char_length" | "character_length" => "length",

@@ -7,6 +7,7 @@
 mod aggregates;
 mod casts;
 mod functions;
+pub(crate) mod library;
 mod operators;
 mod overloads;
 mod padding;

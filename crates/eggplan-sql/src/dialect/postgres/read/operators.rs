@@ -180,6 +180,10 @@ impl Context<'_> {
     }
 
     pub(crate) fn postgres_prefix(&self, symbol: &str, value: Expr) -> Result<Expr> {
+        if !["+", "-", "~"].contains(&symbol) {
+            let callee = self.operator_named(&BinaryOperator::Custom(symbol.into()))?;
+            return self.resolve(&callee, &[value], || Ok(None));
+        }
         self.resolve(&Callee::operator(symbol), std::slice::from_ref(&value), || {
             let value = match value.data_type() {
                 DataType::Other(_) => return Ok(None),
@@ -200,21 +204,37 @@ impl Context<'_> {
         })
     }
 
+    /// The operator as the server's catalog names it.
+    pub(crate) fn operator_named(&self, op: &BinaryOperator) -> Result<Callee> {
+        let symbol = op.to_string();
+        match op {
+            BinaryOperator::PGCustomBinaryOperator(parts) if let [schema, symbol] = &parts[..] => {
+                Ok(Callee::operator_in(schema, symbol))
+            }
+            _ if self.reads_postgres() && !symbol.contains(char::is_alphabetic) => {
+                Ok(Callee::operator(&symbol).for_postgres())
+            }
+            _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
+        }
+    }
+
     /// An operator that is neither a comparison nor arithmetic.
     pub(crate) fn postgres_infix(&self, a: Expr, op: &BinaryOperator, b: Expr) -> Result<Expr> {
-        use BinaryOperator::*;
         let (symbol, operands) = (op.to_string(), [a, b]);
-        let function = match op {
-            StringConcat | BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
-                &symbol
+        let function = match symbol.as_str() {
+            "||" | "&" | "|" | "<<" | ">>" => &symbol,
+            "^" if *op == BinaryOperator::PGExp => "power",
+            "^@" => "starts_with",
+            "~" | "!~" | "~*" | "!~*" => "regexp_like",
+            _ => {
+                let mut operands = operands;
+                // PostgreSQL writes `doc ->> 'a'` back as `doc ->> 'a'::text`, and both must match.
+                if symbol.starts_with("->") && operands[1].is_untyped() {
+                    let [_, key] = &mut operands;
+                    *key = Expr::new(key.kind().clone(), key.data_type().clone());
+                }
+                return self.resolve(&self.operator_named(op)?, &operands, || Ok(None));
             }
-            PGExp => "power",
-            PGStartsWith => "starts_with",
-            PGRegexMatch | PGRegexNotMatch | PGRegexIMatch | PGRegexNotIMatch => "regexp_like",
-            PGCustomBinaryOperator(parts) if let [schema, symbol] = &parts[..] => {
-                return self.resolve(&Callee::operator_in(schema, symbol), &operands, || Ok(None));
-            }
-            _ => return Err(SqlError::unsupported(format_args!("the operator {op}"))),
         };
         self.resolve(&Callee::operator(&symbol), &operands, || {
             let mut values = operands.to_vec();
@@ -223,11 +243,9 @@ impl Context<'_> {
                     return Ok(None);
                 }
                 values[0] = self.with_padding(values[0].clone())?;
-                values.extend(
-                    matches!(op, PGRegexIMatch | PGRegexNotIMatch).then(|| Expr::literal("i")),
-                );
+                values.extend(symbol.ends_with('*').then(|| Expr::literal("i")));
             }
-            let negated = matches!(op, PGRegexNotMatch | PGRegexNotIMatch);
+            let negated = symbol.starts_with('!');
             Ok(self.granted_function(function, values)?.map(|call| negate_if(negated, call)))
         })
     }

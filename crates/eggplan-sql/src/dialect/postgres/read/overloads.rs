@@ -1,17 +1,19 @@
 //! Which of the server's functions or operators a call may mean, and what they all grant.
 
 use eggplan_ir::{
-    AggregateCall, AggregateFunction, DataType, Expr, ExprKind, Name, NullBehavior, Overload,
-    OverloadKind, ScalarFunction, Server, Volatility,
+    AggregateCall, AggregateFunction, DataType, Expr, ExprKind, Functions, Name, Notation,
+    NullBehavior, Overload, OverloadKind, ScalarFunction, Server, Volatility,
 };
 use sqlparser::ast::ObjectName;
 
+use super::library;
 use crate::binder::Context;
 use crate::error::Result;
 use crate::names::lower_case;
 use crate::{SqlError, SqlErrorKind, types};
 
 /// What a call names.
+#[derive(Clone)]
 pub(crate) struct Callee {
     schema: Option<Name>,
     /// The name in the server's catalog, such as `~~`.
@@ -19,6 +21,7 @@ pub(crate) struct Callee {
     /// How it is written, such as `LIKE`.
     sql: Name,
     is_operator: bool,
+    notation: Notation,
 }
 
 impl Callee {
@@ -27,7 +30,7 @@ impl Callee {
         let is_plain = schema.is_none()
             && name.0.iter().all(|part| part.as_ident().is_some_and(|it| it.quote_style.is_none()));
         let sql = if is_plain { last.clone() } else { name.to_string().into() };
-        Self { schema, name: last, sql, is_operator: false }
+        Self { schema, name: last, sql, is_operator: false, notation: Notation::default() }
     }
 
     pub(crate) fn named(name: &str) -> Self {
@@ -41,11 +44,12 @@ impl Callee {
     }
 
     pub(crate) fn operator(symbol: &str) -> Self {
-        Self { schema: None, name: symbol.into(), sql: symbol.into(), is_operator: true }
+        let (name, notation) = (Name::new(symbol), Notation::default());
+        Self { schema: None, sql: name.clone(), name, is_operator: true, notation }
     }
 
     /// `OPERATOR(schema.symbol)`.
-    pub(super) fn operator_in(schema: &str, symbol: &str) -> Self {
+    pub(crate) fn operator_in(schema: &str, symbol: &str) -> Self {
         let stored = match schema.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
             Some(quoted) => quoted.replace("\"\"", "\""),
             None => schema.to_ascii_lowercase(),
@@ -57,6 +61,18 @@ impl Callee {
     /// The same, in a syntax that calls it, as `IN` does `=`.
     pub(super) fn written(self, sql: &str) -> Self {
         Self { sql: sql.into(), ..self }
+    }
+
+    /// The same, in a form of PostgreSQL's whose [template](Notation::is_template) `write` makes
+    /// from the name.
+    pub(crate) fn in_form(self, write: impl FnOnce(&str) -> String) -> Result<Self> {
+        let sql = write(crate::binder::in_template(&self.sql)?).into();
+        Ok(Self { sql, notation: Notation::TEMPLATE.for_postgres(), ..self })
+    }
+
+    /// The same, where no other engine may be given the name.
+    pub(super) fn for_postgres(self) -> Self {
+        Self { notation: self.notation.for_postgres(), ..self }
     }
 
     /// The name in lower case, with any schema but `pg_catalog`, as an embedder registers it.
@@ -97,7 +113,7 @@ impl Context<'_> {
     }
 
     /// The call as `granted` binds it, if it does and the name has its usual meaning here.
-    pub(super) fn resolve(
+    pub(crate) fn resolve(
         &self,
         callee: &Callee,
         values: &[Expr],
@@ -107,8 +123,18 @@ impl Context<'_> {
         if let Some(call) = self.unless_overloaded(callee, values, granted)? {
             return Ok(call);
         }
+        self.carry(callee, values, OverloadKind::Scalar)
+    }
+
+    /// The call for the server to resolve among functions of one `kind`, with what they all grant.
+    pub(crate) fn carry(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+        kind: OverloadKind,
+    ) -> Result<Expr> {
         let values: Vec<_> = values.iter().map(|value| self.as_written(value)).collect();
-        let found = self.candidates(callee, &values, OverloadKind::Scalar)?;
+        let found = self.candidates(callee, &values, kind)?;
         let is_complete = self.is_complete(&found, &values);
         // PostgreSQL has no volatile operator, nor a volatile overload of a function of eggplan's.
         let least = if is_complete { Volatility::Immutable } else { Volatility::Stable };
@@ -118,6 +144,8 @@ impl Context<'_> {
         let strict = is_plain && all(|each| each.strict && !each.variadic);
         let result = match self.result_of(&found, &values) {
             _ if callee.sql == "nullif" => DataType::opaque(),
+            // It stands before `ANY` or `ALL`.
+            _ if callee.is_operator && callee.notation.is_template => DataType::Boolean,
             None if callee.is_comparison()
                 && found.iter().all(|each| each.result == DataType::Boolean) =>
             {
@@ -126,6 +154,7 @@ impl Context<'_> {
             result => result.unwrap_or_else(DataType::opaque),
         };
         let mut function = ScalarFunction::new(callee.sql.clone(), result.clone())
+            .with_notation(notation(callee, &found, &values))
             .with_volatility(volatility)
             .with_null_behavior(if strict { NullBehavior::Strict } else { NullBehavior::Unknown });
         if all(|each| each.leakproof) {
@@ -146,15 +175,22 @@ impl Context<'_> {
         let values: Vec<_> = values.iter().map(|value| self.as_written(value)).collect();
         let found = self.candidates(callee, &values, OverloadKind::Aggregate)?;
         let result = self.result_of(&found, &values).unwrap_or_else(DataType::opaque);
-        Ok(AggregateFunction::new(callee.sql.clone(), result).call(self.left_to_server(&values)))
+        let function = AggregateFunction::new(callee.sql.clone(), result);
+        let function = function.with_notation(notation(callee, &found, &values));
+        Ok(function.call(self.left_to_server(&values)))
     }
 
-    /// Whether the server has aggregates of this name that take so many arguments, if it has
-    /// anything that does.
-    pub(crate) fn is_aggregate(&self, callee: &Callee, count: usize) -> Option<bool> {
+    /// Whether the functions of this name that take so many arguments are all of one `kind`, such
+    /// as aggregates or those that give a set. `None` if there are none.
+    pub(crate) fn is_kind(
+        &self,
+        callee: &Callee,
+        count: usize,
+        kind: OverloadKind,
+    ) -> Option<bool> {
         let mut found = self.reachable(callee).filter(|each| takes(each, count)).peekable();
         found.peek()?;
-        Some(found.all(|each| each.kind == OverloadKind::Aggregate))
+        Some(found.all(|each| each.kind == kind))
     }
 
     /// What `granted` makes of the call, or `None` if it is for the server to resolve.
@@ -168,7 +204,7 @@ impl Context<'_> {
         if callee.schema.as_ref().is_some_and(|schema| schema != "pg_catalog") {
             return match callee.is_operator || self.reachable(callee).any(may_take) {
                 true => Ok(None),
-                false => Err(self.unknown_function(&callee.sql, "function")),
+                false => Err(self.no_overload(callee, values)),
             };
         }
         let mut own = self
@@ -201,7 +237,31 @@ impl Context<'_> {
     }
 
     fn reachable(&self, callee: &Callee) -> impl Iterator<Item = &Overload> {
-        self.server().overloads(&callee.name).iter().filter(|each| callee.reaches(each))
+        let all = self.server().overloads(&callee.name).iter().chain(self.unlisted(&callee.name));
+        all.filter(|each| callee.reaches(each))
+    }
+
+    /// PostgreSQL's own overloads, unless the server has listed them or the embedder has the name.
+    fn unlisted(&self, name: &str) -> &'static [Overload] {
+        let functions = self.catalog.functions();
+        let is_own = || {
+            functions.scalar(name).is_some_and(|own| own.builtin_name().is_none())
+                || functions.aggregate(name).is_some_and(|own| own.builtin().is_none())
+        };
+        match self.reads_postgres() && !self.server().lists_builtins {
+            true => Some(library::named(name)).filter(|_| !is_own()).unwrap_or_default(),
+            false => &[],
+        }
+    }
+
+    /// The error for a call that nothing takes.
+    pub(crate) fn no_overload(&self, callee: &Callee, values: &[Expr]) -> SqlError {
+        let name = callee.folded();
+        if self.reachable(callee).next().is_none() {
+            return self.unknown_function(&name, "function");
+        }
+        let types: Vec<_> = values.iter().map(|value| value.data_type().to_string()).collect();
+        SqlError::mistyped(format!("{name} does not take ({})", types.join(", ")))
     }
 
     /// The overloads among which the server chooses. It takes one that fits exactly, if any does.
@@ -213,15 +273,22 @@ impl Context<'_> {
     ) -> Result<Vec<&Overload>> {
         let mut found: Vec<_> =
             self.reachable(callee).filter(|each| self.may_take(each, values)).collect();
-        let is_exact = |each: &&Overload| fits(callee, each, values, false);
-        if values.iter().all(|value| !value.is_untyped()) && found.iter().any(is_exact) {
+        let is_exact = |each: &&Overload| {
+            parameters(each).zip(values).all(|(wanted, value)| {
+                value.is_untyped() || (alike(wanted, value.data_type()) && !wanted.is_opaque())
+            })
+        };
+        if found.iter().any(is_exact) {
             found.retain(is_exact);
         }
-        if found.iter().any(|each| each.kind != kind) {
-            return Err(SqlError::unsupported(format_args!(
-                "the function {}, which may give a set or need other rows,",
-                callee.sql
-            )));
+        if let Some(other) = found.iter().find(|each| each.kind != kind) {
+            let what = match other.kind {
+                OverloadKind::Scalar => "may give one value",
+                OverloadKind::Set => "may give a set",
+                _ => "may need other rows",
+            };
+            let name = callee.folded();
+            return Err(SqlError::unsupported(format_args!("{name}, which {what}, in this place")));
         }
         Ok(found)
     }
@@ -234,7 +301,15 @@ impl Context<'_> {
                 wanted == given.data_type() && !wanted.is_opaque() && !wanted.is_text()
             })
         };
-        !found.is_empty() && (self.server().lists_builtins || found.iter().all(is_exact))
+        // The library has every overload of its names, and an extension adds only for its own types.
+        let is_plain = |value: &Expr| match value.data_type() {
+            DataType::Other(name) if self.server().text.is_some() => !name.is_empty(),
+            DataType::Other(name) => types::is_ordered(name) || value.data_type().is_zoned(),
+            _ => true,
+        };
+        let is_listed = self.server().lists_builtins
+            || (found.iter().any(|each| each.is_builtin()) && values.iter().all(is_plain));
+        !found.is_empty() && (is_listed || found.iter().all(is_exact))
     }
 
     fn result_of(&self, found: &[&Overload], values: &[Expr]) -> Option<DataType> {
@@ -252,6 +327,7 @@ impl Context<'_> {
             _ if result.is_text() && values.iter().any(has_collation) => {
                 Some(DataType::derived_text())
             }
+            DataType::Text => self.server().text.clone().or(Some(DataType::Text)),
             _ if *result == types::padded() && values.iter().any(has_collation) => None,
             _ => Some(result.clone()),
         }
@@ -271,7 +347,7 @@ impl Context<'_> {
     }
 
     /// The arguments with the bare constants and new parameters left for the server to type.
-    pub(super) fn left_to_server(&self, values: &[Expr]) -> Vec<Expr> {
+    pub(crate) fn left_to_server(&self, values: &[Expr]) -> Vec<Expr> {
         let bare = |value: &Expr| match value.kind() {
             _ if !value.is_untyped() => value.clone(),
             ExprKind::Parameter(_) => Expr::new(value.kind().clone(), DataType::opaque()),
@@ -280,6 +356,18 @@ impl Context<'_> {
             kind => Expr::new(kind.clone(), DataType::Unknown),
         };
         values.iter().map(bare).collect()
+    }
+}
+
+/// How the call is written. A name that eggplan has too, over a type that it lacks, is left to any
+/// engine. Any other of PostgreSQL's own may mean something else there.
+fn notation(callee: &Callee, found: &[&Overload], values: &[Expr]) -> Notation {
+    let (known, name) = (Functions::builtin(), super::functions::canonical_name(&callee.name));
+    let is_common = (known.scalar(name).is_some() || known.aggregate(name).is_some())
+        && values.iter().any(|value| value.data_type().is_other());
+    match !callee.is_operator && !is_common && found.iter().any(|each| each.is_builtin()) {
+        true => callee.notation.for_postgres(),
+        false => callee.notation,
     }
 }
 

@@ -16,14 +16,16 @@ use crate::types::dynamic;
 /// The functions that give text, an integer, a real, or any of these.
 const TEXT: &str = "-> char concat concat_ws date datetime format hex json json_array json_insert \
     json_object json_patch json_pretty json_quote json_remove json_replace json_set json_type lower \
-    ltrim printf quote rtrim sqlite_version strftime time timediff trim typeof upper";
-const INTEGER: &str = "glob instr json_array_length json_error_position json_valid length like \
-    octet_length random sign unicode";
+    ltrim printf quote rtrim soundex sqlite_version strftime time timediff trim typeof \
+    unistr unistr_quote upper";
+const INTEGER: &str = "changes glob instr json_array_length json_error_position json_valid length like \
+    last_insert_rowid octet_length random sign total_changes unicode";
 const REAL: &str = "acos acosh asin asinh atan atan2 cos degrees julianday ln log log10 log2 mod pi \
     radians round sin sqrt tan tanh";
 /// With those that give a real, but perhaps an infinite one.
 const ANY: &str = "->> abs atanh ceil ceiling cosh exp floor json_extract max min nullif pow power \
-    randomblob replace sinh substr trunc unhex unixepoch zeroblob";
+    randomblob regexp replace sinh substr trunc unhex unixepoch zeroblob jsonb jsonb_array \
+    jsonb_extract jsonb_insert jsonb_object jsonb_patch jsonb_remove jsonb_replace jsonb_set";
 /// Those whose text is marked as JSON.
 const JSON: &str =
     "-> json json_array json_insert json_object json_patch json_remove json_replace json_set";
@@ -44,6 +46,10 @@ impl Context<'_> {
                 unify(&mut results)?;
                 let [then, otherwise] = results;
                 Ok(Expr::case(vec![(truth(condition.clone())?, then)], otherwise))
+            }
+            ("iif" | "if", [_, _]) => {
+                values.push(Expr::null(DataType::Unknown));
+                self.sqlite_function(name, values)
             }
             ("nullif", [a, b]) if a.data_type().is_integer() && b.data_type().is_integer() => {
                 self.builtin(name, values)
@@ -81,7 +87,8 @@ impl Context<'_> {
     /// JSON, unless it was sorted, and must stay so when the subquery becomes a join.
     pub(super) fn as_json_arguments(&self, name: &str, values: Vec<Expr>) -> Result<Vec<Expr>> {
         const EMBEDDING: &str = "json_array json_group_array json_group_object json_insert \
-            json_object json_quote json_replace json_set";
+            json_object json_quote json_replace json_set jsonb_array jsonb_insert jsonb_object \
+            jsonb_replace jsonb_set";
         if !EMBEDDING.split(' ').any(|each| each == name) {
             return Ok(values);
         }
@@ -135,7 +142,9 @@ impl Context<'_> {
             false => own_function(name, result, NullBehavior::Unknown),
         };
         let volatility = match name {
-            "random" | "randomblob" => Volatility::Volatile,
+            "random" | "randomblob" | "changes" | "last_insert_rowid" | "total_changes" => {
+                Volatility::Volatile
+            }
             "strftime" if reads_clock(values.get(1..).unwrap_or_default()) => Volatility::Stable,
             "date" | "time" | "datetime" | "julianday" | "unixepoch" | "timediff"
                 if reads_clock(&values) =>
@@ -160,6 +169,7 @@ fn can_fail(name: &str, values: &[Expr]) -> bool {
     match name {
         "json_valid" | "json_error_position" => values.len() > 1,
         "like" => values.len() > 2,
+        "regexp" | "unistr" => true,
         // Malformed text, a bad path or a blob.
         _ => name.starts_with("json") || name.starts_with("->"),
     }

@@ -97,7 +97,8 @@ impl Reader for Sqlite {
         match op {
             UnaryOperator::Plus => Ok(values::plus(value)),
             UnaryOperator::Minus => values::minus(value),
-            _ => values::bitwise("~", vec![value]),
+            UnaryOperator::BitwiseNot => values::bitwise("~", vec![value]),
+            _ => Err(SqlError::unsupported(format_args!("the operator {op}"))),
         }
     }
 
@@ -106,6 +107,7 @@ impl Reader for Sqlite {
         match op {
             StringConcat => values::concatenate(a, b),
             Glob => cx.sqlite_function("glob", vec![b, a]),
+            Regexp => cx.sqlite_function("regexp", vec![b, a]),
             Arrow | LongArrow => cx.sqlite_function(&op.to_string(), vec![a, b]),
             BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
                 values::bitwise(&op.to_string(), vec![a, b])
