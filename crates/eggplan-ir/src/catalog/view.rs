@@ -61,15 +61,35 @@ impl Query {
     /// Columns are found by name. A table stays as it was if the catalog lacks it, or if it has lost
     /// one of the query's columns or changed its type.
     pub fn rebind(&self, catalog: &dyn Catalog) -> Option<Self> {
-        let (mut columns, mut ids, mut scans) = (None, HashMap::new(), HashMap::new());
         let mut read = None;
-        for rel in self.root.walk() {
-            let Op::Scan(old) = rel.op() else { continue };
+        self.with_tables(|old| {
             let is_new =
                 |new: &Arc<Table>| !Arc::ptr_eq(&old.table, new) && old.table.name == new.name;
-            let Some(table) = catalog.table(&old.table.name).filter(is_new) else { continue };
-            let read = read.get_or_insert_with(|| self.read_columns());
-            let Some(positions) = positions(old, &table, read) else { continue };
+            let table = catalog.table(&old.table.name).filter(is_new)?;
+            let positions =
+                positions(old, &table, read.get_or_insert_with(|| self.read_columns()))?;
+            Some((table, positions))
+        })
+    }
+
+    /// The query over `new` in place of `old`, if it reads that. The two differ only in their names
+    /// and those of their columns.
+    pub fn after_renaming(&self, old: &Arc<Table>, new: &Arc<Table>) -> Option<Self> {
+        self.with_tables(|scan| {
+            let positions = scan.columns.iter().filter_map(|id| Some((id, scan.position(id)?)));
+            Arc::ptr_eq(&scan.table, old).then(|| (new.clone(), positions.collect()))
+        })
+    }
+
+    /// `successor` gives a scan's new table, if it has one, and where its columns are there.
+    fn with_tables(
+        &self,
+        mut successor: impl FnMut(&Scan) -> Option<(Arc<Table>, Vec<(ColumnId, usize)>)>,
+    ) -> Option<Self> {
+        let (mut columns, mut ids, mut scans) = (None, HashMap::new(), HashMap::new());
+        for rel in self.root.walk() {
+            let Op::Scan(old) = rel.op() else { continue };
+            let Some((table, positions)) = successor(old) else { continue };
             let columns = columns.get_or_insert_with(|| self.columns.clone());
             let mut new = columns.add_scan(table, old.alias.clone());
             new.columns = positions.iter().map(|(_, at)| new.id(*at)).collect();

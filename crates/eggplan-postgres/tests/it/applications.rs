@@ -7,7 +7,7 @@ use eggplan_benches::server::Server;
 use eggplan_postgres::postgres::{Client, Error, SimpleQueryMessage};
 use eggplan_postgres::{Database, Settings};
 
-fn data(file: &str) -> String {
+pub(crate) fn data(file: &str) -> String {
     std::fs::read_to_string(format!("{}/tests/it/data/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
 }
 
@@ -39,7 +39,7 @@ fn run(
 }
 
 /// Runs each line of `statements`, and its plan over each catalog. A line may end in `-- (arguments)`.
-fn compare(server: &Server, catalogs: Vec<(&str, MemoryCatalog)>, statements: &str) {
+pub(crate) fn compare(server: &Server, catalogs: Vec<(&str, MemoryCatalog)>, statements: &str) {
     let optimizer = |it| Optimizer::builder(it).engine(Engine::postgres()).build().unwrap();
     let optimizers = Vec::from_iter(catalogs.into_iter().map(|(name, it)| (name, optimizer(it))));
     let (mut client, mut faults) = (server.client(), Vec::new());

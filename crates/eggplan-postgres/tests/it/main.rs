@@ -5,6 +5,7 @@ mod catalog;
 mod connect;
 mod dump;
 mod meaning;
+mod migrations;
 mod random;
 mod views;
 

@@ -1,4 +1,5 @@
-//! `ALTER TABLE`, which is how `pg_dump` adds keys and partitions, and `ALTER` of views and schemas.
+//! `ALTER TABLE`, which is how `pg_dump` adds keys and a migration changes a table, and
+//! `ALTER` of views and schemas.
 
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use super::constraint::starts_table_constraint;
 use super::loader::Loader;
 use super::rights::Object;
 use super::script::{expected, sees, skip_item, take, take_any};
-use crate::SqlError;
+
 use crate::error::Result;
 use crate::names::Relation;
 
@@ -38,8 +39,10 @@ impl Loader<'_> {
         let only = take(parser, "only");
         let name = self.table_name(parser)?;
         let _ = parser.consume_token(&Token::Mul);
-        if let Ok(Relation::View(view)) = name.find(&self.catalog) {
-            return self.alter_view(parser, &view.name);
+        match name.find(&self.catalog) {
+            Ok(relation) if self.rename(parser, &relation)? => return Ok(()),
+            Ok(Relation::View(view)) => return self.alter_view(parser, &view.name),
+            _ => {}
         }
         // A dump of some tables may lack the parent of a partition.
         let is_missing = self.is_dump || self.missing.contains(&name.name.name);
@@ -69,13 +72,9 @@ impl Loader<'_> {
 
     fn alter_view(&mut self, parser: &mut Parser, name: &TableName) -> Result<()> {
         loop {
-            let first = parser.peek_token();
             if take(parser, "owner to") {
                 let owner = self.name(parser)?.name;
                 self.known.rights.set_owner(Object::Relation(name.clone()), owner);
-            } else if sees(parser, "rename") || sees(parser, "set schema") {
-                let error = SqlError::unsupported(format_args!("this ALTER VIEW … {first}"));
-                return Err(error.at(first.span));
             } else if let sets = take(parser, "set")
                 && (sets || take(parser, "reset"))
                 && let Some(view) = self.known.views.get_mut(name)
@@ -90,10 +89,16 @@ impl Loader<'_> {
     }
 
     pub(super) fn alter_schema(&mut self, parser: &mut Parser) -> Result<()> {
-        let schema = Object::Schema(self.name(parser)?.name);
+        let schema = self.name(parser)?.name;
         if take(parser, "owner to") {
             let owner = self.name(parser)?.name;
-            self.known.rights.set_owner(schema, owner);
+            self.known.rights.set_owner(Object::Schema(schema), owner);
+        } else if take(parser, "rename to") {
+            let new = self.name(parser)?.name;
+            for old in self.relations_in(&schema) {
+                self.rename_relation(&old, TableName::in_schema(new.clone(), old.name.clone()))?;
+            }
+            self.known.rights.rename(&Object::Schema(schema), Object::Schema(new));
         }
         Ok(())
     }
@@ -108,10 +113,19 @@ impl Loader<'_> {
         }
     }
 
+    /// Makes a change that reaches beyond the table, and so works on the catalog's copy of it.
+    fn in_catalog(
+        &mut self,
+        table: &mut Table,
+        change: impl FnOnce(&mut Self, &Table) -> Result<()>,
+    ) -> Result<()> {
+        self.catalog.add_table(table.clone());
+        change(self, table)?;
+        self.catalog.table(&table.name).into_iter().for_each(|now| *table = Table::clone(&now));
+        Ok(())
+    }
+
     fn alteration(&mut self, parser: &mut Parser, table: &mut Table) -> Result<()> {
-        let first = parser.peek_token();
-        let refused =
-            || SqlError::unsupported(format_args!("this ALTER TABLE … {first}")).at(first.span);
         if take(parser, "add") {
             if !starts_table_constraint(parser) {
                 take(parser, "column");
@@ -159,8 +173,12 @@ impl Loader<'_> {
             self.known.coverage.unguarded.insert(table.name.clone());
         } else if take_any(parser, &["alter column", "alter"]) {
             let position = self.name(parser)?.column_of(table)?;
-            if sees(parser, "type") || sees(parser, "set data") {
-                return Err(refused());
+            if take_any(parser, &["type", "set data type"]) {
+                let column = self.new_type(parser)?;
+                self.in_catalog(table, |this, table| {
+                    this.retype_column(table, position, &column);
+                    Ok(())
+                })?;
             } else if take(parser, "set not null") {
                 table.columns[position].nullable = false;
             } else if take(parser, "drop not null") {
@@ -170,9 +188,25 @@ impl Loader<'_> {
                     at.into_iter().for_each(|at| child.columns[at].nullable = true);
                 });
             }
-        } else if take_any(parser, &["set schema", "drop", "rename", "detach"]) {
-            // To pass over these would leave facts that are no longer true.
-            return Err(refused());
+        } else if take(parser, "drop constraint") {
+            take(parser, "if exists");
+            let name = self.name(parser)?;
+            self.in_catalog(table, |this, table| {
+                this.drop_constraint(&table.name, &name);
+                Ok(())
+            })?;
+        } else if take(parser, "drop") {
+            take(parser, "column");
+            let (may_lack, name) = (take(parser, "if exists"), self.name(parser)?);
+            if !may_lack || name.column_of(table).is_ok() {
+                self.in_catalog(table, |this, table| this.drop_column(table, &name))?;
+            }
+        } else if take(parser, "detach partition") {
+            let child = self.table(&self.table_name(parser)?)?.name;
+            self.in_catalog(table, |this, _| {
+                this.detach(&child);
+                Ok(())
+            })?;
         } else if !take_any(parser, &IGNORED) {
             return Err(expected(parser, "an action such as ADD CONSTRAINT"));
         }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{Catalog, ForeignKey, Index, IndexOrigin, Key, Table, TableName};
+use eggplan_ir::{Catalog, ForeignKey, Index, IndexOrigin, Key, MemoryCatalog, Table, TableName};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
 
-use super::index::{IndexColumn, free_name};
+use super::column::refers_by_equality;
+use super::drop::Fact;
+use super::index::{IndexColumn, free_name, remove_index};
 use super::loader::Loader;
 use super::path::Path;
 use super::script::{expected, list, rewind, sees, sees_bracket, skip, skip_item, take, take_any};
@@ -27,10 +29,19 @@ pub(super) struct Constraint {
 }
 
 enum Kind {
-    Key { primary: bool, columns: Vec<IndexColumn> },
-    Foreign { columns: Vec<Written>, parent: WrittenTable, parent_columns: Vec<Written> },
+    Key {
+        primary: bool,
+        columns: Vec<IndexColumn>,
+    },
+    Foreign {
+        columns: Vec<Written>,
+        parent: WrittenTable,
+        parent_columns: Vec<Written>,
+    },
     Check(Result<Box<ast::Expr>>),
     NotNull(Written),
+    /// `USING INDEX`, which gives the index the constraint's name.
+    Index(Written),
 }
 
 /// A foreign key whose parent has yet to be looked up.
@@ -68,7 +79,16 @@ impl Loader<'_> {
             take_any(parser, &["nulls not distinct", "nulls distinct"]);
             let columns = match column {
                 Some(column) => vec![IndexColumn::of(column, take(parser, "desc"))],
-                None if sees(parser, "using index") => return Ok(None),
+                None if take(parser, "using index") => {
+                    let kind = Kind::Index(self.name(parser)?);
+                    return Ok(Some(Constraint {
+                        name,
+                        kind,
+                        place,
+                        deferrable: options(parser).1,
+                        holds_rows: false,
+                    }));
+                }
                 None if has_period(parser) => {
                     skip_item(parser);
                     return Ok(None);
@@ -115,22 +135,35 @@ impl Loader<'_> {
                 table.keys.extend(key.map_err(|e| e.at(place))?.filter(|_| !deferrable));
             }
             Kind::Foreign { columns, parent, parent_columns } => {
-                let columns =
+                let columns: Vec<_> =
                     columns.iter().map(|name| name.column_of(table)).collect::<Result<_>>()?;
+                self.name_constraint(table, name, Fact::Reference(columns.clone()));
                 let (child, path) = (table.name.clone(), self.path.clone());
                 let reference = Reference { child, path, columns, parent, parent_columns };
                 self.references.extend((!deferrable).then_some(reference));
             }
             Kind::Check(written) => {
                 match written.and_then(|written| self.fixed_condition(table, &written)) {
-                    Ok(check) => table.checks.push(check),
+                    Ok(check) => {
+                        self.name_constraint(table, name, Fact::Check(check.clone()));
+                        table.checks.push(check);
+                    }
                     Err(cause) => self.warn(format!("a check on {}", table.name), cause.at(place)),
                 }
             }
-            Kind::NotNull(name) => {
-                let position = name.column_of(table)?;
+            Kind::NotNull(column) => {
+                let position = column.column_of(table)?;
+                self.name_constraint(table, name, Fact::NotNull(position));
                 table.columns[position].nullable = false;
             }
+            Kind::Index(index) => match (index.find(table.indexes.iter().map(|it| &it.name)), name)
+            {
+                (Some(position), _) if deferrable => remove_index(table, position),
+                (Some(position), Some(name)) => {
+                    Arc::make_mut(&mut table.indexes[position]).name = name.name;
+                }
+                _ => {}
+            },
         }
         Ok(())
     }
@@ -174,12 +207,30 @@ impl Loader<'_> {
         self.references.retain(|reference| {
             reference.child != *table && !reference.parent.name.matches(&table.name, true)
         });
-        for mut child in self.catalog.tables() {
-            if child.foreign_keys.iter().any(|key| key.parent == *table) {
-                Arc::make_mut(&mut child).foreign_keys.retain(|key| key.parent != *table);
+        self.change_references(|_, key| key.parent != *table);
+    }
+
+    /// Lets `keep` change each foreign key of the catalog, or say that it goes.
+    pub(super) fn change_references(
+        &mut self,
+        keep: impl Fn(&MemoryCatalog, &mut ForeignKey) -> bool,
+    ) {
+        for mut child in self.catalog.tables().into_iter().filter(|it| !it.foreign_keys.is_empty())
+        {
+            let mut keys = child.foreign_keys.clone();
+            keys.retain_mut(|key| keep(&self.catalog, key));
+            if keys != child.foreign_keys {
+                Arc::make_mut(&mut child).foreign_keys = keys;
                 self.catalog.add_table(child);
             }
         }
+    }
+
+    /// Looks up the parents now, before a change to the names or positions that lead to them.
+    pub(super) fn resolve_known_references(&mut self) {
+        let path = self.path.clone();
+        self.resolve_references();
+        self.use_path(path);
     }
 
     pub(super) fn resolve_references(&mut self) {
@@ -220,7 +271,7 @@ impl Loader<'_> {
         }
         for (from, to) in reference.columns.iter().zip(&targets) {
             let (from, to) = (&child.columns[*from].data_type, &parent.columns[*to].data_type);
-            if from != to && !(from.is_exact_number() && to.is_exact_number()) {
+            if !refers_by_equality(from, to) {
                 return Err(SqlError::unsupported(format_args!("a reference from {from} to {to}")));
             }
         }

@@ -84,11 +84,7 @@ impl Loader<'_> {
         if let Some(old) = self.catalog.view(name) {
             match like(&old.query) {
                 Some(query) => self.catalog.add_view(View::new(name.clone(), query)),
-                None => {
-                    let mut table = stored(&old);
-                    table.volatile = true;
-                    self.catalog.add_table(table);
-                }
+                None => self.keep_unread(&old),
             }
         } else if let Some(mut old) = self.catalog.materialized_view(name).map(Arc::unwrap_or_clone)
         {
@@ -137,6 +133,13 @@ impl Loader<'_> {
 
     fn has_row_security(&self, table: &Table) -> bool {
         self.catalog.table(&table.name).is_some_and(|table| table.row_security)
+    }
+
+    /// Makes a table of a view whose definition no longer says what it gives.
+    pub(super) fn keep_unread(&mut self, view: &View) {
+        let mut table = stored(view);
+        table.volatile = true;
+        self.catalog.add_table(table);
     }
 
     fn keep_as_table(&mut self, view: &View) {

@@ -6,11 +6,11 @@ use eggplan_ir::{Catalog, DataType, Expr, MemoryCatalog, Name, Table, TableName}
 use hashbrown::{HashMap, HashSet};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
-use sqlparser::tokenizer::{Span, Token, TokenWithSpan};
+use sqlparser::tokenizer::{Span, TokenWithSpan};
 
 use super::constraint::Reference;
 use super::path::{self, Path};
-use super::rights::Object;
+
 use super::script::{expected, sees, take, take_any};
 use super::split::{Script, Tokens, configured_path, starts};
 use super::{Declarations, SchemaReader};
@@ -21,8 +21,12 @@ use crate::parse::{Parsed, with_parser};
 use crate::{Dialect, SqlError, SqlErrorKind, Warning};
 
 /// The first words of statements that change nothing that eggplan knows of.
-const IGNORED: &str = "analyze begin checkpoint cluster comment commit copy delete end insert lock \
+const IGNORED: &str = "analyze begin checkpoint cluster comment commit copy delete end insert lock merge replace with \
     notify pragma refresh reindex release savepoint security select show start truncate update vacuum";
+
+/// The words by which a `DO` block may change what a table or a view gives.
+const CHANGING: &str =
+    "call disable drop execute grant inherit inherits partition rename replace revoke security";
 
 pub(super) struct Loader<'a> {
     pub(super) catalog: MemoryCatalog,
@@ -142,6 +146,12 @@ impl<'a> Loader<'a> {
         if let Some(list) = configured_path(tokens) {
             self.configure_path(list);
         }
+        if starts(tokens, "pragma legacy_alter_table") {
+            let is_off = |it: &TokenWithSpan| {
+                ["off", "0", "false"].contains(&&*it.to_string().to_lowercase())
+            };
+            self.known.has_legacy_renames = !tokens.iter().any(is_off);
+        }
         if IGNORED.split(' ').any(|word| starts(tokens, word)) {
             return Ok(());
         }
@@ -177,6 +187,8 @@ impl<'a> Loader<'a> {
                 self.alter_index(parser)
             } else if take(parser, "schema") {
                 self.alter_schema(parser)
+            } else if take_any(parser, &["type", "domain"]) {
+                self.alter_type(parser)
             } else if take_any(parser, &["function", "routine"]) {
                 self.alter_function(parser)
             } else {
@@ -186,7 +198,13 @@ impl<'a> Loader<'a> {
             if take_any(parser, &RELATIONS) {
                 self.drop_relations(parser)
             } else if take(parser, "index") {
-                self.drop_index(parser)
+                self.drop_index(parser)?;
+                if sees(parser, "cascade") {
+                    self.drop_references_without_keys();
+                }
+                Ok(())
+            } else if take(parser, "schema") {
+                self.drop_schemas(parser)
             } else {
                 Ok(())
             }
@@ -199,6 +217,8 @@ impl<'a> Loader<'a> {
                 return Ok(());
             }
             self.set_path(parser)
+        } else if take(parser, "do") {
+            self.do_block(tokens)
         } else if take(parser, "reset") {
             if take_any(parser, &["search_path", "all"]) {
                 self.use_path(None);
@@ -311,21 +331,27 @@ impl<'a> Loader<'a> {
             .map_err(|e| e.at(crate::parse::place(written)))
     }
 
-    fn drop_relations(&mut self, parser: &mut Parser) -> Result<()> {
-        take(parser, "if exists");
-        loop {
-            // A script often starts by dropping what an earlier run of it made.
-            if let Ok(relation) = self.table_name(parser)?.find(&self.catalog) {
-                let name = relation.name();
-                self.drop_references(name);
-                self.catalog.remove(name);
-                self.known.views.remove(name);
-                self.known.rights.forget(&Object::Relation(name.clone()));
-                self.known.coverage.children.remove(name);
+    /// Passes over a `DO` block, unless it may change or take away what has been declared.
+    fn do_block(&mut self, tokens: &[TokenWithSpan]) -> Result<()> {
+        let body =
+            tokens.iter().map(|each| each.to_string().to_lowercase() + " ").collect::<String>();
+        let words: Vec<_> = body
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .filter(|it| !it.is_empty())
+            .collect();
+        let is_unsafe = |at: usize| match words[at..] {
+            [word, ..] if CHANGING.split(' ').any(|each| each == word) => true,
+            ["add", next, ..] => {
+                !["constraint", "value", "foreign", "primary", "unique"].contains(&next)
             }
-            if !parser.consume_token(&Token::Comma) {
-                return Ok(());
-            }
+            ["alter", next, ..] => !["table", "type"].contains(&next),
+
+            _ => false,
+        };
+        if (0..words.len()).any(is_unsafe) {
+            return Err(SqlError::unsupported("a DO block that may change a table or a view"));
         }
+        self.optional = Some("a DO block".into());
+        Err(SqlError::unsupported("procedural code"))
     }
 }

@@ -4,8 +4,10 @@
 //! queries. That way a clause that says nothing about the rows never stands in the way.
 
 mod alter;
+mod column;
 mod constraint;
 mod coverage;
+mod drop;
 mod expansion;
 mod extension;
 mod index;
@@ -14,6 +16,7 @@ mod outline;
 mod partition;
 mod path;
 mod psql;
+mod rename;
 mod rights;
 mod routine;
 mod script;
@@ -54,6 +57,10 @@ pub struct Declarations {
     rights: rights::Rights,
     coverage: coverage::Coverage,
     composites: HashMap<TableName, Vec<Column>>,
+    /// What `DROP CONSTRAINT` may name, but for keys, which have the names of their indexes.
+    constraints: HashMap<TableName, Vec<drop::Named>>,
+    /// Whether SQLite has been told to leave views and foreign keys as they are on a rename.
+    has_legacy_renames: bool,
 }
 
 /// Reads DDL in some dialect.

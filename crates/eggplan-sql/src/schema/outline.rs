@@ -1,11 +1,12 @@
-//! The columns of a dump's view whose definition cannot be read.
+//! The columns of a view whose definition cannot be read.
 
 use eggplan_ir::{Column, DataType, Table, TableName};
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, Token};
 
 use super::loader::Loader;
-use super::script::{at_end, at_item_end, sees, skip, take};
+use super::script::{at_end, at_item_end, sees, sees_bracket, skip, take};
+use crate::parse::is_word;
 
 const AFTER_SELECT_LIST: [&str; 13] = [
     "from",
@@ -24,8 +25,12 @@ const AFTER_SELECT_LIST: [&str; 13] = [
 ];
 
 impl Loader<'_> {
-    /// Reads `… AS query` for the names alone: `pg_dump` ends each item with its name.
+    /// Reads `… AS query` for the names alone: `pg_dump` ends each item with its name. By hand, an item
+    /// must be a column or have `AS`.
     pub(super) fn outline(&self, parser: &mut Parser, name: &TableName) -> Option<Table> {
+        if sees_bracket(parser) {
+            return None;
+        }
         while !take(parser, "as") && !at_end(parser) {
             skip(parser);
         }
@@ -39,6 +44,9 @@ impl Loader<'_> {
                 skip(parser);
             }
         }
+        if take(parser, "distinct") && take(parser, "on") {
+            skip(parser);
+        }
         let mut columns = Vec::new();
         loop {
             let start = parser.index();
@@ -47,6 +55,15 @@ impl Loader<'_> {
             }
             let last = Some(&parser.get_current_token().token).filter(|_| parser.index() > start);
             let Token::Word(word) = last? else { return None };
+            let token = |at: usize| &parser.token_at(at).token;
+            let is_named = match parser.index() - start {
+                1 => !["null", "true", "false"].iter().any(|it| is_word(token(start), it)),
+                3 if *token(start + 1) == Token::Period => true,
+                length => is_word(token(start + length - 2), "as"),
+            };
+            if !is_named && !self.is_dump {
+                return None;
+            }
             let column = self.written(&word.to_ident(Span::empty())).name;
             columns.push(Column::new(column, DataType::opaque()));
             if !parser.consume_token(&Token::Comma) {

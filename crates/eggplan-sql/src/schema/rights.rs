@@ -59,6 +59,12 @@ impl Rights {
         self.0.remove(object);
     }
 
+    pub(super) fn rename(&mut self, old: &Object, new: Object) {
+        if let Some(holders) = self.0.remove(old) {
+            self.0.insert(new, holders);
+        }
+    }
+
     pub(super) fn owner(&self, object: &Object) -> Option<&Name> {
         self.0.get(object)?.owner.as_ref()
     }

@@ -224,6 +224,17 @@ impl Loader<'_> {
         Ok(())
     }
 
+    /// Reads what follows `ALTER COLUMN … TYPE`, as a column without a name.
+    pub(super) fn new_type(&self, parser: &mut Parser) -> Result<Column> {
+        let ColumnType { mut data_type, padding, .. } = self.column_type(parser)?;
+        if take(parser, "collate") {
+            data_type = self.collate(parser, data_type)?;
+        }
+        let mut column = Column::new("", data_type);
+        column.padding = padding;
+        Ok(column)
+    }
+
     /// Reads a type. SQLite takes any words as one, or none.
     pub(super) fn column_type(&self, parser: &mut Parser) -> Result<ColumnType<'_>> {
         let (start, first) = (parser.index(), parser.peek_token_ref().span);
@@ -240,7 +251,9 @@ impl Loader<'_> {
             let parsed = parser.parse_data_type();
             if let Ok(parsed) = &parsed
                 && (parser.index() >= end
-                    || ["compression", "storage", "comment"].iter().any(|word| sees(parser, word)))
+                    || ["compression", "storage", "comment", "using"]
+                        .iter()
+                        .any(|word| sees(parser, word)))
             {
                 let data_type = types::stored(parsed, self.server());
                 let data_type = data_type.unwrap_or_else(|_| self.unknown_type(declared));

@@ -92,7 +92,8 @@ impl Loader<'_> {
                 self.catalog.add_materialized_view(view);
             }
             Ok(definition) => self.catalog.add_view(View::new(name.clone(), definition.query)),
-            Err(cause) if self.is_dump && !self.is_overlay => {
+            // Only where plans go back to PostgreSQL is the view sure to be there.
+            Err(cause) if (self.is_dump || self.server().text.is_some()) && !self.is_overlay => {
                 rewind(parser, start);
                 let table = stand_in.map(|it| stored(&it)).or_else(|| self.outline(parser, &name));
                 let Some(mut table) = table else { return Err(cause) };

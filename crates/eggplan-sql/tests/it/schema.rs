@@ -107,7 +107,9 @@ fn a_fault_stops_the_load_and_changes_nothing() {
         ("CREATE TABEL x (a int)", "TABEL", "expected TABLE"),
         ("CREATE INDEX i ON tt (a)", "tt", "no table"),
         ("CREATE INDEX i ON t (aa)", "aa", "no column"),
-        ("ALTER TABLE t DROP CONSTRAINT t_pkey", "DROP", "not supported"),
+        ("ALTER TABLE t DROP COLUMN b", "b", "no column"),
+        ("ALTER TABLE t RENAME TO first", "first", "defined twice"),
+        ("DO $$ BEGIN ALTER TABLE t ADD b int; END $$", "DO", "DO block"),
         ("name,city", "name", "expected a statement"),
         (
             "CREATE TABLE p (a int) PARTITION BY RANGE (a);
