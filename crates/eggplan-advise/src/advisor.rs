@@ -155,7 +155,8 @@ impl<'a> Advisor<'a> {
         }
         for table in catalog.names().iter().filter_map(|name| catalog.table(name)) {
             let unused = table.indexes.iter().filter(|index| !indexes.contains(&index.name));
-            let spare = unused.filter(|index| !enforces_key(&table, index));
+            // One of another kind may serve operators that eggplan does not know.
+            let spare = unused.filter(|index| index.is_plain() && !enforces_key(&table, index));
             advice.unused_indexes.extend(spare.map(|index| index.name.clone()));
         }
         advice.disabled_views.sort();

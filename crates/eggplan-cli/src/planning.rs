@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use eggplan::ir::{Catalog, MemoryCatalog, TableName};
+use eggplan::ir::{Catalog, MemoryCatalog, Name, TableName};
 use eggplan::sql::{Binder, Dialect, Statement};
-use eggplan::{Engine, Optimizer, Options, Plan};
+use eggplan::{Engine, Method, Optimizer, Options, Plan};
 
 use crate::source::{Source, SourceArgs};
 use crate::text::Text;
@@ -54,12 +54,12 @@ struct ChoiceArgs {
     #[arg(long, value_name = "VIEW")]
     forbid_view: Vec<String>,
 
-    /// Read this index, whatever it costs (may repeat)
-    #[arg(long, value_name = "INDEX")]
+    /// Read this index whatever it costs, or read one alias only through it (may repeat)
+    #[arg(long, value_name = "[ALIAS:]INDEX")]
     force_index: Vec<String>,
 
-    /// Never read this index (may repeat)
-    #[arg(long, value_name = "INDEX")]
+    /// Never read this index, or never for one alias (may repeat)
+    #[arg(long, value_name = "[ALIAS:]INDEX")]
     forbid_index: Vec<String>,
 
     /// Switch a rule off (may repeat)
@@ -124,11 +124,26 @@ impl ChoiceArgs {
         for name in &self.forbid_view {
             options = options.forbid_view(find("materialized view", name, views())?);
         }
-        for name in &self.force_index {
-            options = options.force_index(find("index", name, indexes())?.name);
+        // An index may have a colon in its own name.
+        let hint = |written: &str| -> Result<(Option<String>, Name)> {
+            match (find("index", written, indexes()), written.split_once(':')) {
+                (Err(_), Some((alias, index))) => {
+                    Ok((Some(alias.into()), find("index", index, indexes())?.name))
+                }
+                (index, _) => Ok((None, index?.name)),
+            }
+        };
+        for written in &self.force_index {
+            options = match hint(written)? {
+                (Some(alias), index) => options.force_index_on(alias, index),
+                (None, index) => options.force_index(index),
+            };
         }
-        for name in &self.forbid_index {
-            options = options.forbid_index(find("index", name, indexes())?.name);
+        for written in &self.forbid_index {
+            options = match hint(written)? {
+                (Some(alias), index) => options.forbid_index_on(alias, index),
+                (None, index) => options.forbid_index(index),
+            };
         }
         if let Some(budget) = self.work_budget {
             options = options.work_budget(budget);
@@ -155,12 +170,8 @@ pub(crate) fn find(
 }
 
 pub(crate) fn engine(dialect: Option<Dialect>) -> Engine {
-    match dialect {
-        Some(Dialect::Sqlite) => Engine::sqlite(),
-        Some(Dialect::DuckDb) => Engine::duckdb(),
-        Some(Dialect::Postgres) => Engine::postgres(),
-        _ => Engine::default(),
-    }
+    let later = [Method::IndexUnion, Method::IndexIntersection, Method::LateralJoin];
+    dialect.map_or_else(|| later.into_iter().fold(Engine::default(), Engine::with), Engine::of)
 }
 
 impl Planner {

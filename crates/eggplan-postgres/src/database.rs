@@ -116,7 +116,7 @@ impl Database {
     pub fn plan(&mut self, sql: &str) -> Result<Plan> {
         let query = self.binder().bind(sql)?;
         let builder = Optimizer::builder(self.catalog()).statistics(self.statistics(&query)?);
-        Ok(builder.engine(Engine::postgres()).build()?.plan(&query)?)
+        Ok(builder.engine(Engine::of(Dialect::Postgres)).build()?.plan(&query)?)
     }
 
     /// Runs one statement in a read-only transaction. A value is text if eggplan lacks its type, or

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use eggplan::ir::{Catalog, IndexOrigin, MemoryCatalog, MemoryStatistics, Name, Query};
+use eggplan::ir::{Catalog, Index, IndexOrigin, MemoryCatalog, MemoryStatistics, Name, Query};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, Warning};
 use eggplan::{Engine, Optimizer, Plan};
 use rusqlite::ffi::SQLITE_READONLY_ROLLBACK;
@@ -182,7 +182,7 @@ impl Database {
     pub fn plan(&mut self, sql: &str) -> Result<Plan> {
         let query = self.bind(sql)?.query;
         let builder = Optimizer::builder(self.catalog()).statistics(self.statistics(&query)?);
-        Ok(builder.engine(Engine::sqlite()).build()?.plan(&query)?)
+        Ok(builder.engine(Engine::of(Dialect::Sqlite)).build()?.plan(&query)?)
     }
 
     /// Creates or rebuilds every materialized view, all or none. `report` hears of each in turn.
@@ -212,7 +212,10 @@ impl Database {
             {
                 continue;
             }
-            for index in table.indexes.iter().filter(|index| index.origin == IndexOrigin::Declared)
+            for index in table
+                .indexes
+                .iter()
+                .filter(|index| index.origin == IndexOrigin::Declared && index.kind == Index::BTREE)
             {
                 if objects.get(schema::Kind::Index, &index.name).is_none() {
                     self.store().create_index(&table, index)?;

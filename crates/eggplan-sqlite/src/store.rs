@@ -89,8 +89,8 @@ impl<'a> Store<'a> {
 
     /// Creates an index of `table`.
     pub fn create_index(&self, table: &Table, index: &Index) -> Result<()> {
-        // The table's keys come with indexes of their own.
-        if index.origin != IndexOrigin::Key {
+        // The table's keys come with indexes of their own, and SQLite has only B-trees.
+        if index.origin != IndexOrigin::Key && index.kind == Index::BTREE {
             self.connection.execute_batch(&print_index(table, index, Dialect::Sqlite)?)?;
         }
         Ok(())
@@ -108,7 +108,7 @@ impl<'a> Store<'a> {
         // The empty catalog keeps the view from being computed out of itself.
         let optimizer = Optimizer::builder(MemoryCatalog::new())
             .statistics(self.sample(view.query.tables())?)
-            .engine(Engine::sqlite())
+            .engine(Engine::of(Dialect::Sqlite))
             .build()?;
         let select = self.to_sql(&optimizer.plan(&view.query)?)?;
         let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));

@@ -32,6 +32,7 @@
 //! | Run, print or [`explain`] the result | [`Plan`] |
 //! | Say what the engine can do, and at what price | [`Engine`], [`cost::CostModel`] |
 //! | Add a rewrite, an operator or a physical property | [`Rule`] with [`rewriting`], [`Implementation`], [`Property`] |
+//! | Add a kind of index | [`index::IndexKind`] |
 //! | Answer from materialized views | [`Optimizer::add_view`], [`Plan::view_report`] |
 //!
 //! # Features
@@ -47,6 +48,7 @@ mod config;
 pub mod cost;
 mod estimate;
 pub mod explain;
+pub mod index;
 mod memo;
 mod normalize;
 mod optimizer;

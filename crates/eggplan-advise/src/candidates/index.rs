@@ -178,9 +178,11 @@ fn subject<'e>(conjunct: &'e Expr, columns: &ColumnSet) -> Option<(&'e Expr, boo
 
 /// Whether one of the table's indexes starts with these keys.
 fn exists(table: &Table, keys: &Keys) -> bool {
-    table.indexes.iter().filter(|index| index.predicate.is_none()).any(|index| {
-        let flipped = index.keys.first().is_some_and(|key| key.direction.descending);
-        let has = index.keys.iter().map(|key| (&key.expr, key.direction.descending != flipped));
-        has.take(keys.len()).eq(keys.iter().map(|(key, descends)| (key, *descends)))
-    })
+    table.indexes.iter().filter(|index| index.predicate.is_none() && index.is_plain()).any(
+        |index| {
+            let flipped = index.keys.first().is_some_and(|key| key.direction.descending);
+            let has = index.keys.iter().map(|key| (&key.expr, key.direction.descending != flipped));
+            has.take(keys.len()).eq(keys.iter().map(|(key, descends)| (key, *descends)))
+        },
+    )
 }

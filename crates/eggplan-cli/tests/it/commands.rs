@@ -27,6 +27,14 @@ fn explain_names_what_the_plan_came_from_and_obeys_pins() {
     );
     assert!(plan["planning_ms"].as_f64().unwrap() > 0.0);
     assert_eq!(explain(" --forbid-index by_day")["indexes"], json!([]));
+    assert_eq!(explain(" --forbid-index sales:by_day")["indexes"], json!([]));
+    assert_eq!(explain(" --force-index sales:by_day")["indexes"], json!(["by_day"]));
+    shop().assert_fails("explain --schema shop.sql --force-index s:by_day", QUERY, "no alias");
+    shop().assert_fails(
+        "explain --schema shop.sql --forbid-index sales:typo",
+        QUERY,
+        "no index typo",
+    );
     assert_eq!(explain(" --disable-rule min-max-to-limit")["rules"], json!([]));
 }
 

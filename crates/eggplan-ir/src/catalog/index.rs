@@ -2,7 +2,8 @@
 
 use crate::{Direction, Expr, Name};
 
-/// An ordered index, which can be searched and read in both directions, and which holds NULLs.
+/// An index. Unless it names another [`kind`](Self::kind) it is a B-tree, which can be searched and
+/// read in both directions, and which holds NULLs.
 ///
 /// In its expressions a column's id is its position in the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,6 +22,13 @@ pub struct Index {
     pub clustered: bool,
     /// Where it comes from.
     pub origin: IndexOrigin,
+    /// What follows `USING`, such as `gin`. An optimizer reads only the kinds that it knows.
+    #[cfg_attr(feature = "serde", serde(default = "btree"))]
+    pub kind: Name,
+}
+
+fn btree() -> Name {
+    Name::new_inline(Index::BTREE)
 }
 
 /// One key of an [`Index`].
@@ -32,12 +40,23 @@ pub struct IndexKey {
     pub expr: Expr,
     /// Which way it sorts.
     pub direction: Direction,
+    /// Its operator class, such as `text_pattern_ops`, unless that is the default for its type.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub class: Option<Name>,
 }
 
 impl IndexKey {
     /// A key that sorts `expr` in this direction.
     pub fn new(expr: Expr, direction: Direction) -> Self {
-        Self { expr, direction }
+        Self { expr, direction, class: None }
+    }
+
+    /// Whether it is text that a B-tree sorts byte by byte for `LIKE`, whatever its collation.
+    pub fn is_for_patterns(&self) -> bool {
+        let text = self.expr.data_type();
+        matches!(self.class.as_deref(), Some("text_pattern_ops" | "varchar_pattern_ops"))
+            && text.is_text()
+            && text.equal_means_identical()
     }
 }
 
@@ -55,6 +74,9 @@ pub enum IndexOrigin {
 }
 
 impl Index {
+    /// The [`kind`](Self::kind) of an index that names none.
+    pub const BTREE: &str = "btree";
+
     /// A plain index with these keys.
     pub fn new(name: impl Into<Name>, keys: impl IntoIterator<Item = (Expr, Direction)>) -> Self {
         Self {
@@ -67,6 +89,12 @@ impl Index {
             predicate: None,
             clustered: false,
             origin: IndexOrigin::Declared,
+            kind: btree(),
         }
+    }
+
+    /// Whether it is a B-tree that sorts each key as `ORDER BY` does.
+    pub fn is_plain(&self) -> bool {
+        self.kind == Self::BTREE && self.keys.iter().all(|key| key.class.is_none())
     }
 }

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::{Aggregate, Expr, Index, Scan, SortKey};
+use super::PhysicalOp;
+use crate::{Aggregate, Direction, Expr, Index, Scan, SortKey};
 
 /// Reads a whole table, in its own order if it declares one.
 #[derive(Clone, Debug, PartialEq)]
@@ -43,9 +44,13 @@ pub struct IndexScan {
     pub covering: bool,
     /// For a partitioned table, the positions of the partitions to read, one after the other.
     pub partitions: Option<Vec<usize>>,
-    /// The query's conjuncts that the seek and the index's predicate make true. They need no
-    /// further test, and may read columns that the scan does not give.
+    /// The conditions that the seek and the index's predicate make true: the query's conjuncts, or
+    /// what follows from them. They need no further test, and may read columns that the scan does
+    /// not give.
     pub enforced: Vec<Expr>,
+    /// The order that is wanted of an index other than a B-tree, such as by `e <-> $1`.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub order: Vec<(Expr, Direction)>,
 }
 
 impl IndexScan {
@@ -59,11 +64,43 @@ impl IndexScan {
             covering: false,
             partitions: None,
             enforced: Vec::new(),
+            order: Vec::new(),
         }
     }
 }
 
-/// A part of an index. Its expressions read nothing but parameters and outer columns.
+/// Collects the addresses of rows from several searches of indexes, then fetches each row once, in
+/// no order. A filter above it tests the query's conjuncts again.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[non_exhaustive]
+pub struct MultiIndexScan {
+    /// The table, and the columns to give.
+    pub scan: Scan,
+    /// A row is given if all the searches of some branch find it. They give no columns themselves.
+    pub branches: Vec<Vec<IndexScan>>,
+}
+
+impl MultiIndexScan {
+    /// The union of `branches`, each of which is an intersection.
+    pub fn new(scan: Scan, branches: Vec<Vec<IndexScan>>) -> Self {
+        Self { scan, branches }
+    }
+}
+
+impl PhysicalOp {
+    /// Each read of an index that this operator makes.
+    pub fn index_scans(&self) -> impl Iterator<Item = &IndexScan> {
+        let (only, branches) = match self {
+            Self::IndexScan(rows) | Self::SkipScan(SkipScan { rows, .. }) => (Some(rows), &[][..]),
+            Self::MultiIndexScan(read) => (None, &read.branches[..]),
+            _ => (None, &[][..]),
+        };
+        only.into_iter().chain(branches.iter().flatten())
+    }
+}
+
+/// A part of an index. Its values read nothing but parameters and outer columns.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -76,6 +113,11 @@ pub struct Seek {
     pub upper: Option<KeyBound>,
     /// Whether the next key must not be NULL. Either bound implies it.
     pub not_null: bool,
+    /// The conditions that it searches by, beyond those that the fields above spell out. It may find
+    /// rows that fail one, unless that is [`enforced`](IndexScan::enforced). A B-tree has no need of
+    /// them, since its bounds follow from them, as from `code LIKE 'ab%'`.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub conditions: Vec<Expr>,
 }
 
 /// What one key of an index must be.
@@ -100,12 +142,16 @@ pub struct KeyBound {
     pub value: Expr,
     /// Whether the value itself is in the range.
     pub inclusive: bool,
+    /// Where the range ends among the entries that equal `value`, by the keys that follow: `7` for
+    /// `(sent, id) > ($1, 7)`. It is inclusive, and a NULL ends the list. Heeding it only saves time.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub further: Vec<Expr>,
 }
 
 impl KeyBound {
     /// A range's end at `value`, which is in the range if `inclusive`.
     pub fn new(value: Expr, inclusive: bool) -> Self {
-        Self { value, inclusive }
+        Self { value, inclusive, further: Vec::new() }
     }
 }
 

@@ -5,7 +5,7 @@ mod distribution;
 mod node;
 mod op;
 
-pub use access::{IndexScan, KeyBound, KeyMatch, Seek, SkipScan, TableScan};
+pub use access::{IndexScan, KeyBound, KeyMatch, MultiIndexScan, Seek, SkipScan, TableScan};
 pub use distribution::Distribution;
 pub use node::{PhysicalPlan, PlanNode};
 pub use op::{EquiJoin, Exchange, JoinKey, PhysicalOp, Side};

@@ -1,6 +1,6 @@
 //! Physical operators, apart from their inputs.
 
-use super::{Distribution, IndexScan, SkipScan, TableScan};
+use super::{Distribution, IndexScan, MultiIndexScan, SkipScan, TableScan};
 use crate::{
     Aggregate, ColumnId, CompareOp, CteScan, Expr, Extension, Join, JoinKind, Limit, Name, Project,
     Recursive, SetOp, SortKey, Values, Window, With,
@@ -32,8 +32,8 @@ pub enum PhysicalOp {
     /// Tests each left row against the right rows, which are computed once. Unless it is a full
     /// join, it keeps the left input's order.
     NestedLoopJoin(Join),
-    /// For each left row, in order, runs the right input: an index scan whose seek reads that row,
-    /// perhaps under a filter and a projection.
+    /// For each left row, in order, runs the right input: a scan of indexes whose seeks read that
+    /// row, perhaps under a filter and a projection.
     IndexLookupJoin(Join),
     /// For each left row, in order, runs the right input, which may read that row.
     Apply(Join),
@@ -64,6 +64,8 @@ pub enum PhysicalOp {
     Remote(Name),
     /// An operator of the embedder's own.
     Extension(Extension),
+    /// Reads the rows that a union or an intersection of index searches finds.
+    MultiIndexScan(MultiIndexScan),
 }
 
 /// One input of a join.
@@ -158,6 +160,8 @@ impl PhysicalOp {
         match self {
             Self::TableScan(_) => "TableScan",
             Self::IndexScan(_) => "IndexScan",
+            Self::MultiIndexScan(read) if read.branches.len() == 1 => "IndexIntersection",
+            Self::MultiIndexScan(_) => "IndexUnion",
             Self::SkipScan(_) => "SkipScan",
             Self::Values(_) => "Values",
             Self::Filter(_) => "Filter",

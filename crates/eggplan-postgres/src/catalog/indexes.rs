@@ -1,4 +1,4 @@
-//! Valid B-tree indexes, and the keys that the unique ones prove.
+//! Valid indexes, and the keys that the unique ones prove.
 
 use std::sync::Arc;
 
@@ -21,11 +21,13 @@ const INDEXES: &str = "
         indoption::int2[] AS options, indcollation::oid[] AS collations,
         pg_get_expr(indpred, indrelid) AS predicate,
         ARRAY(SELECT pg_get_indexdef(indexrelid, n, false) FROM generate_series(1, indnkeyatts) n) AS keys,
-        (SELECT min(opcname::text) FROM pg_opclass
-            WHERE oid = ANY (indclass::oid[])
-                AND (NOT opcdefault OR strpos(pg_get_indexdef(indexrelid), opcname) > 0)) AS class
+        amname::text AS kind,
+        ARRAY(SELECT CASE WHEN NOT opcdefault OR strpos(pg_get_indexdef(indexrelid), opcname) > 0
+                THEN opcname::text END
+            FROM unnest(indclass::oid[]) WITH ORDINALITY AS key (class, n)
+            JOIN pg_opclass ON pg_opclass.oid = class ORDER BY n) AS classes
     FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
-    WHERE indisvalid AND indislive AND amname = 'btree' AND indrelid = ANY ($1)
+    WHERE indisvalid AND indislive AND indrelid = ANY ($1)
     ORDER BY indexrelid";
 
 impl Reading {
@@ -52,7 +54,8 @@ impl Reading {
             let positions: Option<Vec<_>> =
                 index.keys.iter().map(|key| Some(key.expr.as_column()?.index())).collect();
             let (unique, primary) = (row.try_get("is_key")?, row.try_get("indisprimary")?);
-            let positions = positions.filter(|_| unique && index.predicate.is_none());
+            let positions =
+                positions.filter(|_| unique && index.predicate.is_none() && index.is_plain());
             relation.table.keys.extend(
                 positions.map(|key| if primary { Key::primary(key) } else { Key::unique(key) }),
             );
@@ -68,9 +71,8 @@ impl Reading {
         types: &Types,
         relation: &Relation,
     ) -> Result<Result<Index, String>> {
-        if let Some(class) = row.try_get::<_, Option<&str>>("class")? {
-            return Ok(Err(format!("the operator class {class} is not supported")));
-        }
+        let (kind, classes): (&str, Vec<Option<&str>>) =
+            (row.try_get("kind")?, row.try_get("classes")?);
         let (name, predicate): (&str, Option<&str>) =
             (row.try_get("name")?, row.try_get("predicate")?);
         let (texts, numbers): (Vec<&str>, Vec<i16>) =
@@ -90,6 +92,15 @@ impl Reading {
             texts.iter().zip(&numbers).zip(options).zip(collations).map(key).collect();
         Ok(keys.and_then(|keys| {
             let mut index = Index::new(name, keys);
+            index.kind = kind.into();
+            for (key, class) in index.keys.iter_mut().zip(classes) {
+                key.class = class.map(Into::into);
+                if let Some(class) =
+                    class.filter(|_| kind == Index::BTREE && !key.is_for_patterns())
+                {
+                    return Err(format!("the operator class {class} is not supported"));
+                }
+            }
             index.included = numbers
                 .get(texts.len()..)
                 .and_then(|rest| relation.positions(rest))

@@ -52,7 +52,8 @@ fn assert_facts(catalog: &MemoryCatalog) {
     let sales = table("sales");
     let mut indexes: Vec<_> = sales.indexes.iter().map(|index| index.name.as_str()).collect();
     indexes.sort();
-    assert_eq!(indexes, ["by_first_tag", "by_price", "sales_pkey"]);
+    assert_eq!(indexes, ["by_first_tag", "by_price", "by_tag", "sales_pkey"]);
+    assert!(sales.indexes.iter().all(|index| (index.kind == "gin") == (index.name == "by_tag")));
     let by_price = sales.indexes.iter().find(|index| index.name == "by_price").unwrap();
     assert!(by_price.keys[0].direction.descending && !by_price.keys[0].direction.nulls_first);
     assert_eq!(

@@ -7,7 +7,8 @@ use super::sql::Sql;
 use super::{PrintError, Printer, Result, names};
 use crate::Dialect;
 
-/// Writes the statement that creates `index` on `table`. Only PostgreSQL is told where NULLs go.
+/// Writes the statement that creates `index` on `table`. Only PostgreSQL is told where NULLs go,
+/// and of operator classes.
 pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<String, PrintError> {
     let mut columns = Columns::new();
     let mut bindings = HashMap::new();
@@ -16,7 +17,13 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
         bindings.insert(id, Sql::atom(names::quote(&column.name)?));
     }
     let mut printer = Printer { bindings, ..Printer::new(dialect, dialect.writer(), columns) };
-    let keys = index.keys.iter().map(|key| printer.index_key(key));
+    let has_kinds = matches!(dialect, Dialect::Postgres | Dialect::Own(_));
+    let using = match index.kind.as_str() {
+        Index::BTREE => String::new(),
+        kind if has_kinds => format!(" USING {}", names::quote(kind)?),
+        kind => return printer.refuse(format!("an index of the kind {kind}")),
+    };
+    let keys = index.keys.iter().map(|key| printer.index_key(key, has_kinds));
     let mut keys = keys.collect::<Result<Vec<_>>>()?;
     let included = index.included.iter().filter_map(|&position| table.columns.get(position));
     let mut included = included.map(|c| names::quote(&c.name)).collect::<Result<Vec<_>>>()?;
@@ -29,7 +36,7 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
             let (schema, on) = (names::quote(schema)?, names::quote(&table.name.name)?);
             format!("CREATE INDEX {schema}.{name} ON {on} ({})", keys.join(", "))
         }
-        _ => format!("CREATE INDEX {name} ON {on} ({})", keys.join(", ")),
+        _ => format!("CREATE INDEX {name} ON {on}{using} ({})", keys.join(", ")),
     };
     if !included.is_empty() {
         text += &format!(" INCLUDE ({})", included.join(", "));
@@ -44,10 +51,14 @@ pub fn print_index(table: &Table, index: &Index, dialect: Dialect) -> Result<Str
 }
 
 impl Printer {
-    fn index_key(&mut self, key: &IndexKey) -> Result<String> {
+    fn index_key(&mut self, key: &IndexKey, with_class: bool) -> Result<String> {
         self.indexed.insert(key.expr.clone());
         let sql = self.expr(&key.expr)?;
         let sql = if key.expr.as_column().is_some() { sql.text } else { format!("({sql})") };
+        let sql = match key.class.as_ref().filter(|_| with_class) {
+            Some(class) => format!("{sql} {}", names::quote(class)?),
+            None => sql,
+        };
         let direction = match key.direction.descending {
             _ if self.can.index_null_order => self.direction(key.direction),
             true => " DESC",

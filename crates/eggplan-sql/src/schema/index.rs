@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use eggplan_ir::{Direction, Expr, ExprKind, Index, Key, Name, Table};
+use eggplan_ir::{Direction, Expr, ExprKind, Index, Key, Name, Table, Volatility};
 use sqlparser::ast;
 use sqlparser::parser::Parser;
 use sqlparser::tokenizer::Token;
 
 use super::loader::Loader;
-use super::script::{at_item_end, expect, expected, list, sees, skip, take, take_any};
-use crate::SqlError;
-use crate::binder::direction;
+use super::script::{
+    at_item_end, expect, expected, list, sees, sees_bracket, skip, take, take_any,
+};
+use crate::binder::{Context, direction};
 use crate::error::Result;
 use crate::names::{Written, WrittenTable};
 use crate::parse::Parsed;
+use crate::{SqlError, types};
 
 /// One key of an index or of a constraint, as written.
 pub(super) struct IndexColumn {
@@ -48,6 +50,9 @@ impl IndexColumn {
             || ["asc", "desc", "nulls", "autoincrement"].iter().any(|word| sees(parser, word));
         let class =
             if ends { None } else { Some(parser.parse_object_name(false).or_syntax_error()?) };
+        if class.is_some() && sees_bracket(parser) {
+            skip(parser);
+        }
         let descending = !take(parser, "asc") && take(parser, "desc");
         let nulls_first = if take(parser, "nulls first") {
             Some(true)
@@ -56,6 +61,12 @@ impl IndexColumn {
         };
         take(parser, "autoincrement");
         Ok(Self::new(expr, class, descending, nulls_first))
+    }
+
+    fn refuse_class(&self) -> Result<()> {
+        let Some(class) = &self.class else { return Ok(()) };
+        let error = SqlError::unsupported(format_args!("the operator class {class}"));
+        Err(error.at(crate::parse::name_place(class)))
     }
 
     fn new(
@@ -94,13 +105,9 @@ impl Loader<'_> {
             let is_known = may_exist || self.is_replaceable(&table.name);
             return if is_known { Ok(()) } else { Err(error.at(name.place)) };
         }
-        if take(parser, "using") && !take(parser, "btree") {
-            self.optional = Some(skipped);
-            let method = parser.next_token();
-            return Err(
-                SqlError::unsupported(format_args!("the index method {method}")).at(method.span)
-            );
-        }
+        let kind = take(parser, "using").then(|| self.name(parser)).transpose()?;
+        let kind = kind.map_or(Index::BTREE.into(), |kind| kind.name.to_ascii_lowercase());
+        let is_btree = kind == Index::BTREE;
         let columns = list(parser, IndexColumn::read)?;
         // A misspelt column is a fault of the schema, where an unknown function is eggplan's own.
         for column in &columns {
@@ -111,7 +118,10 @@ impl Loader<'_> {
         self.optional = Some(skipped);
         let keys = columns
             .iter()
-            .map(|column| self.index_key(&table, column))
+            .map(|column| match is_btree {
+                true => self.key_of_any_class(&table, column),
+                false => self.trusted_key(&table, column),
+            })
             .collect::<Result<Vec<_>>>()?;
         if keys.is_empty() {
             return Err(SqlError::invalid("an index needs a key"));
@@ -120,12 +130,22 @@ impl Loader<'_> {
             name.map_or_else(|| free_name(&table, &keys, "idx"), |name| name.name),
             keys,
         );
+        index.kind = kind.into();
+        for (key, column) in index.keys.iter_mut().zip(&columns) {
+            key.class =
+                column.class.as_ref().and_then(types::schema_and_name).map(|(_, name)| name);
+            if is_btree && !key.is_for_patterns() {
+                column.refuse_class()?;
+            }
+        }
         self.index_options(parser, &table, &mut index)?;
         let positions: Option<Vec<_>> =
             index.keys.iter().map(|key| Some(key.expr.as_column()?.index())).collect();
-        table
-            .keys
-            .extend(positions.filter(|_| unique && index.predicate.is_none()).map(Key::unique));
+        table.keys.extend(
+            positions
+                .filter(|_| unique && index.predicate.is_none() && index.is_plain())
+                .map(Key::unique),
+        );
         if only {
             self.await_partitions(&table.name, &index.name);
         }
@@ -155,16 +175,39 @@ impl Loader<'_> {
         table: &Table,
         column: &IndexColumn,
     ) -> Result<(Expr, Direction)> {
-        if let Some(class) = &column.class {
-            let error = SqlError::unsupported(format_args!("the operator class {class}"));
-            return Err(error.at(crate::parse::name_place(class)));
-        }
+        column.refuse_class()?;
+        self.key_of_any_class(table, column)
+    }
+
+    fn key_of_any_class(&self, table: &Table, column: &IndexColumn) -> Result<(Expr, Direction)> {
         let key = self.fixed_expr(table, &column.key.expr)?;
         let key = match key.kind() {
             ExprKind::Cast(operand) if operand.data_type() == key.data_type() => operand.clone(),
             _ => key,
         };
         Ok((key, direction(&column.key, self.dialect)?))
+    }
+
+    /// A key whose calls are taken to be immutable, since a server indexes no others. DDL alone does
+    /// not show that of `to_tsvector('english'::regconfig, body)`.
+    fn trusted_key(&self, table: &Table, column: &IndexColumn) -> Result<(Expr, Direction)> {
+        fn trusted(expr: &Expr) -> Expr {
+            let expr = expr.map_children(trusted);
+            match expr.kind() {
+                ExprKind::Call(function, arguments) if function.builtin_name().is_none() => {
+                    let function = function.clone().with_volatility(Volatility::Immutable);
+                    Expr::new(ExprKind::Call(function, arguments.clone()), expr.data_type().clone())
+                }
+                _ => expr,
+            }
+        }
+        let key = Context::new(&self.catalog, self.dialect).table_expr(table, &column.key.expr)?;
+        match trusted(&key) {
+            key if key.volatility() == Volatility::Immutable => {
+                Ok((key, direction(&column.key, self.dialect)?))
+            }
+            _ => self.key_of_any_class(table, column),
+        }
     }
 
     pub(super) fn alter_index(&mut self, parser: &mut Parser) -> Result<()> {
@@ -212,6 +255,9 @@ impl Loader<'_> {
 /// Removes an index, and any key that it may have been the proof of.
 pub(super) fn remove_index(table: &mut Table, position: usize) {
     let index = table.indexes.remove(position);
+    if !index.is_plain() {
+        return;
+    }
     let columns: Vec<_> =
         index.keys.iter().filter_map(|key| Some(key.expr.as_column()?.index())).collect();
     table.keys.retain(|key| key.columns != columns);

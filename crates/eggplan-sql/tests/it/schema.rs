@@ -39,6 +39,10 @@ fn outline(ddl: &str, dialect: Dialect) -> String {
             let (keys, rest) =
                 (keys.collect::<Vec<_>>(), (&index.included, &index.predicate, index.clustered));
             line(format!("  index {} {keys:?} {rest:?}", index.name));
+            if !index.is_plain() {
+                let classes = Vec::from_iter(index.keys.iter().map(|key| &key.class));
+                line(format!("    using {} {classes:?}", index.kind));
+            }
         }
         for partition in table.partitioning.iter().flat_map(|all| &all.partitions) {
             line(format!("  partition {} {:?}", partition.name, partition.bound));

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eggplan::ir::{Catalog, DataType, Direction, Index, IndexOrigin, Key, MemoryCatalog, Table};
+use eggplan::ir::{
+    Catalog, DataType, Direction, Index, IndexKey, IndexOrigin, Key, MemoryCatalog, Table,
+};
 use eggplan::sql::{Dialect, SchemaReader};
 use itertools::Itertools;
 
@@ -53,7 +55,7 @@ impl Reader<'_> {
                 add_key(table, columns, listed.is_primary);
             }
             match self.index(table, listed, &declared) {
-                Ok(index) => add_index(table, described(index, table, listed, rowid)),
+                Ok(index) => add_index(table, described(index, table, listed), rowid),
                 Err(cause) => self.skip(&format!("the index {}", listed.name), cause),
             }
         }
@@ -127,15 +129,13 @@ impl Reader<'_> {
 }
 
 /// Fills in how SQLite stores an index.
-fn described(mut index: Index, table: &Table, listed: &Listed, rowid: Option<usize>) -> Index {
+fn described(mut index: Index, table: &Table, listed: &Listed) -> Index {
     index.name = listed.name.as_str().into();
     index.keys.iter_mut().for_each(|key| key.direction = direction(key.direction.descending));
     index.clustered = listed.is_primary && !listed.parts.iter().any(|part| part.is_rowid);
     index.origin = if index.clustered { IndexOrigin::Key } else { IndexOrigin::Database };
     let stored = listed.parts.iter().filter(|part| !part.is_key);
-    let stored =
-        stored.filter_map(|part| part.column.as_ref().map_or(rowid, |c| position(table, c)));
-    index.included = stored.collect();
+    index.included = stored.filter_map(|part| position(table, part.column.as_ref()?)).collect();
     index
 }
 
@@ -155,7 +155,7 @@ fn add_rowid(table: &mut Table, rowid: usize) {
     let key = table.expr(rowid).map(|key| (key, direction(false)));
     let mut index = Index::new(format!("{}_pkey", table.name.name), key);
     (index.clustered, index.origin) = (true, IndexOrigin::Key);
-    add_index(table, index);
+    add_index(table, index, None);
 }
 
 fn add_key(table: &mut Table, columns: Vec<usize>, is_primary: bool) {
@@ -169,14 +169,23 @@ fn add_key(table: &mut Table, columns: Vec<usize>, is_primary: bool) {
 }
 
 /// A declared index of the same name gives way, unless it is another index, for a refresh to build.
-fn add_index(table: &mut Table, index: Index) {
+fn add_index(table: &mut Table, mut index: Index, rowid: Option<usize>) {
     let shape = |index: &Index| {
         let keys = index.keys.iter().map(|key| (key.expr.clone(), key.direction.descending));
         (keys.collect_vec(), index.predicate.clone())
     };
-    match table.indexes.iter_mut().find(|known| known.name.eq_ignore_ascii_case(&index.name)) {
-        Some(known) if known.origin == IndexOrigin::Declared && shape(known) != shape(&index) => {}
-        Some(known) => *known = Arc::new(index),
+    let known = table.indexes.iter().position(|it| it.name.eq_ignore_ascii_case(&index.name));
+    let is_another =
+        |known: &Index| known.origin == IndexOrigin::Declared && shape(known) != shape(&index);
+    if known.is_some_and(|at| is_another(&table.indexes[at])) {
+        return;
+    }
+    // Entries with equal keys sort by their rowid, so an index on `sent` orders by `sent, id`.
+    let last = rowid.and_then(|at| table.expr(at));
+    let last = last.filter(|rowid| index.keys.iter().all(|key| key.expr != *rowid));
+    index.keys.extend(last.map(|rowid| IndexKey::new(rowid, direction(false))));
+    match known {
+        Some(at) => table.indexes[at] = Arc::new(index),
         None => table.indexes.push(Arc::new(index)),
     }
 }

@@ -271,7 +271,11 @@ impl Run<'_> {
 }
 
 fn declared(table: &Table) -> impl Iterator<Item = &Index> {
-    table.indexes.iter().map(AsRef::as_ref).filter(|it: &&Index| it.origin == IndexOrigin::Declared)
+    table
+        .indexes
+        .iter()
+        .map(AsRef::as_ref)
+        .filter(|it: &&Index| it.origin == IndexOrigin::Declared && it.kind == Index::BTREE)
 }
 
 fn unfit_index(table: &Table, index: &Object, cause: impl Display) -> Error {

@@ -161,6 +161,7 @@ impl<'a> Checker<'a> {
             match op {
                 PhysicalOp::TableScan(read) => generator.add_table(&read.scan.table),
                 PhysicalOp::IndexScan(read) => generator.add_table(&read.scan.table),
+                PhysicalOp::MultiIndexScan(read) => generator.add_table(&read.scan.table),
                 PhysicalOp::SkipScan(skip) => generator.add_table(&skip.rows.scan.table),
                 _ => {}
             }

@@ -29,6 +29,7 @@ impl Run<'_> {
         match (&node.op, node.inputs.as_slice()) {
             (TableScan(scan), []) => self.table_scan(scan),
             (IndexScan(scan), []) => self.index_scan(scan),
+            (MultiIndexScan(scan), []) => self.multi_index_scan(scan),
             (SkipScan(scan), []) => self.skip_scan(scan, &node.distribution),
             (Values(values), []) => Ok(self.place(self.literal_rows(values)?, &node.distribution)),
             (Apply(join) | IndexLookupJoin(join), [left, right]) => self.apply(join, left, right),

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use eggplan::ir::{
-    BuiltinAggregate, ColumnId, ColumnSet, Distribution, IndexScan, KeyBound, KeyMatch, Scan, Seek,
-    SkipScan, SortKey, TableScan, Value,
+    BuiltinAggregate, ColumnId, ColumnSet, Distribution, Index, IndexScan, KeyBound, KeyMatch,
+    MultiIndexScan, Scan, Seek, SkipScan, SortKey, TableScan, Value,
 };
 
 use super::{Ran, Run, RunError, Spread, require};
@@ -28,6 +28,25 @@ impl Run<'_> {
 
     pub(super) fn index_scan(&mut self, read: &IndexScan) -> Ran<Spread> {
         Ok(only(self.index_rows(read)?, &read.scan.columns))
+    }
+
+    pub(super) fn multi_index_scan(&mut self, read: &MultiIndexScan) -> Ran<Spread> {
+        let searches = || read.branches.iter().flatten();
+        searches().try_for_each(verify_index)?;
+        let partitions = searches().next().and_then(|first| first.partitions.as_deref());
+        let spread = self.read(&read.scan, partitions, false, |run, rows| {
+            let mut found = Vec::new();
+            for row in run.shuffled(rows) {
+                let mut is_found = false;
+                for branch in &read.branches {
+                    let entries = branch.iter().map(|search| run.entry(search, &row));
+                    is_found |= entries.collect::<Ran<Vec<_>>>()?.iter().all(Option::is_some);
+                }
+                found.extend(is_found.then_some(row));
+            }
+            Ok(found)
+        });
+        Ok(only(spread?, &read.scan.columns))
     }
 
     pub(super) fn skip_scan(&mut self, skip: &SkipScan, at: &Distribution) -> Ran<Spread> {
@@ -55,26 +74,47 @@ impl Run<'_> {
     fn index_rows(&mut self, read: &IndexScan) -> Ran<Spread> {
         let IndexScan { scan, index, .. } = read;
         verify_index(read)?;
-        let keys: Vec<_> = index.keys.iter().map(|key| scan.localize(&key.expr)).collect();
-        let predicate = index.predicate.as_ref().map(|predicate| scan.localize(predicate));
         let every = scan.table.partitioning.as_ref().map(|by| (0..by.partitions.len()).collect());
         let partitions = read.partitions.clone().or(every);
-        self.read(scan, partitions.as_deref(), read.backward, |run, rows| {
+        let is_btree = index.kind == Index::BTREE;
+        self.read(scan, partitions.as_deref(), read.backward && is_btree, |run, rows| {
             let mut entries = Vec::new();
             for row in run.shuffled(rows) {
-                if !run.holds(&predicate, &[&row])? {
-                    continue;
-                }
-                let key = run.values(&keys, &row)?;
-                if run.finds(&read.seek, &key)? {
-                    let kept = run.holds(&read.enforced, &[&row])?;
-                    require(kept, format_args!("the seek does not enforce {:?}", read.enforced))?;
-                    entries.push((key, row));
+                match run.entry(read, &row)? {
+                    Some(key) if is_btree => entries.push((key, row)),
+                    Some(_) => {
+                        entries.push((run.values(read.order.iter().map(|it| &it.0), &row)?, row))
+                    }
+                    None => {}
                 }
             }
-            entries.sort_by(|a, b| sort_by(&a.0, &b.0, index.keys.iter().map(|key| key.direction)));
+            let directions: Vec<_> = match is_btree {
+                true => index.keys.iter().map(|key| key.direction).collect(),
+                false => read.order.iter().map(|(_, direction)| *direction).collect(),
+            };
+            entries.sort_by(|a, b| sort_by(&a.0, &b.0, directions.iter().copied()));
             Ok(entries.into_iter().map(|(_, row)| row).collect())
         })
+    }
+
+    /// The keys of the row's entry, if the search finds it.
+    fn entry(&mut self, read: &IndexScan, row: &Row) -> Ran<Option<Vec<Value>>> {
+        let IndexScan { scan, index, seek, enforced, .. } = read;
+        if !self.holds(&index.predicate.as_ref().map(|it| scan.localize(it)), &[row])? {
+            return Ok(None);
+        }
+        let keys: Vec<_> = index.keys.iter().map(|key| scan.localize(&key.expr)).collect();
+        let key = self.values(&keys, row)?;
+        if !self.finds(seek, &key)? {
+            return Ok(None);
+        }
+        if index.kind != Index::BTREE && !self.holds(&seek.conditions, &[row])? {
+            // A lossy search finds further rows, which a filter above it has to drop.
+            return Ok((self.holds(enforced, &[row])? && self.random.bool()).then_some(key));
+        }
+        let kept = self.holds(enforced, &[row])?;
+        require(kept, format_args!("the seek does not enforce {enforced:?}"))?;
+        Ok(Some(key))
     }
 
     fn finds(&self, seek: &Seek, key: &[Value]) -> Ran<bool> {
@@ -97,7 +137,14 @@ impl Run<'_> {
         let within = |bound: &Option<KeyBound>, inside: Ordering| -> Ran<bool> {
             let Some(bound) = bound else { return Ok(true) };
             let found = next.compare(&self.value(&bound.value, &[])?);
-            Ok(found == Some(inside) || (bound.inclusive && found == Some(Ordering::Equal)))
+            if found != Some(Ordering::Equal) {
+                return Ok(found == Some(inside));
+            }
+            let further = self.values(&bound.further, &Row::default())?;
+            let mut ties =
+                key[seek.prefix.len() + 1..].iter().zip(&further).map(|(a, b)| a.compare(b));
+            let decided = ties.find(|it| *it != Some(Ordering::Equal)).flatten();
+            Ok(bound.inclusive && decided != Some(inside.reverse()))
         };
         Ok(!(seek.not_null && next.is_null())
             && within(&seek.lower, Ordering::Greater)?

@@ -1,5 +1,6 @@
 //! Tests of the testkit, and of the optimizer by means of it.
 
+mod access;
 mod builder;
 mod costed_rules;
 mod executor;

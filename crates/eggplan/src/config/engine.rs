@@ -53,6 +53,12 @@ pub enum Method {
     SetOp,
     /// Storing and reading common table expressions, recursive or not.
     Cte,
+    /// Fetching the rows that any of several index searches finds, for an `OR`.
+    IndexUnion,
+    /// Fetching the rows that all of several index searches find.
+    IndexIntersection,
+    /// An Apply that joins whole rows, as `LATERAL` does. SQLite can only pack them into a value.
+    LateralJoin,
 }
 
 /// A set of [`Method`]s.
@@ -163,6 +169,23 @@ impl Engine {
     pub fn postgres() -> Self {
         use Method::*;
         Self::preset([HashJoin, MergeJoin, IndexLookupJoin, HashAggregate])
+    }
+
+    /// The dialect's engine, for plans that become SQL. Unlike a preset, it gains each method that a
+    /// later version adds and that engine has.
+    #[cfg(feature = "sql")]
+    pub fn of(dialect: crate::sql::Dialect) -> Self {
+        use Method::*;
+
+        use crate::sql::Dialect;
+        match dialect {
+            Dialect::Sqlite => Self::sqlite().with(IndexUnion),
+            Dialect::DuckDb => Self::duckdb(),
+            Dialect::Postgres => {
+                Self::postgres().with(IndexUnion).with(IndexIntersection).with(LateralJoin)
+            }
+            _ => Self::default(),
+        }
     }
 
     /// The same engine, able to use `method`.

@@ -18,6 +18,7 @@ pub(crate) use physical::Implement;
 pub use physical::{Implementation, Properties, Property};
 
 use crate::cost::CostModel;
+use crate::index::IndexKinds;
 use crate::ir::Catalog;
 
 /// The settings of an optimizer, which every phase may read.
@@ -25,6 +26,7 @@ pub(crate) struct Env {
     pub(crate) catalog: Arc<dyn Catalog>,
     pub(crate) engine: Engine,
     pub(crate) cost_model: Arc<dyn CostModel>,
+    pub(crate) index_kinds: IndexKinds,
     pub(crate) implementations: Vec<Implement>,
     pub(crate) properties: Vec<Property>,
 }

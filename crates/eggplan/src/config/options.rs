@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
-use crate::ir::{MaterializedView, Name, TableName};
+use crate::ir::{Index, MaterializedView, Name, Scan, TableName};
 
-/// How to plan one query.
+/// How to plan one query. If a hint names a view, rule, index or alias that does not exist, planning
+/// fails.
 ///
 /// ```
 /// let options = eggplan::Options::new().keep_join_order(true).forbid_index("sales_customer");
@@ -25,10 +26,26 @@ pub struct Options {
     pub(crate) disabled_rules: Vec<Name>,
     pub(crate) forced_indexes: Vec<Name>,
     pub(crate) forbidden_indexes: Vec<Name>,
+    pub(crate) alias_hints: Vec<AliasHint>,
     pub(crate) properties: Vec<Name>,
     pub(crate) work_budget: Option<u64>,
     pub(crate) deadline: Option<Instant>,
     pub(crate) cancel: Option<Arc<AtomicBool>>,
+}
+
+/// An index that one use of a table must read, or must not.
+#[derive(Clone, Debug)]
+pub(crate) struct AliasHint {
+    pub(crate) alias: Name,
+    pub(crate) index: Name,
+    pub(crate) is_forced: bool,
+}
+
+impl AliasHint {
+    /// An alias need not be unique, so the index must be its table's too.
+    pub(crate) fn is_about(&self, scan: &Scan) -> bool {
+        self.alias == scan.alias && scan.table.indexes.iter().any(|it| it.name == self.index)
+    }
 }
 
 type Objection = dyn Fn(&MaterializedView) -> Option<String> + Send + Sync;
@@ -114,6 +131,35 @@ impl Options {
     pub fn forbid_index(mut self, index: impl Into<Name>) -> Self {
         self.forbidden_indexes.push(index.into());
         self
+    }
+
+    /// Reads the table that the query calls `alias` through this index, or through any that is so
+    /// forced on it, and in no other way. If that cannot be done, planning fails.
+    pub fn force_index_on(self, alias: impl Into<Name>, index: impl Into<Name>) -> Self {
+        self.hint(AliasHint { alias: alias.into(), index: index.into(), is_forced: true })
+    }
+
+    /// Never reads this index for `alias`. Other uses of the same table may.
+    pub fn forbid_index_on(self, alias: impl Into<Name>, index: impl Into<Name>) -> Self {
+        self.hint(AliasHint { alias: alias.into(), index: index.into(), is_forced: false })
+    }
+
+    fn hint(mut self, hint: AliasHint) -> Self {
+        self.alias_hints.push(hint);
+        self
+    }
+
+    /// Whether the hints let `scan` be read through `index`, or else without one.
+    pub(crate) fn allows(&self, scan: &Scan, index: Option<&Index>) -> bool {
+        let is_named = |name: &Name| index.is_some_and(|index| index.name == *name);
+        let hints = |is_forced| {
+            let hints = self.alias_hints.iter();
+            hints
+                .filter(move |it| it.is_forced == is_forced && it.is_about(scan))
+                .map(|it| &it.index)
+        };
+        !self.forbidden_indexes.iter().chain(hints(false)).any(is_named)
+            && (hints(true).next().is_none() || hints(true).any(is_named))
     }
 
     /// Asks for a result with the named [`Property`](crate::Property).

@@ -59,12 +59,14 @@ pub struct IndexRead<'a> {
     pub seeks: f64,
     /// Whether it has every wanted column.
     pub covering: bool,
+    /// The entries that the search finds. Under a limit, fewer are read.
+    pub matches: f64,
 }
 
 impl<'a> IndexRead<'a> {
     /// `read` through `index`, which is searched once and is not covering.
     pub fn new(read: TableRead<'a>, index: &'a Index) -> Self {
-        Self { read, index, seeks: 1.0, covering: false }
+        Self { read, index, seeks: 1.0, covering: false, matches: read.size.rows }
     }
 }
 

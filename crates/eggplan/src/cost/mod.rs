@@ -45,7 +45,7 @@ pub trait CostModel: Send + Sync {
 
     /// Searching an index and reading what it finds.
     fn index_scan(&self, read: &IndexRead<'_>) -> f64 {
-        let (price, IndexRead { read, index, seeks, covering }) = (self.weights(), read);
+        let (price, IndexRead { read, index, seeks, covering, .. }) = (self.weights(), read);
         let search = seeks * price.seek_step * (read.table_rows + 2.0).log2();
         if index.clustered {
             return search + self.table_scan(read);
@@ -54,6 +54,12 @@ pub trait CostModel: Send + Sync {
         let width = STORED_WIDTH * (index.keys.len() + index.included.len() + 1) as f64;
         let fetch = if *covering { 0.0 } else { price.fetch_row };
         search + read.size.rows * (price.scan_row + price.scan_byte * width + fetch)
+    }
+
+    /// Combining the `entries` that several searches have found, and fetching the rows. Each search
+    /// is priced apart, as a covering one.
+    fn multi_index_scan(&self, read: &TableRead<'_>, entries: f64) -> f64 {
+        entries * self.weights().hash_probe + read.size.rows * self.weights().fetch_row
     }
 
     /// Testing each row. A join's conjuncts beyond its keys are priced by this too.

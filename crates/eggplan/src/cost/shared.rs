@@ -20,6 +20,7 @@ impl<T: CostModel + ?Sized> CostModel for Arc<T> {
         fn weights(&self) -> &Weights;
         fn table_scan(&self, read: &TableRead<'_>) -> f64;
         fn index_scan(&self, read: &IndexRead<'_>) -> f64;
+        fn multi_index_scan(&self, read: &TableRead<'_>, entries: f64) -> f64;
         fn filter(&self, input: Size, conjuncts: &[Expr]) -> f64;
         fn project(&self, input: Size, project: &Project) -> f64;
         fn hash_join(&self, join: &JoinSizes) -> f64;

@@ -8,6 +8,7 @@ use super::Optimizer;
 use crate::config::{Env, Implement};
 use crate::cost::CostModel;
 use crate::egraph::Rewrite;
+use crate::index::{IndexKind, IndexKinds};
 use crate::ir::{Catalog, MemoryStatistics, Name, Rel, Statistics};
 use crate::memo::RuleSet;
 use crate::rules;
@@ -27,6 +28,7 @@ pub struct OptimizerBuilder {
     rewrites: Vec<Rewrite>,
     disabled: Vec<Name>,
     restrictions: Vec<(Name, Restriction)>,
+    index_kinds: IndexKinds,
     implementations: Vec<Implement>,
     properties: Vec<Property>,
 }
@@ -42,6 +44,7 @@ impl OptimizerBuilder {
             rewrites: Vec::new(),
             disabled: Vec::new(),
             restrictions: Vec::new(),
+            index_kinds: IndexKinds::builtin(),
             implementations: Vec::new(),
             properties: Vec::new(),
         }
@@ -123,6 +126,13 @@ impl OptimizerBuilder {
         self
     }
 
+    /// Says what the indexes of the named [kind](crate::ir::Index::kind) serve. It takes the place of
+    /// any built-in kind of that name.
+    pub fn index_kind(mut self, name: impl Into<Name>, kind: impl IndexKind + 'static) -> Self {
+        self.index_kinds.add(name.into(), kind);
+        self
+    }
+
     /// Adds a physical property of the embedder's own.
     pub fn property(mut self, property: Property) -> Self {
         self.properties.push(property);
@@ -155,6 +165,7 @@ impl OptimizerBuilder {
             catalog: self.catalog,
             cost_model: self.cost_model.unwrap_or_else(|| Arc::new(self.engine.weights().clone())),
             engine: self.engine,
+            index_kinds: self.index_kinds,
             implementations: self.implementations,
             properties: self.properties,
         };

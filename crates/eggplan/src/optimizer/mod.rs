@@ -2,6 +2,7 @@
 
 mod builder;
 mod describe;
+mod hints;
 mod planner;
 mod views;
 
@@ -81,7 +82,8 @@ impl Optimizer {
 
     /// The cheapest plan for `query` that `options` allow.
     pub fn plan_with(&self, query: &Query, options: &Options) -> Result<Plan, Error> {
-        let (mut planner, mut plan) = Planner::plan(self, query, options, false)?;
+        let (mut planner, mut plan) = Planner::plan(self, query, options, false)
+            .map_err(|error| hints::blame(error, options))?;
         if options.report_views {
             plan.view_report = Some(planner.view_report(&plan));
         }

@@ -87,13 +87,7 @@ impl<'q> Planner<'q> {
         options: &'q Options,
     ) -> Result<Self, Error> {
         query.validate()?;
-        for name in &options.disabled_rules {
-            Error::position(
-                "rule",
-                name,
-                optimizer.rules.names.iter().chain(&optimizer.disabled_rules),
-            )?;
-        }
+        optimizer.check_hints(query, options)?;
         let mut session =
             Session::new(&optimizer.env, &optimizer.views, &optimizer.rules, query, options);
         if options.keep_join_order {

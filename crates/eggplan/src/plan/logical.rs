@@ -7,7 +7,7 @@ use crate::ir::{
 use crate::search::StandIn;
 
 /// A filter that keeps this share of a table is surely not worth an index. With one that keeps
-/// less, an engine may know a way that the search does not, such as a range for a `LIKE` prefix.
+/// less, an engine may know a way that the search does not, such as a range for a `GLOB` prefix.
 const WIDE_FILTER: f64 = 0.25;
 
 pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
@@ -60,6 +60,7 @@ impl Conversion<'_> {
                 Op::Scan(scan)
             }
             PhysicalOp::IndexScan(read) => return index_scan(read, lifted),
+            PhysicalOp::MultiIndexScan(read) => Op::Scan(read.scan.clone()),
             PhysicalOp::SkipScan(skip) => {
                 return index_scan(&skip.rows, &mut None).aggregate(skip.aggregate.clone());
             }
@@ -152,4 +153,25 @@ fn index_scan(read: &IndexScan, lifted: &mut Lifted<'_>) -> Rel {
         }
     }
     Rel::scan(scan).filter(own)
+}
+
+/// The rows that an operator finds in its indexes, before any is tested again.
+#[cfg(feature = "sql")]
+pub(super) fn searched(node: &PlanNode) -> Option<Rel> {
+    let finds = |read: &IndexScan| Expr::all([&read.enforced[..], &read.seek.conditions].concat());
+    let (scan, condition) = match &node.op {
+        PhysicalOp::IndexScan(read) if !read.seek.conditions.is_empty() => {
+            (&read.scan, finds(read))
+        }
+        PhysicalOp::MultiIndexScan(read) => {
+            let branches = read.branches.iter().map(|all| Expr::all(all.iter().map(finds)));
+            (&read.scan, Expr::any(branches))
+        }
+        _ => return None,
+    };
+    let mut scan = scan.clone();
+    let tested: ColumnSet =
+        condition.columns().iter().filter(|&id| scan.position(id).is_some()).collect();
+    scan.columns |= &tested;
+    Some(Rel::scan(scan).filter(condition.conjuncts().to_vec()))
 }

@@ -37,9 +37,10 @@ pub struct Plan {
 impl Plan {
     pub(crate) fn new(physical: PhysicalPlan, stop_reason: StopReason, known: &Views) -> Self {
         let (mut views, mut indexes) = (Vec::new(), Vec::new());
-        for (scan, index) in physical.root.walk().filter_map(|node| read_by(&node.op)) {
-            views.extend(Some(&scan.table.name).filter(|table| known.contains(table)));
-            indexes.extend(index);
+        for node in physical.root.walk() {
+            let table = read_by(&node.op).map(|(scan, _)| &scan.table.name);
+            views.extend(table.filter(|table| known.contains(table)));
+            indexes.extend(node.op.index_scans().map(|read| &read.index.name));
         }
         let views = views.into_iter().sorted().dedup().cloned().collect();
         let indexes = indexes.into_iter().sorted().dedup().cloned().collect();
@@ -107,7 +108,7 @@ impl Plan {
     /// One of its operators with all below it, as a logical plan.
     #[cfg(feature = "sql")]
     pub(crate) fn subplan(&self, node: &crate::ir::PlanNode) -> crate::ir::Rel {
-        logical::to_logical(node, &self.stand_ins)
+        logical::searched(node).unwrap_or_else(|| logical::to_logical(node, &self.stand_ins))
     }
 
     /// The plan as one SQL statement that keeps its join order.

@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use crate::ir::{
     Aggregate, AggregateCall, ColumnId, ColumnSet, Columns, Distribution, Expr, Extension,
-    IndexScan, Join, JoinKind, Limit, Name, Op, PhysicalOp, PlanNode, Project, Scan, SetOp, Side,
-    SkipScan, SortKey, Window,
+    IndexScan, Join, JoinKind, Limit, MultiIndexScan, Name, Op, PhysicalOp, PlanNode, Project,
+    Scan, SetOp, Side, SkipScan, SortKey, Window,
 };
 
 /// Says what an operator does, beyond its name.
@@ -41,6 +41,7 @@ impl Describer<'_> {
                 labelled("each sorted by", self.order(&read.sort)),
             ]),
             PhysicalOp::IndexScan(read) => self.index_scan(read),
+            PhysicalOp::MultiIndexScan(read) => self.multi_index_scan(read),
             PhysicalOp::SkipScan(skip) => {
                 format!("{}: {}", self.index_scan(&skip.rows), self.aggregate(&skip.aggregate))
             }
@@ -80,7 +81,31 @@ impl Describer<'_> {
             when(read.backward, "backward"),
             when(read.covering && !read.index.clustered, "covering"),
             partitions(&read.scan, read.partitions.as_deref()),
+            self.search(read),
+            labelled(
+                "ordered by",
+                read.order.iter().map(|(key, _)| key.display(self.0)).join(", "),
+            ),
+        ])
+    }
+
+    fn multi_index_scan(self, read: &MultiIndexScan) -> String {
+        let search =
+            |it: &IndexScan| format!("({})", words([it.index.name.to_string(), self.search(it)]));
+        let mut branches = read.branches.iter().map(|all| all.iter().map(search).join(" and "));
+        let kept = read.branches.iter().flatten().next().and_then(|it| it.partitions.as_deref());
+        words([
+            table(&read.scan),
+            labelled("using", branches.join(" or ")),
+            partitions(&read.scan, kept),
+        ])
+    }
+
+    fn search(self, read: &IndexScan) -> String {
+        let lossy = read.seek.conditions.iter().filter(|it| !read.enforced.contains(it));
+        words([
             labelled("where", self.conjuncts(&read.enforced)),
+            labelled("narrowed by", self.conjuncts(&lossy.cloned().collect_vec())),
         ])
     }
 
@@ -224,10 +249,11 @@ fn labelled(label: &str, text: String) -> String {
     if text.is_empty() { text } else { format!("{label} {text}") }
 }
 
-/// The table that `op` reads, and the index that it uses.
+/// The table that `op` reads, and the index if it uses just one.
 pub(crate) fn read_by(op: &PhysicalOp) -> Option<(&Scan, Option<&Name>)> {
     match op {
         PhysicalOp::TableScan(read) => Some((&read.scan, None)),
+        PhysicalOp::MultiIndexScan(read) => Some((&read.scan, None)),
         PhysicalOp::IndexScan(IndexScan { scan, index, .. })
         | PhysicalOp::SkipScan(SkipScan { rows: IndexScan { scan, index, .. }, .. }) => {
             Some((scan, Some(&index.name)))

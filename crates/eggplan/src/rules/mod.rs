@@ -4,6 +4,7 @@ mod aggregate_below_join;
 mod aggregate_below_union;
 mod anti_join_to_left;
 mod decorrelate;
+mod first_rows_by_lookup;
 mod inline_cte;
 mod join_order;
 mod limit_below_join;
@@ -12,8 +13,11 @@ mod limit_in_exists;
 mod materialized_view;
 mod min_max;
 mod projected;
+mod rank_to_limit;
+mod ranked;
 mod semi_join_reduction;
 mod semi_join_to_inner;
+mod sort_key_below_join;
 mod two_phase;
 mod two_steps;
 
@@ -39,5 +43,8 @@ pub(crate) fn builtin() -> Vec<Rule> {
         semi_join_to_inner::rule(),
         anti_join_to_left::rule(),
         semi_join_reduction::rule(),
+        rank_to_limit::rule(),
+        first_rows_by_lookup::rule(),
+        sort_key_below_join::rule(),
     ]
 }

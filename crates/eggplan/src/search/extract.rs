@@ -8,8 +8,7 @@ use super::{ChosenJoin, GroupId, Outcome, OutcomeId, Search};
 use crate::Error;
 use crate::ir::{
     ColumnId, ColumnSet, CompareOp, Distribution, EquiJoin, Exchange, Expr, ExprKind, Extension,
-    IndexScan, Join, JoinKey, Limit, Op, PhysicalOp, PlanNode, Project, SkipScan, TableScan,
-    with_stack,
+    Join, JoinKey, Limit, Op, PhysicalOp, PlanNode, Project, SkipScan, with_stack,
 };
 use crate::memo::MemberId;
 
@@ -92,7 +91,7 @@ impl Search<'_> {
             }
             (Algorithm::SkipScan(member, read), Op::Aggregate(aggregate)) => {
                 provenance.rules.extend(self.memo.rules(*member));
-                let rows = index_scan(&Access::of(self.memo.rel(*member))?, read)?;
+                let rows = read.index_scan(&Access::of(self.memo.rel(*member))?)?;
                 PhysicalOp::SkipScan(SkipScan::new(rows, aggregate.clone()))
             }
             (Algorithm::HashAggregate, Op::Aggregate(it)) => PhysicalOp::HashAggregate(it.clone()),
@@ -139,12 +138,7 @@ impl Search<'_> {
                 PhysicalOp::MergeJoin(equi_join(&join, inputs, Some(keys))?)
             }
             Algorithm::IndexLookupJoin(priced) => {
-                // It may have been priced with other columns that equal this join's.
-                let (member, index) = (priced.member, priced.read.path.index.as_ref()?);
-                let lookup = match priced.priced_for == join.on {
-                    true => priced.clone(),
-                    false => self.lookup(&join, member, index, priced.size.width)?.into(),
-                };
+                let (member, lookup) = (priced.member, self.lookup_for(&join, priced)?);
                 provenance.rules.extend(self.memo.rules(member));
                 let right = self.memo.rel(member);
                 let place = self.stored_place(&Access::of(right)?, right.columns());
@@ -169,12 +163,7 @@ impl Search<'_> {
     ) -> Option<PlanNode> {
         let (rel, path) = (self.memo.rel(member), &read.path);
         let access = Access::of(rel)?;
-        let scan = index_scan(&access, read).map(PhysicalOp::IndexScan).unwrap_or_else(|| {
-            let mut scan = TableScan::new(access.scan.reading(read.columns.clone()));
-            (scan.backward, scan.partitions) = (read.direction.backward, partitions(read));
-            scan.sort = read.direction.sort.clone();
-            PhysicalOp::TableScan(scan)
-        });
+        let scan = read.operator(&access);
         let is_spread = matches!(place, Distribution::Hashed(_) | Distribution::Scattered);
         let workers = if is_spread { self.env.engine.workers.into() } else { 1.0 };
         let node = |op, inputs, columns, rows, cost: f64| {
@@ -219,19 +208,6 @@ impl Search<'_> {
         let merge = PhysicalOp::Exchange(Exchange::new(Distribution::Single, order.clone()));
         Some(over(merge, over(local, input, below, place), cost, Distribution::Single))
     }
-}
-
-fn partitions(read: &Read) -> Option<Vec<usize>> {
-    read.direction.partitions.as_ref().or(read.path.partitions.as_ref()).cloned()
-}
-
-fn index_scan(access: &Access<'_>, read: &Read) -> Option<IndexScan> {
-    let index = read.path.index.clone()?;
-    let mut scan = IndexScan::new(access.scan.reading(read.columns.clone()), index);
-    (scan.seek, scan.enforced) = (read.path.seek.clone(), read.path.enforced.clone());
-    (scan.backward, scan.covering) = (read.direction.backward, read.covering);
-    scan.partitions = partitions(read);
-    Some(scan)
 }
 
 /// Splits a join's conjuncts. A merge has the `merged` keys, in that order, and no other.

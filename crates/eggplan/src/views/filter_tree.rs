@@ -210,8 +210,12 @@ fn leading(view: &View, pattern: &Pattern) -> Option<u64> {
     let scan = pattern.block.sources.iter().exactly_one().ok().and_then(Source::table);
     (table.order.is_empty() && table.partitioning.is_none()).then_some(())?;
     for index in &table.indexes {
-        let position =
-            index.keys.first()?.expr.as_column().filter(|_| index.predicate.is_none())?;
+        let position = index
+            .keys
+            .first()?
+            .expr
+            .as_column()
+            .filter(|_| index.predicate.is_none() && index.is_plain())?;
         let output = view.definition.query.outputs.get(position.index())?.column;
         let column = definition(output, &pattern.terms)?.as_column()?;
         scan?.position(column)?;
@@ -244,8 +248,8 @@ fn layout(view: &View, variant: usize) -> u64 {
     view.definition.query.outputs.iter().for_each(|output| output.column.hash(&mut hasher));
     table.partitioning.as_ref().map(|_| view.name()).hash(&mut hasher);
     for index in &table.indexes {
-        index.keys.iter().for_each(|key| (&key.expr, key.direction).hash(&mut hasher));
-        (&index.included, &index.predicate, index.clustered).hash(&mut hasher);
+        index.keys.iter().for_each(|key| (&key.expr, key.direction, &key.class).hash(&mut hasher));
+        (&index.included, &index.predicate, index.clustered, &index.kind).hash(&mut hasher);
     }
     hasher.finish()
 }

@@ -56,6 +56,11 @@ impl Views {
         self.by_name.contains_key(name)
     }
 
+    /// The tables that store the views.
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &Table> {
+        self.by_name.values().map(|it| &*it.view.definition.table)
+    }
+
     /// Whether a view that reads this table has an index, or an order of its own.
     pub(crate) fn has_ordered_reader(&self, table: &TableName) -> bool {
         self.readers.get(table).is_some_and(|readers| readers.ordered > 0)

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: &[&str] = &[
     "statistics_file",
     "cost",
+    "index",
     "config",
     "prove",
     "shape",

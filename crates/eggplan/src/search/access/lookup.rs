@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::{Access, Read, Traversal};
+use super::{Access, Path, Read, Traversal};
 use crate::Method;
 use crate::cost::Size;
 use crate::ir::{ColumnId, ColumnSet, Distribution, Expr, Index, Join};
@@ -47,10 +47,12 @@ impl Search<'_> {
             join.on
                 .iter()
                 .for_each(|conjunct| joined |= access.without_aliases(conjunct).columns());
-            for index in
-                access.scan.table.indexes.iter().filter(|it| may_serve(&access, it, &joined))
-            {
-                lookups.extend(self.lookup(join, member, index, width).map(Rc::new));
+            let indexes = access.scan.table.indexes.iter();
+            for index in indexes.filter(|it| may_serve(&access, it, &joined)) {
+                lookups.extend(self.lookup(join, member, Some(index), width).map(Rc::new));
+            }
+            if self.may_unite(&access, &join.on) {
+                lookups.extend(self.lookup(join, member, None, width).map(Rc::new));
             }
         }
         lookups.into()
@@ -84,45 +86,75 @@ impl Search<'_> {
         }
     }
 
-    pub(in crate::search) fn lookup(
+    /// `priced` for `join`. It may have been priced with other columns that equal this join's.
+    pub(in crate::search) fn lookup_for(
+        &mut self,
+        join: &Join,
+        priced: &Rc<IndexLookup>,
+    ) -> Option<Rc<IndexLookup>> {
+        if priced.priced_for == join.on {
+            return Some(priced.clone());
+        }
+        let index = priced.read.path.probe().map(|probe| &probe.index);
+        self.lookup(join, priced.member, index, priced.size.width).map(Rc::new)
+    }
+
+    /// The lookup through `index`, or else through the cheapest union.
+    fn lookup(
         &mut self,
         join: &Join,
         member: MemberId,
-        index: &Arc<Index>,
+        index: Option<&Arc<Index>>,
         width: f64,
     ) -> Option<IndexLookup> {
         let access = &Access::of(self.memo.rel(member))?;
+        let speller = match index {
+            Some(index) => self.speller(access, std::slice::from_ref(index)),
+            None => self.speller(access, &access.scan.table.indexes).deep(),
+        };
+        let (written, own) = (speller.all(&join.on), speller.all(access.conjuncts));
         let computed = self.memo.rel(member).columns() - &access.scan.columns;
-        let on: Vec<_> = join.on.iter().map(|conjunct| access.without_aliases(conjunct)).collect();
+        let on: Vec<_> = written.iter().map(|conjunct| access.without_aliases(conjunct)).collect();
         let stored = on.iter().filter(|conjunct| !conjunct.columns().intersects(&computed));
-        let conjuncts: Vec<Expr> = stored.chain(access.conjuncts).cloned().collect();
-        let table_scan = self.paths(access).first()?.clone();
-        let mut path = self.index_path(access, &table_scan, index, &conjuncts)?;
-        if !path.enforced.iter().any(|conjunct| on.contains(conjunct)) {
-            return None;
-        }
-        path.residual.retain(|conjunct| access.conjuncts.contains(conjunct));
-        let untested = join.on.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
-        let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();
-        let mut rows = path.rows;
-        if !path.residual.is_empty() {
-            rows *= self.session.estimator.selectivity(access.table, &path.residual);
-        }
-        // A semi, anti or mark join stops at its first match.
-        let stops = !join.kind.outputs_right()
-            && join.exprs().count() == conjuncts.len() - access.conjuncts.len();
-        let share = if stops && on.is_empty() { (2.0 / rows).min(1.0) } else { 1.0 };
-        let (path, output) = (Rc::new(path), Size::new(rows * share, width));
-        let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
-        let (size, reads) = (Size::new(rows, width), self.reads(&access.scan.table, Some(index)));
-        let cost = read.costs.total + self.cost.filter(size, &on);
-        Some(IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() })
+        let conjuncts: Vec<Expr> = stored.chain(&*own).cloned().collect();
+        let is_all_stored = conjuncts.len() == on.len() + own.len();
+        let mut left = ColumnSet::new();
+        on.iter().for_each(|conjunct| left |= conjunct.columns());
+        let left = &left - &access.scan.columns;
+        let reads_left = |path: &Path| {
+            path.probes().flat_map(|it| &it.narrowing).any(|it| it.columns().intersects(&left))
+        };
+
+        let table = self.paths(access).first()?.clone();
+        let (single, unions) = match index {
+            Some(index) => (self.index_path(access, &table, index, &conjuncts), Vec::new()),
+            None => (None, self.unions(access, &table, &conjuncts)),
+        };
+        let paths = single.into_iter().chain(unions).filter(reads_left);
+        let paths = paths.filter(|it| it.probe().is_none_or(|probe| !probe.is_only_for_order));
+        let priced = paths.map(|mut path| {
+            path.residual.retain(|conjunct| own.contains(conjunct));
+            let untested = written.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
+            let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();
+            let rows = path.rows * self.session.estimator.selectivity(access.table, &path.residual);
+            // A semi, anti or mark join stops at its first match.
+            let stops = !join.kind.outputs_right()
+                && is_all_stored
+                && join.exprs().count() == join.on.len();
+            let share = if stops && on.is_empty() { (2.0 / rows).min(1.0) } else { 1.0 };
+            let (path, output) = (Rc::new(path), Size::new(rows * share, width));
+            let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
+            let (size, reads) = (Size::new(rows, width), self.reads_of(access, &path));
+            let cost = read.costs.total + self.cost.filter(size, &on);
+            IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() }
+        });
+        priced.min_by(|a, b| a.cost.total_cmp(&b.cost))
     }
 }
 
 impl Access<'_> {
     /// `expr` over the stored columns that the projection only renames, as it does a view's.
-    fn without_aliases(&self, expr: &Expr) -> Expr {
+    pub(super) fn without_aliases(&self, expr: &Expr) -> Expr {
         let Some(project) = self.project else { return expr.clone() };
         let is_stored =
             |it: &&Expr| it.as_column().is_some_and(|it| self.scan.position(it).is_some());
@@ -130,7 +162,7 @@ impl Access<'_> {
     }
 }
 
-/// A quick test of whether the index's leading keys reach one of the `joined` columns.
+/// A quick test of whether a key reads one of the `joined` columns, and in a B-tree can be reached.
 fn may_serve(access: &Access<'_>, index: &Index, joined: &ColumnSet) -> bool {
     for key in &index.keys {
         let mut columns =
@@ -138,7 +170,8 @@ fn may_serve(access: &Access<'_>, index: &Index, joined: &ColumnSet) -> bool {
         if columns.clone().any(|column| joined.contains(column)) {
             return true;
         }
-        if !columns.any(|column| access.conjuncts.iter().any(|it| it.columns().contains(column))) {
+        let is_tested = |column| access.conjuncts.iter().any(|it| it.columns().contains(column));
+        if !columns.any(is_tested) && index.kind == Index::BTREE {
             return false;
         }
     }

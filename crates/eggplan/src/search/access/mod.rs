@@ -1,22 +1,28 @@
 //! Ways to read a table: which index, which part of it, and in which direction.
 
+mod combine;
 mod lookup;
+mod operator;
 mod order;
 mod partitions;
 mod path;
+mod periods;
 mod skip;
+mod spelling;
 
 use std::rc::Rc;
 
+use combine::Combination;
 pub(super) use lookup::IndexLookup;
 pub(super) use path::Path;
+use path::Via;
 
 use super::Search;
 use super::goal::Goal;
-use super::task::{Algorithm, Proposal, Task};
+use super::task::{Algorithm, Proposal, Reads, Task};
 use crate::Method;
 use crate::cost::{IndexRead, Size, TableRead};
-use crate::ir::{ColumnSet, Distribution, Expr, Op, Project, Rel, Scan, SortKey};
+use crate::ir::{ColumnSet, Direction, Distribution, Expr, Op, Project, Rel, Scan, SortKey};
 
 /// `Project?(Filter?(Scan))`, which is planned as a whole.
 #[derive(Clone, Copy)]
@@ -79,6 +85,8 @@ pub(super) struct Traversal {
     pub(super) partitions: Option<Vec<usize>>,
     /// What to sort each partition by, if it is not stored in that order.
     pub(super) sort: Vec<SortKey>,
+    /// What is asked of an index other than a B-tree.
+    pub(super) order: Vec<(Expr, Direction)>,
 }
 
 impl Search<'_> {
@@ -144,23 +152,55 @@ impl Search<'_> {
         place: &Distribution,
     ) {
         let goal = task.goal;
-        let (table, index) = (&access.scan.table, path.index.as_deref());
         let methods = goal.plain();
-        if index.is_some() && !self.allows(&methods, Method::IndexScan) {
+        let is_allowed = match path.via {
+            Via::Table => self.session.options.allows(access.scan, None),
+            _ => self.allows(&methods, Method::IndexScan),
+        };
+        if !is_allowed {
             return;
         }
-        let Some(direction) = order::direction(access, path, &goal.order) else { return };
+        let Some(direction) = self.traversal(access, path, &goal.order) else { return };
         if (direction.backward && !self.allows(&methods, Method::BackwardScan))
             || (!direction.sort.is_empty() && !self.allows(&methods, Method::Sort))
         {
             return;
         }
         let (streamed, _) = task.streamed(Size::new(path.rows, 0.0));
-        let read = self.price(access, path, direction, streamed.rows, task.output());
-        let name = if index.is_some() { "IndexScan" } else { "TableScan" };
+        let rows = streamed.rows + path.probe().map_or(0.0, |probe| probe.passed_over);
+        let read = self.price(access, path, direction, rows.min(path.rows), task.output());
         let cost = read.costs.total;
-        let proposal = Proposal::new(name, Algorithm::Read(Rc::new(read)), cost);
-        self.consider(task, proposal.delivering(place.clone()).reading(self.reads(table, index)));
+        let proposal = Proposal::new(path.name(), Algorithm::Read(Rc::new(read)), cost);
+        self.consider(
+            task,
+            proposal.delivering(place.clone()).reading(self.reads_of(access, path)),
+        );
+    }
+
+    /// The preferences that the path meets.
+    fn reads_of(&self, access: &Access<'_>, path: &Path) -> Reads {
+        if self.is_by_cost {
+            return Reads::default();
+        }
+        let table = &access.scan.table;
+        path.probes().fold(self.reads(table, None), |all, probe| {
+            let preferred = all.preferred | self.reads(table, Some(&probe.index)).preferred;
+            Reads { preferred, ..all }
+        })
+    }
+
+    /// What `read` costs through the one index of `path`, which is searched in so many partitions.
+    fn probing(
+        &self,
+        path: &Path,
+        read: TableRead<'_>,
+        partitions: f64,
+        covering: bool,
+    ) -> Option<f64> {
+        let probe = path.probe()?;
+        let (index, seeks) = (&*probe.index, probe.seeks() * partitions);
+        let read = IndexRead { read, index, seeks, covering, matches: path.rows };
+        Some(self.env.index_kinds.of(index)?.cost(&read, self.cost))
     }
 
     /// Reads `rows` of the path's rows, of which `output` pass the filter.
@@ -186,14 +226,10 @@ impl Search<'_> {
         let read = TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
         let covering = path.covers(access.scan, &columns);
         let scan = sorting
-            + match &path.index {
-                Some(index) => self.cost.index_scan(&IndexRead {
-                    read,
-                    index,
-                    seeks: path.seeks * reached,
-                    covering,
-                }),
-                None => self.cost.table_scan(&read),
+            + match &path.via {
+                Via::Indexes(all) => all.searching + self.cost.multi_index_scan(&read, all.entries),
+                _ => (self.probing(path, read, reached, covering))
+                    .unwrap_or_else(|| self.cost.table_scan(&read)),
             };
         let filter =
             if path.residual.is_empty() { 0.0 } else { self.cost.filter(size, &path.residual) };
@@ -201,7 +237,7 @@ impl Search<'_> {
         for (operator, cost) in [("Filter", filter), ("Project", project)] {
             self.is_valid(operator, cost);
         }
-        self.is_valid(if path.index.is_some() { "IndexScan" } else { "TableScan" }, scan);
+        self.is_valid(path.name(), scan);
         let costs = ReadCosts { scan, filtered: scan + filter, total: scan + filter + project };
         Read { path: path.clone(), direction, columns, covering, costs }
     }

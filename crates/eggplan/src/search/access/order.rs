@@ -2,70 +2,68 @@
 
 use smallvec::SmallVec;
 
-use super::path::{Restriction, is_key};
+use super::path::Via;
 use super::{Access, Path, Traversal, partitions};
-use crate::ir::{ColumnSet, Direction, Expr, IndexKey, SortKey};
+use crate::index::{self, BTree, IndexKind, ScanDirection};
+use crate::ir::{ColumnSet, Direction, Expr, Index, SortKey};
+use crate::search::Search;
 
-/// How to read `path` so that its rows come in `order`, if they can.
-pub(super) fn direction(access: &Access<'_>, path: &Path, order: &[SortKey]) -> Option<Traversal> {
-    if order.is_empty() {
-        return Some(Traversal::default());
-    }
-    let mut wanted = SmallVec::<[(Expr, Direction); 2]>::new();
-    for key in order {
-        let expr = access.definition(key)?;
-        if !access.fixes(|fixed| *fixed == expr)
-            && wanted.iter().all(|(earlier, _)| *earlier != expr)
-        {
-            wanted.push((expr, key.direction));
+impl Search<'_> {
+    /// How to read `path` so that its rows come in `order`, if they can.
+    pub(super) fn traversal(
+        &self,
+        access: &Access<'_>,
+        path: &Path,
+        order: &[SortKey],
+    ) -> Option<Traversal> {
+        let mut wanted = SmallVec::<[(Expr, Direction); 2]>::new();
+        for key in order {
+            let expr = access.definition(key)?;
+            if !access.fixes(|fixed| *fixed == expr)
+                && wanted.iter().all(|(earlier, _)| *earlier != expr)
+            {
+                wanted.push((expr, key.direction));
+            }
         }
-    }
-    let backward =
-        [false, true].into_iter().find(|&backward| gives(access, path, &wanted, backward));
-    let (Some(kept @ [_, _, ..]), Some(first)) = (path.partitions.as_deref(), wanted.first())
-    else {
-        return Some(Traversal { backward: backward?, ..Traversal::default() });
-    };
-    let partitions = Some(partitions::in_order(access, kept, first)?);
-    match backward {
-        Some(backward) => Some(Traversal { backward, partitions, sort: Vec::new() }),
-        None if path.index.is_none() => {
+        let Some(first) = wanted.first() else {
+            return path.probe().is_none_or(|it| !it.is_only_for_order).then(Traversal::default);
+        };
+        let mut traversal = Traversal::default();
+        if let Some(kept @ [_, _, ..]) = path.partitions.as_deref() {
+            traversal.partitions = Some(partitions::in_order(access, kept, first)?);
+        }
+        let direction = match &path.via {
+            Via::Table => access.own_order(&wanted),
+            Via::Index(probe) => {
+                let kind = self.env.index_kinds.of(&probe.index)?;
+                let direction = kind.order(&access.using(&probe.index, &probe.keys), &wanted)?;
+                if probe.index.kind != Index::BTREE {
+                    traversal.order = wanted.to_vec();
+                }
+                Some(direction)
+            }
+            Via::Indexes(_) => return None,
+        };
+        traversal.backward = direction == Some(ScanDirection::Backward);
+        if direction.is_none() {
+            traversal.partitions.as_ref()?;
             let keys = wanted.iter().map(|(expr, direction)| {
                 Some(SortKey { column: expr.as_column()?, direction: *direction })
             });
-            Some(Traversal { backward: false, partitions, sort: keys.collect::<Option<_>>()? })
+            traversal.sort = keys.collect::<Option<_>>()?;
         }
-        None => None,
+        Some(traversal)
     }
 }
 
-/// Whether the path's keys, without those that the filter fixes, start with `wanted`.
-fn gives(access: &Access<'_>, path: &Path, wanted: &[(Expr, Direction)], backward: bool) -> bool {
-    let scan = access.scan;
-    let own;
-    let keys = match &path.index {
-        Some(index) => &index.keys,
-        None => {
-            let keys = scan.table.order.iter();
-            let key = |key: &SortKey| {
-                Some(IndexKey::new(scan.table.expr(key.column.index())?, key.direction))
-            };
-            own = keys.map_while(key).collect::<Vec<_>>();
-            &own
-        }
-    };
-    let mut free = keys.iter().filter(|key| !access.fixes(|fixed| is_key(scan, key, fixed)));
-    wanted.iter().all(|(expr, direction)| {
-        free.next().is_some_and(|key| {
-            let given = if backward { key.direction.reversed() } else { key.direction };
-            is_key(scan, key, expr)
-                && given.descending == direction.descending
-                && (given.nulls_first == direction.nulls_first || access.is_never_null(expr))
-        })
-    })
-}
-
 impl Access<'_> {
+    /// A table that is stored in some order gives it as a B-tree would.
+    fn own_order(&self, wanted: &[(Expr, Direction)]) -> Option<ScanDirection> {
+        let table = Some(&self.scan.table).filter(|table| !table.order.is_empty())?;
+        let key = |key: &SortKey| Some((table.expr(key.column.index())?, key.direction));
+        BTree.order(&self.using(&Index::new("", table.order.iter().map_while(key)), &[]), wanted)
+    }
+
     /// What a sort key is, in terms of the table.
     fn definition(&self, key: &SortKey) -> Option<Expr> {
         match self.project.and_then(|project| project.definition(key.column)) {
@@ -74,18 +72,13 @@ impl Access<'_> {
         }
     }
 
-    fn restrictions(&self) -> impl Iterator<Item = (&Expr, Restriction<'_>)> {
-        self.conjuncts.iter().filter_map(|conjunct| Restriction::of(conjunct, self.scan))
-    }
-
     /// Whether the filter allows only one value for an expression that `is_it` accepts.
     fn fixes(&self, is_it: impl Fn(&Expr) -> bool) -> bool {
-        self.restrictions().any(|(subject, allowed)| allowed.values() == Some(1) && is_it(subject))
+        index::is_fixed(self.conjuncts, self.scan, is_it)
     }
 
     pub(super) fn is_never_null(&self, expr: &Expr) -> bool {
-        let rejects = |(subject, allowed)| subject == expr && !matches!(allowed, Restriction::Null);
-        self.restrictions().any(rejects) || expr.is_never_null(self.filtered.facts().not_null())
+        index::is_never_null(expr, self.filtered, self.conjuncts, self.scan)
     }
 
     /// The columns that may lead the order of some path.
@@ -95,12 +88,24 @@ impl Access<'_> {
         let stored = table.order.iter().map(|key| key.column.index());
         let stored = stored.chain(table.partitioning.as_ref().map(|split| split.column));
         leading.extend(stored.map(|position| scan.id(position)));
+        let computed = || self.project.iter().flat_map(|project| &project.computed);
         for index in &table.indexes {
-            let is_free = |key: &&IndexKey| !self.fixes(|fixed| is_key(scan, key, fixed));
-            let Some(key) = index.keys.iter().find(is_free) else { continue };
+            if index.kind != Index::BTREE {
+                // It may order by anything of its keys.
+                let positions = index.keys.iter().flat_map(|key| key.expr.columns().iter());
+                let read: ColumnSet = positions.map(|position| scan.id(position.index())).collect();
+                leading.extend(
+                    computed().filter(|it| it.1.columns().intersects(&read)).map(|it| it.0),
+                );
+                leading |= &read;
+                continue;
+            }
+            let keys = self.keys_of(index);
+            let used = self.using(index, &keys);
+            let is_free = |(at, _): &(usize, _)| !self.fixes(|fixed| used.is_key(*at, fixed));
+            let Some((at, key)) = index.keys.iter().enumerate().find(is_free) else { continue };
             leading.extend(key.expr.as_column().map(|position| scan.id(position.index())));
-            let computed = self.project.iter().flat_map(|project| &project.computed);
-            leading.extend(computed.filter(|(_, expr)| is_key(scan, key, expr)).map(|(id, _)| *id));
+            leading.extend(computed().filter(|(_, expr)| used.is_key(at, expr)).map(|(id, _)| *id));
         }
         leading
     }

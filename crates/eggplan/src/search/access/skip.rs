@@ -2,11 +2,10 @@
 
 use std::rc::Rc;
 
-use super::path::is_key;
 use super::{Access, Path, Read, ReadCosts, Traversal};
 use crate::Method;
 use crate::cost::{IndexRead, Size, TableRead};
-use crate::ir::{Aggregate, BuiltinAggregate, ColumnSet, Distribution, KeyMatch};
+use crate::ir::{Aggregate, BuiltinAggregate, ColumnSet, Distribution};
 use crate::memo::ClassId;
 use crate::search::Search;
 use crate::search::task::{Algorithm, Proposal, Task};
@@ -41,7 +40,7 @@ impl Search<'_> {
                 continue;
             }
             for path in self.paths(&access).iter() {
-                let Some(index) = path.index.as_deref() else { continue };
+                let Some(index) = path.probe().map(|it| &*it.index) else { continue };
                 if !serves(&access, path, aggregate) {
                     continue;
                 }
@@ -49,7 +48,8 @@ impl Search<'_> {
                 let size = Size::new(seeks, task.size.width);
                 let read =
                     TableRead { table: &access.scan.table, table_rows: path.table_rows, size };
-                let cost = self.cost.index_scan(&IndexRead { read, index, seeks, covering: true });
+                let read = IndexRead { seeks, covering: true, ..IndexRead::new(read, index) };
+                let cost = self.cost.index_scan(&read);
                 let read = Read {
                     path: path.clone(),
                     direction: Traversal::default(),
@@ -67,19 +67,17 @@ impl Search<'_> {
 
 /// Whether the keys after the seek's prefix are the grouping columns, then the calls' argument.
 fn serves(access: &Access<'_>, path: &Path, aggregate: &Aggregate) -> bool {
-    let (Some(index), scan) = (&path.index, access.scan) else { return false };
-    let is_one_run = path.partitions.as_ref().is_none_or(|kept| kept.len() == 1)
-        && path.seek.prefix.iter().all(|key| {
-            *key == KeyMatch::Null || matches!(key, KeyMatch::OneOf(one) if one.len() == 1)
-        });
-    let mut keys = index.keys.iter().skip(path.seek.prefix.len());
+    let Some(probe) = path.probe().filter(|it| it.index.is_plain()) else { return false };
+    let (index, scan, fixed) = (&probe.index, access.scan, probe.seek.prefix.len());
+    let is_one_run =
+        path.partitions.as_ref().is_none_or(|kept| kept.len() == 1) && probe.seeks() <= 1.0;
+    let mut keys = index.keys.iter().skip(fixed);
     let grouping = keys.by_ref().take(aggregate.group.len()).filter_map(|key| key.expr.as_column());
     let grouping: ColumnSet = grouping.map(|position| scan.id(position.index())).collect();
-    let next = keys.next();
+    let next = keys.next().and_then(|key| key.expr.as_column()).map(|it| scan.id(it.index()));
     let mut arguments = aggregate.calls.iter().flat_map(|(_, call)| &call.arguments);
     is_one_run
         && path.residual.is_empty()
         && grouping == aggregate.group
-        && arguments
-            .all(|it| it.as_column().is_some() && next.is_some_and(|key| is_key(scan, key, it)))
+        && arguments.all(|it| next.is_some() && it.as_column() == next)
 }

@@ -7,6 +7,7 @@ mod limits;
 mod min_max;
 mod own_dialect;
 mod own_functions;
+mod own_indexes;
 mod own_physical;
 mod own_rules;
 mod partitions;

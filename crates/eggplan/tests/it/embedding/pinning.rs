@@ -61,3 +61,46 @@ fn not_indexed_keeps_a_scan_off_the_indexes() {
     assert_eq!(plan("").indexes(), ["orders_total"]);
     assert!(plan("NOT INDEXED").indexes().is_empty());
 }
+
+#[test]
+fn an_index_can_be_forced_or_forbidden_for_one_alias() {
+    let optimizer = shop().build().unwrap();
+    let sql = "SELECT a.note, b.note FROM orders a, orders b WHERE a.total = 1 AND b.total = 2";
+    let reads = |options| {
+        let plan = plan_with(&optimizer, sql, options).unwrap();
+        let reads = plan.physical().root.walk().flat_map(|node| node.op.index_scans());
+        let mut reads =
+            Vec::from_iter(reads.map(|it| format!("{}:{}", it.scan.alias, it.index.name)));
+        reads.sort();
+        reads
+    };
+    assert_eq!(reads(Options::new()), ["a:orders_total", "b:orders_total"]);
+    assert_eq!(reads(Options::new().forbid_index_on("a", "orders_total")), ["b:orders_total"]);
+    let forced = Options::new().force_index_on("b", "orders_customer");
+    assert_eq!(reads(forced.clone()), ["a:orders_total", "b:orders_customer"]);
+    let error = plan_with(&optimizer, sql, forced.forbid_index("orders_customer")).unwrap_err();
+    assert!(error.to_string().ends_with("if it must read b through orders_customer"), "{error}");
+}
+
+#[test]
+fn a_hint_that_names_nothing_is_an_error() {
+    let optimizer = shop().build().unwrap();
+    let plan = |options| plan_with(&optimizer, "SELECT * FROM customers c", options);
+    for (options, message) in [
+        (Options::new().forbid_index("typo"), "no index named \"typo\"; there are: customers_pkey"),
+        (Options::new().force_index("typo"), "no index named \"typo\""),
+        (Options::new().forbid_view("typo"), "view typo does not exist"),
+        (Options::new().force_view("typo"), "view typo does not exist"),
+        (Options::new().disable_rule("typo"), "no rule named \"typo\""),
+        (
+            Options::new().force_index_on("d", "customers_pkey"),
+            "no alias named \"d\"; there are: c",
+        ),
+        (Options::new().forbid_index_on("c", "orders_total"), "no index of that alias named"),
+    ] {
+        let error = plan(options).unwrap_err().to_string();
+        assert!(error.contains(message), "{error}");
+    }
+    // One set of options may serve queries on other tables.
+    assert!(plan(Options::new().forbid_index("orders_total")).is_ok());
+}

@@ -160,7 +160,7 @@ impl Context<'_> {
         if all(|each| each.leakproof) {
             function = function.infallible();
         }
-        if callee.sql == "=" {
+        if callee.sql == "=" || MATCHING.contains(&&*callee.name) {
             function = function.with_selectivity(EQUAL_SHARE);
         }
         Ok(Expr::new(ExprKind::Call(function, self.left_to_server(&values)), result))
@@ -373,6 +373,9 @@ fn notation(callee: &Callee, found: &[&Overload], values: &[Expr]) -> Notation {
 
 /// The share of rows that PostgreSQL expects an equality to keep when it knows nothing.
 const EQUAL_SHARE: f64 = 0.005;
+/// The tests of containment, overlap and text search, of which it expects about as much.
+const MATCHING: &[&str] =
+    &["@>", "<@", "&&", "@@", "@?", "?", "?|", "?&", "%", "<%", "%>", "<<=", ">>="];
 
 /// PostgreSQL takes text of two collations until something compares it, and then errs unless a
 /// subquery stands between. No rewrite could keep to that.
