@@ -126,7 +126,7 @@ impl Design {
         match rel.op() {
             Op::Scan(scan) if let Some(table) = self.tables.get(&scan.table.name) => {
                 let mut scan = scan.clone();
-                scan.table = table.clone();
+                scan.table = table.pinned_like(&scan.table).map_or_else(|| table.clone(), Arc::new);
                 Rel::scan(scan)
             }
             _ => rel.map_inputs(|input| self.with_new_indexes(input)),

@@ -175,6 +175,19 @@ pub(crate) fn engine(dialect: Option<Dialect>) -> Engine {
 }
 
 impl Planner {
+    /// Refuses a statement that would write or lock, on behalf of `what`.
+    pub(crate) fn require_read_only(&self, what: &str) -> Result<()> {
+        let query = &self.statement.query;
+        let locks = query.root.walk().any(|rel| matches!(rel.op(), eggplan::ir::Op::Lock(_)));
+        let write = query.writes().next().map(|write| write.name().to_uppercase());
+        match write.or(locks.then(|| "FOR UPDATE or FOR SHARE".into())) {
+            Some(clause) => {
+                anyhow::bail!("{what} only reads, and refuses {clause}: use explain or rewrite")
+            }
+            None => Ok(()),
+        }
+    }
+
     pub(crate) fn plan(&self, options: &Options) -> Result<Plan> {
         Ok(self.optimizer.plan_with(&self.statement.query, options)?)
     }

@@ -58,7 +58,9 @@ struct Reader<'r, 'q> {
 impl<'q> Reader<'_, 'q> {
     fn read(&mut self, rel: &'q Rel) {
         with_stack(|| match rel.parts() {
-            (Op::Scan(scan), _) => self.block.scans.push(scan.clone()),
+            // No view can stand in for rows that are written or locked.
+            (Op::Scan(scan), _) if scan.table.pin.is_none() => self.block.scans.push(scan.clone()),
+            (Op::Scan(_), _) => {}
             (Op::Filter(conjuncts), [input]) => {
                 self.read(input);
                 self.require(conjuncts);

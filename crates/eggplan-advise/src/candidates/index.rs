@@ -21,11 +21,20 @@ pub(super) fn suggest(query: &Query, target: Dialect) -> Vec<(Arc<Table>, Keys)>
     let demands = Demands::of(query);
     let mut all = Vec::new();
     for rel in query.root.walk() {
-        if let Op::Scan(scan) = rel.op() {
+        // Neither a view nor one of the engine's own tables takes an index, and no system column does.
+        if let Op::Scan(scan) = rel.op()
+            && !scan.table.volatile
+        {
+            let table = scan.table.unpinned().map_or_else(|| scan.table.clone(), Arc::new);
+            let is_stored = |keys: &Keys| {
+                keys.iter()
+                    .flat_map(|(key, _)| key.columns().iter())
+                    .all(|it| it.index() < table.columns.len())
+            };
             let keys = demands.keys_for(scan, target).into_iter();
             all.extend(
-                keys.filter(|keys| !exists(&scan.table, keys))
-                    .map(|keys| (scan.table.clone(), keys)),
+                keys.filter(|keys| is_stored(keys) && !exists(&table, keys))
+                    .map(|keys| (table.clone(), keys)),
             );
         }
     }
@@ -65,6 +74,7 @@ impl<'q> Demands<'q> {
                 Op::Filter(conjuncts) => demands.filters.extend(conjuncts),
                 Op::Join(join) | Op::Apply(join) => demands.joins.push(&join.on),
                 Op::Limit(limit) => demands.orders.push(sorted(&limit.order)),
+                Op::Lock(lock) => demands.orders.push(sorted(&lock.limit.order)),
                 Op::Aggregate(aggregate) => {
                     let groups: Keys =
                         aggregate.group.iter().map(|id| (value(id), false)).collect();

@@ -26,8 +26,8 @@ fn statements_need_no_semicolons() {
 
 #[test]
 fn a_statement_that_cannot_be_planned_is_listed_and_stops_nothing() {
-    let text = "DELETE FROM sales;\nSELECT nothing FROM sales;\nSELECT 'cut off;\nSELECT id FROM sales;\n\
-                DELETE FROM sales;";
+    let text = "TRUNCATE sales;\nSELECT nothing FROM sales;\nSELECT 'cut off;\nSELECT id FROM sales;\n\
+                TRUNCATE sales;";
     let advice = advise("", text);
     assert_eq!(
         Vec::from_iter(advice.skipped.iter().map(|it| (it.line, it.calls))),

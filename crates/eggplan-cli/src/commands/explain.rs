@@ -66,6 +66,9 @@ impl Display {
         let analyzes = self.analyze || planner.statement.analyze;
         let is_picture = matches!(self.format, Format::Dot | Format::Html);
         ensure!(!(analyzes && is_picture), "an analysis is shown only as text or JSON");
+        if analyzes {
+            planner.require_read_only("an analysis")?;
+        }
         let keeps_memo = self.memo || self.format == Format::Html;
         let plan =
             planner.plan(&planner.options.clone().report_views(true).keep_memo(keeps_memo))?;

@@ -106,7 +106,7 @@ fn an_analysis_notices_other_rows() {
 fn advice_runs_as_printed_and_is_not_given_twice() {
     let (shop, advise) = (shop(), "advise --db shop.db --log log.sql --budget 1MB");
     let lookup = "SELECT units FROM sales WHERE twin = 3 AND store = 1";
-    shop.write("log.sql", format!("{TOTALS};\n{lookup};\nDELETE FROM sales;"));
+    shop.write("log.sql", format!("{TOTALS};\n{lookup};\nDELETE FROM sales;\nVACUUM;"));
     let rows = || [TOTALS, lookup].map(|sql| shop.json("run --db shop.db", sql));
     let (before, advice) = (rows(), shop.output(advise, ""));
     assert!(advice.contains("Could not plan 1 call"), "{advice}");
@@ -130,4 +130,16 @@ fn a_scan_of_most_rows_is_kept_from_an_index() {
     let rewrite = |filter| shop.output("rewrite --db shop.db --dialect sqlite", &sql(filter));
     assert!(rewrite("units > 0").contains("NOT INDEXED"));
     assert!(rewrite("units > 20").contains("INDEXED BY sales_units"));
+}
+
+#[test]
+fn a_write_is_explained_and_rewritten_and_never_run() {
+    let (shop, sql) = (shop(), "UPDATE sales SET units = 0 WHERE twin = 3");
+    let write = &shop.json("explain --db shop.db", sql)["writes"][0];
+    assert_eq!((&write["table"], &write["columns"]), (&json!("sales"), &json!(["units"])));
+    assert!(shop.output("rewrite --db shop.db --dialect sqlite", sql).starts_with("UPDATE"));
+    for command in ["run --db shop.db", "explain --analyze --db shop.db"] {
+        shop.assert_fails(command, sql, "UPDATE");
+    }
+    assert_eq!(shop.json("run --db shop.db", "SELECT 1 FROM sales WHERE units <> twin"), json!([]));
 }

@@ -41,6 +41,7 @@ mod exprs;
 mod group;
 mod relation;
 mod table;
+mod write;
 
 use std::cell::RefCell;
 use std::fmt;
@@ -50,10 +51,11 @@ pub use exprs::{Named, Sorted, col, lit, parameter};
 use relation::Field;
 pub use relation::Relation;
 pub use table::TableBuilder;
+pub use write::Writing;
 
 use crate::{
-    Catalog, ColumnId, Columns, CteId, CteScan, DataType, Expr, Invalid, Name, Op, Rel, Table,
-    TableName, TypeError, Values, With, nearest_name,
+    Catalog, ColumnId, Columns, CteId, CteScan, DataType, Expr, FunctionScan, Invalid, Name, Op,
+    Rel, Table, TableCall, TableFunction, TableName, TypeError, Values, With, nearest_name,
 };
 
 /// Why a builder refused a step.
@@ -170,6 +172,27 @@ impl<'c> QueryBuilder<'c> {
         }
         let values = Values::new(fields.iter().map(|field| field.column).collect(), typed);
         Ok(Relation::new(self, Rel::new(Op::Values(values), []), fields))
+    }
+
+    /// The rows of a function. Arguments that are [columns](Relation::column) of another relation
+    /// make a join with that one lateral.
+    pub fn call(
+        &self,
+        function: &TableFunction,
+        arguments: impl Into<Vec<Expr>>,
+    ) -> Result<Relation<'_>, BuildError> {
+        let arguments = function.coerced(self.unit().resolve_all(&arguments.into())?)?;
+        let add = |it: &crate::Column| {
+            let name = if it.name.is_empty() { function.name() } else { &it.name };
+            Field::new(name.into(), self.add_column(name, it.data_type.clone()))
+        };
+        let fields: Vec<_> = function.columns().iter().map(add).collect();
+        let columns = fields.iter().map(|field| field.column).collect();
+        let scan = FunctionScan::new(
+            vec![TableCall::new(function.clone(), arguments, columns)],
+            function.name(),
+        );
+        Ok(Relation::new(self, Rel::new(Op::FunctionScan(scan), []), fields).alias(function.name()))
     }
 
     /// Names `rows`, which must not read an enclosing query, so that they can be

@@ -20,12 +20,15 @@ impl Table {
         TableBuilder(Ok(Self::new(name, [])))
     }
 
-    fn named(&self, name: &str) -> Built<usize> {
+    pub(super) fn named(&self, name: &str) -> Built<usize> {
         let known = || self.columns.iter().map(|column| column.name.to_string());
         self.position(name).ok_or_else(|| unknown("column", name, known()))
     }
 
-    fn all_named<'n>(&self, names: impl IntoIterator<Item = &'n str>) -> Built<Vec<usize>> {
+    pub(super) fn all_named<'n>(
+        &self,
+        names: impl IntoIterator<Item = &'n str>,
+    ) -> Built<Vec<usize>> {
         names.into_iter().map(|name| self.named(name)).collect()
     }
 

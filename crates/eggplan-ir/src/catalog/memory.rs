@@ -13,6 +13,8 @@ use crate::{Catalog, Functions, MaterializedView, Name, Table, TableName, View};
 #[derive(Clone, Debug, Default)]
 pub struct MemoryCatalog {
     by_name: HashMap<Name, Vec<Entry>>,
+    /// The engine's own tables, which are found and not listed.
+    system: HashMap<TableName, Arc<Table>>,
     search_path: Vec<Name>,
     functions: Functions,
     added: u64,
@@ -51,6 +53,16 @@ impl MemoryCatalog {
             }
             _ => self.add(table.name.clone(), Relation::Table(table)),
         }
+    }
+
+    /// Adds a table of the engine's own catalog. Queries may name it, and it is in no list of tables.
+    /// One in `pg_catalog` needs no schema.
+    pub fn add_system_table(&mut self, table: Table) {
+        let table = Arc::new(table);
+        if table.name.schema.as_deref() == Some("pg_catalog") {
+            self.system.insert(table.name.name.clone().into(), table.clone());
+        }
+        self.system.insert(table.name.clone(), table);
     }
 
     /// Adds a plain view. It follows its tables when they are [added again](crate::Query::rebind).
@@ -156,7 +168,7 @@ impl Relation {
 
 impl Catalog for MemoryCatalog {
     fn table(&self, name: &TableName) -> Option<Arc<Table>> {
-        self.find(name)?.table()
+        self.system.get(name).cloned().or_else(|| self.find(name)?.table())
     }
 
     fn view(&self, name: &TableName) -> Option<Arc<View>> {

@@ -2,6 +2,7 @@
 
 mod index;
 mod memory;
+mod pinned;
 mod table;
 mod view;
 
@@ -9,6 +10,7 @@ use std::sync::Arc;
 
 pub use index::{Index, IndexKey, IndexOrigin};
 pub use memory::MemoryCatalog;
+pub use pinned::{Pin, Sample};
 pub use table::{
     Column, ForeignKey, Key, Partition, PartitionBound, Partitioning, Table, TableName,
 };

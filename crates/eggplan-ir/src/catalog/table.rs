@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::{ColumnId, DataType, Distribution, Expr, Index, Name, SortKey, Value};
+use crate::{ColumnId, DataType, Distribution, Expr, Index, Name, Pin, SortKey, Value};
 
 /// The name of a table or view.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -79,6 +79,9 @@ pub struct Table {
     /// the foreign keys to it, and disables the materialized views over it.
     #[cfg_attr(feature = "serde", serde(default))]
     pub row_security: bool,
+    /// Set on the [copy](Self::pinned) that one statement reads, and on no table of a catalog.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub pin: Option<Pin>,
 }
 
 /// A column of a [`Table`].
@@ -227,6 +230,7 @@ impl Table {
             unbounded: false,
             volatile: false,
             row_security: false,
+            pin: None,
         }
     }
 

@@ -66,6 +66,7 @@ impl Query {
             let is_new =
                 |new: &Arc<Table>| !Arc::ptr_eq(&old.table, new) && old.table.name == new.name;
             let table = catalog.table(&old.table.name).filter(is_new)?;
+            let table = table.pinned_like(&old.table).map_or(table, Arc::new);
             let positions =
                 positions(old, &table, read.get_or_insert_with(|| self.read_columns()))?;
             Some((table, positions))
@@ -114,7 +115,8 @@ impl Query {
     pub(super) fn is_broken_by(&self, table: &Table) -> bool {
         self.root.walk().any(|rel| match rel.op() {
             Op::Scan(old) if old.table.name == table.name => {
-                positions(old, table, &self.read_columns()).is_none()
+                let pinned = table.pinned_like(&old.table);
+                positions(old, pinned.as_ref().unwrap_or(table), &self.read_columns()).is_none()
             }
             _ => false,
         })

@@ -6,12 +6,15 @@ mod notation;
 mod registry;
 mod scalar;
 mod server;
+mod table;
 
 pub use aggregate::{AggregateCall, AggregateFunction, BuiltinAggregate};
 pub use notation::Notation;
 pub use registry::Functions;
 pub use scalar::{NullBehavior, ScalarFunction, Volatility};
 pub use server::{Overload, OverloadKind, OwnType, Server};
+
+pub use table::TableFunction;
 
 /// Makes functions equal, and ordered, by name and by whether they are built in.
 macro_rules! identified_by_name {

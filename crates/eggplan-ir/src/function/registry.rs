@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
-use super::{AggregateFunction, BuiltinAggregate, OwnType, ScalarFunction, Server, builtin};
+use super::{
+    AggregateFunction, BuiltinAggregate, OwnType, ScalarFunction, Server, TableFunction, builtin,
+};
 use crate::{DataType, Expr, ExprKind, Name, TypeError, Value};
 
 /// The functions that queries may call. It starts with the built-in ones.
@@ -13,6 +15,7 @@ pub struct Functions {
     aggregates: BTreeMap<Name, AggregateFunction>,
     operators: BTreeMap<Name, Vec<ScalarFunction>>,
     constants: BTreeMap<Name, Constants>,
+    tables: BTreeMap<Name, TableFunction>,
     server: Arc<Server>,
 }
 
@@ -43,6 +46,7 @@ impl Functions {
                 aggregates: BTreeMap::new(),
                 operators: BTreeMap::new(),
                 constants: BTreeMap::new(),
+                tables: BTreeMap::new(),
                 server: Arc::default(),
             };
             builtin::scalars().into_iter().for_each(|scalar| all.add_scalar(scalar.into_builtin()));
@@ -102,6 +106,16 @@ impl Functions {
         Ok(None)
     }
 
+    /// Adds a function that gives rows, in place of any with its name.
+    pub fn add_table(&mut self, function: TableFunction) {
+        self.tables.insert(function.name().into(), function);
+    }
+
+    /// The function of exactly this name that was [added](Self::add_table) to give rows.
+    pub fn table(&self, name: &str) -> Option<&TableFunction> {
+        self.tables.get(name)
+    }
+
     /// The scalar function of exactly this name.
     pub fn scalar(&self, name: &str) -> Option<&ScalarFunction> {
         self.scalars.get(name)
@@ -124,6 +138,10 @@ impl Functions {
 
     /// Every function's name.
     pub fn names(&self) -> impl Iterator<Item = &Name> {
-        self.scalars.keys().chain(self.aggregates.keys()).chain(self.server.names())
+        self.scalars
+            .keys()
+            .chain(self.aggregates.keys())
+            .chain(self.tables.keys())
+            .chain(self.server.names())
     }
 }

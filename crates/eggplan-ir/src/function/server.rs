@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{DataType, Name, Volatility};
+use crate::{Column, DataType, Name, TableName, Volatility};
 
 /// The definitions of one PostgreSQL database, read from the server or from its DDL.
 ///
@@ -59,6 +59,10 @@ pub struct Overload {
     pub variadic: bool,
     /// The type of its result.
     pub result: DataType,
+    /// The columns that it has in `FROM`, if it names them or gives rows.
+    pub columns: Vec<Column>,
+    /// The table or view whose columns those are instead.
+    pub row_of: Option<TableName>,
     /// How far the arguments fix the result.
     pub volatility: Volatility,
     /// Whether a NULL argument makes it NULL.
@@ -92,6 +96,8 @@ impl Overload {
             defaults: 0,
             variadic: false,
             result,
+            columns: Vec::new(),
+            row_of: None,
             volatility: Volatility::Volatile,
             strict: false,
             leakproof: false,

@@ -131,6 +131,18 @@ impl Op {
                 set(&mut extension.passed);
                 extension.produced.iter_mut().for_each(id);
             }
+            Op::FunctionScan(scan) => {
+                scan.calls
+                    .iter_mut()
+                    .flat_map(|it| &mut it.columns)
+                    .chain(&mut scan.ordinality)
+                    .for_each(id);
+            }
+            Op::Lock(lock) => {
+                order(&mut lock.limit.order);
+                lock.targets.iter_mut().for_each(|(address, _)| id(address));
+            }
+            Op::Write(write) => write.rename(&rename),
             Op::Scan(_) | Op::Filter(_) | Op::With(_) => {}
         }
         op

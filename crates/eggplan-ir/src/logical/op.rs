@@ -1,6 +1,9 @@
 //! Logical operators, apart from their inputs.
 
-use super::{Aggregate, CteScan, Extension, Join, JoinKind, Recursive, Rel, Scan, Window, With};
+use super::{
+    Aggregate, CteScan, Extension, FunctionScan, Join, JoinKind, Lock, Recursive, Rel, Scan,
+    Window, With, Write,
+};
 use crate::{ColumnId, ColumnSet, Expr, SortKey, Value};
 
 /// A logical operator. It gives a bag of rows, in no order, over a set of columns.
@@ -39,6 +42,12 @@ pub enum Op {
     Recursive(Recursive),
     /// An operator of the embedder's own.
     Extension(Extension),
+    /// Functions that give rows. No inputs.
+    FunctionScan(FunctionScan),
+    /// `FOR UPDATE` and its kin.
+    Lock(Box<Lock>),
+    /// `INSERT`, `UPDATE` or `DELETE`.
+    Write(Box<Write>),
 }
 
 /// Rows written out. One row of no columns is a missing `FROM`, and no rows is an empty result.
@@ -203,6 +212,9 @@ impl Op {
             Self::CteScan(_) => "CteScan",
             Self::Recursive(_) => "Recursive",
             Self::Extension(extension) => extension.operator.name(),
+            Self::FunctionScan(_) => "FunctionScan",
+            Self::Lock(_) => "Lock",
+            Self::Write(write) => write.name(),
         }
     }
 
@@ -217,6 +229,9 @@ impl Op {
             Self::Window(w) => w.calls.iter().flat_map(|(_, call)| call.exprs()).for_each(visit),
             Self::Limit(limit) => limit.count.iter().chain(&limit.offset).for_each(visit),
             Self::Extension(extension) => extension.arguments.iter().for_each(visit),
+            Self::FunctionScan(f) => f.calls.iter().flat_map(|it| &it.arguments).for_each(visit),
+            Self::Lock(lock) => lock.limit.count.iter().chain(&lock.limit.offset).for_each(visit),
+            Self::Write(write) => write.exprs().for_each(visit),
             Self::Scan(_) | Self::SetOp(_) | Self::With(_) | Self::CteScan(_) => {}
             Self::Recursive(_) => {}
         }
@@ -226,6 +241,7 @@ impl Op {
     pub fn can_fail(&self) -> bool {
         let mut fails = match self {
             Self::Join(join) | Self::Apply(join) => join.kind == JoinKind::Single,
+            Self::FunctionScan(f) => f.calls.iter().any(|it| it.function.can_fail(&it.arguments)),
             _ => false,
         };
         self.for_each_expr(|expr| fails |= expr.can_fail());
@@ -242,6 +258,13 @@ impl Op {
             Self::Project(project) => project.computed.iter_mut().for_each(|(_, e)| replace(e)),
             Self::Limit(limit) => limit.count.iter_mut().chain(&mut limit.offset).for_each(replace),
             Self::Extension(extension) => extension.arguments.iter_mut().for_each(replace),
+            Self::FunctionScan(f) => {
+                f.calls.iter_mut().flat_map(|it| &mut it.arguments).for_each(replace)
+            }
+            Self::Lock(lock) => {
+                lock.limit.count.iter_mut().chain(&mut lock.limit.offset).for_each(replace)
+            }
+            Self::Write(write) => write.for_each_expr_mut(replace),
             Self::Join(join) | Self::Apply(join) => *join = join.map_exprs(map),
             Self::Aggregate(a) => a.calls.iter_mut().for_each(|(_, c)| *c = c.map_exprs(&mut map)),
             Self::Window(w) => w.calls.iter_mut().for_each(|(_, c)| *c = c.map_exprs(&mut map)),
@@ -264,6 +287,11 @@ impl Op {
                 set.inputs.iter().flatten().copied().collect()
             }
             Self::Extension(extension) => extension.passed.clone(),
+            Self::Lock(lock) => {
+                let order = lock.limit.order.iter().map(|key| key.column);
+                order.chain(lock.targets.iter().map(|(address, _)| *address)).collect()
+            }
+            Self::Write(write) => write.keys(),
             _ => ColumnSet::new(),
         };
         self.for_each_expr(|expr| read |= expr.columns());
@@ -288,7 +316,11 @@ impl Op {
                 JoinKind::Mark { column, .. } => ColumnSet::of(column),
                 _ => ColumnSet::new(),
             },
-            Self::Filter(_) | Self::Limit(_) | Self::With(_) => ColumnSet::new(),
+            Self::FunctionScan(scan) => scan.columns().collect(),
+            Self::Write(write) => {
+                write.returned.iter().chain(write.conflicting()).map(|(id, _)| *id).collect()
+            }
+            Self::Filter(_) | Self::Limit(_) | Self::Lock(_) | Self::With(_) => ColumnSet::new(),
         }
     }
 
@@ -297,13 +329,15 @@ impl Op {
             (Self::Join(join) | Self::Apply(join), [left, right]) => {
                 join.kind.columns(left.columns(), right.columns())
             }
-            (Self::Filter(_) | Self::Limit(_), [input]) | (Self::With(_), [_, input]) => {
-                input.columns().clone()
-            }
+            (Self::Filter(_) | Self::Limit(_) | Self::Lock(_), [input])
+            | (Self::With(_), [_, input]) => input.columns().clone(),
             (Self::Window(_), [input]) => input.columns() | &self.defines(),
             (Self::Project(Project { keep: passed, .. }), _)
             | (Self::Aggregate(Aggregate { group: passed, .. }), _)
             | (Self::Extension(Extension { passed, .. }), _) => passed | &self.defines(),
+            (Self::Write(write), _) => {
+                write.returned.iter().map(|(id, _)| *id).chain(write.passed.iter()).collect()
+            }
             _ => self.defines(),
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::{ColumnId, ColumnSet, Columns, DataType, Name, Op, Rel, SortKey, Table};
+use crate::{ColumnId, ColumnSet, Columns, DataType, Name, Op, Rel, SortKey, Table, Write};
 
 /// A logical plan, with the columns and the order that its user asked for.
 #[derive(Clone, Debug)]
@@ -80,10 +80,22 @@ impl Query {
     pub fn tables(&self) -> Vec<Arc<Table>> {
         let mut seen = BTreeSet::new();
         let tables = self.root.walk().filter_map(|rel| match rel.op() {
-            Op::Scan(scan) if seen.insert(&scan.table.name) => Some(scan.table.clone()),
+            Op::Scan(scan) if seen.insert(&scan.table.name) => {
+                Some(scan.table.unpinned().map_or_else(|| scan.table.clone(), Arc::new))
+            }
             _ => None,
         });
         tables.collect()
+    }
+
+    /// Its inserts, updates and deletes.
+    pub fn writes(&self) -> impl Iterator<Item = &Write> {
+        self.root.writes().then(|| self.root.walk()).into_iter().flatten().filter_map(|rel| {
+            match rel.op() {
+                Op::Write(write) => Some(&**write),
+                _ => None,
+            }
+        })
     }
 
     /// The columns that the root must give.

@@ -28,6 +28,8 @@ struct Node {
     volatility: Volatility,
     can_fail: bool,
     reads_cte: bool,
+    is_pinned: bool,
+    writes: bool,
     facts: OnceLock<Box<Facts>>,
 }
 
@@ -47,6 +49,11 @@ impl Rel {
             volatility: own_volatility(&op),
             can_fail: op.can_fail(),
             reads_cte: matches!(op, Op::CteScan(_)),
+            is_pinned: match &op {
+                Op::Scan(scan) => scan.table.pin.is_some(),
+                other => matches!(other, Op::Write(_)),
+            },
+            writes: matches!(op, Op::Write(_)),
             facts: OnceLock::new(),
             op,
             inputs,
@@ -57,6 +64,8 @@ impl Rel {
             node.volatility = node.volatility.max(input.volatility);
             node.can_fail |= input.can_fail;
             node.reads_cte |= input.reads_cte;
+            node.is_pinned |= input.is_pinned;
+            node.writes |= input.writes;
         }
         Self(Arc::new(node))
     }
@@ -165,9 +174,27 @@ impl Rel {
         self.0.volatility
     }
 
-    /// Whether anything in it is volatile.
+    /// Whether anything in it is volatile or [pinned](Self::is_pinned), and so is never copied.
     pub fn is_volatile(&self) -> bool {
-        self.0.volatility == Volatility::Volatile
+        self.0.volatility == Volatility::Volatile || self.0.is_pinned
+    }
+
+    /// Whether it writes, or scans a [pinned](crate::Table::pinned) table.
+    pub fn is_pinned(&self) -> bool {
+        self.0.is_pinned
+    }
+
+    /// Whether it holds a [`Write`](crate::Write).
+    pub fn writes(&self) -> bool {
+        self.0.writes
+    }
+
+    /// The scan in it whose rows have this [address](Scan::address).
+    pub fn scan_at(&self, address: ColumnId) -> Option<&Scan> {
+        self.walk().find_map(|rel| match rel.op() {
+            Op::Scan(scan) if scan.address() == Some(address) => Some(scan),
+            _ => None,
+        })
     }
 
     /// Whether any of its operators [can fail](Op::can_fail).
@@ -225,6 +252,10 @@ fn outer_columns(op: &Op, inputs: &[Rel]) -> ColumnSet {
             outer |= left.outer_columns();
             outer |= &(right.outer_columns() - left.columns());
         }
+        (Op::Write(_), _) => {
+            inputs.iter().for_each(|input| outer |= input.outer_columns());
+            outer = &outer - &op.defines();
+        }
         _ => inputs.iter().for_each(|input| outer |= input.outer_columns()),
     }
     outer
@@ -234,6 +265,12 @@ fn own_volatility(op: &Op) -> Volatility {
     let mut volatility = match op {
         Op::Extension(extension) if extension.operator.is_volatile() => Volatility::Volatile,
         Op::Scan(scan) if scan.table.volatile => Volatility::Volatile,
+        Op::Lock(_) | Op::Write(_) => Volatility::Volatile,
+        Op::FunctionScan(scan) => scan
+            .calls
+            .iter()
+            .map(|it| it.function.volatility())
+            .fold(Volatility::Immutable, Ord::max),
         _ => Volatility::Immutable,
     };
     op.for_each_expr(|expr| volatility = volatility.max(expr.volatility()));

@@ -68,6 +68,11 @@ impl Scan {
         (position < self.table.columns.len()).then_some(position)
     }
 
+    /// The column that says where each row is stored, if the table is [pinned](Table::pinned).
+    pub fn address(&self) -> Option<ColumnId> {
+        Some(self.id(self.table.pin.as_ref()?.address))
+    }
+
     /// The table's column at `position`, as an expression.
     pub fn expr(&self, position: usize) -> Option<Expr> {
         Some(Expr::column(self.id(position), self.table.columns.get(position)?.data_type.clone()))

@@ -2,8 +2,8 @@
 
 use super::{Distribution, IndexScan, MultiIndexScan, SkipScan, TableScan};
 use crate::{
-    Aggregate, ColumnId, CompareOp, CteScan, Expr, Extension, Join, JoinKind, Limit, Name, Project,
-    Recursive, SetOp, SortKey, Values, Window, With,
+    Aggregate, ColumnId, CompareOp, CteScan, Expr, Extension, FunctionScan, Join, JoinKind, Limit,
+    Lock, Name, Project, Recursive, SetOp, SortKey, Values, Window, With, Write,
 };
 
 /// A physical operator. A join's inputs are always its left one, then its right one.
@@ -66,6 +66,12 @@ pub enum PhysicalOp {
     Extension(Extension),
     /// Reads the rows that a union or an intersection of index searches finds.
     MultiIndexScan(MultiIndexScan),
+    /// Calls functions that give rows, and gives those in their order.
+    FunctionScan(FunctionScan),
+    /// Locks rows one by one and stops early, on an input that is already in the lock's order.
+    Lock(Box<Lock>),
+    /// Changes a table. The input of an insert is already in its order.
+    Write(Box<Write>),
 }
 
 /// One input of a join.
@@ -185,6 +191,9 @@ impl PhysicalOp {
             Self::Exchange(_) => "Exchange",
             Self::Remote(_) => "Remote",
             Self::Extension(extension) => extension.operator.name(),
+            Self::FunctionScan(_) => "FunctionScan",
+            Self::Lock(_) => "Lock",
+            Self::Write(write) => write.name(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Checks that a plan or a table made by hand is one that the optimizer can trust.
 
+mod effects;
 mod exprs;
 mod operators;
 mod table;
@@ -135,9 +136,15 @@ impl<'q> Validator<'q> {
             let mut correlated = None;
             match (rel.op(), position) {
                 (Op::Apply(_), 1) => correlated = Some(outer | widened),
+                (Op::Write(write), 1..) => {
+                    correlated = Some(write.conflicting().map(|it| it.0).collect())
+                }
                 (Op::With(with), 1) => self.visible_ctes.push((with.cte, widened)),
                 (Op::Recursive(union), 1) => self.visible_ctes.push((union.cte, rel.columns())),
                 _ => {}
+            }
+            if input.writes() {
+                effects::keeps_write(rel, position).map_err(place)?;
             }
             let outer = correlated.as_ref().unwrap_or(outer);
             with_stack(|| self.plan(input, outer, Some((rel.op(), position))))?;
@@ -160,6 +167,12 @@ impl<'q> Validator<'q> {
             Op::SetOp(set) => set.columns.iter().copied().try_for_each(define)?,
             Op::Recursive(all) => all.union.columns.iter().copied().try_for_each(define)?,
             Op::Extension(own) => own.produced.iter().copied().try_for_each(define)?,
+            Op::FunctionScan(scan) => scan.columns().try_for_each(define)?,
+            Op::Write(write) => write
+                .returned
+                .iter()
+                .chain(write.conflicting())
+                .try_for_each(|each| define(each.0))?,
             Op::Project(project) => project.computed.iter().try_for_each(|each| define(each.0))?,
             Op::Aggregate(groups) => groups.calls.iter().try_for_each(|each| define(each.0))?,
             Op::Window(window) => window.calls.iter().try_for_each(|each| define(each.0))?,

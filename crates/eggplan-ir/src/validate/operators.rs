@@ -7,7 +7,7 @@ use super::exprs::{self, condition, meets, stored};
 use super::{Checked, Defect, Validator, at_most, count, require};
 use crate::{
     Aggregate, AggregateFunction, BuiltinAggregate, ColumnId, ColumnSet, CteScan, DataType, Expr,
-    FrameBound, FrameUnit, JoinKind, Op, Rel, Scan, SetKind, SetOp, Window, WindowCall,
+    FrameBound, FrameUnit, JoinKind, Limit, Op, Rel, Scan, SetKind, SetOp, Window, WindowCall,
     WindowFunction, limits,
 };
 
@@ -18,7 +18,10 @@ impl Validator<'_> {
         count("inputs", inputs.len(), least, most)?;
         let mut given = ColumnSet::new();
         inputs.iter().for_each(|input| given |= input.columns());
-        let (visible, mut checked) = (&given | outer, Ok(()));
+        let (mut visible, mut checked) = (&given | outer, Ok(()));
+        if let Op::Write(write) = op {
+            visible.extend(write.conflicting().map(|(column, _)| *column));
+        }
         op.for_each_expr(|expr| {
             if checked.is_ok() {
                 checked = self.expr(expr, &visible);
@@ -51,12 +54,13 @@ impl Validator<'_> {
             }
             Op::Aggregate(aggregate) => self.aggregate(aggregate, &given),
             Op::Window(window) => self.window(window, &given),
-            Op::Limit(limit) => {
-                self.within(limit.order.iter().map(|key| key.column), &given)?;
-                limit.count.iter().chain(&limit.offset).try_for_each(|rows| {
-                    fixed(rows, "a limit or an offset").and(meets(rows, &DataType::Int64))
-                })
+            Op::Limit(limit) => self.limit(limit, &given),
+            Op::Lock(lock) => {
+                self.addresses(lock.targets.iter().map(|(address, _)| *address), &inputs[0])?;
+                self.limit(&lock.limit, &given)
             }
+            Op::Write(write) => self.write(write, inputs, outer),
+            Op::FunctionScan(scan) => self.function_scan(scan),
             Op::SetOp(set) => self.set_op(set, inputs),
             Op::Recursive(recursive) => {
                 require(recursive.union.kind == SetKind::Union, "only a union can be recursive")?;
@@ -73,9 +77,16 @@ impl Validator<'_> {
         exprs::check(expr, &|column| self.columns.get(column).data_type)
     }
 
-    fn fills(&self, column: ColumnId, value: &DataType) -> Checked {
+    pub(super) fn fills(&self, column: ColumnId, value: &DataType) -> Checked {
         let info = self.columns.get(column);
         stored(format_args!("the value of {info}"), value, info.data_type)
+    }
+
+    fn limit(&self, limit: &Limit, given: &ColumnSet) -> Checked {
+        self.within(limit.order.iter().map(|key| key.column), given)?;
+        limit.count.iter().chain(&limit.offset).try_for_each(|rows| {
+            fixed(rows, "a limit or an offset").and(meets(rows, &DataType::Int64))
+        })
     }
 
     fn scan(&self, scan: &Scan) -> Checked {
@@ -153,11 +164,17 @@ impl Validator<'_> {
 
 fn input_count(op: &Op) -> (usize, usize) {
     match op {
-        Op::Scan(_) | Op::Values(_) | Op::CteScan(_) => (0, 0),
+        Op::Scan(_) | Op::Values(_) | Op::CteScan(_) | Op::FunctionScan(_) => (0, 0),
+        Op::Lock(_) => (1, 1),
         Op::Filter(_) | Op::Project(_) | Op::Aggregate(_) | Op::Window(_) | Op::Limit(_) => (1, 1),
         Op::SetOp(SetOp { kind: SetKind::Union, .. }) => (2, usize::MAX),
         Op::Join(_) | Op::Apply(_) | Op::SetOp(_) | Op::With(_) | Op::Recursive(_) => (2, 2),
         Op::Extension(_) => (0, usize::MAX),
+        Op::Write(write) => {
+            let conflicts = write.insert().into_iter().flat_map(|insert| &insert.on_conflict);
+            let inputs = 1 + conflicts.filter(|conflict| conflict.update.is_some()).count();
+            (inputs, inputs)
+        }
     }
 }
 

@@ -32,6 +32,7 @@ impl Table {
                 require(immutable, format_args!("{expr:?} in {} is not immutable", index.name))?;
             }
         }
+        self.has("the address", self.pin.iter().map(|pin| pin.address))?;
         self.has("the order", self.order.iter().map(|key| key.column.index()))?;
         self.has("the partitioning", self.partitioning.iter().map(|split| split.column))?;
         match &self.distribution {
@@ -40,14 +41,14 @@ impl Table {
         }
     }
 
-    fn has(&self, part: &str, mut positions: impl Iterator<Item = usize>) -> Checked {
+    pub(super) fn has(&self, part: &str, mut positions: impl Iterator<Item = usize>) -> Checked {
         let width = self.columns.len();
         positions.try_for_each(|at| {
             require(at < width, format_args!("{part} names position {at} of {width} columns"))
         })
     }
 
-    fn computes(&self, part: &str, expr: &Expr) -> Checked {
+    pub(super) fn computes(&self, part: &str, expr: &Expr) -> Checked {
         self.has(part, expr.columns().iter().map(ColumnId::index))?;
         exprs::check(expr, &|column| {
             self.columns.get(column.index()).map_or(&DataType::Unknown, |each| &each.data_type)

@@ -1,6 +1,8 @@
 //! The server's functions, operators and casts, with what it grants about each.
 
-use eggplan::ir::{Overload, OverloadKind, Server, Volatility};
+use std::collections::BTreeMap;
+
+use eggplan::ir::{Column, Overload, OverloadKind, Server, Volatility};
 use postgres::Transaction;
 use postgres::types::Oid;
 
@@ -11,12 +13,22 @@ use crate::error::Result;
 /// be called from SQL.
 const OVERLOADS: &str = "
     SELECT name::text, nspname::text, prokind, proretset, proargtypes::oid[], provariadic,
-           pronargdefaults, prorettype, provolatile, proisstrict, proleakproof
+           pronargdefaults, prorettype, provolatile, proisstrict, proleakproof, code
     FROM (SELECT proname, pronamespace, oid FROM pg_proc
           UNION ALL SELECT oprname, oprnamespace, oprcode FROM pg_operator) named (name, schema, code)
     JOIN pg_proc p ON p.oid = code JOIN pg_namespace n ON n.oid = schema
     WHERE prokind <> 'p' AND nspname <> 'information_schema'
       AND 'internal'::regtype <> ALL (proargtypes)";
+
+/// The columns that functions have in `FROM`: their `OUT` parameters, or those of a composite result.
+const COLUMNS: &str = "
+SELECT p.oid, name, type, place FROM pg_proc p,
+       unnest(proargnames, proallargtypes, proargmodes) WITH ORDINALITY a (name, type, mode, place)
+WHERE proargmodes IS NOT NULL AND mode IN ('o', 'b', 't') AND prorettype NOT IN (SELECT reltype FROM pg_class)
+UNION ALL
+SELECT p.oid, attname::text, atttypid, attnum FROM pg_proc p JOIN pg_class c ON reltype = prorettype
+JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+ORDER BY 1, 4";
 
 /// What `initdb` makes has an id below 16384.
 const OWN_CASTS: &str = "SELECT castsource, casttarget FROM pg_cast WHERE oid >= 16384";
@@ -27,6 +39,19 @@ pub(super) fn read(
     path: &[String],
     server: &mut Server,
 ) -> Result<()> {
+    let mut columns = BTreeMap::<Oid, Vec<Column>>::new();
+    for row in transaction.query(COLUMNS, &[])? {
+        let (name, data_type) =
+            (row.try_get::<_, Option<&str>>(1)?, types.get(row.try_get(2)?, -1, 0));
+        columns
+            .entry(row.try_get(0)?)
+            .or_default()
+            .push(Column::new(name.unwrap_or_default(), data_type));
+    }
+    for all in columns.values_mut().filter(|all| all.len() > 1) {
+        let unnamed = (1..).zip(all).filter(|(_, column)| column.name.is_empty());
+        unnamed.for_each(|(number, column)| column.name = format!("column{number}").into());
+    }
     for row in transaction.query(OVERLOADS, &[])? {
         let schema: &str = row.try_get(1)?;
         let mut parameters: Vec<Oid> = row.try_get(4)?;
@@ -44,6 +69,7 @@ pub(super) fn read(
             (b'f', true) => OverloadKind::Set,
             _ => OverloadKind::Other,
         };
+        overload.columns = columns.get(&row.try_get(11)?).cloned().unwrap_or_default();
         overload.variadic = repeated != 0;
         overload.defaults = row.try_get::<_, i16>(6)?.unsigned_abs().into();
         overload.volatility = match row.try_get::<_, i8>(8)? as u8 {

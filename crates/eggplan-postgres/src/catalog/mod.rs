@@ -44,6 +44,13 @@ pub(crate) fn read(transaction: &mut Transaction, settings: &Settings) -> Result
     server.names_are_qualified = true;
     reading.catalog.set_search_path(path);
     let mut relations = relations::read(transaction, &types)?;
+    for (_, Relation { mut table, .. }) in relations.extract_if(.., |_, it| it.system) {
+        table.volatile = true;
+        match table.name.schema.as_deref() {
+            Some("pg_catalog" | "information_schema") => reading.catalog.add_system_table(table),
+            _ => reading.catalog.add_table(table),
+        }
+    }
     reading.read_indexes(transaction, &types, &mut relations)?;
     reading.read_constraints(transaction, &mut relations)?;
     reading.read_partitions(transaction, &mut relations)?;

@@ -8,17 +8,17 @@ use super::Relations;
 use super::types::Types;
 use crate::error::Result;
 
-/// The views of extensions are left out: they call functions that eggplan does not know.
+/// The last column tells the server's own, and the views of extensions, from the user's.
 const RELATIONS: &str = "
     SELECT c.oid, nspname::text, relname::text, relkind, relrowsecurity,
         relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
         EXISTS (SELECT FROM pg_partition_tree(CASE relkind WHEN 'p' THEN c.oid END)
-            JOIN pg_foreign_table ON ftrelid = relid)
+            JOIN pg_foreign_table ON ftrelid = relid),
+       nspname IN ('pg_catalog', 'information_schema') OR relkind = 'v' AND c.oid IN
+           (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND nspname !~ '^pg_' AND nspname <> 'information_schema'
-        AND NOT (relkind = 'v' AND c.oid IN
-            (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e'))";
+    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND (nspname !~ '^pg_' OR nspname = 'pg_catalog')";
 
 /// Since release 18 a `NOT NULL` can be added without being checked.
 const COLUMNS: &str = "
@@ -38,6 +38,8 @@ pub(super) struct Relation {
     /// Whether it is a foreign table, or has one among its partitions.
     pub(super) foreign: bool,
     pub(super) readable: bool,
+    /// Whether it is not the user's, so that only its columns are read.
+    pub(super) system: bool,
 }
 
 impl Relation {
@@ -58,7 +60,8 @@ pub(super) fn read(transaction: &mut Transaction, types: &Types) -> Result<Relat
         let relation = Relation {
             table,
             numbers: Vec::new(),
-            enforced: !is_foreign && !row.try_get(5)?,
+            enforced: !is_foreign && !row.try_get(5)? && !row.try_get(8)?,
+            system: row.try_get(8)?,
             foreign: is_foreign,
             readable: row.try_get::<_, Option<bool>>(6)? == Some(true),
         };

@@ -16,6 +16,7 @@ fn run(
     client: &mut Client,
     sql: &str,
     arguments: &str,
+    afterwards: &str,
     ordered: bool,
 ) -> Result<Vec<String>, Error> {
     let statement = client.prepare(sql)?;
@@ -23,14 +24,18 @@ fn run(
     let header = format!("{:?} {:?}", statement.params(), Vec::from_iter(columns));
 
     let mut rows = Vec::new();
-    for message in
-        client.simple_query(&format!("PREPARE tried AS {sql}; EXECUTE tried {arguments}"))?
-    {
-        if let SimpleQueryMessage::Row(row) = message {
-            rows.push(format!("{:?}", Vec::from_iter((0..row.len()).map(|at| row.get(at)))));
+    let script =
+        format!("SAVEPOINT tried; PREPARE tried AS {sql}; EXECUTE tried {arguments}; {afterwards}");
+    for message in client.simple_query(&script)? {
+        match message {
+            SimpleQueryMessage::Row(row) => {
+                rows.push(format!("{:?}", Vec::from_iter((0..row.len()).map(|at| row.get(at)))))
+            }
+            SimpleQueryMessage::CommandComplete(count) => rows.push(count.to_string()),
+            _ => {}
         }
     }
-    client.batch_execute("DEALLOCATE tried")?;
+    client.batch_execute("DEALLOCATE tried; ROLLBACK TO tried")?;
     if !ordered {
         rows.sort();
     }
@@ -38,19 +43,33 @@ fn run(
     Ok(rows)
 }
 
-/// Runs each line of `statements`, and its plan over each catalog. A line may end in `-- (arguments)`.
-pub(crate) fn compare(server: &Server, catalogs: Vec<(&str, MemoryCatalog)>, statements: &str) {
+/// Runs each line of `statements`, and its plan over each catalog. A line may end in `-- (arguments)`
+/// or `-- fails`. The rows of `afterwards` count too.
+pub(crate) fn compare(
+    server: &Server,
+    catalogs: Vec<(&str, MemoryCatalog)>,
+    statements: &str,
+    afterwards: &str,
+) {
+    // One transaction keeps `now()` still.
+    let connect = || {
+        let mut client = server.client();
+        client.batch_execute("BEGIN").unwrap();
+        client
+    };
     let optimizer = |it| Optimizer::builder(it).engine(Engine::postgres()).build().unwrap();
     let optimizers = Vec::from_iter(catalogs.into_iter().map(|(name, it)| (name, optimizer(it))));
-    let (mut client, mut faults) = (server.client(), Vec::new());
+    let (mut client, mut faults) = (connect(), Vec::new());
     for line in statements.lines().filter(|line| !line.is_empty() && !line.starts_with("--")) {
         let (sql, arguments) = line.split_once(" -- ").unwrap_or((line, ""));
         let ordered = sql.rsplit(')').next().is_some_and(|end| end.contains("ORDER BY"));
         let mut rows = |sql: &str| {
-            run(&mut client, sql, arguments, ordered).map_err(|error| {
-                client = server.client();
-                error.as_db_error().map_or(error.to_string(), ToString::to_string)
-            })
+            run(&mut client, sql, arguments.trim_start_matches("fails"), afterwards, ordered)
+                .map_err(|error| {
+                    client = connect();
+                    client.batch_execute(afterwards).unwrap();
+                    error.as_db_error().map_or(error.to_string(), ToString::to_string)
+                })
         };
         let expected = rows(sql);
         for (name, optimizer) in &optimizers {
@@ -58,7 +77,7 @@ pub(crate) fn compare(server: &Server, catalogs: Vec<(&str, MemoryCatalog)>, sta
             let planned =
                 planned.and_then(|it| it.to_sql(Dialect::Postgres).map_err(|e| e.to_string()));
             let actual = planned.clone().and_then(|planned| rows(&planned));
-            if actual != expected || expected.is_err() {
+            if actual != expected || expected.is_err() != (arguments == "fails") {
                 let planned = planned.unwrap_or_default().replace('\n', " ");
                 faults.push(format!("{name}: {sql}\n  {planned}\n  {actual:?}\n  {expected:?}"));
                 break;
@@ -76,5 +95,5 @@ fn rewritten_statements_take_the_same_parameters_and_give_the_same_rows() {
     let mut dumped = MemoryCatalog::new();
     load_schema(&server.dump_with("postgres", "--schema-only"), &mut dumped).unwrap();
     let catalogs = vec![("live", MemoryCatalog::clone(&live)), ("dump", dumped)];
-    compare(&server, catalogs, &data("application_reads.sql"));
+    compare(&server, catalogs, &data("application_reads.sql"), "");
 }

@@ -31,7 +31,7 @@ const SCHEMA: &str = r#"
     CREATE TABLE dogs () INHERITS (animals);
     INSERT INTO animals VALUES (1);
     INSERT INTO dogs VALUES (1);
-    CREATE VIEW numbers AS SELECT n FROM generate_series(1, 3) n;
+    CREATE VIEW numbers AS SELECT n FROM xmltable('a' PASSING '<a>1</a>' COLUMNS n int PATH '.');
     ANALYZE"#;
 
 fn start() -> Option<(Server, Database)> {

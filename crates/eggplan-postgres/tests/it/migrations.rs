@@ -69,5 +69,5 @@ fn each_migration_leaves_what_the_server_has() {
         }
     }
     assert!(faults.is_empty(), "{}", faults.join("\n"));
-    compare(&server, vec![("migrations", loaded)], reads);
+    compare(&server, vec![("migrations", loaded)], reads, "");
 }

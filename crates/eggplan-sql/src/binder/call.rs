@@ -5,6 +5,7 @@ use sqlparser::ast::{self, CeilFloorKind, DateTimeField, FunctionArguments, Trim
 
 use super::arguments::Arguments;
 use super::context::{Context, refuse};
+use super::table_function::WrittenCall;
 use super::window::window_function;
 use crate::dialect::postgres::read::{Callee, library, time_unit};
 use crate::error::Result;
@@ -32,6 +33,9 @@ impl<'a> Context<'a> {
         }
         if window_function(&name).is_some() {
             return Err(SqlError::invalid(format!("{name} needs OVER")));
+        }
+        if self.gives_rows(&callee, &name, count) {
+            return self.set_call(WrittenCall::new(callee, arguments));
         }
         let values = self.argument_values(&arguments, name == "coalesce" || name == "ifnull")?;
         let result = match arguments.labels.is_empty() {

@@ -9,10 +9,12 @@ use sqlparser::tokenizer::Span;
 
 use super::aggregate::Aggregates;
 use super::cte::Cte;
+use super::lock::Locking;
 use super::parameters::Parameters;
 use super::row::Marks;
 use super::scope::{Scope, Source};
 use super::subquery::Step;
+use super::system::Inspected;
 use super::window::Windows;
 use crate::dialect::postgres::read::Spellings;
 use crate::dialect::{Reader, Syntax};
@@ -42,6 +44,14 @@ pub(crate) struct Context<'a> {
     pub(super) is_result: bool,
     pub(super) expr_binder: Option<&'a super::ExprBinder<'a>>,
     pub(super) marks: Marks,
+    /// The whole statement, which alone may write, with the definitions of its `WITH`.
+    pub(super) root: Option<&'a ast::Query>,
+    pub(super) locking: Locking,
+    pub(super) inspected: Inspected,
+    /// The place and the column of each function in `FROM` that gives plain values.
+    pub(super) scalar_functions: Vec<(Span, ColumnId)>,
+    /// The `value` and the `type` of each of SQLite's `json_each`.
+    pub(crate) json_values: Vec<(ColumnId, ColumnId)>,
     tables: usize,
 }
 
@@ -111,6 +121,11 @@ impl<'a> Context<'a> {
             is_result: false,
             expr_binder: None,
             marks: Marks::Off,
+            root: None,
+            locking: Locking::default(),
+            inspected: Inspected::default(),
+            scalar_functions: Vec::new(),
+            json_values: Vec::new(),
             tables: 0,
         }
     }
@@ -124,7 +139,11 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn whole_query(mut self, query: &'a ast::Query) -> Result<Query> {
+        self.root = Some(query);
         let bound = self.query(query);
+        if std::mem::take(&mut self.inspected.has_grown) {
+            return self.afresh().whole_query(query);
+        }
         if self.marks == Marks::Wanted {
             return Self { marks: Marks::On, ..self.afresh() }.whole_query(query);
         }
@@ -145,7 +164,15 @@ impl<'a> Context<'a> {
     /// A context in which to bind the same statement again.
     fn afresh(&self) -> Self {
         let Self { text, is_result, expr_binder, marks, .. } = *self;
-        Self { text, is_result, expr_binder, marks, ..Self::new(self.catalog, self.dialect) }
+        let inspected = self.inspected.clone();
+        Self {
+            text,
+            is_result,
+            expr_binder,
+            marks,
+            inspected,
+            ..Self::new(self.catalog, self.dialect)
+        }
     }
 
     /// Binds an expression in which a column's id is its position in `table`.

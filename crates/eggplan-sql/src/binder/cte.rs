@@ -48,6 +48,7 @@ impl<'a> Context<'a> {
                 };
             let rel = self.reader.as_table(self, rel, &mut outputs);
             let sharing = match cte.materialized {
+                _ if rel.writes() => Sharing::Shared,
                 None => Sharing::ByCost,
                 Some(ast::CteAsMaterialized::Materialized) => Sharing::Shared,
                 Some(ast::CteAsMaterialized::NotMaterialized) => Sharing::Inlined,
@@ -60,8 +61,10 @@ impl<'a> Context<'a> {
 
     /// Ends the scope of the definitions from position `first`, and puts those in use above `rel`.
     pub(super) fn close_ctes(&mut self, first: usize, mut rel: Rel) -> Result<Rel> {
-        for cte in self.ctes.drain(first..).rev().filter(|cte| cte.readers > 0) {
-            if let State::Defined(definition, sharing) = cte.state {
+        for cte in self.ctes.drain(first..).rev() {
+            if let State::Defined(definition, sharing) = cte.state
+                && (cte.readers > 0 || definition.writes())
+            {
                 // A correlated definition cannot be written `MATERIALIZED` on every engine.
                 let is_local = sharing == Sharing::Shared && !definition.outer_columns().is_empty();
                 let definition = if is_local { definition.fence() } else { definition };
@@ -135,8 +138,10 @@ impl<'a> Context<'a> {
                 if !order_by(query)?.is_empty()
                     || query.limit_clause.is_some()
                     || query.fetch.is_some()
+                    || !query.locks.is_empty()
                 {
-                    let error = SqlError::unsupported("ORDER BY or LIMIT in a recursive query");
+                    let error =
+                        SqlError::unsupported("ORDER BY, LIMIT or a lock in a recursive query");
                     return Err(error.with_help("end the recursion with WHERE"));
                 }
                 self.under_ctes(query, |this| {

@@ -61,7 +61,7 @@ impl<'a> Context<'a> {
             grouping.sets = sets;
         }
         let computed = std::mem::take(&mut grouping.computed);
-        Ok((attach(input, steps)?.extend(computed), Some(grouping)))
+        Ok((attach(input, super::sets::zipped(steps))?.extend(computed), Some(grouping)))
     }
 
     fn sets(&mut self, element: &'a ast::Expr, keys: &mut Keys<'_, 'a>) -> Result<Vec<ColumnSet>> {

@@ -16,6 +16,7 @@ mod grouping;
 mod inherit;
 mod join;
 mod literal;
+mod lock;
 mod operator;
 mod order;
 mod outputs;
@@ -30,8 +31,12 @@ mod select;
 
 mod set;
 
+mod sets;
 mod subquery;
+mod system;
+mod table_function;
 mod window;
+mod write;
 
 use eggplan_ir::{Catalog, Expr, Query, Table};
 
@@ -40,9 +45,12 @@ pub(crate) use self::context::Context;
 pub use self::custom::{BindOperand, ExprBinder};
 pub(crate) use self::expr::negate_if;
 pub(crate) use self::forms::{form, in_template};
+pub(crate) use self::from::unexpanded;
 pub(crate) use self::literal::interval_to;
 pub(crate) use self::order::direction;
+
 pub(crate) use self::scope::Source;
+pub(crate) use self::table_function::{Called, WrittenCall};
 use crate::error;
 use crate::parse::Parsed;
 use crate::{Dialect, SqlError, limits, parse};

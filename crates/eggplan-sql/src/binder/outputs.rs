@@ -36,9 +36,20 @@ impl Item<'_> {
 impl<'a> Context<'a> {
     /// The select list with its stars expanded. Other items are named but not yet bound.
     pub(super) fn items(&self, select: &'a ast::Select) -> Result<Vec<Item<'a>>> {
-        let mut items = Vec::with_capacity(select.projection.len());
-        let texts = self.item_texts(select);
-        for (position, item) in select.projection.iter().enumerate() {
+        let star = select.projection.iter().find_map(|item| match item {
+            SelectItem::Wildcard(options) => Some(options.wildcard_token.0.span),
+            _ => None,
+        });
+        match star.filter(|_| select.from.is_empty()) {
+            Some(place) => Err(SqlError::invalid("* needs FROM").at(place)),
+            None => self.listed(&select.projection, &self.item_texts(select)),
+        }
+    }
+
+    /// The same for any list, whose items SQLite names by these `texts`.
+    pub(super) fn listed(&self, list: &'a [SelectItem], texts: &[&str]) -> Result<Vec<Item<'a>>> {
+        let mut items = Vec::with_capacity(list.len());
+        for (position, item) in list.iter().enumerate() {
             let unbound =
                 |name, expr| Item { name, written: Some(expr), value: None, star: Span::empty() };
             match item {
@@ -51,9 +62,6 @@ impl<'a> Context<'a> {
                         _ => self.name_of(expr),
                     };
                     items.push(unbound(name, expr));
-                }
-                SelectItem::Wildcard(options) if select.from.is_empty() => {
-                    return Err(SqlError::invalid("* needs FROM").at(options.wildcard_token.0.span));
                 }
                 SelectItem::Wildcard(options) => {
                     self.star(self.frame.scope.visible(), options, &mut items)?

@@ -85,6 +85,20 @@ impl Parameters {
         });
     }
 
+    /// The same for values that take their types from a column or a function, where they stay.
+    pub(super) fn settle_in_place(&mut self, mark: usize, values: &[Expr]) {
+        let mut waiting: hashbrown::HashMap<_, _> =
+            self.open.drain(mark.min(self.open.len())..).rev().collect();
+        for value in values {
+            if let ExprKind::Parameter(number) = value.kind()
+                && *value.data_type() != DataType::Unknown
+                && let Some(place) = waiting.remove(&(*number as usize))
+            {
+                self.set(*number as usize, value.data_type(), place, None);
+            }
+        }
+    }
+
     fn set(
         &mut self,
         number: usize,

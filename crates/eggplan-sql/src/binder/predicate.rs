@@ -105,7 +105,9 @@ impl<'a> Context<'a> {
         let row = self.repeatable_row(value)?;
         let rows = match target {
             InTarget::Subquery(query) => self.query(query)?,
-            InTarget::Table { name, args: None } => self.named(name, None, &[])?.into_bound(),
+            InTarget::Table { name, args: None } => {
+                self.named(name, None, Default::default())?.into_bound()
+            }
             InTarget::List(items) => match &items[..] {
                 [ast::Expr::Subquery(query)] if !self.syntax.first_row => self.query(query)?,
                 _ => {

@@ -16,11 +16,15 @@ use crate::parse::place;
 
 impl<'a> Context<'a> {
     pub(super) fn query(&mut self, query: &'a ast::Query) -> Result<Bound> {
-        self.under_ctes(query, |this| {
+        let mut enclosing = std::mem::take(&mut self.locking);
+        let bound = self.under_ctes(query, |this| {
+            this.locking = this.locks_of(query, enclosing.handed_down.take())?;
             let bound = this.ordered_body(&query.body, order_by(query)?)?;
             this.limit(bound, query)
-        })
-        .map_err(|error| error.at(first_word(&query.body)))
+        });
+        enclosing.targets.append(&mut self.locking.targets);
+        self.locking = enclosing;
+        bound.map_err(|error| error.at(first_word(&query.body)))
     }
 
     /// Runs `bind` with the query's own `WITH` in scope.
@@ -57,7 +61,7 @@ impl<'a> Context<'a> {
             SetExpr::SetOperation { .. } => self.set_operations_in_order(body)?,
             SetExpr::Values(values) => self.values(values)?,
             SetExpr::Table(table) => self.whole_table(table)?,
-            _ => return Err(SqlError::unsupported("a statement that changes data")),
+            _ => self.write(body)?,
         };
         if order.is_empty() {
             return Ok(bound);
@@ -90,17 +94,18 @@ impl<'a> Context<'a> {
         if query.fetch.as_ref().is_some_and(|fetch| fetch.with_ties)
             && let Some(count) = count.take()
         {
+            refuse(&[(!self.locking.targets.is_empty(), "WITH TIES beside a lock")])?;
             // Keys that only came with the rows do not tell peers apart.
             let written = Some(order_by(query)?.len()).filter(|keys| *keys > 0);
             let keys = bound.order.iter().take(written.unwrap_or(usize::MAX)).copied().collect();
             bound.rel = self.with_ties(bound.rel, keys, count, offset.clone())?;
         }
-        if count.is_some() || offset.is_some() {
-            bound.rel = bound.rel.limit(Limit::new(bound.order.clone(), count, offset));
-        } else if query.limit_clause.is_some() && query.fetch.is_none() {
+        let mut limit = Limit::new(bound.order.clone(), count, offset);
+        if limit.count.is_none() && query.limit_clause.is_some() && query.fetch.is_none() {
             // `OFFSET 0` drops no row. It is written to keep conditions from crossing it.
-            bound.rel = bound.rel.limit(Limit::fence(bound.order.clone()));
+            limit.offset.get_or_insert(Expr::literal(0));
         }
+        bound.rel = self.limit_and_lock(bound.rel, limit, query)?;
         Ok(bound)
     }
 
@@ -160,15 +165,17 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Whether the query has neither `WITH` nor a limit.
-fn is_bare(query: &ast::Query) -> bool {
-    query.with.is_none() && query.limit_clause.is_none() && query.fetch.is_none()
+/// Whether the query has no `WITH`, no limit and no lock.
+pub(super) fn is_bare(query: &ast::Query) -> bool {
+    query.with.is_none()
+        && query.limit_clause.is_none()
+        && query.fetch.is_none()
+        && query.locks.is_empty()
 }
 
 /// The query's sort keys, once the clauses that eggplan does not know have been refused.
 pub(super) fn order_by(query: &ast::Query) -> Result<&[ast::OrderByExpr]> {
     refuse(&[
-        (!query.locks.is_empty(), "FOR UPDATE or FOR SHARE"),
         (query.for_clause.is_some(), "FOR XML, JSON or BROWSE"),
         (query.settings.is_some(), "SETTINGS"),
         (query.format_clause.is_some(), "FORMAT"),

@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::names::{Written, lower_case};
 use crate::{SqlError, SqlErrorKind};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Scope {
     pub(crate) sources: Vec<Source>,
     /// In the order of `*`.
@@ -28,6 +28,7 @@ pub(crate) struct Scope {
 }
 
 /// One item of `FROM`.
+#[derive(Clone)]
 pub(crate) struct Source {
     pub(crate) name: Option<Name>,
     pub(super) place: Span,

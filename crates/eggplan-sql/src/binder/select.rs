@@ -10,6 +10,7 @@ use super::context::{Bound, Clause, Context, refuse};
 use super::inherit::Arrival;
 use super::order::Key;
 use super::outputs::Item;
+use super::sets::{ordinals, zipped};
 use super::subquery::{Step, attach, attach_in_order};
 use crate::SqlError;
 use crate::error::Result;
@@ -57,11 +58,7 @@ impl<'a> Context<'a> {
     ) -> Result<Bound> {
         self.frame.windows.named = &select.named_window;
         self.frame.aliases = &select.projection;
-        if let Some(condition) = &select.selection {
-            let (conjuncts, steps) =
-                self.apart(Clause::Plain("WHERE"), |this| this.conjuncts(condition))?;
-            rel = self.filter(rel, conjuncts, steps)?;
-        }
+        rel = self.restricted(rel, select.selection.as_ref())?;
         let mut items = self.items(select)?;
         let (mut rel, grouping) = self.group_by(&select.group_by, &mut items, rel)?;
         let mut late = self.late_clauses(select, order, items)?;
@@ -81,6 +78,14 @@ impl<'a> Context<'a> {
         rel = attach(rel, std::mem::take(&mut late.steps))?;
         let distinct = matches!(select.distinct, Some(Distinct::Distinct));
         self.project(rel, late, distinct, arrival)
+    }
+
+    /// The rows that `WHERE` keeps, if there is one.
+    pub(super) fn restricted(&mut self, rel: Rel, condition: Option<&'a ast::Expr>) -> Result<Rel> {
+        let Some(condition) = condition else { return Ok(rel) };
+        let (conjuncts, steps) =
+            self.apart(Clause::Plain("WHERE"), |this| this.conjuncts(condition))?;
+        self.filter(rel, conjuncts, steps)
     }
 
     /// `WHERE`, whose subqueries are `steps`.
@@ -127,15 +132,20 @@ impl<'a> Context<'a> {
             self.bind_item(item)?;
         }
         self.frame.aliases = aliases;
-        let order = self.sort_keys(order, &items)?;
+        let mut keys = self.sort_keys(order, &items)?;
         let distinct_on = match &select.distinct {
             Some(Distinct::On(keys)) => {
                 keys.iter().map(|key| self.key(key, &items)).collect::<Result<_>>()?
             }
             _ => Vec::new(),
         };
-        let steps = std::mem::take(&mut self.frame.steps);
-        Ok(Late { having, having_steps, items, order, distinct_on, steps })
+        let steps = zipped(std::mem::take(&mut self.frame.steps));
+        if let ([first, ..], None) = (order, &select.distinct) {
+            let ordinals =
+                ordinals(&steps).map(|it| Key::Other(self.columns.expr(it), &first.expr));
+            keys.extend(ordinals.map(|key| (key, Direction::ASC)));
+        }
+        Ok(Late { having, having_steps, items, order: keys, distinct_on, steps })
     }
 
     /// Computes the select list and the sort keys, and applies `DISTINCT`.

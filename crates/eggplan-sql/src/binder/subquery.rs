@@ -8,6 +8,7 @@ use crate::SqlError;
 use crate::error::Result;
 
 /// Something that adds a column for an expression to read.
+#[derive(Clone)]
 pub(super) enum Step {
     /// A subquery, which is evaluated only where `guard` holds.
     Apply { kind: JoinKind, rel: Rel, guard: Option<Expr> },

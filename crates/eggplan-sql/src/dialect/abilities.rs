@@ -83,6 +83,29 @@ pub struct Abilities {
     /// It raises the error of `1 / 0` before it reads a row, even behind a `CASE`.
     pub folds_failing_constants: bool,
 
+    /// `FOR UPDATE` and its kin.
+    pub row_locks: bool,
+    /// `ONLY` and `TABLESAMPLE`.
+    pub table_clauses: bool,
+    /// `f(x) WITH ORDINALITY AS t (a, b)`.
+    pub renames_function_columns: bool,
+    /// `ROWS FROM (f(x) AS (a int), g(y))`, and a set in a select list.
+    pub rows_from: bool,
+    /// A write in `WITH`.
+    pub writes_in_with: bool,
+    /// `DELETE … USING`.
+    pub delete_using: bool,
+    /// `DEFAULT` in `VALUES` and `SET`.
+    pub default_as_value: bool,
+    /// `SET tags[1] = …`.
+    pub assigns_parts: bool,
+    /// `RETURNING` may read the target by its alias, and the tables of `FROM`.
+    pub returns_joined: bool,
+    /// `OVERRIDING SYSTEM VALUE` and `ON CONFLICT ON CONSTRAINT`.
+    pub overriding: bool,
+    /// SQLite's grammar for conflicts: `OR REPLACE` and its kin, and several `ON CONFLICT`.
+    pub violation_clause: bool,
+
     /// `CREATE INDEX … WHERE`.
     pub partial_indexes: bool,
     /// `CREATE INDEX … INCLUDE`.

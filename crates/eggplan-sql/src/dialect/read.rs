@@ -64,7 +64,10 @@ pub(crate) trait Reader {
 
     /// What a name means, which is a column's unless the engine has other ways.
     fn name<'a>(&self, cx: &mut Context<'a>, parts: &'a [Ident]) -> Result<Expr> {
-        cx.postgres_name(parts)
+        match cx.plain_value(parts) {
+            Some(column) => Ok(cx.columns.expr(column)),
+            None => cx.postgres_name(parts).or_else(|error| cx.system_column(parts).ok_or(error)),
+        }
     }
 
     /// The value as a condition.

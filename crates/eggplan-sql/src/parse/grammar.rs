@@ -159,12 +159,12 @@ impl dialect::Dialect for Grammar {
         supports_order_by_using_operator supports_string_escape_constant
         supports_table_inheritance_markers supports_tilde_like_match_operator
         supports_unicode_string_literal supports_unterminated_block_comments
-        supports_in_table_expression supports_copy_from_stdin_data
+        supports_in_table_expression supports_double_eq_assignment supports_copy_from_stdin_data
         supports_named_fn_args_with_assignment_operator
     }
 
     always! {
-        supports_cross_join_constraint
+        supports_cross_join_constraint supports_insert_table_alias
         supports_bitwise_shift_operators supports_comma_separated_trim supports_cte_materialization
         supports_filter_during_aggregation supports_in_empty_list supports_notnull_operator
         supports_numeric_literal_underscores supports_parens_around_table_factor

@@ -4,6 +4,7 @@ mod grammar;
 mod operators;
 mod place;
 mod plain;
+mod statements;
 mod tokens;
 
 use sqlparser::ast;
@@ -13,6 +14,7 @@ use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
 
 use self::grammar::{Grammar, INVISIBLE};
 pub(crate) use self::place::{name_place, place};
+pub(crate) use self::statements::marked;
 pub(crate) use self::tokens::{EXCLUSION_MARK, name_parameters};
 use crate::error::Result;
 use crate::{Dialect, SqlError, SqlErrorKind, limits};
@@ -41,6 +43,7 @@ pub(crate) fn with_parser<T>(
     limits::check(links, limits::OPERATORS, "keywords and operators")?;
     limits::check(levels, limits::NESTING, "levels of nesting")?;
     tokens::mend(&mut tokens);
+    statements::mend(&mut tokens);
     let last = tokens.last().map_or(Span::empty(), |token| token.span);
     let mut parser = Parser::new(Grammar::of(dialect))
         .with_recursion_limit(limits::NESTING)
@@ -96,9 +99,17 @@ pub(crate) fn explain(parser: &mut Parser) -> (bool, bool) {
 fn starts_query(parser: &Parser, ahead: usize) -> bool {
     let token = &parser.peek_nth_token_ref(ahead).token;
     *token == Token::LParen
-        || [Keyword::SELECT, Keyword::WITH, Keyword::VALUES, Keyword::TABLE]
-            .into_iter()
-            .any(|keyword| is_keyword(token, keyword))
+        || [
+            Keyword::SELECT,
+            Keyword::WITH,
+            Keyword::VALUES,
+            Keyword::TABLE,
+            Keyword::INSERT,
+            Keyword::UPDATE,
+            Keyword::DELETE,
+        ]
+        .into_iter()
+        .any(|keyword| is_keyword(token, keyword))
 }
 
 /// Reads the one query that the rest of the text must be.
@@ -111,7 +122,7 @@ pub(crate) fn only_query(parser: &mut Parser) -> Result<Box<ast::Query>> {
             }
             Token::Word(word) if word.keyword != Keyword::NoKeyword => {
                 SqlError::unsupported(word.value.to_uppercase())
-                    .with_help("eggplan plans only queries")
+                    .with_help("eggplan plans queries, INSERT, UPDATE and DELETE")
             }
             other => {
                 SqlError::new(SqlErrorKind::Syntax, format!("expected a query, found {other}"))

@@ -33,7 +33,7 @@ impl Printer {
 }
 
 /// Whether the name can stand in a `CAST` without ending it.
-fn is_type_name(name: &str) -> bool {
+pub(super) fn is_type_name(name: &str) -> bool {
     let unquoted = || name.split('"').step_by(2).flat_map(str::chars);
     let depth = unquoted().try_fold(0_usize, |depth, c| match c {
         '(' => Some(depth + 1),

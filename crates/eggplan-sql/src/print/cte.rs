@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::names::Scope;
 use super::select::{Select, Stage};
 use super::sql::{self, LINE};
+use super::write::is_write;
 use super::{PrintError, Printer, Result, set};
 
 /// The common table expressions of a statement.
@@ -76,6 +77,26 @@ impl Printer {
         body: &Rel,
         needed: &ColumnSet,
     ) -> Result<Select> {
+        let local = self.define_cte(with, definition, body)?;
+        let body = self.rel(body, needed)?;
+        let Some((clause, reads_local_cte)) = local else { return Ok(body) };
+        let mut body = if body.with.is_some() { self.derive(body)? } else { body };
+        body.with = Some(clause);
+        body.reads_local_cte |= reads_local_cte;
+        Ok(body)
+    }
+
+    /// Makes the definition known to the readers in `body`. If it cannot move to the top of the
+    /// statement, this gives its clause, and whether that reads another such.
+    pub(super) fn define_cte(
+        &mut self,
+        with: &With,
+        definition: &Rel,
+        body: &Rel,
+    ) -> Result<Option<(String, bool)>> {
+        if is_write(definition) {
+            return self.define_write(with, definition, body).map(|()| None);
+        }
         let select = self.rel(definition, definition.columns())?;
         self.check_nestable(&select)?;
         let place = if select.is_self_contained() { Place::Top } else { Place::Local };
@@ -91,15 +112,24 @@ impl Printer {
             _ => self.names.relations.fresh(&with.name)?,
         };
         self.ctes.defined.insert(with.cte, Cte { name: name.clone(), columns, place });
-        let body = self.rel(body, needed)?;
-        if place == Place::Top {
-            return Ok(body);
+        let clause = || format!("WITH {name} AS {hint}{}", sql::parenthesize(&text));
+        Ok((place != Place::Top).then(|| (clause(), reads_local_cte)))
+    }
+
+    fn define_write(&mut self, with: &With, definition: &Rel, body: &Rel) -> Result<()> {
+        if !self.can.writes_in_with {
+            return self.refuse("a write in WITH");
         }
-        let clause = format!("WITH {name} AS {hint}{}", sql::parenthesize(&text));
-        let mut body = if body.with.is_some() { self.derive(body)? } else { body };
-        body.with = Some(clause);
-        body.reads_local_cte |= reads_local_cte;
-        Ok(body)
+        let (mut scope, mut columns) = (Scope::default(), Vec::new());
+        for column in definition.columns().iter() {
+            columns.push((column, scope.fresh(self.columns.get(column).name)?));
+        }
+        let is_read =
+            body.walk().any(|it| matches!(it.op(), Op::CteScan(scan) if scan.cte == with.cte));
+        let text = self.write_statement(definition, &columns, is_read)?;
+        let name = self.hoist(&with.name, &text, "")?;
+        self.ctes.defined.insert(with.cte, Cte { name, columns, place: Place::Top });
+        Ok(())
     }
 
     pub(crate) fn cte_scan(&mut self, scan: &CteScan) -> Result<Select> {

@@ -216,7 +216,7 @@ impl Printer {
     }
 
     /// `right` as a `LATERAL` table, which reads the `left` columns.
-    fn lateral(&mut self, mut right: Select, left: &ColumnSet) -> Result<Select> {
+    pub(super) fn lateral(&mut self, mut right: Select, left: &ColumnSet) -> Result<Select> {
         match (self.can.lateral, self.can.json_each) {
             (true, _) => {}
             (false, true) => return super::json_each::through_json(self, right),

@@ -12,12 +12,15 @@ mod error;
 mod expr;
 mod fences;
 pub(crate) mod function;
+mod function_scan;
 mod guard;
 mod index;
+mod insert;
 mod join;
 mod json_each;
 mod like;
 pub(crate) mod literal;
+mod lock;
 mod lower;
 pub(crate) mod names;
 mod opaque;
@@ -26,11 +29,14 @@ mod parameter;
 mod places;
 mod rel;
 mod row;
+mod scan;
 mod select;
 mod set;
+mod spine;
 pub(crate) mod sql;
 mod subquery;
 mod window;
+mod write;
 
 use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, with_stack};
 pub use error::PrintError;
@@ -44,6 +50,7 @@ use self::names::Names;
 use self::places::KnownPlaces;
 use self::select::{Item, Select};
 use self::sql::Sql;
+pub(crate) use self::write::rereads_assigned;
 use crate::Dialect;
 use crate::dialect::{Abilities, Sqlite, Writer};
 
@@ -117,6 +124,20 @@ impl Printer {
     }
 
     fn statement(&mut self, query: &Query) -> Result<String> {
+        let body = match write::is_write(&query.root) {
+            true => {
+                let named = query.outputs.iter().map(|it| Ok((it.column, names::quote(&it.name)?)));
+                let outputs = named.collect::<Result<Vec<_>>>()?;
+                self.write_statement(&query.root, &outputs, !outputs.is_empty())?
+            }
+            false => self.result(query)?,
+        };
+        let statement = self.ctes.prefix(&[], &body);
+        let lists = self.parameter_lists(&statement)?;
+        Ok(if lists.is_empty() { statement } else { self.ctes.prefix(&lists, &body) })
+    }
+
+    fn result(&mut self, query: &Query) -> Result<String> {
         let mut select = self.rel(&query.root, &query.needed_columns())?;
         let outputs: Vec<_> = query.outputs.iter().map(|output| output.column).collect();
         if outputs.is_empty() && !self.can.empty_select_list {
@@ -147,10 +168,7 @@ impl Printer {
                 },
             );
         }
-        let body = self.render_exactly(select, &items);
-        let statement = self.ctes.prefix(&[], &body);
-        let lists = self.parameter_lists(&statement)?;
-        Ok(if lists.is_empty() { statement } else { self.ctes.prefix(&lists, &body) })
+        Ok(self.render_exactly(select, &items))
     }
 
     fn count_uses(&mut self, query: &Query) -> Result<()> {

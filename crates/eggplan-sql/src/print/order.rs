@@ -14,7 +14,18 @@ impl Printer {
         needed: &ColumnSet,
     ) -> Result<Select> {
         let keys: ColumnSet = limit.order.iter().map(|key| key.column).collect();
-        let mut select = self.rel(input, &(needed | &keys))?;
+        let select = self.rel(input, &(needed | &keys))?;
+        self.limited(select, limit, input)
+    }
+
+    /// The first rows of `select`, which has those of `input`.
+    pub(super) fn limited(
+        &mut self,
+        mut select: Select,
+        limit: &Limit,
+        input: &Rel,
+    ) -> Result<Select> {
+        let keys: ColumnSet = limit.order.iter().map(|key| key.column).collect();
         // SQLite finds no outer column in an ORDER BY.
         let may_read_outer = !select.outer.is_empty() && !keys.is_subset(&select.stored);
         if select.stage == Stage::Limited || may_read_outer || select.with.is_some() {

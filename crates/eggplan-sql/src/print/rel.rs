@@ -1,9 +1,9 @@
 //! The choice of printer for each operator, and the simple operators.
 
-use eggplan_ir::{ColumnId, ColumnSet, Expr, Op, Project, Rel, Scan, Values, with_stack};
+use eggplan_ir::{ColumnId, ColumnSet, Expr, Op, Project, Rel, Values, with_stack};
 use itertools::Itertools;
 
-use super::names::{self, Scope};
+use super::names::Scope;
 use super::select::{Select, Stage};
 use super::sql::{self, MISPLACED, Sql, VOLATILE};
 use super::{PrintError, Printer, Result};
@@ -21,7 +21,9 @@ impl Printer {
 
     fn operator(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
         match rel.parts() {
-            (Op::Scan(scan), []) => self.scan(scan, needed),
+            (Op::Scan(scan), []) => Ok(self.scan(scan, needed)?.0),
+            (Op::FunctionScan(scan), []) => self.function_scan(scan, rel),
+            (Op::Lock(lock), [input]) => self.lock(lock, input, needed),
             (Op::Values(values), [])
                 if !self.can.values_table
                     && values.rows.len() > 1
@@ -52,26 +54,6 @@ impl Printer {
                 Err(PrintError::Invalid(format!("{} has {} inputs", op.name(), inputs.len())))
             }
         }
-    }
-
-    fn scan(&mut self, scan: &Scan, needed: &ColumnSet) -> Result<Select> {
-        let keys = scan.table.indexes.iter().flat_map(|index| &index.keys);
-        let computed = keys.filter(|key| key.expr.as_column().is_none());
-        self.indexed.extend(computed.map(|key| scan.localize(&key.expr)));
-        let mut columns = Vec::new();
-        for column in needed.iter() {
-            columns.push((column, names::quote(self.columns.get(column).name)?));
-        }
-        let mut select = Select::default();
-        self.read_table(&mut select, &names::table(&scan.table.name)?, &scan.alias, &columns)?;
-        select.from.first += &self.writer.index_hint(scan)?;
-        for column in needed.iter() {
-            if let Some(value) = self.writer.stored(scan, column) {
-                let sql = self.expr(&value)?;
-                self.define(&mut select, column, sql);
-            }
-        }
-        Ok(select)
     }
 
     fn values(&mut self, values: &Values, rel: &Rel) -> Result<Select> {

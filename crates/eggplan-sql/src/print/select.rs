@@ -34,6 +34,8 @@ pub(crate) struct Select {
     pub compound: Option<Compound>,
     pub order: Vec<OrderKey>,
     pub limit: Option<String>,
+    /// `FOR UPDATE` or the like.
+    pub lock: Option<String>,
     /// Common table expressions that cannot move to the top of the statement.
     pub with: Option<String>,
 
@@ -116,7 +118,7 @@ impl Item {
         })
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         self.alias().map_or_else(|| self.sql.text.clone(), |name| format!("{} AS {name}", self.sql))
     }
 }
@@ -250,8 +252,8 @@ impl Printer {
         if !order.is_empty() {
             text.extend([LINE, &sql::list("ORDER BY", &order)]);
         }
-        if let Some(limit) = &select.limit {
-            text.extend([LINE, limit]);
+        for clause in select.limit.iter().chain(&select.lock) {
+            text.extend([LINE, clause]);
         }
         (keyword, text)
     }

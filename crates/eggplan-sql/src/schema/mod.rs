@@ -17,6 +17,7 @@ mod partition;
 mod path;
 mod psql;
 mod rename;
+mod results;
 mod rights;
 mod routine;
 mod script;

@@ -21,10 +21,13 @@ const ANY: [&str; 5] =
 impl Loader<'_> {
     pub(super) fn create_function(&mut self, parser: &mut Parser) -> Result<()> {
         let (name, mut overload) = self.signature(parser, "function")?;
-        if take_any(parser, &["returns setof", "returns table"]) {
+        if take(parser, "returns setof") || sees(parser, "returns table") {
             overload.kind = OverloadKind::Set;
-        } else if !sees(parser, "returns null") && take(parser, "returns") {
-            overload.result = self.result_type(parser);
+        }
+        if (!sees(parser, "returns null") && take(parser, "returns"))
+            || overload.kind == OverloadKind::Set
+        {
+            self.result(parser, &mut overload)?;
         }
         read_attributes(parser, &mut overload);
         self.server_mut().add_overload(name, overload);
@@ -133,6 +136,7 @@ impl Loader<'_> {
         let (schema, name) = self.new_object(&parser.parse_object_name(false).or_syntax_error()?);
         self.optional = Some(format!("the {what} {name}"));
         let mut overload = Overload::new(schema, Vec::new(), DataType::opaque());
+        overload.columns = self.out_parameters(parser)?;
         list(parser, |parser| {
             self.parameter(parser, &mut overload);
             skip_item(parser);
@@ -194,7 +198,7 @@ impl Loader<'_> {
         }
     }
 
-    fn result_type(&self, parser: &mut Parser) -> DataType {
+    pub(super) fn result_type(&self, parser: &mut Parser) -> DataType {
         let written = parser.parse_data_type().ok();
         let written = written.filter(|_| parser.peek_token_ref().token != Token::Mod);
         written.map_or_else(DataType::opaque, |written| self.unlimited(&written))

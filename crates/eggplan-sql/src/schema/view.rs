@@ -179,6 +179,9 @@ impl Loader<'_> {
             Context::new(&catalog, self.dialect).with_text(source, parser).whole_query(&written);
         reads.extend(catalog.found.into_inner().unwrap_or_else(PoisonError::into_inner));
         let mut query = query?;
+        if query.root.writes() {
+            return Err(SqlError::invalid("a view cannot write").at(start));
+        }
         if let Some(extra) = names.get(query.outputs.len()) {
             return Err(
                 SqlError::invalid("more columns are named than the query has").at(extra.place)

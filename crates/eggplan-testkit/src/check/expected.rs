@@ -32,12 +32,14 @@ impl Expected {
         if answer.choices == 0 {
             return Ok(Self { answer, freedom: Freedom::None });
         }
-        let among_ties = without_limit(&query.root, query).and_then(|(root, same_keys)| {
-            let mut unlimited = query.clone();
-            unlimited.root = root;
-            let candidates = executor.reference(&unlimited, data).ok()?;
-            (candidates.choices == 0).then_some(Freedom::AmongTies { candidates, same_keys })
-        });
+        let among_ties = without_limit(&query.root, query)
+            .filter(|_| !query.root.writes())
+            .and_then(|(root, same_keys)| {
+                let mut unlimited = query.clone();
+                unlimited.root = root;
+                let candidates = executor.reference(&unlimited, data).ok()?;
+                (candidates.choices == 0).then_some(Freedom::AmongTies { candidates, same_keys })
+            });
         Ok(Self { answer, freedom: among_ties.unwrap_or(Freedom::Any) })
     }
 
@@ -64,6 +66,11 @@ impl Expected {
         let drawn_from = |all| {
             found.rows.len() == expected.rows.len() && is_sub_bag(&keyed(&found), &keyed(all))
         };
+        if self.is_settled()
+            && let Some(fault) = difference(expected.tables.as_ref(), found.tables.as_ref())
+        {
+            return Ok(Some(fault));
+        }
         // The executor has seen to it that the rows are sorted by their keys.
         let right = match &self.freedom {
             Freedom::None => drawn_from(expected),
@@ -75,6 +82,15 @@ impl Expected {
         };
         Ok((!right).then(|| Fault::Rows { expected: expected.rows.clone(), found: found.rows }))
     }
+}
+
+/// The first table that a plan has left with other rows than the query does.
+fn difference(expected: Option<&Database>, found: Option<&Database>) -> Option<Fault> {
+    let names = expected.iter().chain(&found).flat_map(|data| data.tables()).map(|(name, _)| name);
+    let mut tables =
+        names.map(|name| [expected, found].map(|it| it.map_or(&[][..], |it| it.rows(name))));
+    let [expected, found] = tables.find(|[a, b]| a.len() != b.len() || !is_sub_bag(a, b))?;
+    Some(Fault::Rows { expected: expected.to_vec(), found: found.to_vec() })
 }
 
 fn keyed(answer: &Answer) -> Vec<Vec<Value>> {

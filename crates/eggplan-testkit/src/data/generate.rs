@@ -68,12 +68,16 @@ impl<'a> DataGenerator<'a> {
                 self.add_table(&scan.table);
             }
         }
+        query.writes().for_each(|write| self.add_table(&write.table));
     }
 
     /// Fills `table`, and whatever it refers to or is a view of.
     pub fn add_table(&mut self, table: &Arc<Table>) {
         if self.entered.contains(&table.name) {
             return;
+        }
+        if let Some(plain) = table.unpinned() {
+            return self.add_table(&Arc::new(plain));
         }
         self.entered.push(table.name.clone());
         if let Some(view) = self.known_views.iter().rfind(|view| view.table.name == table.name) {

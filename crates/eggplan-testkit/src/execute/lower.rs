@@ -33,6 +33,17 @@ fn node(rel: &Rel) -> Ran<PlanNode> {
         Op::With(with) => PhysicalOp::With(with),
         Op::CteScan(scan) => PhysicalOp::CteScan(scan),
         Op::Recursive(recursive) => PhysicalOp::Recursive(recursive),
+        Op::FunctionScan(scan) => PhysicalOp::FunctionScan(scan),
+        Op::Lock(lock) => {
+            inputs =
+                inputs.into_iter().map(|input| sorted(input, lock.limit.order.clone())).collect();
+            PhysicalOp::Lock(lock)
+        }
+        Op::Write(write) => {
+            let order = write.insert().map(|insert| insert.order.clone()).unwrap_or_default();
+            inputs[0] = sorted(inputs[0].clone(), order);
+            PhysicalOp::Write(write)
+        }
         Op::Extension(extension) => PhysicalOp::Extension(extension),
         other => return Err(RunError::Unsupported(other.name().into())),
     };

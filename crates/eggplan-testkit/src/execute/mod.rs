@@ -12,6 +12,7 @@ mod scans;
 mod sets;
 mod windows;
 mod workers;
+mod writes;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -106,6 +107,18 @@ impl Executor {
         Ok(self.answer(plan, data)?.rows)
     }
 
+    /// Runs a plan that writes, leaves its changes in `data`, and gives the rows that it returns.
+    /// Every default is NULL, and no foreign key is tested.
+    pub fn apply(
+        &self,
+        plan: &PhysicalPlan,
+        data: &mut Database,
+    ) -> Result<Vec<Vec<Value>>, RunError> {
+        let answer = self.answer(plan, data)?;
+        answer.tables.into_iter().for_each(|changed| *data = changed);
+        Ok(answer.rows)
+    }
+
     /// The rows of a query as it is written, on one worker and without any index.
     pub fn run_query(&self, query: &Query, data: &Database) -> Result<Vec<Vec<Value>>, RunError> {
         Ok(self.reference(query, data)?.rows)
@@ -135,6 +148,8 @@ pub(crate) struct Answer {
     pub(crate) sort_keys: Vec<Vec<Value>>,
     /// How often the rows hung on a choice that SQL leaves open, such as a tie at a limit.
     pub(crate) choices: usize,
+    /// The tables afterwards, if any was written.
+    pub(crate) tables: Option<Database>,
 }
 
 /// The rows on each worker.
@@ -149,6 +164,7 @@ struct Run<'a> {
     /// The current left row of each enclosing Apply.
     outer: Vec<Row>,
     ctes: BTreeMap<CteId, Spread>,
+    written: writes::Written,
     random: fastrand::Rng,
     work: usize,
     choices: usize,
@@ -163,6 +179,7 @@ impl<'a> Run<'a> {
             is_reference,
             outer: Vec::new(),
             ctes: BTreeMap::new(),
+            written: BTreeMap::new(),
             random: fastrand::Rng::with_seed(is_reference.into()),
             work: 0,
             choices: 0,
@@ -180,6 +197,7 @@ impl<'a> Run<'a> {
             sort_keys: rows.iter().map(|row| row.values(keys())).collect(),
             rows: rows.iter().map(|row| row.values(outputs())).collect(),
             choices: self.choices,
+            tables: self.changed_tables(),
         })
     }
 

@@ -40,6 +40,11 @@ impl Run<'_> {
                 self.ctes.remove(&with.cte);
                 rows
             }
+            (FunctionScan(scan), []) => {
+                let rows = self.functions(scan)?;
+                Ok(self.place(rows, &node.distribution))
+            }
+            (Write(write), [rows, conflicts @ ..]) => self.write(write, rows, conflicts),
             (CteScan(scan), []) => self.cte_scan(scan),
             (Recursive(recursive), [first, step]) => self.recursive(recursive, first, step),
             (Exchange(exchange), [input]) => self.exchange(exchange, input),
@@ -86,6 +91,8 @@ impl Run<'_> {
                 self.limit(limit, &sorted)
             }
             (Limit(limit), [rows]) => self.limit(limit, rows),
+            // Nobody else holds a lock.
+            (Lock(lock), [rows]) => self.limit(&lock.limit, rows),
             (SetOp(set), _) => self.set_op(set, inputs),
             (Remote(_), [rows]) => Ok(rows.clone()),
             (Extension(extension), _) => self.extension(extension, inputs),

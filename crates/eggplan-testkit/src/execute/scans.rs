@@ -160,11 +160,13 @@ impl Run<'_> {
         mut arrange: impl FnMut(&mut Self, Vec<Row>) -> Ran,
     ) -> Ran<Spread> {
         let table = &scan.table;
-        let row = |values: &Vec<Value>| {
-            values.iter().enumerate().map(|(at, value)| (scan.id(at), value.clone())).collect()
+        // A pinned table has each row's position for its address, and for every system column.
+        let row = |(address, values): (i64, &Vec<Value>)| {
+            let all = values.iter().cloned().chain(std::iter::repeat(Value::Integer(address)));
+            (0..table.columns.len()).map(|at| scan.id(at)).zip(all).collect()
         };
         let stored = self.data.rows(&table.name);
-        let fits = stored.iter().all(|values| values.len() == table.columns.len());
+        let fits = stored.iter().all(|values| values.len() == table.stored_width());
         if !fits {
             return Err(RunError::Unsupported(format!(
                 "{} with rows of another width",
@@ -177,7 +179,7 @@ impl Run<'_> {
             }
             other => other.clone(),
         };
-        let mut spread = self.place(stored.iter().map(row).collect(), &distribution);
+        let mut spread = self.place((0..).zip(stored).map(row).collect(), &distribution);
         for rows in &mut spread {
             let parts = match (partitions, &table.partitioning) {
                 (Some(wanted), Some(by)) => {

@@ -30,6 +30,13 @@ impl Estimator {
             (Op::Limit(limit), [_]) => {
                 keeping(limit_rows(limit, rows[0]) / rows[0].max(1.0), rows[0])
             }
+            (Op::Lock(lock), [_]) => {
+                keeping(limit_rows(&lock.limit, rows[0]) / rows[0].max(1.0), rows[0])
+            }
+            (Op::Write(write), [_, ..]) => {
+                Effect::giving(rows[0] * write.insert().map_or(1, |it| it.rows.len()) as f64)
+            }
+            (Op::FunctionScan(scan), _) => Effect::giving(scan.rows()),
             (Op::SetOp(set), _) => Effect::giving(self.set_rows_of(set, inputs)),
             (Op::CteScan(scan), _) => Effect::giving(match self.cte(scan.cte) {
                 Some(definition) => self.node(definition).rows,

@@ -3,11 +3,22 @@
 use serde_json::{Value, json};
 
 use super::{Json, MemoReport, Tree};
-use crate::ir::{Name, with_stack};
+use crate::ir::{Name, Write, with_stack};
 use crate::{Plan, ViewReport};
 
 fn names(names: &[Name]) -> Value {
     names.iter().map(Name::as_str).collect()
+}
+
+fn written(write: &Write, rows: f64) -> Value {
+    let columns = write.written_columns().into_iter().filter_map(|at| write.table.columns.get(at));
+    json!({
+    "op": write.name(),
+    "table": write.table.name.to_string(),
+    "columns": columns.map(|column| column.name.as_str()).collect::<Value>(),
+    "rows": rows,
+    "buffer": format!("{:?}", write.buffer).to_lowercase(),
+    })
 }
 
 impl Tree {
@@ -46,7 +57,7 @@ impl MemoReport {
 }
 
 impl Plan {
-    /// An object with the `plan` tree, its `rules`, `views` and `indexes`, and any reports.
+    /// An object with the `plan` tree, its `rules`, `views`, `indexes`, and any `writes` and reports.
     pub fn to_json(&self) -> Json {
         let mut all = json!({
             "rules": names(self.rules()),
@@ -55,6 +66,10 @@ impl Plan {
             "stop_reason": self.stop_reason().to_string(),
         });
         all["plan"] = self.tree().to_value();
+        let writes: Vec<_> = self.writes().map(|(write, rows)| written(write, rows)).collect();
+        if !writes.is_empty() {
+            all["writes"] = writes.into();
+        }
         if let Some(reports) = &self.view_report {
             let entry = |ViewReport { view, outcome, reason, cost }: &ViewReport| {
                 let (view, outcome) = (view.to_string(), outcome.to_string());

@@ -209,4 +209,5 @@ macro_rules! triggers {
 
 triggers! {
     Scan Values Filter Project Join Apply Aggregate Window Limit SetOp With CteScan Recursive Extension
+    FunctionScan Lock Write
 }

@@ -89,7 +89,7 @@ fn belongs_inline(
     seen: &Normalizer,
 ) -> bool {
     match readers {
-        [] => true,
+        [] => !definition.writes(),
         [only] => {
             with.sharing != Sharing::Shared
                 && !only.repeats

@@ -143,6 +143,7 @@ pub(super) fn computes(expr: &Expr) -> bool {
 pub fn drops_rows(rel: &Rel) -> bool {
     rel.walk().any(|part| match part.op() {
         Op::Filter(_) | Op::Join(_) | Op::Apply(_) | Op::Limit(_) | Op::CteScan(_) => true,
+        Op::Lock(_) => true,
         Op::SetOp(set) => set.kind != SetKind::Union,
         _ => false,
     })

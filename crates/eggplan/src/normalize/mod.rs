@@ -9,6 +9,7 @@ mod aggregate;
 mod correlation;
 mod cte;
 mod definitions;
+mod effects;
 mod filter;
 mod guards;
 mod inference;
@@ -158,6 +159,9 @@ impl Pass<'_> {
             (Op::With(with), [definition, body]) => {
                 self.with(with, [definition, body], conjuncts, needed)
             }
+            (Op::Write(_), _) => self.write(rel, conjuncts, needed),
+            (Op::Lock(_), _) => self.lock(rel, conjuncts, needed),
+            (Op::FunctionScan(_), _) => self.functions(rel, conjuncts, needed),
             _ => self.opaque(rel, conjuncts),
         }
     }

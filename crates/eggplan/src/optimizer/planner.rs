@@ -180,7 +180,10 @@ fn extract(
     search: &mut Search<'_>,
     top: OutcomeId,
 ) -> Result<(Plan, Vec<ChosenJoin>), Error> {
-    let (root, provenance) = search.extract(top)?;
+    let (mut root, provenance) = search.extract(top)?;
+    if query.root.writes() {
+        crate::plan::buffers::add(&mut root, &optimizer.views);
+    }
     let session = search.session();
     let mut physical = PhysicalPlan::new(
         root,

@@ -85,6 +85,9 @@ impl Conversion<'_> {
             PhysicalOp::With(with) => Op::With(with.clone()),
             PhysicalOp::CteScan(scan) => Op::CteScan(scan.clone()),
             PhysicalOp::Recursive(recursive) => Op::Recursive(recursive.clone()),
+            PhysicalOp::FunctionScan(scan) => Op::FunctionScan(scan.clone()),
+            PhysicalOp::Lock(lock) => Op::Lock(lock.clone()),
+            PhysicalOp::Write(write) => Op::Write(write.clone()),
             PhysicalOp::Extension(own) => match self.stand_ins.iter().find(|(it, _)| it == own) {
                 Some((_, Some(op))) => op.clone(),
                 _ => return self.input(node, lifted),

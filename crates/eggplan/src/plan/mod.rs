@@ -1,10 +1,11 @@
 //! The result of planning.
 
+pub(crate) mod buffers;
 mod logical;
 
 use itertools::Itertools;
 
-use crate::ir::{Name, PhysicalPlan, Query, TableName};
+use crate::ir::{Name, PhysicalOp, PhysicalPlan, Query, TableName, Write};
 use crate::report::{MemoReport, Tree, read_by};
 use crate::search::StandIn;
 use crate::views::Views;
@@ -82,6 +83,14 @@ impl Plan {
     /// The indexes that it reads.
     pub fn indexes(&self) -> &[Name] {
         &self.indexes
+    }
+
+    /// Its inserts, updates and deletes, each with about how many rows it writes.
+    pub fn writes(&self) -> impl Iterator<Item = (&Write, f64)> {
+        self.physical.root.walk().filter_map(|node| match &node.op {
+            PhysicalOp::Write(write) => Some((&**write, node.rows)),
+            _ => None,
+        })
     }
 
     /// Why the optimizer stopped looking for a better plan.

@@ -28,6 +28,9 @@ impl Describer<'_> {
             Op::CteScan(scan) => self.columns(scan.columns.iter().map(|(id, _)| *id)),
             Op::Recursive(recursive) => recursive.name.to_string(),
             Op::Extension(extension) => self.extension(extension),
+            Op::FunctionScan(scan) => self.functions(scan),
+            Op::Lock(lock) => self.lock(lock),
+            Op::Write(write) => self.write(write),
             _ => String::new(),
         }
     }
@@ -71,6 +74,9 @@ impl Describer<'_> {
             }
             PhysicalOp::Remote(source) => source.to_string(),
             PhysicalOp::Extension(extension) => self.extension(extension),
+            PhysicalOp::FunctionScan(scan) => self.functions(scan),
+            PhysicalOp::Lock(lock) => self.lock(lock),
+            PhysicalOp::Write(write) => words([self.write(write), self.buffer(write)]),
             _ => String::new(),
         }
     }
@@ -150,7 +156,7 @@ impl Describer<'_> {
         ])
     }
 
-    fn limit(self, limit: &Limit) -> String {
+    pub(super) fn limit(self, limit: &Limit) -> String {
         words([
             self.list(limit.count.as_slice()),
             labelled("offset", self.list(limit.offset.as_slice())),
@@ -190,7 +196,7 @@ impl Describer<'_> {
         }
     }
 
-    fn list(self, exprs: &[Expr]) -> String {
+    pub(super) fn list(self, exprs: &[Expr]) -> String {
         exprs.iter().map(|expr| expr.display(self.0)).join(", ")
     }
 
@@ -237,7 +243,7 @@ fn set_op(set: &SetOp) -> String {
     if set.is_union_all() { String::new() } else { words([kind, when(set.all, "all")]) }
 }
 
-fn words<const N: usize>(parts: [String; N]) -> String {
+pub(super) fn words<const N: usize>(parts: [String; N]) -> String {
     parts.iter().filter(|part| !part.is_empty()).join(" ")
 }
 
@@ -245,7 +251,7 @@ fn when(holds: bool, word: &str) -> String {
     if holds { word.into() } else { String::new() }
 }
 
-fn labelled(label: &str, text: String) -> String {
+pub(super) fn labelled(label: &str, text: String) -> String {
     if text.is_empty() { text } else { format!("{label} {text}") }
 }
 

@@ -1,6 +1,7 @@
 //! Operators and choices in words, which [`explain`](crate::explain) then lays out.
 
 mod describe;
+mod effects;
 mod memo;
 mod tree;
 

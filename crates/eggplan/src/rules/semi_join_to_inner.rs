@@ -12,8 +12,8 @@
 //! Left rows that have no key are numbered first.
 
 use crate::ir::{
-    Aggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, JoinKind, Op, Rel, Window,
-    WindowCall, WindowFunction,
+    Aggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, JoinKind, Op, Rel,
+    Volatility, Window, WindowCall, WindowFunction,
 };
 use crate::{Method, Rule, RuleContext, Trigger};
 
@@ -72,7 +72,8 @@ fn distinct_before(
     on: &[Expr],
     context: &mut RuleContext<'_, '_>,
 ) -> Option<Rel> {
-    let is_delicate = left.is_volatile() || on.iter().any(|on| on.can_fail() || on.is_volatile());
+    let is_delicate = left.volatility() == Volatility::Volatile
+        || on.iter().any(|on| on.can_fail() || on.is_volatile());
     if on.is_empty() || is_delicate || !context.engine().has(Method::IndexLookupJoin) {
         return None;
     }

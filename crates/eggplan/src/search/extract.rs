@@ -263,6 +263,9 @@ fn direct(op: &Op) -> Option<PhysicalOp> {
         Op::With(with) => PhysicalOp::With(with),
         Op::CteScan(scan) => PhysicalOp::CteScan(scan),
         Op::Recursive(recursive) => PhysicalOp::Recursive(recursive),
+        Op::FunctionScan(scan) => PhysicalOp::FunctionScan(scan),
+        Op::Lock(lock) => PhysicalOp::Lock(lock),
+        Op::Write(write) => PhysicalOp::Write(write),
         _ => return None,
     })
 }

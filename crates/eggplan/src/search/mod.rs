@@ -6,6 +6,7 @@
 mod access;
 mod aggregate;
 mod bound;
+mod effects;
 mod enforce;
 mod extension;
 mod extract;
@@ -258,6 +259,9 @@ impl<'s> Search<'s> {
             (Op::SetOp(set), inputs) => self.set_op(task, set, inputs),
             (Op::With(_), &[definition, body]) => self.with(task, definition, body),
             (Op::Recursive(_), &[first, step]) => self.recursive(task, first, step),
+            (Op::Write(write), inputs) => self.write(task, write, inputs),
+            (Op::Lock(lock), &[input]) => self.lock(task, lock, input),
+            (Op::FunctionScan(scan), []) => self.functions(task, scan),
             // Without an implementation, an operator of the embedder's own runs as itself.
             (Op::Extension(own), _) if !implemented => {
                 self.propose_own(

@@ -52,7 +52,9 @@ impl Search<'_> {
             Op::Aggregate(aggregate) => return aggregate.group.clone(),
             Op::Limit(limit) => return columns(&limit.order),
             Op::Window(window) => return &window.partition | &columns(&window.order),
-            Op::SetOp(_) | Op::Recursive(_) => return leading,
+            Op::Lock(lock) => return columns(&lock.limit.order),
+            Op::FunctionScan(scan) => return scan.ordinality.into_iter().collect(),
+            Op::SetOp(_) | Op::Recursive(_) | Op::Write(_) => return leading,
             _ => {}
         }
         if let Some(access) = Access::of(rel) {

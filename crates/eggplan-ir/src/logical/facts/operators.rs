@@ -3,8 +3,8 @@
 use super::conditions::follows_from_its_columns;
 use super::{Determinant, Facts, joins};
 use crate::{
-    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Limit, Op, Project, Rel, Scan,
-    SetKind, SetOp, Values, Window, WindowFunction,
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, FunctionScan, Limit, Op,
+    Project, Rel, Scan, SetKind, SetOp, Values, Window, WindowFunction,
 };
 
 pub(super) fn derive(rel: &Rel) -> Facts {
@@ -27,6 +27,8 @@ pub(super) fn derive(rel: &Rel) -> Facts {
             Facts { min_rows: 0, max_rows: None, ..of_set_operation(&recursive.union, inputs) }
         }
         (Op::With(_), [_, body]) => body.facts().clone(),
+        (Op::Lock(lock), [input]) => Facts { min_rows: 0, ..of_limit(&lock.limit, input.facts()) },
+        (Op::FunctionScan(scan), _) => of_functions(scan),
         _ => Facts::default(),
     }
 }
@@ -43,6 +45,20 @@ fn of_scan(scan: &Scan) -> Facts {
         if columns.is_subset(&scan.columns) {
             facts.dependencies.add_key(Determinant::lax(columns));
         }
+    }
+    facts
+}
+
+fn of_functions(scan: &FunctionScan) -> Facts {
+    let mut facts = Facts::default();
+    // Beside a longer one, any function is padded.
+    if let [call] = &scan.calls[..] {
+        let declared = call.columns.iter().zip(call.function.columns());
+        facts.not_null.extend(declared.filter(|(_, it)| !it.nullable).map(|(id, _)| *id));
+    }
+    if let Some(number) = scan.ordinality {
+        facts.not_null.insert(number);
+        facts.dependencies.add_key(Determinant::strict(ColumnSet::of(number)));
     }
     facts
 }

@@ -28,9 +28,16 @@ SELECT CASE WHEN price > 1 THEN ELSE 2 END FROM sales
 SELECT 'open
 SELECT 1; SELECT 2
 SELEKT 1
-DELETE FROM sales
-SELECT * FROM sales FOR UPDATE
-SELECT * FROM generate_series(1, 3)
+TRUNCATE sales
+MERGE INTO sales USING stores ON true WHEN MATCHED THEN DELETE
+UPDATE sales SET prize = 1
+UPDATE sales SET price = 1, price = 2
+INSERT INTO sales (sale_id) VALUES (1, 2)
+SELECT * FROM (WITH d AS (DELETE FROM sales RETURNING *) SELECT * FROM d) x
+SELECT count(*) FROM sales FOR UPDATE
+SELECT * FROM sales LEFT JOIN stores USING (store_id) FOR UPDATE
+SELECT * FROM generate_serie(1, 3)
+SELECT 1 FROM sales WHERE generate_series(1, 3) = 1
 SELECT make_interval(1, dais => 2, 3, 4, 5, 6, 7, 8)
 SELECT jsonb_biuld_object(city, 1) FROM stores
 SELECT percentile_cont(price) WITHIN GROUP (ORDER BY price) FROM sales

@@ -47,6 +47,8 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, pass: &Pass<'_>)
         return None;
     }
     let remove = |table: &Rel, other: &Rel| {
+        // A write or a lock may find other values in the row than the scan did.
+        (!other.is_pinned()).then_some(())?;
         let table =
             Access::of(table).filter(|table| is_related(table.scan, other, &join.on, columns))?;
         let mut read = join.reads(needed);

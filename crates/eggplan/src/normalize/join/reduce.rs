@@ -25,7 +25,13 @@ impl Joining {
     pub(super) fn weaken_by_facts(&mut self, needed: &ColumnSet) -> bool {
         let (left, right) = (&self.left, &self.right);
         match &self.kind {
-            JoinKind::Single if right.facts().matches_at_most_once(&self.on) => {
+            // As a join, a subquery is not run again for a row that changed while it was waited for,
+            // and one that locks may be run more than once.
+            JoinKind::Single
+                if !left.is_pinned()
+                    && !right.is_pinned()
+                    && right.facts().matches_at_most_once(&self.on) =>
+            {
                 self.kind = JoinKind::Left;
                 self.weaken_by_facts(needed);
             }

@@ -15,7 +15,8 @@
 //! no left row has, so cost decides between them and the Apply.
 //!
 //! Invalid if `right` is volatile, or can tell apart values of `x` that compare equal. Invalid if it
-//! could fail on rows that the correlation, a `CASE` or a limit kept from it.
+//! could fail on rows that the correlation, a `CASE` or a limit kept from it. Invalid for rows
+//! that are written or locked, for which an engine runs the subquery again if one has just changed.
 
 mod domain;
 mod total;
@@ -38,7 +39,7 @@ pub(super) fn rule() -> Rule {
 fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     let (Op::Apply(join), [left, right]) = rel.parts() else { return };
     let outer = right.outer_columns() & left.columns();
-    if right.is_volatile() || tells_equal_values_apart(right, &outer, context) {
+    if left.is_pinned() || right.is_volatile() || tells_equal_values_apart(right, &outer, context) {
         return;
     }
     // What is computed from a total is still computed for each left row that is read.

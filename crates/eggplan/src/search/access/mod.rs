@@ -127,7 +127,8 @@ impl Search<'_> {
 
     fn is_volatile(&self, access: &Access<'_>) -> bool {
         let mut computed = access.project.iter().flat_map(|project| &project.computed);
-        access.filtered.is_volatile() || computed.any(|(_, expr)| expr.is_volatile())
+        access.filtered.volatility() == crate::ir::Volatility::Volatile
+            || computed.any(|(_, expr)| expr.is_volatile())
     }
 
     /// Where the table's rows are, as far as `visible` columns can say.

@@ -11,6 +11,7 @@ pub(crate) mod library;
 mod operators;
 mod overloads;
 mod padding;
+mod rows;
 
 pub(crate) use self::casts::{Spellings, with_stated_collation};
 pub(crate) use self::functions::{is_keyword_function, time_unit};

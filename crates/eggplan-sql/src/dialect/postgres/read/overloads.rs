@@ -19,9 +19,9 @@ pub(crate) struct Callee {
     /// The name in the server's catalog, such as `~~`.
     pub(super) name: Name,
     /// How it is written, such as `LIKE`.
-    sql: Name,
+    pub(super) sql: Name,
     is_operator: bool,
-    notation: Notation,
+    pub(super) notation: Notation,
 }
 
 impl Callee {
@@ -81,6 +81,10 @@ impl Callee {
             Some(schema) => lower_case(&format!("{schema}.{}", self.name)),
             None => lower_case(&self.name),
         }
+    }
+
+    pub(crate) fn name(&self) -> &Name {
+        &self.name
     }
 
     fn reaches(&self, overload: &Overload) -> bool {
@@ -265,12 +269,7 @@ impl Context<'_> {
     }
 
     /// The overloads among which the server chooses. It takes one that fits exactly, if any does.
-    fn candidates(
-        &self,
-        callee: &Callee,
-        values: &[Expr],
-        kind: OverloadKind,
-    ) -> Result<Vec<&Overload>> {
+    pub(super) fn closest(&self, callee: &Callee, values: &[Expr]) -> Vec<&Overload> {
         let mut found: Vec<_> =
             self.reachable(callee).filter(|each| self.may_take(each, values)).collect();
         let is_exact = |each: &&Overload| {
@@ -281,6 +280,16 @@ impl Context<'_> {
         if found.iter().any(is_exact) {
             found.retain(is_exact);
         }
+        found
+    }
+
+    fn candidates(
+        &self,
+        callee: &Callee,
+        values: &[Expr],
+        kind: OverloadKind,
+    ) -> Result<Vec<&Overload>> {
+        let found = self.closest(callee, values);
         if let Some(other) = found.iter().find(|each| each.kind != kind) {
             let what = match other.kind {
                 OverloadKind::Scalar => "may give one value",
@@ -312,7 +321,7 @@ impl Context<'_> {
         !found.is_empty() && (is_listed || found.iter().all(is_exact))
     }
 
-    fn result_of(&self, found: &[&Overload], values: &[Expr]) -> Option<DataType> {
+    pub(super) fn result_of(&self, found: &[&Overload], values: &[Expr]) -> Option<DataType> {
         let result = &found.first()?.result;
         if !self.is_complete(found, values) || found.iter().any(|each| each.result != *result) {
             return None;

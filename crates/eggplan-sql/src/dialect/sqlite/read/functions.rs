@@ -115,6 +115,17 @@ impl Context<'_> {
             Some(!is_sorted && JSON.split(' ').any(|each| each == function.name()))
         };
         value.replace(&mut |part| {
+            // An object from `json_each` is JSON too.
+            if let Some((_, kind)) =
+                self.json_values.iter().find(|it| part.as_column() == Some(it.0))
+            {
+                let kinds = ["object", "array"].map(|kind| native(Expr::literal(kind)));
+                let is_json = self.columns.expr(*kind).in_list(kinds.into());
+                return Some(Expr::case(
+                    vec![(is_json, native(as_json(part.clone()).ok()?))],
+                    part.clone(),
+                ));
+            }
             gives_json(part.as_column()?)?.then(|| as_json(part.clone()).ok())?
         })
     }

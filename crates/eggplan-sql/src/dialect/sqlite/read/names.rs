@@ -38,11 +38,9 @@ impl<'a> Context<'a> {
             |name: &Ident| ["rowid", "oid", "_rowid_"].contains(&&*lower_case(&name.value));
         match parts {
             [.., last] if is_rowid(last) => {
-                self.rowid(&parts[..parts.len() - 1]).ok_or_else(|| {
-                    SqlError::unsupported(
-                        "the rowid of anything but one table with an INTEGER PRIMARY KEY",
-                    )
-                })
+                let found =
+                    self.rowid(&parts[..parts.len() - 1]).or_else(|| self.system_column(parts));
+                found.ok_or_else(|| SqlError::unsupported("the rowid of anything but one table"))
             }
             [Ident { value, quote_style: Some('"'), .. }] => Ok(Expr::literal(value.as_str())),
             _ => Err(self.unknown_column(parts)),
@@ -69,7 +67,32 @@ impl<'a> Context<'a> {
 
     /// The text of each select item, which is its name in SQLite. Other dialects get none.
     pub(crate) fn item_texts(&self, select: &ast::Select) -> Vec<&'a str> {
-        const ENDS: [&str; 10] = [
+        let Some((_, parser)) = self.text else { return Vec::new() };
+        let start = select.select_token.0.span.start;
+        let (mut low, mut high) = (0, parser.index());
+        while low < high {
+            let middle = low.midpoint(high);
+            if parser.token_at(middle).span.start <= start {
+                low = middle + 1
+            } else {
+                high = middle
+            }
+        }
+        self.texts_from(low + usize::from(select.distinct.is_some()))
+    }
+
+    /// The same for the items of `RETURNING`.
+    pub(crate) fn returning_texts(&self) -> Vec<&'a str> {
+        let Some((_, parser)) = self.text else { return Vec::new() };
+        let keyword =
+            (0..parser.index()).rfind(|at| is_word(&parser.token_at(*at).token, "returning"));
+        keyword.map_or_else(Vec::new, |at| self.texts_from(at + 1))
+    }
+
+    fn texts_from(&self, first: usize) -> Vec<&'a str> {
+        const ENDS: [&str; 12] = [
+            "on",
+            "returning",
             "from",
             "where",
             "group",
@@ -82,18 +105,8 @@ impl<'a> Context<'a> {
             "intersect",
         ];
         let Some((source, parser)) = self.text else { return Vec::new() };
-        let start = select.select_token.0.span.start;
-        let (mut low, mut high) = (0, parser.index());
-        while low < high {
-            let middle = low.midpoint(high);
-            if parser.token_at(middle).span.start <= start {
-                low = middle + 1
-            } else {
-                high = middle
-            }
-        }
         let (mut texts, mut item, mut level) = (Vec::new(), Span::empty(), 0_usize);
-        for at in low + usize::from(select.distinct.is_some()).. {
+        for at in first.. {
             let token = parser.token_at(at);
             let is_end = |word: &&str| {
                 is_word(&token.token, word) && !is_word(&parser.token_at(at - 1).token, "distinct")
