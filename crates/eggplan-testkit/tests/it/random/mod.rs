@@ -207,8 +207,8 @@ fn sampled_plans_give_the_original_rows() {
         let engines = [
             Engine::default(),
             Engine::default().with_workers(3),
-            Engine::default().with_workers(2),
-            Engine::postgres().without(Method::HashJoin).without(Method::HashAggregate),
+            Engine::of(Dialect::Postgres).with_workers(2),
+            Engine::of(Dialect::Postgres).without(Method::HashJoin).without(Method::HashAggregate),
         ];
         let far = [
             Method::Filter,

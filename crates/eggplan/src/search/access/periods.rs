@@ -12,7 +12,7 @@
 
 use std::cmp::Ordering;
 
-use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime};
 
 use crate::ir::{CompareOp, DataType, Expr, ExprKind, Functions, Interval, Value};
 use crate::normalize::simplify;
@@ -115,18 +115,28 @@ impl<'e> Period<'e> {
     /// Bounds that follow from `self op value`, and that the engine works out. Both are inclusive,
     /// since a day after infinity is infinity.
     pub(super) fn wider_bounds(&self, op: CompareOp, value: &Expr) -> Option<Vec<Expr>> {
-        let at = match value.data_type() {
-            _ if self.is_year => Expr::literal(self.instant(value)?),
-            DataType::Date | DataType::Timestamp => {
-                value.clone().convert(&DataType::Timestamp).ok()?
+        let zoned = DataType::timestamp_with_zone();
+        let is_zoned = self.is_zoned || *value.data_type() == zoned;
+        let both = |at: Expr| [at.clone(), at];
+        let [mut lower, start] = match value.data_type() {
+            _ if self.is_year
+                && let Some(at) = self.instant(value) =>
+            {
+                both(Expr::literal(at))
             }
-            zoned if self.is_zoned && (zoned.is_zoned() || value.is_untyped()) => {
-                value.clone().convert(&DataType::timestamp_with_zone()).ok()?
+            number if self.is_year && number.is_number() => {
+                [start_of_year(value, "-infinity")?, start_of_year(value, "infinity")?]
+            }
+            DataType::Date | DataType::Timestamp if !self.is_year => {
+                both(value.clone().convert(&DataType::Timestamp).ok()?)
+            }
+            own if is_zoned && !self.is_year && (*own == zoned || value.is_untyped()) => {
+                both(value.clone().convert(&zoned).ok()?)
             }
             _ => return None,
         };
-        let (mut lower, mut upper) = (at.clone(), at + Expr::literal(self.length));
-        if self.is_zoned {
+        let mut upper = start + Expr::literal(self.length);
+        if is_zoned || lower.data_type().is_zoned() {
             (lower, upper) = (lower - Expr::literal(DAY), upper + Expr::literal(DAY));
         }
         let bound = |op, at: Expr| {
@@ -150,6 +160,20 @@ impl<'e> Period<'e> {
         (value.compare(&year.into()) == Some(Ordering::Equal)).then_some(())?;
         instant(&NaiveDate::from_ymd_opt(year, 1, 1)?.into())
     }
+}
+
+/// When the year starts, or `otherwise` if working that out could overflow.
+fn start_of_year(year: &Expr, otherwise: &str) -> Option<Expr> {
+    let within = |op, end: i32| year.clone().coerced_compare(op, Expr::literal(end)).ok();
+    let is_usual = Expr::all([within(CompareOp::GtEq, 1000)?, within(CompareOp::LtEq, 9999)?]);
+    let (year, zoned) = (year.clone().cast(DataType::Float64), DataType::timestamp_with_zone());
+    let years = (year - Expr::literal(1970.0))
+        * Expr::literal(Interval { months: 12, ..Interval::default() });
+    let start = Expr::literal(DateTime::UNIX_EPOCH.naive_utc()) + years;
+    Some(Expr::case(
+        vec![(is_usual, start.cast(zoned.clone()))],
+        Expr::literal(otherwise).cast(zoned),
+    ))
 }
 
 /// Outside these years, engines that keep dates as text do not order them.

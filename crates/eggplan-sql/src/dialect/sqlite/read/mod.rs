@@ -12,6 +12,7 @@ mod comparison;
 mod compound;
 mod constants;
 mod functions;
+mod glob;
 mod names;
 mod values;
 
@@ -106,7 +107,9 @@ impl Reader for Sqlite {
         use BinaryOperator::*;
         match op {
             StringConcat => values::concatenate(a, b),
-            Glob => cx.sqlite_function("glob", vec![b, a]),
+            Glob => {
+                glob::as_like(&a, &b).map_or_else(|| cx.sqlite_function("glob", vec![b, a]), Ok)
+            }
             Regexp => cx.sqlite_function("regexp", vec![b, a]),
             Arrow | LongArrow => cx.sqlite_function(&op.to_string(), vec![a, b]),
             BitwiseAnd | BitwiseOr | PGBitwiseShiftLeft | PGBitwiseShiftRight => {
