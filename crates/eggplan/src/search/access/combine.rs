@@ -44,6 +44,8 @@ struct Target<'a> {
     access: &'a Access<'a>,
     table: &'a Path,
     conjuncts: &'a [Expr],
+    /// What that test costs for one row.
+    testing: f64,
 }
 
 impl Target<'_> {
@@ -65,11 +67,25 @@ impl Search<'_> {
         };
         let conjuncts =
             self.speller(access, &access.scan.table.indexes).deep().all(access.conjuncts);
-        let target = Target { access, table: &table, conjuncts: &conjuncts };
+        let target = self.target(access, &table, &conjuncts);
         let searches = paths.iter().filter(|it| is_narrowed(it, &[]));
         let searches: Vec<_> = searches.filter_map(|it| self.search(target, it.clone())).collect();
         paths.extend(self.intersection(target, &searches).map(|it| Rc::new(target.path(it))));
-        paths.extend(self.unions(access, &table, &conjuncts).into_iter().map(Rc::new));
+        paths.extend(self.union(access, &table, &conjuncts, |_| true).map(Rc::new));
+    }
+
+    fn target<'a>(
+        &self,
+        access: &'a Access<'a>,
+        table: &'a Path,
+        conjuncts: &'a [Expr],
+    ) -> Target<'a> {
+        Target {
+            access,
+            table,
+            conjuncts,
+            testing: self.cost.filter(Size::new(1.0, 0.0), conjuncts),
+        }
     }
 
     /// A quick test of whether some conjunct, of the filter's or a `join`'s, has a union.
@@ -94,19 +110,21 @@ impl Search<'_> {
         methods.has(method) && !table.unbounded
     }
 
-    /// A path for each `OR` among the conjuncts, if all its branches can search.
-    pub(super) fn unions(
+    /// The cheapest union for an `OR` among the conjuncts, of those with a search that `is_wanted`.
+    pub(super) fn union(
         &mut self,
         access: &Access<'_>,
         table: &Path,
         conjuncts: &[Expr],
-    ) -> Vec<Path> {
-        let target = Target { access, table, conjuncts };
-        let unions = self.unions_among(target, conjuncts, &[]);
-        unions.into_iter().map(|it| target.path(it)).collect()
+        is_wanted: impl Fn(&Path) -> bool,
+    ) -> Option<Path> {
+        let target = self.target(access, table, conjuncts);
+        let mut unions = self.unions_among(target, conjuncts, &[]);
+        unions.retain(|union| union.branches.iter().flatten().any(|it| is_wanted(it)));
+        self.cheapest(target, unions).map(|it| target.path(it))
     }
 
-    /// Those of the `OR`s among `own`, where `around` holds too.
+    /// A union for each `OR` among `own` whose branches can all search, where `around` holds too.
     fn unions_among(
         &mut self,
         target: Target<'_>,
@@ -213,7 +231,7 @@ impl Search<'_> {
         let read = TableRead::new(&target.access.scan.table, target.table.table_rows, size);
         found.searching
             + self.cost.multi_index_scan(&read, found.entries)
-            + self.cost.filter(size, target.conjuncts)
+            + found.rows * target.testing
     }
 }
 

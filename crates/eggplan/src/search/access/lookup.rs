@@ -122,33 +122,28 @@ impl Search<'_> {
         on.iter().for_each(|conjunct| left |= conjunct.columns());
         let left = &left - &access.scan.columns;
         let reads_left = |path: &Path| {
-            path.probes().flat_map(|it| &it.narrowing).any(|it| it.columns().intersects(&left))
+            let probe = path.probe().filter(|it| !it.is_only_for_order);
+            probe.is_some_and(|it| it.narrowing.iter().any(|it| it.columns().intersects(&left)))
         };
 
         let table = self.paths(access).first()?.clone();
-        let (single, unions) = match index {
-            Some(index) => (self.index_path(access, &table, index, &conjuncts), Vec::new()),
-            None => (None, self.unions(access, &table, &conjuncts)),
+        let mut path = match index {
+            Some(index) => self.index_path(access, &table, index, &conjuncts).filter(reads_left)?,
+            None => self.union(access, &table, &conjuncts, reads_left)?,
         };
-        let paths = single.into_iter().chain(unions).filter(reads_left);
-        let paths = paths.filter(|it| it.probe().is_none_or(|probe| !probe.is_only_for_order));
-        let priced = paths.map(|mut path| {
-            path.residual.retain(|conjunct| own.contains(conjunct));
-            let untested = written.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
-            let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();
-            let rows = path.rows * self.session.estimator.selectivity(access.table, &path.residual);
-            // A semi, anti or mark join stops at its first match.
-            let stops = !join.kind.outputs_right()
-                && is_all_stored
-                && join.exprs().count() == join.on.len();
-            let share = if stops && on.is_empty() { (2.0 / rows).min(1.0) } else { 1.0 };
-            let (path, output) = (Rc::new(path), Size::new(rows * share, width));
-            let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
-            let (size, reads) = (Size::new(rows, width), self.reads_of(access, &path));
-            let cost = read.costs.total + self.cost.filter(size, &on);
-            IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() }
-        });
-        priced.min_by(|a, b| a.cost.total_cmp(&b.cost))
+        path.residual.retain(|conjunct| own.contains(conjunct));
+        let untested = written.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
+        let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();
+        let rows = path.rows * self.session.estimator.selectivity(access.table, &path.residual);
+        // A semi, anti or mark join stops at its first match.
+        let stops =
+            !join.kind.outputs_right() && is_all_stored && join.exprs().count() == join.on.len();
+        let share = if stops && on.is_empty() { (2.0 / rows).min(1.0) } else { 1.0 };
+        let (path, output) = (Rc::new(path), Size::new(rows * share, width));
+        let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
+        let (size, reads) = (Size::new(rows, width), self.reads_of(access, &path));
+        let cost = read.costs.total + self.cost.filter(size, &on);
+        Some(IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() })
     }
 }
 
