@@ -62,6 +62,10 @@ struct ChoiceArgs {
     #[arg(long, value_name = "[ALIAS:]INDEX")]
     forbid_index: Vec<String>,
 
+    /// Join these aliases by hash, merge, loop, lookup or apply, as in `hash:o,c` (may repeat)
+    #[arg(long, value_name = "METHOD:ALIASES", value_parser = join_hint)]
+    force_join: Vec<(Method, Vec<String>)>,
+
     /// Switch a rule off (may repeat)
     #[arg(long, value_name = "RULE")]
     disable_rule: Vec<String>,
@@ -145,11 +149,27 @@ impl ChoiceArgs {
                 (None, index) => options.forbid_index(index),
             };
         }
+        for (method, aliases) in &self.force_join {
+            options = options.force_join(aliases, *method);
+        }
         if let Some(budget) = self.work_budget {
             options = options.work_budget(budget);
         }
         Ok(options)
     }
+}
+
+fn join_hint(written: &str) -> Result<(Method, Vec<String>), &'static str> {
+    let (method, aliases) = written.split_once(':').ok_or("write it as hash:o,c")?;
+    let method = match method {
+        "hash" => Method::HashJoin,
+        "merge" => Method::MergeJoin,
+        "loop" => Method::NestedLoopJoin,
+        "lookup" => Method::IndexLookupJoin,
+        "apply" => Method::Apply,
+        _ => return Err("the methods are hash, merge, loop, lookup and apply"),
+    };
+    Ok((method, aliases.split(',').map(|alias| alias.trim().into()).collect()))
 }
 
 /// The name that `written` means, whatever its case and with or without its schema.

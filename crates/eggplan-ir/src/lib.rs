@@ -42,6 +42,8 @@ pub use function::*;
 pub use logical::*;
 pub use order::{Direction, SortKey};
 pub use physical::*;
+#[cfg(feature = "serde")]
+pub use serialize::Registry;
 #[doc(hidden)]
 pub use spelling::nearest_name;
 pub use stack::with_stack;

@@ -122,19 +122,39 @@ impl DataType {
         self.is_integer() || matches!(self, Self::Decimal(_))
     }
 
-    /// Whether this is an exact number, and each of its values is also one of type `wider`.
-    pub fn widens_to(&self, wider: &Self) -> bool {
-        let digits = |data_type: &Self| match *data_type {
+    /// The digits of an exact number before and after the point, if they are limited.
+    fn digits(&self) -> Option<(u16, u16)> {
+        match *self {
             Self::Int16 => Some((5, 0)),
             Self::Int32 => Some((10, 0)),
             Self::Int64 => Some((19, 0)),
             Self::Decimal(Some((precision, scale))) => Some((precision.checked_sub(scale)?, scale)),
             _ => None,
+        }
+    }
+
+    /// The narrowest type that both [widen to](Self::widens_to), if they are exact numbers.
+    pub(crate) fn exact_common(&self, other: &Self) -> Option<Self> {
+        (self.is_exact_number() && other.is_exact_number()).then_some(())?;
+        let declared = || {
+            let (a, b) = self.digits().zip(other.digits())?;
+            let (precision, scale) = (a.0.max(b.0).checked_add(a.1.max(b.1))?, a.1.max(b.1));
+            // A `Value` holds no more.
+            (precision <= 28).then(|| Self::decimal(precision, scale))
         };
+        Some(match (self, other) {
+            (a, b) if a == b || a.widens_to(b) => b.clone(),
+            (a, b) if b.widens_to(a) => a.clone(),
+            _ => declared().unwrap_or(Self::NUMERIC),
+        })
+    }
+
+    /// Whether this is an exact number, and each of its values is also one of type `wider`.
+    pub fn widens_to(&self, wider: &Self) -> bool {
         match wider {
             Self::Decimal(None) => self.is_exact_number(),
             Self::Decimal(_) => {
-                digits(self).zip(digits(wider)).is_some_and(|(a, b)| a.0 <= b.0 && a.1 <= b.1)
+                self.digits().zip(wider.digits()).is_some_and(|(a, b)| a.0 <= b.0 && a.1 <= b.1)
             }
             _ => self.is_integer() && wider.is_integer() && self <= wider,
         }

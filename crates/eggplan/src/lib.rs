@@ -29,8 +29,9 @@
 //! | Describe tables and data | [`ir::Catalog`], [`ir::Statistics`] |
 //! | Make a query | `sql::Binder`, or [`ir::build`] without SQL |
 //! | Plan it | [`Optimizer`], with [`Options`] for one query |
+//! | Plan it once for many runs, and know when to plan again | [`Optimizer::prepare`] |
 //! | Run, print or [`explain`] the result | [`Plan`] |
-//! | Say what the engine can do, and at what price | [`Engine`], [`cost::CostModel`] |
+//! | Say what the engine can do, and at what price | [`Engine`], [`Source`], [`cost::CostModel`] |
 //! | Add a rewrite, an operator or a physical property | [`Rule`] with [`rewriting`], [`Implementation`], [`Property`] |
 //! | Add a kind of index | [`index::IndexKind`] |
 //! | Answer from materialized views | [`Optimizer::add_view`], [`Plan::view_report`] |
@@ -63,7 +64,7 @@ pub mod statistics_file;
 mod views;
 
 pub use config::{
-    Engine, Error, Implementation, Method, Options, Properties, Property, StopReason,
+    Engine, Error, Implementation, Method, Options, Properties, Property, Source, StopReason,
 };
 pub use egg;
 pub use eggplan_ir as ir;
@@ -71,6 +72,6 @@ pub use eggplan_ir as ir;
 pub use eggplan_sql as sql;
 pub use memo::language as egraph;
 pub use memo::{Rule, RuleContext, Trigger};
-pub use optimizer::{Optimizer, OptimizerBuilder};
+pub use optimizer::{Change, ChangeKind, Optimizer, OptimizerBuilder, Prepared};
 pub use plan::Plan;
 pub use views::{ViewOutcome, ViewReport};

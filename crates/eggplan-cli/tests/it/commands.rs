@@ -39,6 +39,16 @@ fn explain_names_what_the_plan_came_from_and_obeys_pins() {
 }
 
 #[test]
+fn a_join_takes_the_method_that_is_forced() {
+    let join = "SELECT * FROM sales a JOIN sales b ON a.day = b.day";
+    let explain = |hint| format!("explain --schema shop.sql --force-join {hint}");
+    for (hint, op) in [("merge:a,b", "MergeJoin"), ("loop:b,a", "NestedLoopJoin")] {
+        assert_eq!(shop().json(&explain(hint), join)["plan"]["op"], op);
+    }
+    shop().assert_fails(&explain("hash:a,typo"), join, "no alias");
+}
+
+#[test]
 fn explain_has_every_format() {
     for (flags, expected) in
         [("--format dot", "digraph"), ("--format html", "<html"), ("--memo", "TopN")]

@@ -34,10 +34,11 @@ impl Exporter<'_, '_> {
         let nulls_match = !join.keys.is_empty() && join.keys.iter().all(|key| key.nulls_match);
         let (mut on, mut residual) = (Vec::new(), join.residual.clone());
         for key in &join.keys {
+            let [left, right] = key.operands();
             match built {
                 _ if key.nulls_match != nulls_match => residual.push(key.to_expr()),
-                Side::Left => on.push(self.pair(&key.left, &key.right)?),
-                Side::Right => on.push(self.pair(&key.right, &key.left)?),
+                Side::Left => on.push(self.pair(left, right)?),
+                Side::Right => on.push(self.pair(right, left)?),
             }
         }
         if built == Side::Right {

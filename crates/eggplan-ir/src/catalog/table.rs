@@ -45,7 +45,7 @@ impl fmt::Display for TableName {
 }
 
 /// A stored table. In its expressions and orders, a [`ColumnId`] is a position in `columns`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Table {

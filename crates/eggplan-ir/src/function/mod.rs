@@ -6,7 +6,7 @@ mod notation;
 mod registry;
 mod scalar;
 mod server;
-mod table;
+pub(crate) mod table;
 
 pub use aggregate::{AggregateCall, AggregateFunction, BuiltinAggregate};
 pub use notation::Notation;
@@ -26,6 +26,18 @@ macro_rules! identified_by_name {
         }
 
         impl Eq for $function {}
+
+        impl $function {
+            /// Whether the two are clones of one definition, and not only namesakes.
+            pub fn ptr_eq(&self, other: &Self) -> bool {
+                std::sync::Arc::ptr_eq(&self.0, &other.0)
+            }
+
+            /// Whether it was given an implementation.
+            pub fn has_evaluation(&self) -> bool {
+                self.0.evaluate.is_some()
+            }
+        }
 
         impl PartialOrd for $function {
             fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {

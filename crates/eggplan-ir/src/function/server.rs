@@ -42,7 +42,7 @@ pub enum OwnType {
 }
 
 /// One function, aggregate or operator of a [`Server`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Overload {
     /// Its schema, if that is known.

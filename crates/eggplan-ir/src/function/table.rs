@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::{Column, DataType, EvalError, Expr, Name, Notation, TypeError, Value, Volatility};
 
-type Evaluate = dyn Fn(&[Value]) -> Result<Vec<Vec<Value>>, EvalError> + Send + Sync;
+pub(crate) type Evaluate = dyn Fn(&[Value]) -> Result<Vec<Vec<Value>>, EvalError> + Send + Sync;
 
 /// The longest series that is worked out here.
 const MAX_SERIES: usize = 1 << 20;
@@ -36,7 +36,7 @@ struct Definition {
     can_fail: bool,
     rows: f64,
     notation: Notation,
-    #[cfg_attr(feature = "serde", serde(skip))]
+    #[cfg_attr(feature = "serde", serde(default, with = "crate::serialize::table_function::code"))]
     evaluate: Option<Arc<Evaluate>>,
 }
 

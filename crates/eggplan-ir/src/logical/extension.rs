@@ -29,6 +29,12 @@ pub trait Operator: Any + Debug + Send + Sync {
         true
     }
 
+    /// What to store of it in a saved plan, for a `Registry` to make it from. Without this, that is
+    /// its `Debug` text.
+    fn save(&self) -> Option<String> {
+        None
+    }
+
     /// An estimate of its rows, from those of its inputs.
     fn rows(&self, inputs: &[f64]) -> f64 {
         inputs.iter().copied().reduce(f64::max).unwrap_or(1000.0)

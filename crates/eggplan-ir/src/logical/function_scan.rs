@@ -24,6 +24,10 @@ pub struct FunctionScan {
 #[non_exhaustive]
 pub struct TableCall {
     /// The function.
+    #[cfg_attr(
+        feature = "serde",
+        serde(deserialize_with = "crate::serialize::table_function::with_code")
+    )]
     pub function: TableFunction,
     /// Its arguments, which read only outer columns.
     pub arguments: Vec<Expr>,

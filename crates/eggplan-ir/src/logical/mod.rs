@@ -10,6 +10,7 @@ mod join;
 mod lock;
 mod op;
 mod padding;
+mod parameters;
 mod query;
 mod rel;
 mod scan;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::PhysicalOp;
+use super::{PhysicalOp, Pruning};
 use crate::{Aggregate, Direction, Expr, Index, Scan, SortKey};
 
 /// Reads a whole table, in its own order if it declares one.
@@ -18,12 +18,21 @@ pub struct TableScan {
     pub partitions: Option<Vec<usize>>,
     /// If not empty, each partition is read whole when its turn comes, and given in this order.
     pub sort: Vec<SortKey>,
+    /// How to skip more of the `partitions` when the scan starts.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub pruning: Pruning,
 }
 
 impl TableScan {
     /// A forward scan of all of the table.
     pub fn new(scan: Scan) -> Self {
-        Self { scan, backward: false, partitions: None, sort: Vec::new() }
+        Self {
+            scan,
+            backward: false,
+            partitions: None,
+            sort: Vec::new(),
+            pruning: Pruning::default(),
+        }
     }
 }
 
@@ -51,6 +60,9 @@ pub struct IndexScan {
     /// The order that is wanted of an index other than a B-tree, such as by `e <-> $1`.
     #[cfg_attr(feature = "serde", serde(default))]
     pub order: Vec<(Expr, Direction)>,
+    /// How to skip more of the `partitions` when the scan starts.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub pruning: Pruning,
 }
 
 impl IndexScan {
@@ -65,6 +77,7 @@ impl IndexScan {
             partitions: None,
             enforced: Vec::new(),
             order: Vec::new(),
+            pruning: Pruning::default(),
         }
     }
 }

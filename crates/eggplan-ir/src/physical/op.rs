@@ -2,8 +2,8 @@
 
 use super::{Distribution, IndexScan, MultiIndexScan, SkipScan, TableScan};
 use crate::{
-    Aggregate, ColumnId, CompareOp, CteScan, Expr, Extension, FunctionScan, Join, JoinKind, Limit,
-    Lock, Name, Project, Recursive, SetOp, SortKey, Values, Window, With, Write,
+    Aggregate, ColumnId, CompareOp, CteScan, Expr, ExprKind, Extension, FunctionScan, Join,
+    JoinKind, Limit, Lock, Name, Project, Recursive, SetOp, SortKey, Values, Window, With, Write,
 };
 
 /// A physical operator. A join's inputs are always its left one, then its right one.
@@ -33,7 +33,7 @@ pub enum PhysicalOp {
     /// join, it keeps the left input's order.
     NestedLoopJoin(Join),
     /// For each left row, in order, runs the right input: a scan of indexes whose seeks read that
-    /// row, perhaps under a filter and a projection.
+    /// row, perhaps under filters, a [`Remote`](Self::Remote) and a projection.
     IndexLookupJoin(Join),
     /// For each left row, in order, runs the right input, which may read that row.
     Apply(Join),
@@ -60,7 +60,8 @@ pub enum PhysicalOp {
     Recursive(Recursive),
     /// Moves rows between workers.
     Exchange(Exchange),
-    /// Has the named source run the input, and fetches its rows, in order.
+    /// Has the named source run the input, and fetches its rows, in order. The values of parameters
+    /// and outer columns go with each request.
     Remote(Name),
     /// An operator of the embedder's own.
     Extension(Extension),
@@ -92,7 +93,7 @@ pub struct EquiJoin {
     /// Which rows and columns it gives.
     pub kind: JoinKind,
     /// The equalities. There are none only in a mark join whose test is an equality between the
-    /// sides, which is then what is hashed.
+    /// sides, which is then what is hashed. [`JoinKey::new`] gives its sides one type.
     pub keys: Vec<JoinKey>,
     /// The other conjuncts that a pair must satisfy.
     pub residual: Vec<Expr>,
@@ -112,6 +113,8 @@ impl EquiJoin {
 }
 
 /// An equality between the two sides of a join.
+///
+/// Both have one type, unless one has a type of the engine's own, which only the engine can convert.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
@@ -125,15 +128,30 @@ pub struct JoinKey {
 }
 
 impl JoinKey {
-    /// `left = right`, or `left IS NOT DISTINCT FROM right` if `nulls_match`.
+    /// `left = right`, or `left IS NOT DISTINCT FROM right` if `nulls_match`. Numbers of two types
+    /// are cast to one that holds both exactly, which keeps their order.
     pub fn new(left: Expr, right: Expr, nulls_match: bool) -> Self {
-        Self { left, right, nulls_match }
+        match left.data_type().exact_common(right.data_type()) {
+            Some(both) => {
+                Self { left: left.cast(both.clone()), right: right.cast(both), nulls_match }
+            }
+            None => Self { left, right, nulls_match },
+        }
     }
 
-    /// The equality as a condition.
+    /// The two sides without the casts that only widen them, which a comparison does not need.
+    pub fn operands(&self) -> [&Expr; 2] {
+        [&self.left, &self.right].map(|side| match side.kind() {
+            ExprKind::Cast(narrow) if narrow.data_type().widens_to(side.data_type()) => narrow,
+            _ => side,
+        })
+    }
+
+    /// The equality of the [`operands`](Self::operands), as a condition.
     pub fn to_expr(&self) -> Expr {
         let op = if self.nulls_match { CompareOp::NotDistinct } else { CompareOp::Eq };
-        self.left.clone().compare(op, self.right.clone())
+        let [left, right] = self.operands();
+        left.clone().compare(op, right.clone())
     }
 
     /// The two columns, if neither side computes anything.

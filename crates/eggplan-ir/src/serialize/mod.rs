@@ -2,10 +2,13 @@
 
 mod functions;
 pub(crate) mod operator;
+mod registry;
+pub(crate) mod table_function;
 mod version_1;
 
 use std::borrow::Cow;
 
+pub use registry::Registry;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -54,7 +57,10 @@ stored_as!(
         kind: Cow::Borrowed(expr.kind()),
         data_type: Cow::Borrowed(expr.data_type())
     },
-    |stored| Ok(Expr::new(stored.kind.into_owned(), stored.data_type.into_owned()))
+    |stored| functions::with_code(Expr::new(
+        stored.kind.into_owned(),
+        stored.data_type.into_owned()
+    ))
 );
 
 #[derive(Serialize, Deserialize)]

@@ -78,6 +78,7 @@ pub struct Binder<'a> {
     catalog: &'a dyn Catalog,
     dialect: Dialect,
     expr_binder: Option<&'a ExprBinder<'a>>,
+    parameter_types: &'a [eggplan_ir::DataType],
 }
 
 /// A query, and whether it was written after `EXPLAIN`.
@@ -97,7 +98,7 @@ pub struct Statement {
 impl<'a> Binder<'a> {
     /// A binder that reads SQL as PostgreSQL does.
     pub fn new(catalog: &'a dyn Catalog) -> Self {
-        Self { catalog, dialect: Dialect::Postgres, expr_binder: None }
+        Self { catalog, dialect: Dialect::Postgres, expr_binder: None, parameter_types: &[] }
     }
 
     /// Reads SQL as another engine does.
@@ -108,6 +109,12 @@ impl<'a> Binder<'a> {
     /// Asks `binder` first about each expression.
     pub fn with_expr_binder(self, binder: &'a ExprBinder<'a>) -> Self {
         Self { expr_binder: Some(binder), ..self }
+    }
+
+    /// Declares the types of the parameters from `$1` on, as `PREPARE` can. One that is left out or
+    /// [unknown](eggplan_ir::DataType::Unknown) takes its type from its first use.
+    pub fn with_parameter_types(self, parameter_types: &'a [eggplan_ir::DataType]) -> Self {
+        Self { parameter_types, ..self }
     }
 
     /// Binds one query. `EXPLAIN` may come before it.
@@ -149,6 +156,7 @@ impl<'a> Binder<'a> {
     fn context(&self) -> Context<'a> {
         let mut context = Context::new(self.catalog, self.dialect);
         context.expr_binder = self.expr_binder;
+        context.parameters.declare(self.parameter_types);
         context
     }
 

@@ -30,6 +30,14 @@ struct Use {
 }
 
 impl Parameters {
+    /// Settles these types before any use.
+    pub(super) fn declare(&mut self, types: &[DataType]) {
+        self.typed.resize(types.len(), None);
+        for (number, known) in (1..).zip(types).filter(|(_, it)| **it != DataType::Unknown) {
+            self.set(number, known, Location::empty(), None);
+        }
+    }
+
     /// A use of the parameter that is written so, in a `SELECT` whose `FROM` ended at `after_from`.
     ///
     /// PostgreSQL reads the select list after `FROM` and before `WHERE`. The binder reads it last,

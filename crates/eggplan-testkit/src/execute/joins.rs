@@ -113,5 +113,11 @@ fn verify_sides(node: &PlanNode, join: &EquiJoin) -> Ran<()> {
     let (left, right) = (&node.inputs[0].columns, &node.inputs[1].columns);
     let apart = (join.keys.iter())
         .all(|key| !key.left.columns().intersects(right) && !key.right.columns().intersects(left));
-    require(apart, format_args!("a key of {} reads the wrong input", node.op.name()))
+    require(apart, format_args!("a key of {} reads the wrong input", node.op.name()))?;
+    let is_mixed = |key: &&JoinKey| {
+        let (a, b) = (key.left.data_type(), key.right.data_type());
+        a != b && a.is_number() && b.is_number()
+    };
+    let mixed = join.keys.iter().find(is_mixed);
+    require(mixed.is_none(), format_args!("the sides of a key differ in type: {mixed:?}"))
 }

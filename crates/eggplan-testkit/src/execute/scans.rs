@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use eggplan::ir::{
     BuiltinAggregate, ColumnId, ColumnSet, Distribution, Index, IndexScan, KeyBound, KeyMatch,
-    MultiIndexScan, Scan, Seek, SkipScan, SortKey, TableScan, Value,
+    MultiIndexScan, Pruning, Scan, Seek, SkipScan, SortKey, TableScan, Value,
 };
 
 use super::{Ran, Run, RunError, Spread, require};
@@ -20,10 +20,9 @@ impl Run<'_> {
             true => (scan.table.order.iter().map(local).collect(), read.backward),
             false => (read.sort.clone(), false),
         };
-        self.read(scan, read.partitions.as_deref(), backward, |run, rows| {
-            Ok(run.sorted(rows, &order))
-        })
-        .map(|spread| only(spread, &scan.columns))
+        let partitions = self.pruned(scan, &read.partitions, &read.pruning);
+        self.read(scan, partitions.as_deref(), backward, |run, rows| Ok(run.sorted(rows, &order)))
+            .map(|spread| only(spread, &scan.columns))
     }
 
     pub(super) fn index_scan(&mut self, read: &IndexScan) -> Ran<Spread> {
@@ -33,8 +32,9 @@ impl Run<'_> {
     pub(super) fn multi_index_scan(&mut self, read: &MultiIndexScan) -> Ran<Spread> {
         let searches = || read.branches.iter().flatten();
         searches().try_for_each(verify_index)?;
-        let partitions = searches().next().and_then(|first| first.partitions.as_deref());
-        let spread = self.read(&read.scan, partitions, false, |run, rows| {
+        let first = searches().next();
+        let partitions = first.and_then(|it| self.pruned(&it.scan, &it.partitions, &it.pruning));
+        let spread = self.read(&read.scan, partitions.as_deref(), false, |run, rows| {
             let mut found = Vec::new();
             for row in run.shuffled(rows) {
                 let mut is_found = false;
@@ -75,7 +75,7 @@ impl Run<'_> {
         let IndexScan { scan, index, .. } = read;
         verify_index(read)?;
         let every = scan.table.partitioning.as_ref().map(|by| (0..by.partitions.len()).collect());
-        let partitions = read.partitions.clone().or(every);
+        let partitions = self.pruned(scan, &read.partitions.clone().or(every), &read.pruning);
         let is_btree = index.kind == Index::BTREE;
         self.read(scan, partitions.as_deref(), read.backward && is_btree, |run, rows| {
             let mut entries = Vec::new();
@@ -149,6 +149,16 @@ impl Run<'_> {
         Ok(!(seek.not_null && next.is_null())
             && within(&seek.lower, Ordering::Greater)?
             && within(&seek.upper, Ordering::Less)?)
+    }
+
+    /// Those of the `planned` partitions that are read this time.
+    fn pruned(
+        &self,
+        scan: &Scan,
+        planned: &Option<Vec<usize>>,
+        by: &Pruning,
+    ) -> Option<Vec<usize>> {
+        Some(by.partitions(scan, planned.as_ref()?, &|value| self.value(value, &[]).ok()))
     }
 
     /// On each worker, the given partitions one after the other, each as `arrange` leaves it.

@@ -7,5 +7,6 @@ mod executor;
 mod fixtures;
 mod own_operators;
 mod random;
+mod registry;
 mod serialize;
 mod wrong_rules;

@@ -1,5 +1,6 @@
 //! What the engine that runs a plan can do.
 
+use super::Source;
 use crate::cost::Weights;
 use crate::ir::Name;
 
@@ -93,7 +94,7 @@ impl FromIterator<Method> for Methods {
 pub struct Engine {
     pub(crate) methods: Methods,
     pub(crate) workers: u32,
-    pub(crate) sources: Vec<(Name, Methods)>,
+    pub(crate) sources: Vec<(Name, Source)>,
     weights: Weights,
 }
 
@@ -205,15 +206,12 @@ impl Engine {
         Self { workers: workers.max(1), ..self }
     }
 
-    /// Says what the named source can do with its own tables. Any other source only scans them.
-    pub fn with_source(
-        mut self,
-        name: impl Into<Name>,
-        methods: impl IntoIterator<Item = Method>,
-    ) -> Self {
+    /// Says what the named source can do with its own tables: a list of methods, or a [`Source`].
+    /// Any other source only scans them.
+    pub fn with_source(mut self, name: impl Into<Name>, source: impl Into<Source>) -> Self {
         let name = name.into();
         self.sources.retain(|(known, _)| *known != name);
-        self.sources.push((name, methods.into_iter().collect()));
+        self.sources.push((name, source.into()));
         self
     }
 
@@ -233,8 +231,12 @@ impl Engine {
         &self.weights
     }
 
+    /// What was [declared](Self::with_source) about the named source.
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.sources.iter().find(|(known, _)| known == name).map(|(_, source)| source)
+    }
+
     pub(crate) fn methods_of(&self, source: &str) -> Methods {
-        let declared = self.sources.iter().find(|(name, _)| name == source);
-        declared.map(|(_, methods)| *methods).unwrap_or_default()
+        self.source(source).map(|it| it.methods).unwrap_or_default()
     }
 }

@@ -76,6 +76,15 @@ pub enum Error {
     /// The engine cannot run the query, or not in the way that the options demand.
     #[error("no plan exists: {0}")]
     NoPlan(String),
+    /// A query could not be built.
+    #[error(transparent)]
+    Build(#[from] crate::ir::build::BuildError),
+    /// The values do not suit a statement's parameters.
+    #[error(transparent)]
+    Values(#[from] crate::ir::TypeError),
+    /// Something that a prepared statement relies on has changed.
+    #[error("the statement must be prepared again: {0}")]
+    Outdated(String),
 }
 
 impl Error {

@@ -3,8 +3,10 @@
 mod budget;
 mod engine;
 mod error;
+mod join_hint;
 mod options;
 mod physical;
+mod source;
 
 use std::sync::Arc;
 
@@ -13,9 +15,11 @@ pub use budget::StopReason;
 pub(crate) use engine::Methods;
 pub use engine::{Engine, Method};
 pub use error::Error;
+pub(crate) use join_hint::JoinHint;
 pub use options::Options;
 pub(crate) use physical::Implement;
 pub use physical::{Implementation, Properties, Property};
+pub use source::Source;
 
 use crate::cost::CostModel;
 use crate::index::IndexKinds;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
+use super::{JoinHint, Method};
 use crate::ir::{Index, MaterializedView, Name, Scan, TableName};
 
 /// How to plan one query. If a hint names a view, rule, index or alias that does not exist, planning
@@ -27,6 +28,7 @@ pub struct Options {
     pub(crate) forced_indexes: Vec<Name>,
     pub(crate) forbidden_indexes: Vec<Name>,
     pub(crate) alias_hints: Vec<AliasHint>,
+    pub(crate) join_hints: Vec<JoinHint>,
     pub(crate) properties: Vec<Name>,
     pub(crate) work_budget: Option<u64>,
     pub(crate) deadline: Option<Instant>,
@@ -160,6 +162,20 @@ impl Options {
         };
         !self.forbidden_indexes.iter().chain(hints(false)).any(is_named)
             && (hints(true).next().is_none() || hints(true).any(is_named))
+    }
+
+    /// Uses `method` for the join at which the tables with these aliases come together, in whichever
+    /// order is then cheapest. If no plan has such a join, planning fails.
+    ///
+    /// The method is `HashJoin`, `MergeJoin`, `NestedLoopJoin`, `IndexLookupJoin` or `Apply`.
+    pub fn force_join(
+        mut self,
+        aliases: impl IntoIterator<Item = impl Into<Name>>,
+        method: Method,
+    ) -> Self {
+        let aliases = aliases.into_iter().map(Into::into).collect();
+        self.join_hints.push(JoinHint { aliases, method });
+        self
     }
 
     /// Asks for a result with the named [`Property`](crate::Property).

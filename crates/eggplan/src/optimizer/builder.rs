@@ -158,6 +158,10 @@ impl OptimizerBuilder {
             let rule = &mut self.rules[Error::position("typed rule", &name, typed.iter())?];
             *rule = rule.clone().only_where(move |rel| allow(rel));
         }
+        // It would be shown most operators of every query.
+        if self.engine.sources.is_empty() {
+            self.disabled.push(rules::SPLIT_FOR_SOURCE.into());
+        }
         let enabled = |name: &str| !self.disabled.iter().any(|disabled| disabled == name);
         self.rules.retain(|rule| enabled(rule.name()));
         self.rewrites.retain(|rewrite| enabled(rewrite.name.as_str()));

@@ -24,7 +24,7 @@ impl Optimizer {
         tree
     }
 
-    fn estimator(&self) -> Estimator {
+    pub(super) fn estimator(&self) -> Estimator {
         Estimator::new(self.views.clone(), self.env.catalog.clone())
     }
 

@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::Optimizer;
-use crate::ir::{Name, Op, Query, Scan, Table};
-use crate::{Error, Options};
+use crate::config::JoinHint;
+use crate::ir::{Name, Op, PlanNode, Query, Scan, Table};
+use crate::report::read_by;
+use crate::{Error, Method, Options, Plan};
 
 impl Optimizer {
     pub(super) fn check_hints(&self, query: &Query, options: &Options) -> Result<(), Error> {
@@ -27,6 +29,16 @@ impl Optimizer {
             let indexes = meant.flat_map(|scan| index_names(&scan.table)).unique();
             Error::position("index of that alias", &hint.index, indexes)?;
         }
+        for hint in &options.join_hints {
+            let (scans, methods) = (scans(query), JoinHint::METHODS.map(name_of));
+            for alias in &hint.aliases {
+                Error::position("alias", alias, scans.iter().map(|scan| &scan.alias).unique())?;
+            }
+            Error::position("join method", &name_of(hint.method), methods.iter())?;
+            if hint.aliases.iter().all_equal() {
+                return Err(Error::NoPlan("a join needs two aliases".into()));
+            }
+        }
         Ok(())
     }
 
@@ -42,13 +54,29 @@ impl Optimizer {
 /// `error` with the hints that may be why there is no plan.
 pub(super) fn blame(error: Error, options: &Options) -> Error {
     let forced = options.alias_hints.iter().filter(|hint| hint.is_forced);
-    let forced = forced.map(|hint| format!("{} through {}", hint.alias, hint.index)).join(" and ");
+    let forced = forced.map(|hint| format!("read {} through {}", hint.alias, hint.index));
+    let joins = options.join_hints.iter().map(|hint| format!("join {hint}"));
+    let forced = forced.chain(joins).join(" and ");
     match error {
         Error::NoPlan(cause) if !forced.is_empty() => {
-            Error::NoPlan(format!("{cause}, if it must read {forced}"))
+            Error::NoPlan(format!("{cause}, if it must {forced}"))
         }
         error => error,
     }
+}
+
+/// Whether the plan has the hint's join. It has none if one of the tables is not needed, say.
+pub(super) fn has_join(plan: &Plan, hint: &JoinHint) -> bool {
+    let aliases = |input: &PlanNode| {
+        input.walk().filter_map(|node| Some(read_by(&node.op)?.0.alias.clone())).collect_vec()
+    };
+    let mut joins =
+        plan.physical().root.walk().filter(|node| name_of(hint.method) == node.op.name());
+    joins.any(|join| hint.is_about(&join.inputs.iter().map(aliases).collect_vec()))
+}
+
+fn name_of(method: Method) -> Name {
+    format!("{method:?}").into()
 }
 
 fn scans(query: &Query) -> Vec<&Scan> {

@@ -4,6 +4,7 @@ mod builder;
 mod describe;
 mod hints;
 mod planner;
+mod prepared;
 mod views;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::sync::Arc;
 
 pub use builder::OptimizerBuilder;
 use planner::Planner;
+pub use prepared::{Change, ChangeKind, Prepared};
 
 use crate::config::Env;
 use crate::ir::{Catalog, Name, Query};

@@ -131,6 +131,9 @@ impl<'q> Planner<'q> {
         if let Some(view) = by.views.iter().find(|view| !plan.views().contains(view)) {
             return Err(views::unusable(view, &self.optimizer.views, self.obstacle(view)));
         }
+        if !by.joins.iter().all(|hint| super::hints::has_join(&plan, hint)) {
+            return Err(Error::NoPlan("the query needs no such join".into()));
+        }
         match by.indexes.iter().find(|index| !plan.indexes().contains(index)) {
             Some(index) => Err(Error::NoPlan(format!("nothing can read the forced index {index}"))),
             None => Ok(plan),

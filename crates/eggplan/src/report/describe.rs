@@ -41,6 +41,7 @@ impl Describer<'_> {
                 table(&read.scan),
                 when(read.backward, "backward"),
                 partitions(&read.scan, read.partitions.as_deref()),
+                labelled("pruned by", self.conjuncts(&read.pruning.conditions)),
                 labelled("each sorted by", self.order(&read.sort)),
             ]),
             PhysicalOp::IndexScan(read) => self.index_scan(read),
@@ -87,6 +88,7 @@ impl Describer<'_> {
             when(read.backward, "backward"),
             when(read.covering && !read.index.clustered, "covering"),
             partitions(&read.scan, read.partitions.as_deref()),
+            labelled("pruned by", self.conjuncts(&read.pruning.conditions)),
             self.search(read),
             labelled(
                 "ordered by",

@@ -18,11 +18,14 @@ mod ranked;
 mod semi_join_reduction;
 mod semi_join_to_inner;
 mod sort_key_below_join;
+mod split_for_source;
 mod two_phase;
 mod two_steps;
 
 pub(crate) use join_order::NAME as JOIN_ORDER;
 pub(crate) use materialized_view::NAME as MATERIALIZED_VIEW;
+
+pub(crate) use split_for_source::NAME as SPLIT_FOR_SOURCE;
 
 use crate::Rule;
 
@@ -37,6 +40,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         aggregate_below_join::rule(),
         aggregate_below_union::rule(),
         two_phase::rule(),
+        split_for_source::rule(),
         limit_below_join::rule(),
         limit_below_union::rule(),
         limit_in_exists::rule(),

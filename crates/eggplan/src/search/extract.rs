@@ -51,6 +51,7 @@ impl Search<'_> {
     ) -> Option<PlanNode> {
         let Outcome { rows, ref goal, .. } = self.kept.outcomes[id.0];
         let (rel, order) = (self.memo.rel(candidate.member), goal.order.to_vec());
+        let is_remote = goal.source.is_some();
         let is_enforcer = candidate.algorithm.is_enforcer();
         if !is_enforcer {
             provenance.rules.extend(self.memo.rules(candidate.member));
@@ -68,7 +69,8 @@ impl Search<'_> {
             provenance.rules.extend(self.memo.ordered_by(candidate.member).filter(|_| !is_written));
             provenance.joins.push(ChosenJoin(split));
             let kind = join.kind.clone();
-            let op = self.physical_join(&candidate.algorithm, join, &mut inputs, provenance)?;
+            let op =
+                self.physical_join(&candidate.algorithm, join, is_remote, &mut inputs, provenance)?;
             let columns = kind.columns(&inputs.first()?.columns, &inputs.get(1)?.columns);
             let mut top = node(op, inputs, columns.clone());
             for conjuncts in filters {
@@ -127,6 +129,7 @@ impl Search<'_> {
         &mut self,
         algorithm: &Algorithm,
         join: Join,
+        is_remote: bool,
         inputs: &mut Vec<PlanNode>,
         provenance: &mut Provenance,
     ) -> Option<PhysicalOp> {
@@ -142,7 +145,8 @@ impl Search<'_> {
                 provenance.rules.extend(self.memo.rules(member));
                 let right = self.memo.rel(member);
                 let place = self.stored_place(&Access::of(right)?, right.columns());
-                inputs.push(self.read(member, &lookup.read, lookup.size.rows, &place)?);
+                let read = self.read(member, &lookup.read, lookup.size.rows, &place)?;
+                inputs.push(if is_remote { read } else { self.fetched(read, &lookup) });
                 PhysicalOp::IndexLookupJoin(Join::new(join.kind, lookup.on.clone()))
             }
             Algorithm::Own(own) => {
@@ -218,8 +222,8 @@ fn equi_join(
 ) -> Option<EquiJoin> {
     let [left, right] = inputs else { return None };
     let rank = |key: &JoinKey| {
-        let pair = key.left.as_column().zip(key.right.as_column());
-        merged?.iter().position(|it| Some(*it) == pair)
+        let [left, right] = key.operands().map(Expr::as_column);
+        merged?.iter().position(|it| Some(*it) == left.zip(right))
     };
     let (mut keys, mut residual) = (Vec::<JoinKey>::new(), Vec::new());
     for conjunct in &join.on {

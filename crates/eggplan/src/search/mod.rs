@@ -11,6 +11,7 @@ mod enforce;
 mod extension;
 mod extract;
 mod goal;
+mod hints;
 mod join;
 mod limit;
 mod operators;
@@ -18,6 +19,7 @@ mod orders;
 mod placement;
 mod preference;
 mod report;
+mod sources;
 mod task;
 
 use std::rc::Rc;
@@ -88,6 +90,8 @@ pub(crate) struct Kept {
     regions: Regions,
     /// The ways to read each `Filter?(Scan)`.
     paths: HashMap<Rel, Rc<[Rc<Path>]>>,
+    /// The aliases in each plan that a hint for a join names.
+    hinted: HashMap<Rel, Rc<[Name]>>,
 }
 
 impl Kept {

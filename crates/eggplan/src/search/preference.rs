@@ -3,6 +3,7 @@
 use super::Search;
 use super::task::Reads;
 use crate::Options;
+use crate::config::JoinHint;
 use crate::ir::{Index, Name, Op, Table, TableName, with_stack};
 use crate::memo::MemberId;
 
@@ -15,6 +16,8 @@ pub(crate) struct Preference<'a> {
     pub(crate) views: &'a [TableName],
     /// To read each of these indexes.
     pub(crate) indexes: &'a [Name],
+    /// The hints that no plan may break.
+    pub(crate) joins: &'a [JoinHint],
     /// A seed from which to draw every cost.
     pub(crate) random: Option<u64>,
 }
@@ -23,11 +26,21 @@ impl<'a> Preference<'a> {
     /// What the options put before cost.
     pub(crate) fn of(options: &'a Options) -> Self {
         let (views, indexes) = (&options.forced_views, &options.forced_indexes);
-        Self { all_views: options.prefer_views, views, indexes, random: None }
+        Self {
+            all_views: options.prefer_views,
+            views,
+            indexes,
+            joins: &options.join_hints,
+            random: None,
+        }
     }
 
     pub(crate) fn is_by_cost(&self) -> bool {
-        !self.all_views && self.views.is_empty() && self.indexes.is_empty() && self.random.is_none()
+        !self.all_views
+            && self.views.is_empty()
+            && self.indexes.is_empty()
+            && self.joins.is_empty()
+            && self.random.is_none()
     }
 }
 

@@ -225,10 +225,18 @@ impl Search<'_> {
 
     /// Plans the proposal's inputs, unless it has already lost, and keeps it if it is the best.
     pub(super) fn consider(&mut self, task: &mut Task<'_>, proposal: Proposal) {
-        let Proposal { name, algorithm, cost: own, inputs, reruns, second_floor, place, reads } =
+        let Proposal { name, algorithm, cost: mut own, inputs, reruns, second_floor, place, reads } =
             proposal;
-        if !self.is_valid(name, own) {
+        if !self.is_valid(name, own)
+            || !(self.preference.joins.is_empty() || self.obeys_hints(task, &algorithm, &inputs))
+        {
             return;
+        }
+        if !self.sources.is_empty() {
+            match self.cost_at_source(task, &algorithm, &inputs) {
+                Some(transfer) if self.is_valid("Remote", transfer) => own += transfer,
+                _ => return,
+            }
         }
         let (mut sum, mut solved) = (Floor { cost: 0.0, reads }, SmallVec::<[OutcomeId; 2]>::new());
         for (position, (group, goal)) in inputs.into_iter().enumerate() {

@@ -10,12 +10,12 @@ use super::estimate::Estimate;
 use super::filter_tree::FilterTree;
 use super::tables;
 use super::view::View;
-use crate::Error;
 use crate::estimate::Estimator;
 use crate::ir::{
     Catalog, Column, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table,
     TableName, with_stack,
 };
+use crate::{Error, Options};
 
 /// The registered views. As [`Statistics`] it gives the embedder's, and fills their gaps for views.
 #[derive(Clone)]
@@ -75,6 +75,17 @@ impl Views {
 
     pub(super) fn get(&self, name: &TableName) -> Option<&Registered> {
         self.by_name.get(name)
+    }
+
+    /// The view's definition, if it may answer a query with these options.
+    pub(crate) fn usable(
+        &self,
+        name: &TableName,
+        options: &Options,
+    ) -> Option<&Arc<MaterializedView>> {
+        let Registered { view, disabled, .. } = self.get(name)?;
+        let is_usable = disabled.is_none() && options.objection_to(&view.definition).is_none();
+        is_usable.then_some(&view.definition)
     }
 
     pub(super) fn readers(&self, table: &TableName) -> impl Iterator<Item = &TableName> {

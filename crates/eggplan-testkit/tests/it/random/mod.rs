@@ -5,6 +5,7 @@
 
 mod blocks;
 mod dice;
+mod embedding;
 mod indexes;
 mod loose;
 mod queries;

@@ -210,9 +210,9 @@ impl Search<'_> {
 
     fn search(&mut self, target: Target<'_>, path: Rc<Path>) -> Option<Combination> {
         let (rows, size) = (path.rows, Size::new(path.rows, 0.0));
-        let partitions = path.partitions.as_ref().map_or(1, Vec::len).max(1) as f64;
+
         let read = TableRead::new(&target.access.scan.table, path.table_rows, size);
-        let searching = self.probing(&path, read, partitions, true)?;
+        let searching = self.probing(&path, read, path.searched, true)?;
         Some(Combination { branches: vec![vec![path]], searching, entries: rows, rows })
     }
 

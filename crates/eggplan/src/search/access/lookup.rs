@@ -68,7 +68,9 @@ impl Search<'_> {
     ) -> Option<Distribution> {
         let right = self.memo.rel(lookup.member);
         let access = Access::of(right)?;
-        if !self.can_run(&goal.plain(), &access) || !self.allows(&goal.plain(), Method::IndexScan) {
+        let is_here =
+            self.can_run(&goal.plain(), &access) && self.allows(&goal.plain(), Method::IndexScan);
+        if !is_here && !self.looks_up_remotely(goal, lookup) {
             return None;
         }
         match self.stored_place(&access, right.columns()) {
@@ -131,6 +133,9 @@ impl Search<'_> {
             Some(index) => self.index_path(access, &table, index, &conjuncts).filter(reads_left)?,
             None => self.union(access, &table, &conjuncts, reads_left)?,
         };
+        if index.is_some() {
+            path = self.pruned_late(access, path, &conjuncts);
+        }
         path.residual.retain(|conjunct| own.contains(conjunct));
         let untested = written.iter().zip(&on).filter(|(_, it)| !path.enforced.contains(it));
         let on: Vec<_> = untested.map(|(written, _)| written.clone()).collect();

@@ -215,7 +215,7 @@ impl Search<'_> {
     ) -> Read {
         let columns = access.columns(&path.residual);
         let width = self.session.estimator.width(&columns, &self.session.columns);
-        let partitions = path.partitions.as_ref().map_or(1, Vec::len).max(1) as f64;
+        let partitions = path.searched;
         // Only the partitions that are reached are searched or sorted.
         let reached = (partitions * rows / path.rows.max(1.0)).ceil().max(1.0);
         let mut sorting = 0.0;

@@ -23,7 +23,7 @@ impl Read {
         self.index_scan(access).map(PhysicalOp::IndexScan).unwrap_or_else(|| {
             let mut read = TableScan::new(scan);
             (read.backward, read.partitions) = (self.direction.backward, self.partitions());
-            read.sort = self.direction.sort.clone();
+            (read.sort, read.pruning) = (self.direction.sort.clone(), self.path.pruning.clone());
             PhysicalOp::TableScan(read)
         })
     }
@@ -44,6 +44,6 @@ fn index_scan(scan: Scan, path: &Path) -> Option<IndexScan> {
     let probe = path.probe()?;
     let mut read = IndexScan::new(scan, probe.index.clone());
     (read.seek, read.enforced) = (probe.seek.clone(), path.enforced.clone());
-    read.partitions = path.partitions.clone();
+    (read.partitions, read.pruning) = (path.partitions.clone(), path.pruning.clone());
     Some(read)
 }

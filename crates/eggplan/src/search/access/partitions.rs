@@ -1,8 +1,9 @@
 //! Which partitions to read, and in which order.
 
-use super::Access;
-use crate::ir::{CompareOp, Direction, Expr, ExprKind, PartitionBound, Scan, Value};
+use super::{Access, Path};
+use crate::ir::{CompareOp, Direction, Expr, ExprKind, PartitionBound, Pruning, Scan, Value};
 use crate::prove::Premises;
+use crate::search::Search;
 
 /// The partitions that may hold a row which satisfies `conjuncts`, if the table has any.
 pub(super) fn prune(scan: &Scan, conjuncts: &[Expr]) -> Option<Vec<usize>> {
@@ -20,6 +21,38 @@ pub(super) fn prune(scan: &Scan, conjuncts: &[Expr]) -> Option<Vec<usize>> {
         None => !premises.implies(&Expr::any(held.iter().flatten().cloned())),
     };
     Some(all.filter(may_match).collect())
+}
+
+impl Search<'_> {
+    /// `path`, which also skips partitions by the parameters and outer columns in `conjuncts`.
+    pub(super) fn pruned_late(
+        &mut self,
+        access: &Access<'_>,
+        path: Path,
+        conjuncts: &[Expr],
+    ) -> Path {
+        let Some(kept) = path.partitions.as_ref().map(Vec::len).filter(|&kept| kept > 1) else {
+            return path;
+        };
+        let source = self.source_of(access).map(|(_, source)| source);
+        let usable = conjuncts.iter().filter(|it| source.is_none_or(|source| source.accepts(it)));
+        let pruning = Pruning::new(access.scan, usable);
+        if pruning.conditions.is_empty() {
+            return path;
+        }
+        let all =
+            access.scan.table.partitioning.iter().map(|by| by.partitions.len()).sum::<usize>();
+        let share = self.session.estimator.selectivity(access.table, &pruning.conditions);
+        let listed = pruning.conditions.iter().map(|condition| match condition.kind() {
+            ExprKind::InList(_, items) => items.len(),
+            ExprKind::InArray(..) => Expr::ASSUMED_ARRAY_LENGTH,
+            _ => condition.disjuncts().len(),
+        });
+        let fewest = listed.min().unwrap_or(1) as f64;
+        let searched = (share * all as f64).max(fewest).min(kept as f64);
+        let rows = path.rows.min((path.table_rows * searched / all as f64).max(1.0));
+        Path { pruning, searched, rows, ..path }
+    }
 }
 
 /// What the rows of a partition satisfy, unless it is the default one.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Access, Combination, partitions, periods};
 use crate::index::{IndexSearch, IndexUse};
-use crate::ir::{ColumnSet, Expr, Index, KeyMatch, Scan, Seek};
+use crate::ir::{ColumnSet, Expr, Index, KeyMatch, Pruning, Scan, Seek};
 use crate::normalize::simplify;
 use crate::prove::Premises;
 use crate::search::Search;
@@ -18,6 +18,9 @@ pub(in crate::search) struct Path {
     pub(in crate::search) residual: Vec<Expr>,
     /// The partitions that may hold such rows.
     pub(super) partitions: Option<Vec<usize>>,
+    pub(super) pruning: Pruning,
+    /// How many of them it is expected to search, at least one.
+    pub(super) searched: f64,
     /// The rows that it reads.
     pub(in crate::search) rows: f64,
     pub(super) table_rows: f64,
@@ -139,7 +142,19 @@ impl Search<'_> {
             let share = kept.len() as f64 / all.partitions.len().max(1) as f64;
             rows = (rows * share).max(self.session.estimator.rows(access.filtered));
         }
-        Path { via: Via::Table, enforced: Vec::new(), residual, partitions, rows, table_rows }
+        let searched = partitions.as_ref().map_or(1, Vec::len).max(1) as f64;
+        let (enforced, pruning) = Default::default();
+        let path = Path {
+            via: Via::Table,
+            enforced,
+            residual,
+            partitions,
+            pruning,
+            searched,
+            rows,
+            table_rows,
+        };
+        self.pruned_late(access, path, access.conjuncts)
     }
 
     /// The path through `index` for `conjuncts`, which are the access's own and perhaps a join's.
@@ -197,8 +212,8 @@ impl Search<'_> {
 impl Path {
     /// Another path into the same partitions.
     pub(super) fn through(&self, via: Via, residual: Vec<Expr>, rows: f64) -> Self {
-        let (partitions, table_rows) = (self.partitions.clone(), self.table_rows);
-        Self { via, enforced: Vec::new(), residual, partitions, rows, table_rows }
+        let (partitions, pruning) = (self.partitions.clone(), self.pruning.clone());
+        Self { via, enforced: Vec::new(), residual, partitions, pruning, rows, ..*self }
     }
 }
 

@@ -3,6 +3,8 @@
 mod capabilities;
 mod costs;
 mod explain;
+mod join_hints;
+mod join_keys;
 mod limits;
 mod min_max;
 mod own_dialect;
@@ -12,8 +14,11 @@ mod own_physical;
 mod own_rules;
 mod partitions;
 mod pinning;
+mod prepared;
 mod promises;
+mod pruning;
 mod sharding;
+mod sources;
 
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Table};
 use eggplan::sql::{bind, load_schema};
