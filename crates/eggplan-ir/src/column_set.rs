@@ -28,7 +28,7 @@ impl ColumnSet {
     #[inline]
     pub fn of(column: ColumnId) -> Self {
         let (skipped, bit) = locate(column);
-        Self { skipped, words: SmallVec::from_buf_and_len([bit, 0, 0], 1) }
+        Self::of_word(skipped, bit)
     }
 
     /// Whether there are no columns.
@@ -54,6 +54,10 @@ impl ColumnSet {
     #[inline]
     pub fn insert(&mut self, column: ColumnId) -> bool {
         let (position, bit) = locate(column);
+        if self.is_empty() {
+            *self = Self::of_word(position, bit);
+            return true;
+        }
         self.span(position, position + 1);
         let word = &mut self.words[position - self.skipped];
         let new = *word & bit == 0;
@@ -136,6 +140,12 @@ impl ColumnSet {
         }
     }
 
+    fn add_words(&mut self, other: &Self) {
+        self.span(other.skipped, other.skipped + other.words.len());
+        let overlap = &mut self.words[other.skipped - self.skipped..];
+        overlap.iter_mut().zip(&other.words).for_each(|(word, added)| *word |= added);
+    }
+
     fn trim(&mut self) {
         while self.words.last() == Some(&0) {
             self.words.pop();
@@ -150,7 +160,25 @@ impl ColumnSet {
         }
     }
 
+    /// The set of one word, which most sets are.
+    #[inline]
+    fn of_word(skipped: usize, word: u64) -> Self {
+        match word {
+            0 => Self::new(),
+            _ => Self { skipped, words: SmallVec::from_buf_and_len([word, 0, 0], 1) },
+        }
+    }
+
+    #[inline]
     fn masked(&self, mask: impl Fn(usize) -> u64) -> Self {
+        match *self.words {
+            [] => Self::new(),
+            [word] => Self::of_word(self.skipped, word & mask(self.skipped)),
+            _ => self.masked_words(mask),
+        }
+    }
+
+    fn masked_words(&self, mask: impl Fn(usize) -> u64) -> Self {
         let mut result = Self::new();
         for (position, word) in self.placed() {
             let word = word & mask(position);
@@ -190,18 +218,18 @@ impl Clone for ColumnSet {
 impl BitOrAssign<&ColumnSet> for ColumnSet {
     #[inline]
     fn bitor_assign(&mut self, other: &ColumnSet) {
-        if self.is_empty() {
-            *self = other.clone();
-        } else if !other.is_empty() {
-            self.span(other.skipped, other.skipped + other.words.len());
-            let overlap = &mut self.words[other.skipped - self.skipped..];
-            overlap.iter_mut().zip(&other.words).for_each(|(word, added)| *word |= added);
+        match (&mut *self.words, &*other.words) {
+            (_, []) => {}
+            ([word], [added]) if self.skipped == other.skipped => *word |= added,
+            ([], _) => *self = other.clone(),
+            _ => self.add_words(other),
         }
     }
 }
 
 impl BitOr for &ColumnSet {
     type Output = ColumnSet;
+    #[inline]
     fn bitor(self, other: Self) -> ColumnSet {
         let mut union = self.clone();
         union |= other;
@@ -211,6 +239,7 @@ impl BitOr for &ColumnSet {
 
 impl BitAnd for &ColumnSet {
     type Output = ColumnSet;
+    #[inline]
     fn bitand(self, other: Self) -> ColumnSet {
         self.masked(|position| other.word(position))
     }
@@ -218,6 +247,7 @@ impl BitAnd for &ColumnSet {
 
 impl Sub for &ColumnSet {
     type Output = ColumnSet;
+    #[inline]
     fn sub(self, other: Self) -> ColumnSet {
         self.masked(|position| !other.word(position))
     }

@@ -3,8 +3,12 @@
 //! That tokenizer makes a token of every space and grows each word letter by letter, which is a
 //! sixth of the time from text to plan. Whatever is not plain is still left to it, whole.
 
-use sqlparser::keywords::Keyword;
-use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan};
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
+use sqlparser::tokenizer::{Location, Span, Token, TokenWithSpan, Word};
 
 /// The tokens that sqlparser would give, without spaces and comments. `None` unless all are plain.
 pub(super) fn tokenize(sql: &str) -> Option<Vec<TokenWithSpan>> {
@@ -44,7 +48,7 @@ fn token(text: &str, first: u8) -> Option<(Token, usize)> {
     Some(match first {
         b'a'..=b'z' | b'A'..=b'Z' => {
             let length = run(text, is_in_word);
-            let word = Token::make_word(&text[..length], None);
+            let word = word(&text[..length]);
             let is_prefix = matches!(next(length), b'\'' | b'"' | b'&' | b'$');
             // Data may follow a `COPY`.
             (!is_prefix && !super::is_keyword(&word, Keyword::COPY)).then_some((word, length))?
@@ -76,6 +80,21 @@ fn token(text: &str, first: u8) -> Option<(Token, usize)> {
             (operator(&text[..length])?, length)
         }
     })
+}
+
+/// `Token::make_word`, whose binary search among the keywords takes longer than all the rest.
+fn word(text: &str) -> Token {
+    static KEYWORDS: LazyLock<HashMap<&[u8], Keyword>> = LazyLock::new(|| {
+        ALL_KEYWORDS
+            .iter()
+            .map(|it| it.as_bytes())
+            .zip(ALL_KEYWORDS_INDEX.iter().copied())
+            .collect()
+    });
+    let mut upper = SmallVec::<[u8; 32]>::from_slice(text.as_bytes());
+    upper.make_ascii_uppercase();
+    let keyword = KEYWORDS.get(&upper[..]).copied().unwrap_or(Keyword::NoKeyword);
+    Token::Word(Word { value: text.to_owned(), quote_style: None, keyword })
 }
 
 fn operator(text: &str) -> Option<Token> {
