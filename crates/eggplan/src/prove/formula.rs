@@ -45,7 +45,7 @@ impl Outcome {
 
 /// The values of a [`Term::Order`] for which `op` holds.
 pub(super) fn orders(op: CompareOp) -> ValueSet {
-    ValueSet::compared(op, (Cut::Below(0.into()), Cut::Above(0.into())))
+    ValueSet::compared(op, Cut::beside(&0.into()))
 }
 
 impl Formula {

@@ -19,7 +19,7 @@ mod value_set;
 pub(crate) use classes::{Classes, without_exact_casts};
 use formula::{Formula, Outcome, Term};
 use solver::{Bounds, Solver};
-pub(crate) use value_set::ValueSet;
+pub(crate) use value_set::{Cut, ValueSet};
 
 use crate::ir::{ColumnSet, DataType, Expr, ExprKind, Scan, Value};
 

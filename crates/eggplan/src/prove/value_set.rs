@@ -54,11 +54,14 @@ impl Cut {
             | (DataType::Text | DataType::Collated(_), Value::Text(_))
             | (DataType::Bytes, Value::Bytes(_))
             | (DataType::Time, Value::Time(_))
-            | (DataType::Timestamp, Value::Timestamp(_)) => {
-                Some((Cut::Below(value.clone()), Cut::Above(value.clone())))
-            }
+            | (DataType::Timestamp, Value::Timestamp(_)) => Some(Cut::beside(value)),
             _ => None,
         }
+    }
+
+    /// The places around `value`, as if there were always more values in between.
+    pub(crate) fn beside(value: &Value) -> (Cut, Cut) {
+        (Cut::Below(value.clone()), Cut::Above(value.clone()))
     }
 
     /// The value that it lies next to.
@@ -94,11 +97,11 @@ impl ValueSet {
         Self::not_null().with_null(true)
     }
 
-    pub(super) fn not_null() -> Self {
+    pub(crate) fn not_null() -> Self {
         Self::between(Cut::Least, Cut::Greatest)
     }
 
-    pub(super) fn only_null() -> Self {
+    pub(crate) fn only_null() -> Self {
         Self::default().with_null(true)
     }
 
@@ -109,7 +112,7 @@ impl ValueSet {
     }
 
     /// The values `x` for which `x op c` is true, given the places around `c`.
-    pub(super) fn compared(op: CompareOp, (below, above): (Cut, Cut)) -> Self {
+    pub(crate) fn compared(op: CompareOp, (below, above): (Cut, Cut)) -> Self {
         match op {
             CompareOp::Eq | CompareOp::NotDistinct => Self::between(below, above),
             CompareOp::NotEq => Self::between(below, above).other_values(),
@@ -122,7 +125,7 @@ impl ValueSet {
     }
 
     /// The values in any of the ranges, which may overlap and come in any order.
-    pub(super) fn covering(mut parts: Vec<(Cut, Cut)>) -> Self {
+    pub(crate) fn covering(mut parts: Vec<(Cut, Cut)>) -> Self {
         parts.retain(|(start, end)| start.compare(end).is_lt());
         parts.sort_by(|a, b| a.0.compare(&b.0));
         let mut ranges = SmallVec::<[(Cut, Cut); 1]>::new();
@@ -136,7 +139,7 @@ impl ValueSet {
         Self { null: false, ranges }
     }
 
-    pub(super) fn union(sets: impl IntoIterator<Item = Self>) -> Self {
+    pub(crate) fn union(sets: impl IntoIterator<Item = Self>) -> Self {
         let (mut null, mut parts) = (false, Vec::new());
         for set in sets {
             null |= set.null;
@@ -150,7 +153,7 @@ impl ValueSet {
     }
 
     /// The values that it lacks, apart from NULL.
-    pub(super) fn other_values(&self) -> Self {
+    pub(crate) fn other_values(&self) -> Self {
         let starts = [&Cut::Least].into_iter().chain(self.ranges.iter().map(|(_, end)| end));
         let ends = self.ranges.iter().map(|(start, _)| start).chain([&Cut::Greatest]);
         let gaps = starts.zip(ends).filter(|(start, end)| start.compare(end).is_lt());
@@ -195,11 +198,18 @@ impl ValueSet {
             })
     }
 
+    /// Whether it holds `value`, which is not NULL.
+    pub(crate) fn contains(&self, value: &Value) -> bool {
+        let (below, above) = Cut::beside(value);
+        let at = self.ranges.partition_point(|(_, end)| end.compare(&above).is_lt());
+        self.ranges.get(at).is_some_and(|(start, _)| start.compare(&below).is_le())
+    }
+
     pub(crate) fn has_null(&self) -> bool {
         self.null
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         !self.null && self.ranges.is_empty()
     }
 
@@ -211,6 +221,16 @@ impl ValueSet {
     /// The least range that holds all its values.
     pub(crate) fn hull(&self) -> Option<(&Cut, &Cut)> {
         Some((&self.ranges.first()?.0, &self.ranges.last()?.1))
+    }
+
+    /// Whether it goes on without end in some direction.
+    pub(crate) fn is_open(&self) -> bool {
+        matches!(self.hull(), Some((Cut::Least, _) | (_, Cut::Greatest)))
+    }
+
+    /// Whether it is one range without a gap.
+    pub(crate) fn is_range(&self) -> bool {
+        self.ranges.len() == 1
     }
 
     /// At how many of its two ends it stops where `other` does.

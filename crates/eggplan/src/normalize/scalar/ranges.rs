@@ -1,190 +1,151 @@
-//! Merges the conjuncts that compare one operand with constants, and finds their contradictions.
+//! Merges the tests that compare one operand with constants, and finds their contradictions.
 
-use std::cmp::Ordering;
-
+use itertools::Itertools;
 use smallvec::SmallVec;
 
 use super::logic::{as_list, list};
 use super::{comparable, is_null};
-use crate::ir::{CompareOp, DataType, Expr, ExprKind, Value};
+use crate::ir::{CompareOp, DataType, Expr, ExprKind};
+use crate::prove::{Cut, ValueSet};
 
-/// What a conjunct demands of its operand.
-#[derive(Clone, Copy)]
-enum Demand<'a> {
-    /// To be among, or else not among, these sorted constants.
-    Listed(&'a [Expr], bool),
-    Bound(CompareOp, &'a Value),
-    Null(bool),
-}
-
-struct Term<'a> {
+struct Test<'a> {
     conjunct: &'a Expr,
     operand: &'a Expr,
-    demand: Demand<'a>,
+    constants: &'a [Expr],
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    In,
+    NotIn,
+    Bound(CompareOp),
+    Null,
+    NotNull,
+}
+
+impl<'a> Test<'a> {
+    fn of(conjunct: &'a Expr) -> Option<Self> {
+        use CompareOp::*;
+        let listed = |negated, kind| as_list(conjunct, negated).map(|it| (it.0, it.1, kind));
+        let (operand, constants, kind) = match conjunct.kind() {
+            ExprKind::Compare(op @ (Lt | LtEq | Gt | GtEq), a, b) => {
+                a.data_type().has_known_order().then_some(())?;
+                (a, std::slice::from_ref(b), Kind::Bound(*op))
+            }
+            ExprKind::IsNull(operand) => (operand, &[][..], Kind::Null),
+            ExprKind::Not(inner) if let ExprKind::IsNull(operand) = inner.kind() => {
+                (operand, &[][..], Kind::NotNull)
+            }
+            _ => listed(false, Kind::In).or_else(|| listed(true, Kind::NotIn))?,
+        };
+        let data_type = operand.data_type();
+        let is_known = |constant: &Expr| {
+            constant.as_literal().is_some()
+                && !is_null(constant)
+                && comparable(data_type, constant.data_type())
+                && data_type.has_known_equality()
+                && *data_type != DataType::Interval
+        };
+        (constants.iter().all(is_known) && !operand.is_volatile()).then_some(Self {
+            conjunct,
+            operand,
+            constants,
+            kind,
+        })
+    }
+
+    /// The values of the operand of which it is true.
+    fn values(&self) -> ValueSet {
+        match self.kind {
+            Kind::In => points(self.constants),
+            Kind::NotIn => points(self.constants).other_values(),
+            Kind::Bound(op) => {
+                ValueSet::union(cuts(self.constants).map(|it| ValueSet::compared(op, it)))
+            }
+            Kind::Null => ValueSet::only_null(),
+            Kind::NotNull => ValueSet::not_null(),
+        }
+    }
+}
+
+fn cuts(constants: &[Expr]) -> impl Iterator<Item = (Cut, Cut)> {
+    constants.iter().filter_map(Expr::as_literal).map(Cut::beside)
+}
+
+fn points(constants: &[Expr]) -> ValueSet {
+    ValueSet::covering(cuts(constants).collect())
+}
+
+/// The values that pass all the tests, if those have one operand and their constants one order.
+fn passing<'a, 'e: 'a>(tests: impl Iterator<Item = &'a Test<'e>> + Clone) -> Option<ValueSet> {
+    let constants = tests.clone().flat_map(|test| test.constants).filter_map(Expr::as_literal);
+    let are_ordered = constants.tuple_windows().all(|(a, b)| a.compare(b).is_some());
+    (are_ordered && tests.clone().map(|test| test.operand).all_equal()).then_some(())?;
+    tests.map(Test::values).reduce(|a, b| a.intersection(&b))
+}
+
+/// The bounds among `tests` at which `range` starts and ends.
+fn ends<'a>(tests: &[Test<'a>], range: &ValueSet) -> impl Iterator<Item = &'a Expr> {
+    use CompareOp::*;
+    [[Gt, GtEq], [Lt, LtEq]].into_iter().filter_map(move |ops| {
+        let mut bounds = tests.iter().filter(|it| ops.map(Kind::Bound).contains(&it.kind));
+        Some(
+            bounds
+                .find(|it| it.values().shared_ends(range) > usize::from(range.is_open()))?
+                .conjunct,
+        )
+    })
 }
 
 /// Replaces the conjuncts of a filter by fewer that are true of the same rows, where it can.
 pub(super) fn tighten(conjuncts: &mut Vec<Expr>) {
-    let mut terms: SmallVec<[Term<'_>; 6]> = conjuncts.iter().filter_map(term).collect();
-    terms.sort_by_key(|term| term.operand);
+    let mut tests: SmallVec<[Test<'_>; 6]> = conjuncts.iter().filter_map(Test::of).collect();
+    tests.sort_by_key(|test| test.operand);
     let (mut dropped, mut added) = (hashbrown::HashSet::new(), Vec::new());
-    for same in terms.chunk_by(|a, b| a.operand == b.operand).filter(|same| same.len() > 1) {
-        if let Some(fewer) = merge(same) {
-            dropped.extend(same.iter().map(|term| term.conjunct.clone()));
+    for same in tests.chunk_by(|a, b| a.operand == b.operand).filter(|same| same.len() > 1) {
+        if let Some(fewer) = merge(same).filter(|fewer| fewer.len() < same.len()) {
+            dropped.extend(same.iter().map(|test| test.conjunct.clone()));
             added.extend(fewer);
         }
     }
-    drop(terms);
+    drop(tests);
     if !dropped.is_empty() {
         conjuncts.retain(|conjunct| !dropped.contains(conjunct));
         conjuncts.splice(..0, added);
     }
 }
 
-fn term(conjunct: &Expr) -> Option<Term<'_>> {
-    let known = |operand: &Expr, constant: &Expr| {
-        let data_type = operand.data_type();
-        constant.as_literal().is_some()
-            && !is_null(constant)
-            && comparable(data_type, constant.data_type())
-            && data_type.has_known_equality()
-            && *data_type != DataType::Interval
-    };
-    let listed = |negated: bool| {
-        let (operand, items) = as_list(conjunct, negated)?;
-        let usable = items.iter().all(|item| known(operand, item));
-        usable.then_some((operand, Demand::Listed(items, !negated)))
-    };
-    use CompareOp::*;
-    let (operand, demand) = match conjunct.kind() {
-        ExprKind::Compare(op @ (Lt | LtEq | Gt | GtEq), a, b)
-            if known(a, b) && a.data_type().has_known_order() =>
-        {
-            (a, Demand::Bound(*op, b.as_literal()?))
-        }
-        ExprKind::IsNull(operand) => (operand, Demand::Null(true)),
-        ExprKind::Not(inner) if let ExprKind::IsNull(operand) = inner.kind() => {
-            (operand, Demand::Null(false))
-        }
-        _ => listed(false).or_else(|| listed(true))?,
-    };
-    (!operand.is_volatile()).then_some(Term { conjunct, operand, demand })
-}
-
-impl Demand<'_> {
-    fn accepts(self, value: &Value) -> Option<bool> {
-        Some(match self {
-            Self::Listed(items, among) => {
-                items.binary_search_by_key(&Some(value), Expr::as_literal).is_ok() == among
-            }
-            Self::Bound(op, bound) => op.accepts(value.compare(bound)?),
-            Self::Null(null) => !null,
-        })
+/// Conjuncts that say the same as these, which have one operand.
+fn merge(tests: &[Test<'_>]) -> Option<Vec<Expr>> {
+    let all = passing(tests.iter())?;
+    if all.is_empty() {
+        return Some(vec![Expr::literal(false)]);
     }
-}
-
-/// Fewer conjuncts that say the same as these, which have one operand.
-fn merge(terms: &[Term<'_>]) -> Option<Vec<Expr>> {
-    let operand = terms.first()?.operand;
-    let never = || Some(vec![Expr::literal(false)]);
-    let wants_null = |term: &Term<'_>| matches!(term.demand, Demand::Null(true));
-    if terms.iter().any(wants_null) {
-        return if terms.iter().all(wants_null) { None } else { never() };
+    // A list holds all that passes, and so does either bound of `x >= 5 AND x <= 5`.
+    if let Some(test) = tests.iter().find(|test| all.is_subset(&points(test.constants))) {
+        let passes = |it: &&Expr| it.as_literal().is_some_and(|value| all.contains(value));
+        return Some(vec![list(
+            test.operand,
+            test.constants.iter().filter(passes).cloned().collect(),
+            false,
+        )]);
     }
-    let only = |candidates: &[Expr]| {
-        let mut accepted = Vec::new();
-        for candidate in candidates {
-            let value = candidate.as_literal()?;
-            if terms.iter().try_fold(true, |all, term| Some(all && term.demand.accepts(value)?))? {
-                accepted.push(candidate.clone());
-            }
-        }
-        Some(vec![list(operand, accepted, false)])
-    };
-    let (mut lower, mut upper, mut kept) = (None, None, SmallVec::<[&Expr; 4]>::new());
-    for term in terms {
-        match term.demand {
-            Demand::Listed(candidates, true) => return only(candidates),
-            Demand::Listed(_, false) => kept.push(term.conjunct),
-            Demand::Bound(op, value) => {
-                let is_lower = op.accepts(Ordering::Greater);
-                let tightest = if is_lower { &mut lower } else { &mut upper };
-                let is_tighter = match *tightest {
-                    Some((known_op, known, _)) => Demand::Bound(known_op, known).accepts(value)?,
-                    None => true,
-                };
-                // Of two bounds at one value, a strict one must not give way.
-                let same = tightest.is_some_and(|(_, known, _)| known == value);
-                if is_tighter && !(same && op.accepts(Ordering::Equal)) {
-                    *tightest = Some((op, value, term.conjunct));
-                }
-            }
-            Demand::Null(_) => {}
-        }
-    }
-    if let (Some((_, low, conjunct)), Some((_, high, _))) = (lower, upper) {
-        match (low.compare(high)?, conjunct.kind()) {
-            (Ordering::Greater, _) => return never(),
-            (Ordering::Equal, ExprKind::Compare(_, _, point)) => {
-                return only(std::slice::from_ref(point));
-            }
-            _ => {}
-        }
-    }
-    kept.extend(lower.into_iter().chain(upper).map(|(_, _, conjunct)| conjunct));
-    (!kept.is_empty() && kept.len() < terms.len()).then(|| kept.into_iter().cloned().collect())
-}
-
-/// A branch of an `OR` that only bounds one operand.
-struct Range<'a> {
-    operand: &'a Expr,
-    lower: Option<Bound<'a>>,
-    upper: Option<Bound<'a>>,
-}
-
-/// A limit, whether it is within the range, and the conjunct that says so.
-type Bound<'a> = (&'a Value, bool, &'a Expr);
-
-fn range(branch: &Expr) -> Option<Range<'_>> {
-    let mut range: Option<Range<'_>> = None;
-    for conjunct in branch.conjuncts() {
-        let Term { operand, demand: Demand::Bound(op, value), .. } = term(conjunct)? else {
-            return None;
-        };
-        let range = range.get_or_insert(Range { operand, lower: None, upper: None });
-        let end = if op.accepts(Ordering::Greater) { &mut range.lower } else { &mut range.upper };
-        let repeats = end.replace((value, op.accepts(Ordering::Equal), conjunct)).is_some();
-        if repeats || range.operand != operand {
-            return None;
-        }
-    }
-    range
+    let range = passing(tests.iter().filter(|test| matches!(test.kind, Kind::Bound(_))));
+    let excluded = tests.iter().filter(|test| test.kind == Kind::NotIn).map(|test| test.conjunct);
+    let kept = excluded.chain(range.iter().flat_map(|range| ends(tests, range)));
+    Some(kept.cloned().collect_vec()).filter(|kept| !kept.is_empty())
 }
 
 /// `x BETWEEN 1 AND 5 OR x BETWEEN 3 AND 9` becomes `x BETWEEN 1 AND 9`, if all the branches are
 /// ranges that join up into one with two ends.
 pub(super) fn span(branches: &[Expr]) -> Option<Expr> {
-    let ranges = branches.iter().map(range).collect::<Option<SmallVec<[_; 4]>>>()?;
-    let operand = ranges.first()?.operand;
-    let ends = ranges.iter().map(|range| {
-        let (lower, upper) = (range.lower?, range.upper?);
-        (range.operand == operand && lower.0.compare(upper.0)?.is_lt()).then_some((lower, upper))
-    });
-    let mut ends = ends.collect::<Option<SmallVec<[_; 4]>>>()?;
-    let order = |a: &Value, b: &Value| a.compare(b).unwrap_or_else(|| a.cmp(b));
-    ends.sort_by(|(a, _), (b, _)| order(a.0, b.0).then(b.1.cmp(&a.1)));
-    let (lower, mut upper) = *ends.first()?;
-    for &(from, to) in &ends[1..] {
-        match from.0.compare(upper.0)? {
-            Ordering::Less => {}
-            Ordering::Equal if from.1 || upper.1 => {}
-            _ => return None,
-        }
-        if to.0.compare(upper.0)?.then(to.1.cmp(&upper.1)).is_gt() {
-            upper = to;
-        }
-    }
-    let mut bounds = [lower.2.clone(), upper.2.clone()];
-    bounds.sort();
-    Some(Expr::all(bounds))
+    let bound = |it| Test::of(it).filter(|test| matches!(test.kind, Kind::Bound(_)));
+    branches.iter().all(|branch| branch.conjuncts().len() == 2).then_some(())?;
+    let tests: Vec<_> =
+        branches.iter().flat_map(Expr::conjuncts).map(bound).collect::<Option<_>>()?;
+    passing(tests.iter())?;
+    let range = ValueSet::union(tests.chunks(2).filter_map(|branch| passing(branch.iter())));
+    (range.is_range() && !range.is_open())
+        .then(|| Expr::all(ends(&tests, &range).cloned().sorted()))
 }
