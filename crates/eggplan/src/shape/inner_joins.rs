@@ -22,8 +22,7 @@ impl InnerJoins {
     /// The inner joins at the top of `rel`, if there are any.
     pub fn of(rel: &Rel) -> Option<Self> {
         is_free_inner_join(rel).then_some(())?;
-        let mut region = Region::default();
-        region.add(rel, is_free_inner_join);
+        let region = Region::of(rel, is_free_inner_join);
         Some(Self {
             inputs: region.leaves.into_iter().map(|leaf| leaf.rel).collect(),
             conjuncts: region.conjuncts.into_iter().map(|conjunct| conjunct.expr).collect(),
@@ -56,16 +55,15 @@ impl InnerJoins {
 
     /// Joins the inputs to `rel`, each after one that a conjunct links it to if there is one.
     pub fn join_to(mut self, mut rel: Rel) -> Rel {
+        let mut waiting = self.inputs.iter().fold(ColumnSet::new(), |all, it| &all | it.columns());
         while !self.inputs.is_empty() {
-            let is_linked =
-                |input| self.conjuncts_on(input).any(|on| on.columns().intersects(rel.columns()));
-            let next = self.inputs.remove(self.inputs.iter().position(is_linked).unwrap_or(0));
-            let inputs = &self.inputs;
-            let is_ready = |on: &mut Expr| {
-                !inputs.iter().any(|input| on.columns().intersects(input.columns()))
-            };
-            rel =
-                rel.join(JoinKind::Inner, next, self.conjuncts.extract_if(.., is_ready).collect());
+            let mut linked = ColumnSet::new();
+            self.conjuncts_on(&rel).for_each(|on| linked |= on.columns());
+            let next = self.inputs.iter().position(|it| it.columns().intersects(&linked));
+            let next = self.inputs.remove(next.unwrap_or(0));
+            waiting = &waiting - next.columns();
+            let on = self.conjuncts.extract_if(.., |on| !on.columns().intersects(&waiting));
+            rel = rel.join(JoinKind::Inner, next, on.collect());
         }
         rel.filter(self.conjuncts)
     }

@@ -19,11 +19,13 @@ pub(crate) struct Region {
     pub(crate) leaves: Vec<Leaf>,
     /// The conjuncts of inner joins and filters, each after all those below it.
     pub(crate) conjuncts: Vec<Conjunct>,
-    /// The operators that were taken apart.
+    /// The operators that were taken apart, each after those below it.
     pub(crate) operators: Vec<(Rel, Range<usize>)>,
     /// The left and right leaves of each join, as written.
     pub(crate) written: Vec<[Set; 2]>,
     joins: usize,
+    /// Whether nested left joins are taken apart too.
+    unnests: bool,
 }
 
 pub(crate) struct Leaf {
@@ -49,7 +51,7 @@ pub(crate) struct Conjunct {
 impl Region {
     /// The region whose top is `root`. A join that cannot move is a region of two leaves.
     pub(crate) fn under(root: &Rel) -> Self {
-        let mut region = Self::default();
+        let mut region = Self { unnests: true, ..Self::default() };
         match root.parts() {
             (Op::Join(join), [left, right]) if !is_movable(root) => {
                 let attachment =
@@ -63,20 +65,26 @@ impl Region {
         region
     }
 
+    /// The operators at the top of `root` that `opens` accepts: joins, filters and projections.
+    pub(crate) fn of(root: &Rel, opens: fn(&Rel) -> bool) -> Self {
+        let mut region = Self::default();
+        region.add(root, opens);
+        region
+    }
+
     /// Notes a join of the leaves from `start` with those from `middle`.
     fn note_split(&mut self, start: usize, middle: usize) {
         self.written.push([(start..middle).collect(), (middle..self.leaves.len()).collect()]);
     }
 
-    /// Takes apart the operators at the top of `rel` that `opens` accepts.
-    pub(super) fn add(&mut self, rel: &Rel, opens: fn(&Rel) -> bool) {
+    fn add(&mut self, rel: &Rel, opens: fn(&Rel) -> bool) {
         let start = self.leaves.len();
         let conjuncts = match rel.parts() {
             _ if self.joins + 1 >= Set::CAPACITY || !opens(rel) => {
                 self.leaves.push(Leaf { rel: rel.clone(), attachment: None });
                 return;
             }
-            (Op::Join(join), [left, right]) => {
+            (Op::Join(join) | Op::Apply(join), [left, right]) => {
                 self.joins += 1;
                 with_stack(|| self.add(left, opens));
                 let (middle, is_inner) = (self.leaves.len(), join.kind == JoinKind::Inner);
@@ -87,9 +95,9 @@ impl Region {
                 self.note_split(start, middle);
                 if is_inner { &join.on[..] } else { &[] }
             }
-            (Op::Filter(conjuncts), [input]) => {
+            (op, [input]) => {
                 with_stack(|| self.add(input, opens));
-                &conjuncts[..]
+                if let Op::Filter(conjuncts) = op { &conjuncts[..] } else { &[] }
             }
             _ => &[],
         };
@@ -107,6 +115,7 @@ impl Region {
             _ => right,
         };
         if let (Op::Join(inner), [b, c]) = nested.parts()
+            && self.unnests
             && self.joins + 1 < Set::CAPACITY
             && is_plain_left(join)
             && is_plain_left(inner)

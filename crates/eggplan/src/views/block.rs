@@ -7,8 +7,9 @@
 use super::foreign_keys::tighten_left_joins;
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, Join, JoinKind,
-    Op, Rel, Scan, with_stack,
+    Op, Rel, Scan,
 };
+use crate::shape::Region;
 
 /// Inlining projections can double an expression at each level.
 const MAX_EXPRESSION_SIZE: usize = 100_000;
@@ -88,6 +89,26 @@ impl Source {
 }
 
 impl Grouping {
+    fn new(
+        aggregate: &Aggregate,
+        computed: &Definitions,
+        having: Vec<Expr>,
+        columns: &Columns,
+    ) -> Self {
+        let key = |id| (id, inline(&columns.expr(id), computed));
+        let call = |(id, call): &(ColumnId, AggregateCall)| match call.builtin() {
+            // Its arguments name keys, and are not evaluated.
+            Some(BuiltinAggregate::Grouping) => (*id, call.clone()),
+            _ => (*id, call.map_exprs(|expr| inline(expr, computed))),
+        };
+        Self {
+            keys: aggregate.group.iter().map(key).collect(),
+            sets: aggregate.sets.clone(),
+            calls: aggregate.calls.iter().map(call).collect(),
+            having,
+        }
+    }
+
     /// Whether it gives one row, whatever its input.
     pub(super) fn is_scalar(&self) -> bool {
         self.keys.is_empty() && self.sets.is_empty()
@@ -136,14 +157,41 @@ impl Block {
         if rel.is_volatile() {
             return None;
         }
-        let (block, computed, joined) = Default::default();
-        let mut flattener = Flattener { columns, block, computed, joined };
-        flattener.add(rel, is_grouped(rel))?;
-        let output = |id| (id, inline(&columns.expr(id), &flattener.computed));
-        let outputs = rel.columns().iter().map(output).collect();
-        let mut block = Self { outputs, ..flattener.block };
+        let (top, mut block) = (Region::of(rel, opens), Self::default());
+        let computed = match top.leaves.first()?.rel.parts() {
+            (Op::Aggregate(aggregate), [input]) if is_grouped(rel) => {
+                (!aggregate.partial).then_some(())?;
+                let below = block.add_sources(&Region::of(input, opens))?;
+                let (above, having) = inlined(&top)?;
+                block.grouping = Some(Grouping::new(aggregate, &below, having, columns));
+                above
+            }
+            _ => block.add_sources(&top)?,
+        };
+        let output = |id| (id, inline(&columns.expr(id), &computed));
+        block.outputs = rel.columns().iter().map(output).collect();
         tighten_left_joins(&mut block);
         Some(block)
+    }
+
+    /// Takes the region's leaves and conjuncts, and gives the columns that it computes.
+    fn add_sources(&mut self, region: &Region) -> Option<Definitions> {
+        let ((computed, conjuncts), mut joined) = (inlined(region)?, ColumnSet::new());
+        self.conjuncts = conjuncts;
+        for leaf in &region.leaves {
+            let rel = substitute_outer(&leaf.rel, &computed)?;
+            let link = match &leaf.attachment {
+                Some(it) => Some(it.join.map_exprs(|expr| inline(expr, &computed))),
+                None => rel
+                    .outer_columns()
+                    .intersects(&joined)
+                    .then(|| Join::new(JoinKind::Inner, Vec::new())),
+            };
+            let source = Source { rel, link };
+            joined |= &source.columns();
+            self.sources.push(source);
+        }
+        Some(computed)
     }
 
     /// The position of each source of which the block only asks whether it has some row, with the
@@ -249,93 +297,29 @@ fn is_grouped(mut rel: &Rel) -> bool {
     matches!(rel.op(), Op::Aggregate(_))
 }
 
-struct Flattener<'a> {
-    columns: &'a Columns,
-    block: Block,
-    computed: Definitions,
-    /// The columns of the sources so far.
-    joined: ColumnSet,
+fn opens(rel: &Rel) -> bool {
+    match rel.op() {
+        Op::Join(join) | Op::Apply(join) => join.kind != JoinKind::Full,
+        op => matches!(op, Op::Project(_) | Op::Filter(_)),
+    }
 }
 
-impl Flattener<'_> {
-    /// Adds `rel`. While `above_grouping`, the walk has yet to reach the block's aggregate.
-    fn add(&mut self, rel: &Rel, above_grouping: bool) -> Option<()> {
-        with_stack(|| self.operator(rel, above_grouping))
-    }
-
-    fn operator(&mut self, rel: &Rel, above_grouping: bool) -> Option<()> {
-        match rel.parts() {
-            (Op::Project(project), [input]) => {
-                self.add(input, above_grouping)?;
-                for (id, expr) in &project.computed {
-                    self.computed.push((*id, self.inline(expr)?));
-                }
-            }
-            (Op::Filter(conjuncts), [input]) => {
-                self.add(input, above_grouping)?;
-                self.filter(conjuncts)?;
-            }
-            (Op::Aggregate(aggregate), [input]) if above_grouping => {
-                (!aggregate.partial).then_some(())?;
-                self.add(input, false)?;
-                self.group(aggregate);
-            }
-            (Op::Join(join) | Op::Apply(join), [left, right]) if join.kind == JoinKind::Inner => {
-                self.add(left, false)?;
-                self.add(right, false)?;
-                self.filter(&join.on)?;
-            }
-            (Op::Join(join) | Op::Apply(join), [left, right]) if join.kind != JoinKind::Full => {
-                self.add(left, false)?;
-                let link = Some(join.map_exprs(|expr| inline(expr, &self.computed)));
-                let rel = substitute_outer(right, &self.computed)?;
-                self.push(Source { rel, link });
-            }
-            _ => {
-                let rel = substitute_outer(rel, &self.computed)?;
-                let lateral = rel.outer_columns().intersects(&self.joined);
-                self.push(Source {
-                    rel,
-                    link: lateral.then(|| Join::new(JoinKind::Inner, Vec::new())),
-                });
+/// The columns that a region computes, and its conjuncts, both over the columns of its leaves.
+fn inlined(region: &Region) -> Option<(Definitions, Vec<Expr>)> {
+    let small = |expr, computed: &Definitions| {
+        Some(inline(expr, computed)).filter(|expr| expr.size() <= MAX_EXPRESSION_SIZE)
+    };
+    let mut computed = Definitions::new();
+    for (operator, _) in &region.operators {
+        if let Op::Project(project) = operator.op() {
+            for (id, expr) in &project.computed {
+                computed.push((*id, small(expr, &computed)?));
             }
         }
-        Some(())
     }
-
-    fn push(&mut self, source: Source) {
-        self.joined |= &source.columns();
-        self.block.sources.push(source);
-    }
-
-    fn inline(&self, expr: &Expr) -> Option<Expr> {
-        Some(inline(expr, &self.computed)).filter(|expr| expr.size() <= MAX_EXPRESSION_SIZE)
-    }
-
-    fn filter(&mut self, conjuncts: &[Expr]) -> Option<()> {
-        let inlined: Vec<_> = conjuncts.iter().map(|it| self.inline(it)).collect::<Option<_>>()?;
-        match &mut self.block.grouping {
-            Some(grouping) => grouping.having.extend(inlined),
-            None => self.block.conjuncts.extend(inlined),
-        }
-        Some(())
-    }
-
-    fn group(&mut self, aggregate: &Aggregate) {
-        let computed = std::mem::take(&mut self.computed);
-        let key = |id| (id, inline(&self.columns.expr(id), &computed));
-        let call = |(id, call): &(ColumnId, AggregateCall)| match call.builtin() {
-            // Its arguments name keys, and are not evaluated.
-            Some(BuiltinAggregate::Grouping) => (*id, call.clone()),
-            _ => (*id, call.map_exprs(|expr| inline(expr, &computed))),
-        };
-        self.block.grouping = Some(Grouping {
-            keys: aggregate.group.iter().map(key).collect(),
-            sets: aggregate.sets.clone(),
-            calls: aggregate.calls.iter().map(call).collect(),
-            having: Vec::new(),
-        });
-    }
+    let conjuncts = region.conjuncts.iter().map(|it| small(&it.expr, &computed));
+    let conjuncts = conjuncts.collect::<Option<_>>()?;
+    Some((computed, conjuncts))
 }
 
 /// `rel` with definitions in place of the outer columns that it reads, if only expressions do.
