@@ -26,6 +26,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let optimizer = Optimizer::builder(catalog).egg_rule(rewrite).build()?;
     let plan = optimizer.plan_sql("SELECT * FROM sales LIMIT 1000000000")?;
     println!("{plan}");
-    assert_eq!(plan.physical().root.op.name(), "TableScan");
+    assert_eq!(plan.rules(), ["drop-huge-limit"]);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 pub use crate::memo::LowerBound;
 pub use crate::normalize::{
-    Normalizer, can_copy, drops_rows, hoist, inline, inspected_columns, is_repeatable,
+    Normalizer, can_copy, copies_fit, drops_rows, hoist, inline, inspected_columns, is_repeatable,
     respects_equality_of,
 };
 pub use crate::shape::InnerJoins;

@@ -52,6 +52,13 @@ impl Budget {
         Self { total, work: total, deadline, cancel, stopped: None, has_skipped: false }
     }
 
+    /// The work of making or ordering a plan of this many operators. In a wide one, each operator
+    /// takes longer, since it knows of the columns of all below it.
+    pub(crate) fn work_on(operators: usize) -> u64 {
+        let operators = operators as u64;
+        operators.saturating_mul(64 + operators.min(512)) / 64
+    }
+
     /// Notes that some work was left out as too dear, although other work goes on.
     pub(crate) fn skip(&mut self) {
         self.has_skipped = true;

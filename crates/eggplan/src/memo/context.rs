@@ -10,7 +10,7 @@ use super::language::EGraph;
 use super::{
     Firing, Lineage, Member, MemberId, Session, enter, member, member_mut, schedule, unite,
 };
-use crate::config::Env;
+use crate::config::{Budget, Env};
 use crate::ir::{Aggregate, Catalog, ColumnSet, Columns, Expr, Rel, Table};
 use crate::normalize::Normalizer;
 use crate::views::{self, BaseTables, ViewCandidate};
@@ -169,7 +169,7 @@ impl<'q> RuleContext<'_, 'q> {
                 list(alternative.outer_columns() - matched.outer_columns())
             )
         } else {
-            return self.spend(alternative.size() as u64);
+            return self.spend(Budget::work_on(alternative.size()));
         };
         self.session.fault = Some(fault);
         false
@@ -223,6 +223,12 @@ impl<'q> RuleContext<'_, 'q> {
         views::candidates(views, options, columns, (rel, self.parent()), base_tables)
     }
 
+    /// A plan for the candidate's block that reads the view, if there is one.
+    pub fn answer_from(&mut self, view: &ViewCandidate) -> Option<Rel> {
+        let Session { budget, columns, .. } = &mut *self.session;
+        budget.spend(1).then(|| view.rewrite(columns, budget))?
+    }
+
     /// The operator that the matched one came under, unless that is the top of the query or of an offer.
     pub fn parent(&self) -> Option<&Rel> {
         self.egraph.analysis.bindings[self.binding].parent.as_ref()
@@ -252,6 +258,11 @@ impl<'q> RuleContext<'_, 'q> {
             self.egraph.find(self.matched),
             key,
         ))
+    }
+
+    /// Notes that an offer was left out as too large, so that the plan is not called complete.
+    pub fn skip(&mut self) {
+        self.session.budget.skip();
     }
 
     /// Takes `work` from the budget, one unit being one operator added. False once it has run out.

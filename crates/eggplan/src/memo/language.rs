@@ -190,9 +190,15 @@ impl egg::Analysis<Node> for Analysis {
             std::mem::swap(kept, &mut other);
         }
         if self.foreign
-            && let Some(&newer) = other.members.first()
+            && let Some((&older, &newer)) = kept.members.first().zip(other.members.first())
         {
-            self.note_offer(newer);
+            // Of two plans that were there before, as `Filter(x)` and `x`, the smaller is the offer.
+            let is_made = self.members[usize::from(newer)].made_by == self.firing.made_by;
+            self.note_offer(if is_made || other.rel.size() < kept.rel.size() {
+                newer
+            } else {
+                older
+            });
         }
         self.grown.extend(kept.members.first());
         kept.members.extend(other.members);

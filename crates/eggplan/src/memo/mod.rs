@@ -66,6 +66,7 @@ struct Member {
 #[derive(Clone, Debug)]
 struct Binding {
     member: Id,
+    kind: Trigger,
     other_input: Option<OtherInput>,
     parent: Option<Rel>,
 }
@@ -124,6 +125,7 @@ fn schedule(egraph: &mut EGraph, rel: &Rel, parent: Option<&Rel>) {
     }
     egraph.analysis.bindings.push(Binding {
         member: id,
+        kind: Trigger::of(rel.op()),
         other_input: None,
         parent: parent.cloned(),
     });

@@ -36,9 +36,10 @@ type Body = dyn Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync;
 #[derive(Clone)]
 pub struct Rule {
     name: Name,
-    triggers: Vec<Trigger>,
-    /// The kinds of input that it is matched again for, unless that is all.
-    inputs: Option<Vec<Trigger>>,
+    /// The kinds of operator that it looks at, one bit each.
+    triggers: u64,
+    /// The kinds of input that it is matched again for.
+    inputs: u64,
     rewrite: Arc<Body>,
 }
 
@@ -51,9 +52,9 @@ impl Rule {
     ) -> Self {
         Self {
             name: name.into(),
-            triggers: triggers.into(),
+            triggers: bits(&triggers.into()),
             rewrite: Arc::new(rewrite),
-            inputs: None,
+            inputs: u64::MAX,
         }
     }
 
@@ -75,7 +76,7 @@ impl Rule {
     /// earlier one: a rule that does not look into its inputs needs none.
     #[must_use]
     pub fn looking_into(self, inputs: impl Into<Vec<Trigger>>) -> Self {
-        Self { inputs: Some(inputs.into()), ..self }
+        Self { inputs: bits(&inputs.into()), ..self }
     }
 
     /// The same rule, shown only the plans that `allow` accepts.
@@ -97,22 +98,27 @@ impl Rule {
 
 impl Rule {
     /// The match of the binding at `position`, if this rule looks at such trees.
+    #[inline]
     fn matches(&self, egraph: &EGraph, position: usize) -> Option<SearchMatches<'_, Node>> {
-        let Binding { member: top, other_input, .. } = &egraph.analysis.bindings[position];
+        let Binding { member: top, kind, other_input, .. } = &egraph.analysis.bindings[position];
         let looks_into = |other: &OtherInput| {
             let mut below = &other.tree;
             while let (Op::Project(_) | Op::Filter(_), [input]) = below.parts() {
                 below = input;
             }
-            self.inputs.as_ref().is_none_or(|kinds| kinds.contains(&Trigger::of(below.op())))
+            self.inputs & bits(&[Trigger::of(below.op())]) != 0
         };
-        let is_trigger = self.triggers.contains(&Trigger::of(member(egraph, *top).rel.op()));
+        let is_trigger = self.triggers & bits(&[*kind]) != 0;
         (is_trigger && other_input.as_ref().is_none_or(looks_into)).then(|| {
             let mut subst = Subst::default();
             subst.insert(binding_var(), position.into());
             SearchMatches { eclass: egraph.find(*top), substs: vec![subst], ast: None }
         })
     }
+}
+
+fn bits(kinds: &[Trigger]) -> u64 {
+    kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u32)
 }
 
 /// The one variable of a match. It holds the position of a binding.

@@ -13,7 +13,7 @@ use super::language::{EGraph, Rewrite};
 use super::{
     Binding, Firing, Frozen, Member, MemberId, OtherInput, Postponed, Rule, RuleContext, Session,
 };
-use super::{enter, member, member_mut, schedule, unite};
+use super::{Trigger, enter, member, member_mut, schedule, unite};
 use crate::config::{Budget, Env};
 use crate::estimate::Estimator;
 use crate::ir::{Name, Op, Query, Rel, with_stack};
@@ -188,6 +188,7 @@ impl<'r> Memo<'r> {
                 let other_input = Some(OtherInput { position, tree: tree.clone(), member: new });
                 self.egraph.analysis.bindings.push(Binding {
                     member: parent,
+                    kind: Trigger::of(rel.op()),
                     other_input,
                     parent: None,
                 });
@@ -237,7 +238,10 @@ impl<'r> Memo<'r> {
         let rewrite = &self.rules.rewrites[rule];
         self.run(rule, |egraph| {
             let matches = rewrite.search(egraph);
-            (matches.len(), rewrite.apply(egraph, &matches).len())
+            (
+                matches.len(),
+                if matches.is_empty() { 0 } else { rewrite.apply(egraph, &matches).len() },
+            )
         })
     }
 

@@ -18,7 +18,9 @@ impl Pass<'_> {
         needed: &ColumnSet,
     ) -> Rel {
         if belongs_inline(with, definition, &readers(body, with.cte), self.seen)
-            || (with.sharing == Sharing::Inlined && can_copy(with, definition, body, self.seen))
+            || (with.sharing == Sharing::Inlined
+                && copies_fit(with.cte, definition, body)
+                && can_copy(with, definition, body, self.seen))
         {
             let inlined = inline(with.cte, definition, body, self.columns);
             return self.rewrite(&inlined, conjuncts, needed);
@@ -106,11 +108,15 @@ fn belongs_inline(
 pub fn can_copy(with: &With, definition: &Rel, body: &Rel, seen: &Normalizer) -> bool {
     let readers = || readers(body, with.cte).len();
     with.sharing != Sharing::Shared
-        && body.size() < MAX_INLINED_SIZE
-        && body.size() + readers() * definition.size() <= MAX_INLINED_SIZE
         && is_repeatable(definition)
         && !seen.reads_recursion(definition)
         && (with.sharing == Sharing::Inlined || !seen.is_guard(definition) || readers() == 1)
+}
+
+/// Whether a copy for each reader leaves the plan small enough. Each level of copies may double it.
+pub fn copies_fit(cte: CteId, definition: &Rel, body: &Rel) -> bool {
+    body.size() < MAX_INLINED_SIZE
+        && body.size() + readers(body, cte).len() * definition.size() <= MAX_INLINED_SIZE
 }
 
 /// `body` with `definition` in the place of each reader. All but the first get new ids.

@@ -24,7 +24,7 @@ mod set_op;
 mod tests;
 
 pub use correlation::hoist;
-pub use cte::{can_copy, inline};
+pub use cte::{can_copy, copies_fit, inline};
 pub use guards::{drops_rows, inspected_columns};
 use hashbrown::HashMap;
 pub use repeatable::is_repeatable;

@@ -16,6 +16,8 @@ use crate::{Error, Options, Plan, rules, views};
 
 /// Costs within this factor count as equal, since no estimate is as exact.
 const FUZZ: f64 = 1.02;
+/// Offers whose bounds say nothing fill a batch this much more slowly, since waiting seldom spares them.
+const UNKNOWN_PER_OFFER: usize = 16;
 
 pub(super) struct Planner<'q> {
     pub(super) optimizer: &'q Optimizer,
@@ -93,6 +95,9 @@ impl<'q> Planner<'q> {
         if options.keep_join_order {
             session.options.disabled_rules.push(rules::JOIN_ORDER.into());
         }
+        if optimizer.views.is_empty() {
+            session.options.disabled_rules.push(rules::MATERIALIZED_VIEW.into());
+        }
         let normal = tracing::debug_span!("normalize").in_scope(|| {
             session.normalizer.normalize(&query.root, &query.needed_columns(), &mut session.columns)
         });
@@ -155,8 +160,7 @@ impl<'q> Planner<'q> {
     }
 }
 
-/// Takes from `waiting` the offers that could win: those of which nothing is known, and for each
-/// matched member the `batch` with the lowest bounds.
+/// Takes from `waiting` offers that could win: for each matched member, the `batch` with the lowest bounds.
 fn most_promising(
     search: &mut Search<'_>,
     waiting: &mut Vec<Postponed>,
@@ -170,8 +174,8 @@ fn most_promising(
     let (mut offers, mut taken) = (Vec::new(), HashMap::<_, usize>::new());
     for (share, offer) in priced {
         let count = taken.entry(offer.matched).or_default();
-        let is_taken = share * FUZZ < 1.0 && *count < batch;
-        *count += usize::from(is_taken && share > 0.0);
+        let is_taken = share * FUZZ < 1.0 && *count < batch.saturating_mul(UNKNOWN_PER_OFFER);
+        *count += usize::from(is_taken) * if share > 0.0 { UNKNOWN_PER_OFFER } else { 1 };
         if is_taken { &mut offers } else { &mut *waiting }.push(offer);
     }
     offers

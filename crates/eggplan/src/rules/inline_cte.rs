@@ -11,8 +11,8 @@
 //!
 //! It offers each expression alone, and then together with all those defined after it.
 
-use crate::ir::{Op, Rel};
-use crate::rewriting::{LowerBound, can_copy, inline};
+use crate::ir::{Op, Rel, Sharing};
+use crate::rewriting::{LowerBound, can_copy, copies_fit, inline};
 use crate::{Rule, RuleContext, Trigger};
 
 const NAME: &str = "inline-cte";
@@ -54,6 +54,10 @@ fn offer(rel: &Rel, context: &mut RuleContext<'_, '_>) {
 
 fn inline_top(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<Rel> {
     let (Op::With(with), [definition, body]) = rel.parts() else { return None };
+    if with.sharing != Sharing::Shared && !copies_fit(with.cte, definition, body) {
+        context.skip();
+        return None;
+    }
     can_copy(with, definition, body, context.normalizer())
         .then(|| inline(with.cte, definition, body, context.columns()))
 }

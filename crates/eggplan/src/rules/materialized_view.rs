@@ -38,9 +38,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
 }
 
 fn offer(view: &ViewCandidate, context: &mut RuleContext<'_, '_>) {
-    let Some(rel) = context.spend(1).then(|| view.rewrite(context.columns())).flatten() else {
-        return;
-    };
+    let Some(rel) = context.answer_from(view) else { return };
     // Two views that serve one block can be put in in either order.
     if !context.came_from(NAME) || context.is_first(outline(&rel)) {
         context.offer(rel);

@@ -75,11 +75,13 @@ impl Search<'_> {
     }
 
     /// Whether `operator` could read all of `group`, which it cannot if that is a stream.
+    #[inline]
     pub(super) fn ends(&mut self, operator: &'static str, group: impl Into<GroupId>) -> bool {
-        if !self.reads_streams {
-            return true;
-        }
-        let classes = match group.into() {
+        !self.reads_streams || self.is_bounded(operator, group.into())
+    }
+
+    fn is_bounded(&mut self, operator: &'static str, group: GroupId) -> bool {
+        let classes = match group {
             GroupId::Class(class) => vec![class],
             GroupId::Subset(subset) => self.kept.regions.leaves(subset),
         };

@@ -28,7 +28,7 @@ impl Goal {
 
     /// All the rows, in any order, for an operator that passes the other properties on.
     pub(super) fn whole(&self) -> Self {
-        Self { order: Order::new(), rows: None, ..self.clone() }
+        Self { order: Order::new(), rows: None, place: self.place.clone(), ..*self }
     }
 
     pub(super) fn ordered(self, order: Order) -> Self {

@@ -304,6 +304,12 @@ impl<'s> Search<'s> {
             return self.no_floor();
         }
         let floor = self.group(group).floor.unwrap_or_else(|| {
+            if let GroupId::Subset(subset) = group
+                && let Some(cost) = self.price_subset(subset)
+            {
+                let floor = Floor { cost, ..self.no_floor() };
+                return *self.group_mut(group).floor.insert(floor);
+            }
             let place = if self.env.engine.workers > 1 {
                 Distribution::Scattered
             } else {

@@ -117,6 +117,7 @@ impl Proposal {
         Self { name, algorithm, cost, inputs, reruns: 1.0, second_floor: 0.0, place: None, reads }
     }
 
+    #[inline]
     pub(super) fn input(mut self, group: impl Into<GroupId>, goal: Goal) -> Self {
         self.inputs.push((group.into(), goal));
         self
@@ -176,12 +177,9 @@ impl<'g> Task<'g> {
         }
     }
 
-    /// Notes a price, if that is all that is wanted.
-    pub(super) fn only_prices(&mut self, cost: f64) -> bool {
-        if self.prices_only && cost < self.limit * (1.0 - 1e-9) {
-            self.limit = cost;
-        }
-        self.prices_only && cost >= 0.0
+    /// A task that finds only the least price under `limit`.
+    pub(super) fn pricing(group: GroupId, goal: &'g Goal, size: Size, limit: f64) -> Self {
+        Self { prices_only: true, limit, ..Self::new(group, goal, size) }
     }
 
     /// What will be read of the result.
@@ -190,6 +188,7 @@ impl<'g> Task<'g> {
     }
 
     /// What will be read of an input that streams through, and the row goal to hand it.
+    #[inline]
     pub(super) fn streamed(&self, input: Size) -> (Size, Option<f64>) {
         // Matches are seldom spread evenly, so expect to read further than the average says.
         // The line lies just off one half, so that rounding does not decide for a filter that keeps half.
@@ -287,11 +286,15 @@ impl Search<'_> {
     }
 
     /// Whether the cost model gave a usable cost. If not, the search ends in an error.
+    #[inline]
     pub(super) fn is_valid(&mut self, operator: &str, cost: f64) -> bool {
-        if cost.is_nan() || cost < 0.0 {
-            self.error.get_or_insert(Error::Cost { operator: operator.into(), cost });
-        }
-        cost >= 0.0
+        cost >= 0.0 || self.refuse(operator, cost)
+    }
+
+    #[cold]
+    fn refuse(&mut self, operator: &str, cost: f64) -> bool {
+        self.error.get_or_insert(Error::Cost { operator: operator.into(), cost });
+        false
     }
 
     /// Where an operator's rows are if it moves none: where its first input's were.

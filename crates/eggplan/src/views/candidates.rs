@@ -12,6 +12,7 @@ use super::refusal::{Refusal, Step};
 use super::view::View;
 use super::{Views, tables};
 use crate::Options;
+use crate::config::Budget;
 use crate::ir::{Columns, Rel, Table, TableName};
 
 /// A materialized view that has passed the quick tests for one block of a query.
@@ -39,10 +40,14 @@ impl ViewCandidate {
     }
 
     /// A plan for the block that reads the view, if there is one.
-    pub fn rewrite(&self, columns: &mut Columns) -> Option<Rel> {
+    pub(crate) fn rewrite(&self, columns: &mut Columns, budget: &mut Budget) -> Option<Rel> {
         let variant = (&*self.view, &self.view.variants[self.variant]);
         let mut ways = [BaseTables::Never, self.base_tables].into_iter().dedup();
-        let mut rel = ways.find_map(|way| rewrite(&self.block, variant, way, columns).ok())?;
+        let mut rel = ways.find_map(|way| {
+            let outcome = rewrite(&self.block, variant, way, columns);
+            matches!(outcome, Err(Refusal::Effort)).then(|| budget.skip());
+            outcome.ok()
+        })?;
         if let Some((outer, position)) = &self.within {
             rel = outer.to_rel_with(*position, rel);
         }

@@ -13,8 +13,7 @@ pub(super) type Step<T> = Result<T, Refusal>;
 pub(super) enum Refusal {
     /// The query has nothing like this source of the view.
     Source(Rel),
-    /// Too many ways to pair the sources.
-    Effort,
+
     /// The view has this operator, and the query has it with other arguments or inputs.
     Operator(Rel),
     /// A subquery, or the input of an operator, reads other tables or is grouped otherwise.
@@ -41,6 +40,8 @@ pub(super) enum Refusal {
     Aggregate(AggregateCall),
     /// Using the view would reorder conditions and joins that can raise errors.
     ErrorOrder,
+    /// Too many ways to pair the sources. One that was not tried may match.
+    Effort,
 }
 
 impl Refusal {
@@ -52,12 +53,13 @@ impl Refusal {
     fn progress(&self) -> u8 {
         match self {
             Self::Source(_) => 0,
-            Self::Effort | Self::Operator(_) | Self::Subquery | Self::Grouped => 1,
+            Self::Operator(_) | Self::Subquery | Self::Grouped => 1,
             Self::NullableReference(_) | Self::JoinCondition(_) => 2,
             Self::Rows(_) => 3,
             Self::SingleRow | Self::GroupingSets => 4,
             Self::Having | Self::Column(_) | Self::Merged(_) => 5,
             Self::Aggregate(_) | Self::ErrorOrder => 6,
+            Self::Effort => 7,
         }
     }
 

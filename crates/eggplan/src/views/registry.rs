@@ -52,6 +52,10 @@ impl Views {
         Self { statistics, by_name, tree, readers }
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.tree.is_empty()
+    }
+
     pub(crate) fn contains(&self, name: &TableName) -> bool {
         self.by_name.contains_key(name)
     }

@@ -3,6 +3,7 @@
 use ordered_float::OrderedFloat;
 
 use super::{BaseTables, Views, candidates, obstacle, tables, unusable};
+use crate::config::Budget;
 use crate::ir::{Columns, Query, Rel, Statistics, TableName};
 use crate::normalize::normalize;
 use crate::{Error, Options};
@@ -43,12 +44,15 @@ impl Substitution<'_> {
 
     /// The rewrite that leaves the fewest rows to read, after any by a forced view.
     fn improve(&mut self, rel: &Rel, parent: Option<&Rel>, base_tables: BaseTables) -> Option<Rel> {
-        let (views, options) = (self.views, self.options);
+        let (views, options, mut budget) = (self.views, self.options, Budget::new(self.options));
         let rows =
             |rel: &Rel| tables(rel).map(|it| views.rows(it).unwrap_or(DEFAULT_ROWS)).sum::<f64>();
         let all = candidates(views, options, self.columns, (rel, parent), base_tables).into_iter();
         let all = all.filter_map(|it| {
-            Some((options.forced_views.contains(&it.table().name), it.rewrite(self.columns)?))
+            Some((
+                options.forced_views.contains(&it.table().name),
+                it.rewrite(self.columns, &mut budget)?,
+            ))
         });
         let (is_forced, best) =
             all.min_by_key(|(is_forced, rel)| (!is_forced, OrderedFloat(rows(rel))))?;

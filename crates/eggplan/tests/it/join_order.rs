@@ -301,3 +301,31 @@ fn a_join_that_is_too_large_for_every_order_says_so() {
     let plan = optimizer.plan_sql(&format!("SELECT t0.b FROM {from} WHERE {on}")).unwrap();
     assert_eq!(plan.stop_reason(), eggplan::StopReason::WorkBudget);
 }
+
+#[test]
+fn past_the_budget_the_order_still_follows_the_indexes() {
+    for seed in 0..8 {
+        // Each table refers to every smaller one, and half of the references have an index.
+        let (mut random, mut statistics) = (Rng::with_seed(seed), MemoryStatistics::new());
+        let (mut ddl, mut on) = (String::new(), Vec::new());
+        for table in 0..9 {
+            let keys = (0..table).map(|parent| format!(", k{parent} INT NOT NULL")).join("");
+            ddl += &format!("CREATE TABLE t{table} (id INT PRIMARY KEY{keys});");
+            statistics.set_rows(format!("t{table}").as_str(), 10.0 * 4f64.powi(table));
+            for parent in 0..table {
+                on.push(format!("t{table}.k{parent} = t{parent}.id"));
+                if random.bool() {
+                    ddl += &format!("CREATE INDEX ON t{table} (k{parent});");
+                }
+            }
+        }
+        let optimizer = Optimizer::builder(catalog(&ddl)).statistics(statistics).build().unwrap();
+        let from = (0..9).rev().map(|at| format!("t{at}")).join(", ");
+        let sql = format!("SELECT 1 FROM {from} WHERE {}", on.join(" AND "));
+        let query = bind(&sql, optimizer.catalog()).unwrap();
+        let best = optimizer.plan_with(&query, &Options::new().work_budget(1_000_000)).unwrap();
+        let plan = optimizer.plan(&query).unwrap();
+        assert_ne!(plan.stop_reason(), best.stop_reason());
+        assert!(plan.cost() < 1.5 * best.cost(), "seed {seed}: {plan}\n{best}");
+    }
+}

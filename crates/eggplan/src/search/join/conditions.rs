@@ -25,6 +25,7 @@ pub(super) struct Conditions<'g> {
 }
 
 impl<'g> Conditions<'g> {
+    #[inline(always)]
     pub(super) fn new(graph: &'g Graph, [left, right]: [Set; 2]) -> Self {
         let (classes, on, after) = (SmallVec::new(), SmallVec::new(), SmallVec::new());
         let mut all = Self {

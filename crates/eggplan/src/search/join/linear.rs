@@ -7,8 +7,25 @@ use super::space::{Space, Subset};
 use crate::estimate::Graph;
 use crate::shape::Set;
 
+/// Adds good orders to the space, with about `splits` splits unless one order takes more.
+pub(super) fn add_orders(space: &mut Space, splits: usize) {
+    let leaves = space.graph.len();
+    let runs = leaves.pow(3) / 6;
+    for (rank, order) in (1..).zip(orders(&space.graph)) {
+        if rank == 1 || rank * runs <= splits {
+            join_runs(space, &order);
+        } else if rank * leaves <= splits {
+            // Any leaf may be the one whose order lets a limit stop early.
+            let mut leaves = order.into_iter().map(Subset::leaf);
+            leaves
+                .next()
+                .and_then(|first| leaves.try_fold(first, |a, b| Some(space.join(a, b)?.1)));
+        }
+    }
+}
+
 /// Adds the ways to join each run of `order` to the space.
-pub(super) fn join_runs(space: &mut Space, order: &[usize]) {
+fn join_runs(space: &mut Space, order: &[usize]) {
     let n = order.len();
     let mut runs: Vec<Option<Subset>> = vec![None; n * n];
     // Where the runs from the current start end, since most runs are not connected.
@@ -20,7 +37,7 @@ pub(super) fn join_runs(space: &mut Space, order: &[usize]) {
         for end in start + 1..n {
             for &middle in &ends {
                 if let (Some(a), Some(b)) = (runs[start * n + middle], runs[(middle + 1) * n + end])
-                    && let Some(run) = space.join(a, b)
+                    && let Some((_, run)) = space.join(a, b)
                 {
                     runs[start * n + end] = Some(run);
                 }
@@ -32,7 +49,7 @@ pub(super) fn join_runs(space: &mut Space, order: &[usize]) {
 
 /// For each leaf that can come first, the best left-deep order over a spanning tree, by the
 /// IKKBZ algorithm. The cheapest orders come first.
-pub(super) fn orders(graph: &Graph) -> Vec<Vec<usize>> {
+fn orders(graph: &Graph) -> Vec<Vec<usize>> {
     let tree = spanning_tree(graph);
     let mut next = vec![0; graph.len()];
     let from = |root: usize| {

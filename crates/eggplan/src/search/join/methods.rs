@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
-use itertools::Itertools;
 use smallvec::smallvec;
 
 use super::space::Subset;
@@ -16,15 +15,14 @@ use crate::search::goal::{Goal, Order, needed_order};
 use crate::search::placement::JoinPlaces;
 use crate::search::task::{Algorithm, Floor, Proposal, Task};
 use crate::search::{GroupId, Search};
-use crate::shape::Set;
 
 #[derive(Clone, Copy)]
-struct Input {
-    subset: Subset,
-    group: GroupId,
-    size: Size,
+pub(super) struct Input {
+    pub(super) subset: Subset,
+    pub(super) group: GroupId,
+    pub(super) size: Size,
     /// That of all its rows.
-    floor: Floor,
+    pub(super) floor: Floor,
 }
 
 /// A split with its inputs in the order in which they would run.
@@ -59,15 +57,17 @@ impl Oriented<'_> {
         Some(Split { region: self.layout.id, inputs, is_swapped: self.is_swapped })
     }
 
+    /// The cost of all that is tested beside the keys.
+    fn tests(&self) -> f64 {
+        self.residual_cost + self.filter_cost
+    }
+
     fn conjuncts(&self) -> usize {
         self.conditions.classes.len() + self.conditions.on.len()
     }
 
     /// The goal's order in terms of the left input, if a join that keeps that input's order meets it.
     fn order_on_left(&self, goal: &Goal) -> Option<Order> {
-        if goal.order.is_empty() {
-            return Some(Order::new());
-        }
         let is_full = *self.conditions.kind() == JoinKind::Full;
         let on_left = |key: &SortKey| {
             Some(SortKey {
@@ -89,36 +89,43 @@ impl Search<'_> {
     ) -> Option<Floor> {
         let inputs =
             [self.input(layout, inputs[0], task.goal), self.input(layout, inputs[1], task.goal)];
-        let mut join = self.orient(task, layout, inputs)?;
-        self.stream_left(task, &join);
-        self.own_joins(task, &join);
+        let output = self.unordered_joins(task, layout, inputs)?;
+        let [left, right] = inputs;
+        let inputs = left.floor + right.floor;
+        if !self.allows(task.goal, Method::MergeJoin) || self.is_beaten(task, 0.0, inputs) {
+            return None;
+        }
+        let own = self.cost.merge_join(&JoinSizes::new(left.size, right.size, output));
+        Some(Floor { cost: inputs.cost + own.max(0.0) * self.per_worker, ..inputs })
+    }
+
+    /// Proposes the methods that need no order. Gives the join's size, if a merge could run it too.
+    pub(super) fn unordered_joins(
+        &mut self,
+        task: &mut Task<'_>,
+        layout: &Layout,
+        inputs: [Input; 2],
+    ) -> Option<Size> {
+        let mut oriented = self.orient(task, layout, inputs);
+        let join = oriented.as_mut()?;
+        self.stream_left(task, join);
+        self.own_joins(task, join);
         match join.conditions.kind() {
-            JoinKind::Left => self.build_left(task, &join, Method::RightHashJoin),
+            JoinKind::Left => self.build_left(task, join, Method::RightHashJoin),
             JoinKind::Semi | JoinKind::Anti => {
-                self.build_left(task, &join, Method::RightSemiHashJoin)
+                self.build_left(task, join, Method::RightSemiHashJoin)
             }
             _ if join.swap() => {
-                self.stream_left(task, &join);
-                self.own_joins(task, &join);
+                self.stream_left(task, join);
+                self.own_joins(task, join);
             }
             _ => {}
         }
-        let inputs = join.left.floor + join.right.floor;
-        if !join.conditions.can_hash
-            || !self.allows(task.goal, Method::MergeJoin)
-            || self.is_beaten(task, 0.0, inputs)
-        {
-            return None;
-        }
-        let own =
-            self.cost.merge_join(&JoinSizes::new(join.left.size, join.right.size, join.output));
-        Some(Floor {
-            cost: inputs.cost + own.max(0.0) / f64::from(self.env.engine.workers),
-            ..inputs
-        })
+        join.conditions.can_hash.then_some(join.output)
     }
 
     /// Nothing, if the split has lost by its inputs alone.
+    #[inline(always)]
     fn orient<'l>(
         &mut self,
         task: &Task<'_>,
@@ -174,26 +181,45 @@ impl Search<'_> {
     }
 
     /// The methods in which the left input streams past the right one.
+    #[inline]
     fn stream_left(&mut self, task: &mut Task<'_>, join: &Oriented<'_>) {
-        let (goal, Oriented { left, right, conditions, .. }) = (task.goal, join);
-        let (probe, rows) = task.streamed(left.size);
-        let read =
-            Floor { cost: left.floor.cost * (probe.rows / left.size.rows.max(1.0)), ..left.floor };
-        if self.is_beaten(task, 0.0, read + self.no_floor()) {
-            return;
+        let (left, (probe, rows)) = (&join.left, task.streamed(join.left.size));
+        let share = if rows.is_some() { probe.rows / left.size.rows.max(1.0) } else { 1.0 };
+        let read = Floor { cost: left.floor.cost * share, ..left.floor };
+        let is_lookup = matches!(join.right.group, GroupId::Class(_));
+        if !self.is_beaten(
+            task,
+            0.0,
+            read + if is_lookup { self.no_floor() } else { join.right.floor },
+        ) {
+            self.stream(task, join, (probe, rows), read);
         }
-        let Some(order) = join.order_on_left(goal) else { return };
+    }
+
+    /// `read` is the floor of the part of the left input that is read.
+    fn stream(
+        &mut self,
+        task: &mut Task<'_>,
+        join: &Oriented<'_>,
+        (probe, rows): (Size, Option<f64>),
+        read: Floor,
+    ) {
+        let (goal, Oriented { left, right, conditions, .. }) = (task.goal, join);
+        let mut order = Order::new();
+        if !goal.order.is_empty() {
+            let Some(on_left) = join.order_on_left(goal) else { return };
+            order = on_left;
+        }
         let streaming = |this: &Self| {
-            goal.clone().ordered(this.order_for(left.group, order.clone())).reading(rows)
+            goal.whole().ordered(this.order_for(left.group, order.clone())).reading(rows)
         };
         let sizes = JoinSizes::new(probe, right.size, join.output.scaled(task.share));
         if *conditions.kind() != JoinKind::Full && self.allows(goal, Method::IndexLookupJoin) {
             for lookup in self.lookups_for(join).iter().flat_map(|all| all.iter()) {
                 let own = self.cost.index_lookup_join(&JoinSizes { build: lookup.size, ..sizes });
                 let cost = own + probe.rows * lookup.cost + join.filter_cost;
-                if self.is_beaten(task, cost, read + Floor { cost: 0.0, reads: lookup.reads })
-                    || task.only_prices(cost + read.cost)
-                {
+                let inputs = read + Floor { cost: 0.0, reads: lookup.reads };
+                if !self.may_win(task, "IndexLookupJoin", cost, inputs) {
                     continue;
                 }
                 let keys = if self.is_local() { Keys::new() } else { conditions.keys() };
@@ -221,7 +247,7 @@ impl Search<'_> {
             && self.ends("HashJoin", right.group)
         {
             let cost = self.cost.hash_join(&sizes.on(join.conjuncts()));
-            if self.may_win(task, join, cost, both) {
+            if self.may_win(task, "HashJoin", cost + join.tests(), both) {
                 self.place_join(
                     task,
                     join,
@@ -235,7 +261,7 @@ impl Search<'_> {
             if conditions.can_hash && self.allows(goal, Method::AutomaticIndex) {
                 cost = cost.min(self.cost.automatic_index_join(&sizes));
             }
-            if self.may_win(task, join, cost, both) {
+            if self.may_win(task, "NestedLoopJoin", cost + join.tests(), both) {
                 self.place_join(
                     task,
                     join,
@@ -246,49 +272,20 @@ impl Search<'_> {
         }
     }
 
-    fn may_win(&self, task: &mut Task<'_>, join: &Oriented<'_>, own: f64, inputs: Floor) -> bool {
-        let own = own + join.residual_cost + join.filter_cost;
-        !(self.is_beaten(task, own, inputs) || (own >= 0.0 && task.only_prices(own + inputs.cost)))
+    /// Whether an operator that costs `own` is worth a proposal. It is not if only prices are wanted.
+    #[inline]
+    fn may_win(&mut self, task: &mut Task<'_>, name: &str, own: f64, inputs: Floor) -> bool {
+        if !task.prices_only {
+            return !self.is_beaten(task, own, inputs);
+        }
+        if self.is_valid(name, own) && own + inputs.cost < task.limit * (1.0 - 1e-9) {
+            task.limit = own + inputs.cost;
+        }
+        false
     }
 
-    /// The cost of a left-deep order that takes the cheapest step each time. No part of the best
-    /// order costs more, which spares the planning of most sets that lack a selective table.
-    pub(super) fn greedy_cost(&mut self, layout: &Layout) -> Option<f64> {
-        let (space, goal) = (&layout.space, Goal::default());
-        let leaves: Vec<_> = (0..layout.leaves.len())
-            .map(|it| self.input(layout, Subset::leaf(it), &goal))
-            .collect();
-        let by_cost = |a: &Input, b: &Input| {
-            (a.floor.cost + a.size.rows).total_cmp(&(b.floor.cost + b.size.rows))
-        };
-        let filtered =
-            |it: &Input| matches!(space.graph.vertices[it.subset.index()].rel.op(), Op::Filter(_));
-        let starts = leaves.iter().copied().filter(filtered).k_smallest_by(2, by_cost);
-        let from = |mut left: Input| {
-            for _ in 1..leaves.len() {
-                let joined = space.leaves(left.subset);
-                let steps = (space.neighbors(left.subset) - joined).iter().filter_map(|leaf| {
-                    let subset = space.find(joined | Set::of(leaf))?;
-                    let (group, size) = (layout.group(subset), layout.sizes[subset.index()]);
-                    let mut task = Task { prices_only: true, ..Task::new(group, &goal, size) };
-                    let mut join = self.orient(&task, layout, [left, leaves[leaf]])?;
-                    self.stream_left(&mut task, &join);
-                    join.swap().then(|| self.stream_left(&mut task, &join));
-                    Some(Input {
-                        subset,
-                        group,
-                        size,
-                        floor: Floor { cost: task.limit, ..left.floor },
-                    })
-                });
-                left = steps.min_by(by_cost)?;
-            }
-            Some(left.floor.cost)
-        };
-        starts.filter_map(from).reduce(f64::min)
-    }
-
-    fn input(&mut self, layout: &Layout, subset: Subset, goal: &Goal) -> Input {
+    #[inline]
+    pub(super) fn input(&mut self, layout: &Layout, subset: Subset, goal: &Goal) -> Input {
         let (group, size) = (layout.group(subset), layout.sizes[subset.index()]);
         let floor = match self.group(group).floor {
             Some(floor) if goal.source.is_none() => floor,
@@ -314,7 +311,7 @@ impl Search<'_> {
     /// lead there, and not on which leaves those come from.
     fn lookups_for(&mut self, join: &Oriented<'_>) -> Option<Rc<[Rc<IndexLookup>]>> {
         let GroupId::Class(class) = join.right.group else { return None };
-        let (region, leaf) = (join.layout.id as usize, join.right.subset.index());
+        let known = &join.layout.lookups[join.right.subset.index()];
         let (graph, mut links) =
             (&join.layout.space.graph, Cow::Borrowed(&join.conditions.classes[..]));
         if join.conditions.attached.is_none() && !join.conditions.on.is_empty() {
@@ -323,17 +320,17 @@ impl Search<'_> {
                 all.filter(|(_, it)| join.conditions.on.iter().any(|on| std::ptr::eq(*on, *it)));
             links.to_mut().extend(tested.map(|(at, _)| at));
         }
-        let mut known = self.kept.regions.all[region].lookups[leaf].iter();
-        if let Some((_, lookups)) = known.find(|it| it.0.iter().eq(links.iter())) {
+        if let Some((_, lookups)) = known.borrow().iter().find(|it| it.0.iter().eq(links.iter())) {
             return Some(lookups.clone());
         }
         let lookups = self.lookups(&join.conditions.join(), class);
-        self.kept.regions.all[region].lookups[leaf].push((links[..].into(), lookups.clone()));
+        known.borrow_mut().push((links[..].into(), lookups.clone()));
         Some(lookups)
     }
 
+    #[inline]
     fn own_joins(&mut self, task: &mut Task<'_>, join: &Oriented<'_>) {
-        if !self.env.implementations.is_empty() {
+        if !self.env.implementations.is_empty() && !task.prices_only {
             let inputs = [join.left, join.right];
             let trees = inputs.map(|input| join.layout.tree(input.subset));
             let rel = Rel::new(Op::Join(join.conditions.join()), trees);
@@ -350,7 +347,7 @@ impl Search<'_> {
         (name, algorithm, cost): (&'static str, Algorithm, f64),
         left: Goal,
     ) {
-        let (goal, cost) = (task.goal, cost + join.residual_cost + join.filter_cost);
+        let (goal, cost) = (task.goal, cost + join.tests());
         let mut right = goal.plain();
         if let Algorithm::MergeJoin(keys) = &algorithm {
             let order = keys.iter().map(|key| SortKey::asc(key.1)).collect();
@@ -386,9 +383,8 @@ impl Search<'_> {
         {
             let sizes = JoinSizes::new(join.right.size, join.left.size, join.output);
             let cost = self.cost.hash_join(&sizes.on(join.conjuncts()));
-            if task.prices_only
-                && !self.may_win(task, join, cost, join.left.floor + join.right.floor)
-            {
+            let inputs = join.left.floor + join.right.floor;
+            if task.prices_only && !self.may_win(task, "HashJoin", cost + join.tests(), inputs) {
                 return;
             }
             self.place_join(

@@ -12,6 +12,7 @@ mod linear;
 mod methods;
 mod space;
 
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use conditions::Conditions;
@@ -19,18 +20,23 @@ pub(super) use conditions::Keys;
 use hashbrown::HashMap;
 use itertools::Itertools;
 use smallvec::SmallVec;
-use space::{SPLITS_PER_WORK, Space, Subset};
+use space::{Space, Subset};
 
 use super::access::IndexLookup;
 use super::goal::Goal;
 use super::task::Task;
 use super::{Group, GroupId, Kept, Search};
+use crate::config::Budget;
 use crate::cost::Size;
 use crate::estimate::{EqualColumns, Graph};
 use crate::ir::{ColumnId, ColumnSet, Expr, Join, Rel, with_stack};
 use crate::memo::{ClassId, MemberId};
 use crate::shape::Set;
 
+/// The splits that take as long to price as one operator takes to add, which is a unit of work.
+const SPLITS_PER_WORK: u64 = 25;
+/// One region may have one split for this much of the budget.
+const BUDGET_PER_SPLIT: u64 = 25;
 /// A region may put all its splits in the memo if it has one for this much of the budget.
 const BUDGET_PER_WRITTEN_SPLIT: u64 = 1000;
 
@@ -61,6 +67,9 @@ struct Layout {
     leaves: Vec<ClassId>,
     /// The size of each subset.
     sizes: Vec<Size>,
+    /// The rows that the embedder has given for some.
+    given_rows: Vec<(Set, f64)>,
+    lookups: Vec<RefCell<Lookups>>,
     /// What rules have offered for the joins inside the region.
     alternatives: Vec<(Subset, MemberId)>,
 }
@@ -71,7 +80,6 @@ type Lookups = Vec<(SmallVec<[u32; 4]>, Rc<[Rc<IndexLookup>]>)>;
 struct Planned {
     layout: Rc<Layout>,
     groups: Vec<Group>,
-    lookups: Vec<Lookups>,
     /// The cost of some plan for the whole region, past which a subset is planned only on demand.
     ceiling: f64,
 }
@@ -93,6 +101,23 @@ impl Layout {
         self.leaves.get(subset.index()).map_or(own, |&class| class.into())
     }
 
+    /// Gives a size to each set that has none yet.
+    fn estimate_new_sets(&mut self) {
+        let graph = &self.space.graph;
+        for entry in &self.space.entries[self.sizes.len()..] {
+            let is_given = |&leaf: &usize| {
+                let attached = graph.vertices[leaf].attached.as_ref();
+                attached.is_none_or(|it| it.join.kind.outputs_right())
+            };
+            let width =
+                entry.leaves.iter().filter(is_given).map(|leaf| self.sizes[leaf].width).sum();
+            let rows = self.given_rows.iter().find(|it| it.0 == entry.leaves).map(|it| it.1);
+            let rows = rows.unwrap_or_else(|| graph.rows(entry.leaves));
+            self.sizes.push(Size::new(rows.max(1.0), width));
+        }
+    }
+
+    #[inline]
     fn conditions(&self, inputs: [Subset; 2]) -> Conditions<'_> {
         Conditions::new(&self.space.graph, inputs.map(|input| self.space.leaves(input)))
     }
@@ -309,6 +334,24 @@ impl Search<'_> {
         }
     }
 
+    /// The cost of the subset's best plan, or else the ceiling, if it takes no plan to tell.
+    /// Few subsets are part of a winner, and building a plan takes far longer than pricing it.
+    pub(super) fn price_subset(&mut self, id: SubsetId) -> Option<f64> {
+        let Planned { layout, ceiling, .. } = &self.kept.regions.all[id.region as usize];
+        let (layout, goal) = (layout.clone(), Goal::default());
+        if !(self.is_by_cost && self.is_local())
+            || layout.alternatives.iter().any(|it| it.0 == id.subset)
+        {
+            return None;
+        }
+        let size = layout.sizes[id.subset.index()];
+        let mut task = Task::pricing(GroupId::Subset(id), &goal, size, *ceiling);
+        let merges =
+            layout.space.splits(id.subset).filter_map(|it| self.join(&mut task, &layout, it));
+        let merge = with_stack(|| merges.fold(f64::INFINITY, |least, it| least.min(it.cost)));
+        (merge * (1.0 + MERGE_FUZZ) > task.limit).then_some(task.limit)
+    }
+
     fn splits(&mut self, task: &mut Task<'_>, layout: &Layout, whole: Subset) {
         let splits = layout.space.splits(whole);
         if let Some(random) = &mut self.random {
@@ -390,10 +433,21 @@ impl Search<'_> {
         let reorders = memo.ordered_by(member).is_some();
         // If the budget ended before any rule came here, a stream must still be able to probe.
         let may_swap = reorders || (!session.budget.spend(0) && !session.options.keep_join_order);
-        let space = Space::new(graph.clone(), reorders.then_some(&mut session.budget));
-        let sizes = self.sizes(member, &space, &leaves);
+        let mut layout = Layout {
+            id: self.kept.regions.all.len() as u32,
+            member,
+            space: Space::new(graph.clone()),
+            may_swap,
+            sizes: leaves.iter().map(|&leaf| self.size(leaf)).collect(),
+            given_rows: self.kept.regions.given_rows.get(&member).cloned().unwrap_or_default(),
+            lookups: vec![RefCell::default(); leaves.len()],
+            leaves,
+            alternatives: Vec::new(),
+        };
+        let ceiling = if reorders && graph.len() > 2 { self.add_orders(&mut layout) } else { None };
+        layout.space.add_written_order();
+        layout.estimate_new_sets();
 
-        let mut alternatives = Vec::new();
         let written =
             graph.region.operators.iter().map(|(rel, leaves)| (leaves.clone().collect(), rel));
         let written_back = self.kept.regions.written_back.get(&member).into_iter().flatten();
@@ -403,46 +457,45 @@ impl Search<'_> {
             let is_other = |it: &&MemberId| memo.rel(**it) != rel && !memo.is_reordering(**it);
             let mut others = memo.members(class).iter().filter(is_other).peekable();
             if others.peek().is_some() && is_whole(&graph, set, rel) {
-                alternatives.extend(others.filter_map(|&other| Some((space.find(set)?, other))));
+                let others = others.filter_map(|&other| Some((layout.space.find(set)?, other)));
+                layout.alternatives.extend(others);
             }
         }
 
+        // Pricing the leaves may have laid out their own regions.
         let regions = &mut self.kept.regions;
-        let (groups, lookups) =
-            (vec![Group::default(); sizes.len()], vec![Vec::new(); leaves.len()]);
-        let id = regions.all.len() as u32;
-        let layout = Rc::new(Layout { id, member, space, may_swap, leaves, sizes, alternatives });
-        regions.all.push(Planned {
-            layout: layout.clone(),
-            groups,
-            lookups,
-            ceiling: f64::INFINITY,
-        });
-        regions.current.insert(member, id);
-        // It takes about as long as a few splits for each leaf, and pays only if there are many more.
-        let is_large = layout.space.split_count() > layout.leaves.len().pow(2);
-        if is_large && self.is_by_cost && self.is_local() && graph.inner == graph.all() {
-            let cost = self.greedy_cost(&layout).unwrap_or(f64::INFINITY);
-            self.kept.regions.all[id as usize].ceiling = cost * (1.0 + 1e-6);
-        }
+        layout.id = regions.all.len() as u32;
+        let (groups, layout) = (vec![Group::default(); layout.sizes.len()], Rc::new(layout));
+        let ceiling = ceiling.map_or(f64::INFINITY, |cost| cost * (1.0 + 1e-6));
+        regions.all.push(Planned { layout: layout.clone(), groups, ceiling });
+        regions.current.insert(member, layout.id);
         Some(layout)
     }
 
-    fn sizes(&mut self, member: MemberId, space: &Space, leaves: &[ClassId]) -> Vec<Size> {
-        let graph = &space.graph;
-        let mut sizes: Vec<_> = leaves.iter().map(|&leaf| self.size(leaf)).collect();
-        let widths: SmallVec<[f64; 16]> = sizes.iter().map(|size| size.width).collect();
-        let given = self.kept.regions.given_rows.get(&member).map_or(&[][..], Vec::as_slice);
-        sizes.extend(space.entries[leaves.len()..].iter().map(|entry| {
-            let is_given = |&leaf: &usize| {
-                let attached = graph.vertices[leaf].attached.as_ref();
-                attached.is_none_or(|it| it.join.kind.outputs_right())
-            };
-            let width = entry.leaves.iter().filter(is_given).map(|leaf| widths[leaf]).sum();
-            let rows = given.iter().find(|it| it.0 == entry.leaves).map(|it| it.1);
-            Size::new(rows.unwrap_or_else(|| graph.rows(entry.leaves)).max(1.0), width)
-        }));
-        sizes
+    /// Adds as many orders as the budget allows. It may give the cost of some plan on the way.
+    fn add_orders(&mut self, layout: &mut Layout) -> Option<f64> {
+        let (budget, leaves) = (&mut self.session.budget, layout.leaves.len());
+        let total = if budget.spend(Budget::work_on(leaves)) { budget.total } else { 0 };
+        if total == 0 && self.memo.makers(layout.member).next().is_some() {
+            return None;
+        }
+        let splits = (total / BUDGET_PER_SPLIT).try_into().unwrap_or(usize::MAX);
+        let is_ceiling = self.is_by_cost && self.is_local() && !self.reads_streams;
+        let cost = if layout.space.add_every_order(splits) {
+            // It takes about as long as a few splits for each leaf, and pays only if there are many more.
+            let is_large = layout.space.split_count() > leaves.pow(2);
+            (is_large && is_ceiling).then(|| self.greedy(layout, 1)).flatten()
+        } else {
+            self.session.budget.skip();
+            if leaves.pow(3) as u64 / 12 <= total {
+                linear::add_orders(&mut layout.space, splits / 4);
+            }
+            (!self.reads_streams)
+                .then(|| self.greedy(layout, (splits / leaves / 8).clamp(1, greedy::MOST_TRIES)))
+                .flatten()
+        };
+        self.session.budget.spend(layout.space.split_count() as u64 / SPLITS_PER_WORK);
+        cost.filter(|_| is_ceiling)
     }
 }
 

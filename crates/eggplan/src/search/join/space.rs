@@ -5,16 +5,10 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{exact, greedy, linear};
-use crate::config::Budget;
+use super::exact;
 use crate::estimate::Graph;
 use crate::ir::Rel;
 use crate::shape::Set;
-
-/// The splits that take as long to price as one operator takes to add, which is a unit of work.
-pub(super) const SPLITS_PER_WORK: u64 = 25;
-/// One region may have one split for this much of the budget.
-const BUDGET_PER_SPLIT: u64 = 25;
 
 /// A set's place in its space. The single leaves come first, in their own order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,68 +38,55 @@ pub(super) struct Space {
     ids: HashMap<Set, Subset>,
     /// Each left and right input, and the split before it of the same set.
     splits: Vec<([Subset; 2], Option<u32>)>,
+    /// Whether it has every split already.
+    is_complete: bool,
 }
 
 impl Space {
-    /// The written order, and with a budget as many others as that allows.
-    pub(super) fn new(graph: Rc<Graph>, budget: Option<&mut Budget>) -> Self {
-        let (entries, ids, splits) = Default::default();
-        let mut space = Self { graph: graph.clone(), entries, ids, splits };
+    /// The leaves alone.
+    pub(super) fn new(graph: Rc<Graph>) -> Self {
+        let (entries, ids, splits, is_complete) = Default::default();
+        let mut space = Self { graph: graph.clone(), entries, ids, splits, is_complete };
         for (leaf, vertex) in graph.vertices.iter().enumerate() {
             space.push(Set::of(leaf), vertex.neighbors);
-        }
-        if let Some(budget) = budget.filter(|_| graph.len() > 2) {
-            space.enumerate(budget);
-        }
-        for &[left, right] in &graph.region.written {
-            if let Some(inputs) = space.find(left).zip(space.find(right)) {
-                space.add(inputs.into());
-            }
         }
         space
     }
 
-    fn enumerate(&mut self, budget: &mut Budget) {
-        let (graph, leaves) = (self.graph.clone(), self.graph.len() as u64);
-        let total = if budget.spend(leaves) { budget.total } else { 0 };
-        let affordable = total / BUDGET_PER_SPLIT;
-        let neighbors: Vec<_> = graph.vertices.iter().map(|it| it.neighbors.0[0]).collect();
-        let limit = affordable.try_into().unwrap_or(usize::MAX);
-        if let Some(pairs) = (leaves <= 64).then(|| exact::pairs(&neighbors, limit)).flatten() {
-            self.splits.reserve(pairs.len() + graph.len());
-            self.entries.reserve(pairs.len() / 3);
-            self.ids.reserve(pairs.len() / 3);
-            // A set's pairs come together, and without attached leaves any pair may be joined.
-            let is_free = graph.inner == graph.all();
-            for pairs in pairs.chunk_by(|a, b| a[0] == b[0]) {
-                let Some(a) = self.find(Set::from_bits(pairs[0][0])) else { continue };
-                for &[_, other] in pairs {
-                    let b = match other.is_power_of_two() {
-                        true => Some(Subset(other.trailing_zeros())),
-                        false => self.ids.get(&Set::from_bits(other)).copied(),
-                    };
-                    b.and_then(|b| if is_free { Some(self.add([a, b])) } else { self.join(a, b) });
-                }
-            }
-        } else {
-            budget.skip();
-            greedy::join_all(self);
-            let runs = leaves.pow(3) / 6;
-            if runs <= total.saturating_mul(2) {
-                for (rank, order) in (0..).zip(linear::orders(&graph)) {
-                    if rank == 0 || (rank + 1) * runs <= affordable / 2 {
-                        linear::join_runs(self, &order);
-                    } else if (rank + 1) * leaves <= affordable / 4 {
-                        // Any leaf may be the one whose order lets a limit stop early.
-                        let mut leaves = order.into_iter().map(Subset::leaf);
-                        leaves
-                            .next()
-                            .and_then(|first| leaves.try_fold(first, |a, b| self.join(a, b)));
-                    }
-                }
+    pub(super) fn add_written_order(&mut self) {
+        for &[left, right] in &self.graph.clone().region.written {
+            if let Some(inputs) = self.find(left).zip(self.find(right)) {
+                self.add(inputs.into());
             }
         }
-        budget.spend(self.splits.len() as u64 / SPLITS_PER_WORK);
+    }
+
+    /// Adds every order without a needless cross product, unless that takes over `limit` splits.
+    pub(super) fn add_every_order(&mut self, limit: usize) -> bool {
+        let graph = self.graph.clone();
+        let neighbors: Vec<_> = graph.vertices.iter().map(|it| it.neighbors.0[0]).collect();
+        let Some(pairs) = (graph.len() <= 64).then(|| exact::pairs(&neighbors, limit)).flatten()
+        else {
+            return false;
+        };
+        self.splits.reserve(pairs.len() + graph.len());
+        self.entries.reserve(pairs.len() / 3);
+        self.ids.reserve(pairs.len() / 3);
+        // A set's pairs come together, and without attached leaves any pair may be joined.
+        let is_free = graph.inner == graph.all();
+        for pairs in pairs.chunk_by(|a, b| a[0] == b[0]) {
+            let Some(a) = self.find(Set::from_bits(pairs[0][0])) else { continue };
+            for &[_, other] in pairs {
+                let b = match other.is_power_of_two() {
+                    true => Some(Subset(other.trailing_zeros())),
+                    false => self.ids.get(&Set::from_bits(other)).copied(),
+                };
+                let inputs = b.and_then(|b| if is_free { Some([a, b]) } else { self.orient(a, b) });
+                inputs.map(|inputs| self.add(inputs));
+            }
+        }
+        self.is_complete = true;
+        true
     }
 
     pub(super) fn leaves(&self, subset: Subset) -> Set {
@@ -155,13 +136,14 @@ impl Space {
         }
     }
 
-    pub(super) fn rows_if_joined(&self, a: Subset, b: Subset) -> Option<f64> {
-        self.orient(a, b).map(|_| self.graph.rows(self.leaves(a) | self.leaves(b)))
-    }
-
-    /// Adds the join of two disjoint sets, if they may be joined.
-    pub(super) fn join(&mut self, a: Subset, b: Subset) -> Option<Subset> {
-        Some(self.add(self.orient(a, b)?))
+    /// The two sets as left and right input, and their join, which is added if they may be joined.
+    #[inline]
+    pub(super) fn join(&mut self, a: Subset, b: Subset) -> Option<([Subset; 2], Subset)> {
+        let inputs = self.orient(a, b)?;
+        match self.is_complete {
+            true => Some((inputs, self.find(self.leaves(a) | self.leaves(b))?)),
+            false => Some((inputs, self.add(inputs))),
+        }
     }
 
     fn add(&mut self, inputs: [Subset; 2]) -> Subset {

@@ -55,6 +55,7 @@ fn a_plain_egg_rewrite_adds_alternatives() {
     let optimizer = shop().egg_rule(rewrite).build().unwrap();
     let plan = checked(&optimizer, "SELECT * FROM items LIMIT 1000000000");
     assert_eq!(operators(&plan), ["TableScan"]);
+    assert_eq!(plan.rules(), ["drop-huge-limit"]);
     assert_eq!(
         operators(&checked(&optimizer, "SELECT * FROM items LIMIT 1000")),
         ["Limit", "TableScan"]

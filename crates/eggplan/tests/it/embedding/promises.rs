@@ -35,6 +35,33 @@ fn stopping_early_gives_a_right_plan_and_the_reason() {
 }
 
 #[test]
+fn an_offer_that_is_too_large_to_make_shows_in_the_reason() {
+    let optimizer = shop().build().unwrap();
+    for (readers, reason) in [(2, StopReason::Complete), (200, StopReason::WorkBudget)] {
+        let readers = vec!["SELECT price FROM dear"; readers].join(" UNION ALL ");
+        let sql = format!("WITH dear AS (SELECT price FROM items WHERE price > 9) {readers}");
+        assert_eq!(optimizer.plan_sql(&sql).unwrap().stop_reason(), reason);
+    }
+}
+
+#[test]
+fn a_view_with_too_many_pairings_shows_in_the_reason() {
+    for (uses, reason) in [(2, StopReason::Complete), (6, StopReason::WorkBudget)] {
+        let from = (0..uses).map(|at| format!("t t{at}")).collect::<Vec<_>>().join(", ");
+        let ddl = format!(
+            "CREATE TABLE t (a int);
+             CREATE MATERIALIZED VIEW v AS SELECT t0.a FROM {from} WHERE t0.a % 2 = 0"
+        );
+        let mut catalog = eggplan::ir::MemoryCatalog::new();
+        eggplan::sql::load_schema(&ddl, &mut catalog).unwrap();
+        let optimizer = Optimizer::builder(catalog).build().unwrap();
+        let sql = format!("SELECT t0.a + t1.a FROM {from}");
+        let plan = plan_with(&optimizer, &sql, Options::new().prefer_views(true)).unwrap();
+        assert_eq!(plan.stop_reason(), reason);
+    }
+}
+
+#[test]
 fn cancelling_while_rules_run_keeps_what_they_found() {
     let flag = Arc::new(AtomicBool::new(false));
     let set = flag.clone();
