@@ -20,12 +20,12 @@ use crate::normalize::scalar::is_delicate;
 use crate::normalize::{Pass, with_columns_of};
 
 /// `Filter?(Scan)`.
-struct Access<'a> {
+struct FilteredScan<'a> {
     scan: &'a Scan,
     conjuncts: &'a [Expr],
 }
 
-impl<'a> Access<'a> {
+impl<'a> FilteredScan<'a> {
     fn of(rel: &'a Rel) -> Option<Self> {
         let (conjuncts, source) = match rel.parts() {
             (Op::Filter(conjuncts), [input]) => (&conjuncts[..], input),
@@ -49,8 +49,8 @@ pub(super) fn without_table(join: &Joining, needed: &ColumnSet, pass: &Pass<'_>)
     let remove = |table: &Rel, other: &Rel| {
         // A write or a lock may find other values in the row than the scan did.
         (!other.is_pinned()).then_some(())?;
-        let table =
-            Access::of(table).filter(|table| is_related(table.scan, other, &join.on, columns))?;
+        let table = FilteredScan::of(table)
+            .filter(|table| is_related(table.scan, other, &join.on, columns))?;
         let mut read = join.reads(needed);
         table.conjuncts.iter().for_each(|conjunct| read |= conjunct.columns());
         let removal =
@@ -113,7 +113,7 @@ fn detach(tree: &Rel, column: ColumnId, width: usize, on: &mut Vec<Expr>) -> Opt
     if join.kind != JoinKind::Inner || join.on.iter().any(is_delicate) {
         return None;
     }
-    if Access::of(input).is_some_and(|table| !table.conjuncts.iter().any(is_delicate)) {
+    if FilteredScan::of(input).is_some_and(|table| !table.conjuncts.iter().any(is_delicate)) {
         (input.columns().len() == width).then(|| on.extend_from_slice(&join.on))?;
         return Some((other.clone(), input.clone()));
     }
@@ -174,7 +174,7 @@ impl Removal<'_> {
 
     /// `other` with this table's columns, if it is the same table and they are joined on a key.
     fn by_same_row(&self, other: &Rel) -> Option<Rel> {
-        let Access { scan: kept, conjuncts } = Access::of(other)?;
+        let FilteredScan { scan: kept, conjuncts } = FilteredScan::of(other)?;
         let is_equated =
             |&position: &usize| self.partners(self.scan.id(position)).contains(&kept.id(position));
         if kept.table.name != self.scan.table.name

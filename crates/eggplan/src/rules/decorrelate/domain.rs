@@ -21,6 +21,9 @@ impl Domain {
         let sources: Vec<_> =
             std::iter::successors(Some(left), |rel| supplier(rel, outer, exact)).collect();
         let allowed = applies(sources.last()?).min(MAX_COPIED_APPLIES);
+        if applies(sources.last()?) > allowed {
+            context.skip();
+        }
         // Each source holds the next, so those that can be copied come last.
         let first = sources.partition_point(|source| {
             applies(source) > allowed

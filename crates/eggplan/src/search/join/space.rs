@@ -10,6 +10,9 @@ use crate::estimate::Graph;
 use crate::ir::Rel;
 use crate::shape::Set;
 
+/// The splits that take as long to price as one operator takes to add, which is a unit of work.
+pub(super) const SPLITS_PER_WORK: u64 = 25;
+
 /// A set's place in its space. The single leaves come first, in their own order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::search) struct Subset(u32);
