@@ -1,5 +1,6 @@
 //! Fixtures that the benchmarks share.
 
+pub mod applications;
 pub mod join_graphs;
 pub mod large_queries;
 pub mod server;

@@ -119,15 +119,16 @@ impl<'a> Rows<'a> {
     }
 }
 
-/// SQLite holds a boolean as an integer, a real as a double, and a decimal as a float that is good
-/// for 15 digits.
+/// SQLite holds a boolean as an integer, a real as a double, and a decimal as a number or as text.
 fn restored(value: &Value, data_type: &DataType) -> Value {
     match (value, data_type) {
         (Value::Integer(flag @ (0 | 1)), DataType::Boolean) => Value::Boolean(*flag == 1),
         (Value::Integer(_), DataType::Decimal(_)) => value.cast(data_type).unwrap_or(value.clone()),
         (Value::Float(number), DataType::Decimal(_)) => {
-            let digits = format!("{:.14e}", number.0).parse().unwrap_or(number.0);
-            Value::parse(&digits.to_string(), data_type).unwrap_or(value.clone())
+            Value::parse(&number.to_string(), data_type).unwrap_or(value.clone())
+        }
+        (Value::Text(digits), DataType::Decimal(_)) => {
+            Value::parse(digits, data_type).unwrap_or(value.clone())
         }
         (Value::Float(number), DataType::Float32) if f64::from(number.0 as f32) == number.0 => {
             (number.0 as f32).to_string().parse().unwrap_or(number.0).into()

@@ -40,4 +40,4 @@ pub use schema::{Declarations, SchemaReader, allow_view, load_schema};
 /// The parser whose syntax trees the [`Binder`] takes, so that you need not match its version.
 pub use sqlparser;
 #[doc(hidden)]
-pub use types::{collation, is_ordered};
+pub use types::{collation, is_ordered, is_varying};

@@ -147,6 +147,12 @@ pub fn is_ordered(name: &str) -> bool {
     ORDERED.contains(&name)
 }
 
+/// Whether the type, as it is written, is a `varchar`.
+pub fn is_varying(declared: &str) -> bool {
+    let words = declared.split(|letter: char| !letter.is_alphanumeric());
+    words.take(3).any(|word| ["varchar", "varying"].iter().any(|it| it.eq_ignore_ascii_case(word)))
+}
+
 /// `char(n)` on a server, whatever its length.
 pub(crate) fn padded() -> DataType {
     DataType::other("bpchar")

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use eggplan::analysis::SqlRunner;
 use eggplan::ir::{
-    Catalog, Columns, DataType, Index, IndexOrigin, MaterializedView, MemoryCatalog, Output, Query,
-    Rel, Table, TableName, Value,
+    Catalog, Column, Columns, DataType, Index, IndexOrigin, MaterializedView, MemoryCatalog,
+    Output, Query, Rel, Table, TableName, Value,
 };
 use eggplan::sql::{Dialect, print, print_for_extended_sqlite, print_index};
 use eggplan::{Engine, Optimizer, Plan};
@@ -55,6 +55,7 @@ impl<'a> Store<'a> {
     }
 
     /// Runs a query and hands over each row. Values are as SQLite stores them, so a date is text.
+    /// So is a computed decimal that has more digits than a float.
     pub fn for_each_row<E: From<Error>>(
         &self,
         sql: &str,
@@ -112,7 +113,17 @@ impl<'a> Store<'a> {
             .build()?;
         let select = self.to_sql(&optimizer.plan(&view.query)?)?;
         let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));
-        Ok(self.connection.execute(&insert, [])?)
+        let rows = self.connection.execute(&insert, [])?;
+        // A stored decimal is a number, although a computed one may be text.
+        let is_decimal = |column: &&Column| {
+            self.reading != Dialect::Sqlite && matches!(column.data_type, DataType::Decimal(_))
+        };
+        for name in view.table.columns.iter().filter(is_decimal).map(|column| quoted(&column.name))
+        {
+            let table = qualified(&view.table.name);
+            self.connection.execute(&format!("UPDATE {table} SET {name} = eggplan_nearest({name}) WHERE typeof({name}) = 'text'"), [])?;
+        }
+        Ok(rows)
     }
 
     /// Whether there is a table of this name.

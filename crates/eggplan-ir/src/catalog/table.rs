@@ -98,6 +98,9 @@ pub struct Column {
     /// The `n` of `char(n)`, where the column is read as text without its padding.
     #[cfg_attr(feature = "serde", serde(default))]
     pub padding: Option<u32>,
+    /// Whether it is a `varchar`, whose trailing blanks do not count beside a `char(n)`.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub varying: bool,
     /// Whether SQLite holds its values as they were written, so that each must be read as its type:
     /// `10:00:00.250` and `10:00:00.25` are one time.
     #[cfg_attr(feature = "serde", serde(default))]
@@ -107,7 +110,14 @@ pub struct Column {
 impl Column {
     /// A column that may hold NULL.
     pub fn new(name: impl Into<Name>, data_type: DataType) -> Self {
-        Self { name: name.into(), data_type, nullable: true, padding: None, verbatim: false }
+        Self {
+            name: name.into(),
+            data_type,
+            nullable: true,
+            padding: None,
+            varying: false,
+            verbatim: false,
+        }
     }
 
     /// Declares it `NOT NULL`.

@@ -173,6 +173,11 @@ impl AggregateFunction {
         self.0.builtin
     }
 
+    /// Whether some rows may make it raise an error. One that rolls up may be run on any of them.
+    pub fn can_fail(&self) -> bool {
+        self.0.builtin.is_none() && self.0.rollup.is_none()
+    }
+
     /// The aggregate that merges its partial results.
     ///
     /// For `count` that is `sum`, which needs a `coalesce` where there may be no parts.

@@ -242,6 +242,13 @@ impl Op {
         let mut fails = match self {
             Self::Join(join) | Self::Apply(join) => join.kind == JoinKind::Single,
             Self::FunctionScan(f) => f.calls.iter().any(|it| it.function.can_fail(&it.arguments)),
+            Self::Aggregate(aggregate) => {
+                aggregate.calls.iter().any(|(_, call)| call.function.can_fail())
+            }
+            Self::Window(window) => window.calls.iter().any(|(_, call)| match &call.function {
+                crate::WindowFunction::Aggregate(function) => function.can_fail(),
+                _ => false,
+            }),
             _ => false,
         };
         self.for_each_expr(|expr| fails |= expr.can_fail());

@@ -29,6 +29,8 @@ pub struct Abilities {
     pub lateral: bool,
     /// SQLite's `json_each`, which can stand in for `LATERAL`.
     pub json_each: bool,
+    /// DuckDB's `lambda` and `struct_pack`, by which a translation computes an operand once.
+    pub lambdas: bool,
     /// The most tables in one `SELECT`.
     pub max_tables: usize,
     /// The most `SELECT`s in one set operation.
@@ -82,6 +84,8 @@ pub struct Abilities {
     pub short_circuits_values: bool,
     /// It raises the error of `1 / 0` before it reads a row, even behind a `CASE`.
     pub folds_failing_constants: bool,
+    /// As in SQLite, a `sum` of integers that overflows is an error, and a product a float.
+    pub integer_sums_overflow: bool,
 
     /// `FOR UPDATE` and its kin.
     pub row_locks: bool,

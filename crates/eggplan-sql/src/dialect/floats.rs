@@ -1,8 +1,8 @@
 //! PostgreSQL's numbers on an engine that computes some decimals as floats.
 
-use eggplan_ir::{DataType, Expr, Value};
+use eggplan_ir::{ArithmeticOp, DataType, Expr, ExprKind, Value};
 
-use crate::print::sql::{Precedence, Sql};
+use crate::print::sql::{Precedence, Sql, VOLATILE};
 use crate::print::{Printer, Result};
 
 /// With more places than this, rounding a float would remove nothing.
@@ -48,4 +48,51 @@ pub(super) fn quotient(p: &Printer, operands: &[Sql; 2], exprs: [&Expr; 2]) -> R
         Ok(Sql::atom(format!("round({float} * 1e{places})")).with(sql.holds))
     };
     Ok(Some(whole(&operands[0])?.infix("/", &whole(&operands[1])?, Precedence::Product)))
+}
+
+/// Whether it is a quotient or a remainder whose divisor may be zero.
+pub(super) fn may_divide_by_zero(expr: &Expr) -> bool {
+    let ExprKind::Arithmetic(ArithmeticOp::Divide | ArithmeticOp::Remainder, _, divisor) =
+        expr.kind()
+    else {
+        return false;
+    };
+    match divisor.kind() {
+        ExprKind::Literal(value) => value.as_f64() == Some(0.0),
+        ExprKind::Cast(operand) if divisor.data_type().is_float() => !is_guarded(operand),
+        _ => !is_guarded(divisor),
+    }
+}
+
+fn is_guarded(divisor: &Expr) -> bool {
+    matches!(divisor.kind(), ExprKind::Call(function, arguments) if function.builtin_name() == Some("nullif")
+        && arguments.get(1).and_then(Expr::as_literal).and_then(Value::as_f64) == Some(0.0))
+}
+
+/// `whole`, which `compute` makes of its operands, with PostgreSQL's error for a division by zero.
+pub(super) fn checking_divisor(
+    p: &mut Printer,
+    whole: &Expr,
+    operands: [Sql; 2],
+    compute: impl FnOnce(&mut Printer, [Sql; 2]) -> Result<Sql>,
+) -> Result<Sql> {
+    let can_repeat =
+        p.writer.abilities().lambdas || !operands.iter().any(|operand| operand.has(VOLATILE));
+    // An index is used only for its key as it is written.
+    if !may_divide_by_zero(whole)
+        || !can_repeat
+        || p.indexed.contains(whole)
+        || p.guarded.contains(whole)
+    {
+        return compute(p, operands);
+    }
+    let (result, error) =
+        (compute(p, ["{0}", "{1}"].map(Sql::atom))?, p.writer.error("'division by zero'"));
+    let is_constant =
+        whole.children().next().and_then(Expr::as_literal).is_some_and(|it| !it.is_null());
+    let is_present = if is_constant { "" } else { " AND {0} IS NOT NULL" };
+    p.template(
+        &format!("CASE WHEN {{1}} = 0{is_present} THEN {error} ELSE {result} END"),
+        &operands,
+    )
 }

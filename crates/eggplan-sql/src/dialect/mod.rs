@@ -1,13 +1,13 @@
 //! The engines whose SQL eggplan knows, and all that differs between them.
 //!
 //! The binder asks a [`Reader`] and the printer a [`Writer`], of which each engine has one.
-//! `floats`, `regex` and `text` hold
-//! the translations that SQLite and DuckDB share.
+//! `floats`, `quotients`, `regex` and `text` hold the translations that SQLite and DuckDB share.
 
 mod abilities;
 mod duckdb;
 mod floats;
 pub(crate) mod postgres;
+mod quotients;
 mod read;
 mod regex;
 mod sqlite;
@@ -17,6 +17,7 @@ mod write;
 use std::fmt;
 
 pub use self::abilities::Abilities;
+pub(crate) use self::quotients::is_computed_from_quotient;
 pub(crate) use self::read::{Reader, Syntax};
 pub(crate) use self::sqlite::Sqlite;
 pub use self::write::Writer;

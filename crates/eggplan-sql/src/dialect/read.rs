@@ -148,13 +148,22 @@ pub(crate) trait Reader {
     }
 
     /// The value of `call`, whose column `result` reads.
-    fn aggregate_value(&self, _call: &AggregateCall, result: Expr) -> Result<Expr> {
-        Ok(result)
+    fn aggregate_value(&self, call: &AggregateCall, result: Expr) -> Result<Expr> {
+        self.call_value(&call.arguments, result)
     }
 
     /// The value of an aggregate or a window function of `arguments`, whose column `result` reads.
-    fn call_value(&self, _arguments: &[Expr], result: Expr) -> Result<Expr> {
-        Ok(result)
+    fn call_value(&self, arguments: &[Expr], result: Expr) -> Result<Expr> {
+        // `min(name COLLATE x)` outranks a column's collation, as its argument does.
+        let data_type = result.data_type().clone();
+        let is_stated =
+            arguments.iter().any(|it| *it.data_type() == data_type && it.states_collation())
+                && !data_type.is_default_text();
+        Ok(if is_stated {
+            Expr::new(eggplan_ir::ExprKind::Cast(result), data_type)
+        } else {
+            result
+        })
     }
 
     /// The value as it comes out of `CASE`, a function, a subquery or an `IN` list.

@@ -4,8 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, LikeOptions, Rel,
-    Scan, Value, Window,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, Columns, CompareOp, DataType, Expr,
+    LikeOptions, Rel, Scan, Value, Window,
 };
 
 use super::Abilities;
@@ -111,6 +111,16 @@ pub trait Writer: Sync {
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
         let [a, b] = p.pair(a, b)?;
         Ok(a.infix(op.symbol(), &b, Precedence::Comparison))
+    }
+
+    /// What to sort by in the place of `value`, if the engine would put that in another order.
+    fn sort_key(&self, _value: &Expr, _columns: &Columns) -> Option<Expr> {
+        None
+    }
+
+    /// What to group by in the place of `value`, if the engine would tell equal ones apart.
+    fn equality_key(&self, _value: &Expr) -> Option<Expr> {
+        None
     }
 
     /// `whole`, which is `a op b`.

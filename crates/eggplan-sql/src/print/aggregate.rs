@@ -46,6 +46,7 @@ impl Printer {
         for (column, call) in &aggregate.calls {
             let sql = match call.builtin() {
                 Some(BuiltinAggregate::Grouping) if aggregate.sets.is_empty() => Sql::atom("0"),
+                _ if self.late_sums.contains(*column) => self.unfailing_sum(call)?.with(AGGREGATE),
                 _ => self.aggregate_call(call, "")?.with(AGGREGATE),
             };
             self.places.note_call(*column, call);

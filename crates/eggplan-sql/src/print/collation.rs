@@ -85,9 +85,14 @@ impl Printer {
 }
 
 /// The collation's name, unless it is the database's own or one that only the engine knows.
-fn named(data_type: &DataType) -> Option<&str> {
+pub(super) fn named(data_type: &DataType) -> Option<&str> {
     let DataType::Collated(collation) = data_type else { return None };
     Some(collation.name.as_str()).filter(|name| !["", "default"].contains(name))
+}
+
+/// Whether SQLite compares it under a collation of its own.
+pub(super) fn is_collated(data_type: &DataType) -> bool {
+    named(data_type).is_some() || crate::types::loose_collation(data_type).is_some()
 }
 
 fn has_collation(data_type: &DataType, name: &str) -> bool {

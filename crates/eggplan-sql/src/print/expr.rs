@@ -4,7 +4,8 @@ use eggplan_ir::{ArithmeticOp, CompareOp, DataType, Expr, ExprKind, Value, with_
 use itertools::Itertools;
 
 use super::sql::{self, COLUMN, Precedence, Sql};
-use super::{PrintError, Printer, Result};
+use super::{PrintError, Printer, Result, collation};
+use crate::dialect::is_computed_from_quotient;
 
 impl Printer {
     /// The SQL of an expression.
@@ -40,6 +41,10 @@ impl Printer {
         }
         let is_text = expr.as_literal().is_some() && expr.data_type().is_text();
         match is_text && self.can.untyped_text {
+            // The constant took its collation from a column. Stated openly, it would clash with others.
+            true if collation::named(expr.data_type()).is_some() => {
+                Ok(Sql::subquery(&format!("SELECT {}", self.cast_constant(expr)?)))
+            }
             true => self.cast_constant(expr),
             false => self.typed_expr(expr),
         }
@@ -70,7 +75,11 @@ impl Printer {
         let mut rest = conjuncts;
         while let [first, others @ ..] = rest {
             rest = others;
-            match others.first().and_then(|second| range(first, second).or(range(second, first))) {
+            let bounds =
+                others.first().and_then(|second| range(first, second).or(range(second, first)));
+            let is_plain =
+                |it: &&Expr| self.sort_key(it).is_none() && !is_computed_from_quotient(it);
+            match bounds.filter(|operands| operands.iter().all(is_plain)) {
                 Some(operands) => {
                     let operands = self.operands(operands, Self::expr)?;
                     let mut texts = operands.iter().map(|sql| sql.at(Precedence::Sum));
@@ -87,6 +96,7 @@ impl Printer {
 
     fn form(&mut self, expr: &Expr) -> Result<Sql> {
         Ok(match expr.kind() {
+            _ if let Some(plain) = self.by_comparing(expr) => self.expr(&plain)?,
             ExprKind::Literal(value) => self.literal(value, expr.data_type())?,
             ExprKind::Parameter(number) => self.parameter(*number, expr.data_type())?,
             ExprKind::Not(operand) => with_stack(|| self.predicate(operand, true))?,
@@ -97,7 +107,14 @@ impl Printer {
                 guarded
             }
             ExprKind::And(items) => sql::chain(&self.conjuncts(items)?, " AND ", Precedence::And),
-            ExprKind::Or(items) => sql::chain(&self.exprs(items)?, " OR ", Precedence::Or),
+            ExprKind::Or(items) => {
+                let mut operands = self.exprs(items)?;
+                // A subquery need not run for a row that another operand has decided.
+                if !self.can_fail(expr) && !expr.is_volatile() {
+                    operands.sort_by_key(|operand| operand.has(sql::SUBQUERY));
+                }
+                sql::chain(&operands, " OR ", Precedence::Or)
+            }
             ExprKind::Compare(op, a, b) => self.writer.compare(self, *op, a, b)?,
             ExprKind::IsNull(_)
             | ExprKind::IsTrue(_)
@@ -113,7 +130,17 @@ impl Printer {
                     operand.holds,
                 )
             }
-            ExprKind::Case(branches, otherwise) => self.case(branches, otherwise)?,
+            ExprKind::Case(branches, otherwise) => {
+                let guarded = branches
+                    .iter()
+                    .map(|(_, then)| then)
+                    .filter(|then| then.can_fail() && !expr.can_fail());
+                let guarded =
+                    guarded.filter(|then| self.guarded.insert((*then).clone())).collect_vec();
+                let sql = self.case(branches, otherwise)?;
+                guarded.into_iter().for_each(|then| _ = self.guarded.remove(then));
+                sql
+            }
             ExprKind::Cast(operand) => self.cast(operand, expr.data_type())?,
             ExprKind::Call(function, arguments) => self.call(function, arguments)?,
             _ => return self.refuse(format!("the expression {expr:?}")),
@@ -126,6 +153,9 @@ impl Printer {
         Ok(match condition.kind() {
             ExprKind::IsNull(value) => self.expr(value)?.test(&format!("IS {not}NULL")),
             ExprKind::IsTrue(value) => self.expr(value)?.test(&format!("IS {not}TRUE")),
+            _ if let Some(plain) = self.by_comparing(condition) => {
+                self.predicate(&plain, negated)?
+            }
             ExprKind::InList(..) => {
                 let mut items = self.operands(condition.children().collect_vec(), Self::expr)?;
                 let value = items.remove(0);
@@ -219,19 +249,27 @@ impl Printer {
     pub fn template(&mut self, template: &str, arguments: &[Sql]) -> Result<Sql> {
         let mut holds = sql::holds(arguments);
         let mut arguments = arguments.to_vec();
-        let (mut named, mut alias) = (Vec::new(), None);
+        let mentions = |position: usize| template.matches(&format!("{{{position}}}")).count();
+        let repeats = |position, argument: &Sql| !argument.is_cheap() && mentions(position) > 1;
+        let is_shared = arguments.iter().enumerate().any(|(position, it)| repeats(position, it));
+        let alias = is_shared.then(|| self.names.aliases.fresh("given")).transpose()?;
+        let mut named = Vec::new();
         for (position, argument) in arguments.iter_mut().enumerate() {
-            if argument.is_cheap() || template.matches(&format!("{{{position}}}")).count() < 2 {
+            let stays_outside =
+                self.can.lambdas && argument.has(sql::AGGREGATE | sql::WINDOW | sql::SUBQUERY);
+            let Some(alias) =
+                alias.as_ref().filter(|_| stays_outside || repeats(position, argument))
+            else {
                 continue;
-            }
-            if argument.has(sql::VOLATILE) {
-                return self.refuse("a volatile argument that a translation would evaluate twice");
-            }
-            let alias = match &mut alias {
-                Some(alias) => alias,
-                unset => unset.insert(self.names.aliases.fresh("given")?),
             };
-            named.push(format!("{argument} AS a{position}"));
+            named.push(match self.can.lambdas {
+                true => format!("a{position} := {argument}"),
+                false if argument.has(sql::VOLATILE) => {
+                    return self
+                        .refuse("a volatile argument that a translation would evaluate twice");
+                }
+                false => format!("{argument} AS a{position}"),
+            });
             *argument = Sql::column(alias, &format!("a{position}"));
         }
         let mut parts = template.split('{');
@@ -245,7 +283,13 @@ impl Printer {
             text.extend(argument.map(|argument| argument.at(needed).to_string()));
             text += rest;
         }
-        if let Some(alias) = alias {
+        if let Some(alias) = alias.as_ref().filter(|_| self.can.lambdas) {
+            // A subquery would run for all rows, even behind a `CASE`.
+            text = format!(
+                "(list_transform([struct_pack({})], lambda {alias}: {text})[1])",
+                named.join(", ")
+            );
+        } else if let Some(alias) = alias {
             text = format!("(SELECT {text} FROM (SELECT {}) AS {alias})", named.join(", "));
             let is_misplaced = holds & (sql::AGGREGATE | sql::WINDOW) != 0;
             holds |= COLUMN | sql::SUBQUERY | if is_misplaced { sql::MISPLACED } else { 0 };

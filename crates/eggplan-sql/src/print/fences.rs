@@ -5,8 +5,8 @@
 //! which reorders the conjuncts of one filter whether or not they can fail.
 
 use eggplan_ir::{
-    ColumnSet, Columns, CteId, EvalError, Expr, ExprKind, Join, JoinKind, Op, Query, Rel,
-    with_stack,
+    ColumnSet, Columns, CompareOp, CteId, EvalError, Expr, ExprKind, Join, JoinKind, Op, Query,
+    Rel, with_stack,
 };
 
 use crate::dialect::{Abilities, Dialect};
@@ -15,6 +15,7 @@ use crate::dialect::{Abilities, Dialect};
 /// condition that can fail. It is then ready to [`print`](crate::print()).
 pub fn add_fences(query: &mut Query, dialect: Dialect) {
     let can = dialect.writer().abilities();
+    query.root = super::late::subqueries_last(&query.root, &can);
     let (columns, recursions, subqueries) = (&mut query.columns, Vec::new(), ColumnSet::new());
     query.root =
         Fencer { can, columns, recursions, subqueries }.plan(&query.root, Above::default());
@@ -86,7 +87,7 @@ impl Fencer<'_> {
                 let is_late = has_join(left, right.outer_columns());
                 rel.with_inputs([
                     self.fence_if(is_late, left.clone()),
-                    self.fence_if(may_merge, right.clone()),
+                    self.fence_if(may_merge, self.keeping_correlation(right, left.columns())),
                 ])
             }
             // DuckDB would compute a subquery's columns for all rows, and then apply its correlation.
@@ -97,6 +98,30 @@ impl Fencer<'_> {
             }
             _ => rel,
         }
+    }
+
+    /// DuckDB runs a subquery for all the values that its table has, if it is correlated by equalities
+    /// alone. With each said twice, it keeps to those of the `outer` rows.
+    fn keeping_correlation(&self, rel: &Rel, outer: &ColumnSet) -> Rel {
+        if !self.can.unnests_subqueries || !rel.outer_columns().intersects(outer) {
+            return rel.clone();
+        }
+        let rel = rel.map_inputs(|input| with_stack(|| self.keeping_correlation(input, outer)));
+        let again = |conjunct: &Expr| match conjunct.kind() {
+            ExprKind::Compare(CompareOp::Eq, a, b)
+                if conjunct.columns().intersects(outer)
+                    && !conjunct.can_fail()
+                    && !conjunct.is_volatile() =>
+            {
+                Some(a.clone().compare(CompareOp::NotDistinct, b.clone()))
+            }
+            _ => None,
+        };
+        let mut op = rel.op().clone();
+        if let Op::Filter(conjuncts) | Op::Join(Join { on: conjuncts, .. }) = &mut op {
+            conjuncts.extend(conjuncts.iter().filter_map(again).collect::<Vec<_>>());
+        }
+        Rel::new(op, rel.inputs().iter().cloned())
     }
 
     /// The operator with `a OR (SELECT …) > 5` in that order, which the normal form does not keep.

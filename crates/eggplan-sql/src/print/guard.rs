@@ -29,14 +29,31 @@ impl Printer {
             && !select.from.is_recursive
             && (select.from.has_query || !self.can.filters_before_joins)
             && conjuncts.iter().any(|conjunct| {
-                self.can_fail(conjunct) && !conjunct.contains(&mut |e| self.indexed.contains(e))
+                // A fence would check a subquery's rows sooner, and not later.
+                (conjunct.can_fail()
+                    || !(conjunct.columns() & &self.fallible).is_subset(&self.counted))
+                    && self.can_fail(conjunct)
+                    && !conjunct.contains(&mut |e| self.indexed.contains(e))
             })
     }
 
     /// An `AND` or `OR` whose later operands can fail, as a `CASE` that stops where PostgreSQL does.
     pub(crate) fn short_circuited(&mut self, condition: &Expr) -> Result<Option<Sql>> {
-        let is_risky = !self.can.short_circuits_conditions
-            && condition.children().skip(1).any(|later| self.can_fail(later));
+        // The engine's own functions fail as they do in the query as written, but a translation must not.
+        let mut is_checked = |part: &Expr| {
+            matches!(part.kind(), ExprKind::Arithmetic(..) | ExprKind::Cast(_))
+                && part.can_fail()
+                && self.writer.can_fail(part)
+        };
+        let is_risky =
+            condition.children().skip(1).any(|later| match self.can.short_circuits_conditions {
+                false => self.can_fail(later),
+                true => {
+                    !self.can.short_circuits_values
+                        && later.can_fail()
+                        && later.contains(&mut is_checked)
+                }
+            });
         if !is_risky || condition.is_volatile() {
             return Ok(None);
         }
@@ -75,6 +92,46 @@ impl Printer {
             ),
             _ => expr.clone(),
         })
+    }
+
+    /// The conditions, with those that can fail behind the others and the `filter` of their table.
+    /// SQLite tests what needs no row, and what an index holds, before it fetches the row.
+    pub(crate) fn after_filter(
+        &mut self,
+        conditions: &[Expr],
+        filter: &[Sql],
+        own: &ColumnSet,
+    ) -> Result<Vec<Sql>> {
+        let is_key = |it: &Expr| {
+            it.as_column().is_some_and(|id| own.contains(id)) || self.indexed.contains(it)
+        };
+        let waits = |it: &Expr| {
+            self.can.only_nested_loops
+                && self.can_fail(it)
+                && !it.is_volatile()
+                && (it.columns() & own).iter().all(|column| self.is_indexed(column))
+                && !it.children().any(is_key)
+        };
+        let (waiting, first): (Vec<_>, Vec<_>) = conditions.iter().cloned().partition(waits);
+        let safe = first.iter().filter(|it| !self.can_fail(it)).cloned().collect::<Vec<_>>();
+        let mut guards = Vec::new();
+        if !waiting.is_empty() {
+            guards = [filter, &self.conjuncts(&safe)?].concat();
+            guards.retain(Sql::is_cheap);
+        }
+        if guards.is_empty() {
+            return self.conjuncts(conditions);
+        }
+        let (guard, mut printed) = (sql::chain(&guards, " AND ", Precedence::And), Vec::new());
+        for condition in conditions {
+            let test = self.expr(condition)?;
+            printed.push(match waiting.contains(condition) {
+                true => Sql::atom(format!("CASE WHEN {guard} THEN {test} END"))
+                    .with(guard.holds | test.holds),
+                false => test,
+            });
+        }
+        Ok(printed)
     }
 
     /// A join's conditions, with those that can fail on the rows of one input made to wait for a

@@ -1,6 +1,6 @@
 //! Joins that are written in `FROM`.
 
-use eggplan_ir::{ColumnSet, Expr, IndexChoice, Join, JoinKind, Op, Rel};
+use eggplan_ir::{ColumnSet, CompareOp, Expr, ExprKind, IndexChoice, Join, JoinKind, Op, Rel};
 
 use super::rel::columns_of;
 use super::select::{Select, Stage};
@@ -42,6 +42,20 @@ impl Printer {
         needed: &ColumnSet,
     ) -> Result<Select> {
         let joining = Joining { join, left, right, needed };
+        self.note_null_safe_keys(joining);
+        self.note_late_sums([left, right]);
+        if join.kind == JoinKind::Inner {
+            self.note_readers(joining);
+            if let Some(select) = self.list_of_subqueries(joining)? {
+                return Ok(select);
+            }
+            if let Some(select) = self.compare_with_subqueries(joining)? {
+                return Ok(select);
+            }
+        }
+        if let Some(lookups) = self.lookups_after_limit(joining) {
+            return self.rel(&lookups, needed);
+        }
         let is_one_value = |read: &ColumnSet| {
             joining.is_lateral()
                 && (read & right.columns()).len() <= 1
@@ -90,6 +104,19 @@ impl Printer {
         }
     }
 
+    fn note_null_safe_keys(&mut self, Joining { join, right, .. }: Joining<'_>) {
+        for conjunct in &join.on {
+            if let ExprKind::Compare(CompareOp::NotDistinct, a, b) = conjunct.kind()
+                && a.columns().intersects(right.columns())
+                    != b.columns().intersects(right.columns())
+                && !a.columns().is_empty()
+                && !b.columns().is_empty()
+            {
+                self.null_safe_keys.insert([a.clone(), b.clone()]);
+            }
+        }
+    }
+
     /// The left input, ready for the right one to be joined to it or to read it.
     pub(crate) fn left_input(&mut self, joining: Joining<'_>) -> Result<Select> {
         let reads = joining.reads();
@@ -121,13 +148,15 @@ impl Printer {
         let last: Vec<_> = on.extract_if(.., goes_last).collect();
         left.from.outer |= &(&(&columns_of(&on) - &left.columns) - joining.right.columns());
         let filters_first = on.iter().any(|conjunct| self.can_fail(conjunct));
-        let mut on = self.conjuncts(&on)?;
+        let mut on = self.after_filter(&on, &right.filter, joining.right.columns())?;
         if !is_inner {
             let place = if filters_first { 0 } else { on.len() };
             on.splice(place..place, right.filter.drain(..));
             left.from.outer |= &(&right.outer - joining.left.columns());
         }
-        let is_cross = is_inner && (self.can.only_nested_loops || on.is_empty());
+        // SQLite runs the step of a recursion for one row at a time, and knows best how to join that.
+        let keeps_order = self.can.only_nested_loops && !right.from.is_recursive;
+        let is_cross = is_inner && (keeps_order || on.is_empty());
         let mut table = format!("{}{}", right.from.first, right.from.joins);
         if right.from.is_join() && !is_flat {
             table = sql::parenthesize(&table);

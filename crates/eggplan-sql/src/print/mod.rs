@@ -18,6 +18,8 @@ mod index;
 mod insert;
 mod join;
 mod json_each;
+mod keys;
+mod late;
 mod like;
 pub(crate) mod literal;
 mod lock;
@@ -30,15 +32,18 @@ mod places;
 mod rel;
 mod row;
 mod scan;
+mod second_row;
+mod seek;
 mod select;
 mod set;
 mod spine;
 pub(crate) mod sql;
 mod subquery;
+mod sums;
 mod window;
 mod write;
 
-use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, with_stack};
+use eggplan_ir::{ColumnId, ColumnSet, Columns, Expr, Op, Parameter, Query, Rel, with_stack};
 pub use error::PrintError;
 pub use fences::add_fences;
 use hashbrown::{HashMap, HashSet};
@@ -80,6 +85,7 @@ fn print_by(query: &Query, dialect: Dialect, writer: &'static dyn Writer) -> Res
         names: Names::avoiding_tables_of(&query.root),
         ..Printer::new(dialect, writer, query.columns.clone())
     };
+    let query = &printer.with_keys(query)?;
     printer.count_uses(query)?;
     printer.statement(query).map(|text| printer.finish(&text))
 }
@@ -103,6 +109,18 @@ pub struct Printer {
     pub(crate) places: KnownPlaces,
     /// The computed keys of the tables' indexes.
     pub(crate) indexed: HashSet<Expr>,
+    /// The divisions whose divisor the `CASE` around them has tested.
+    pub(crate) guarded: HashSet<Expr>,
+    /// The terms of the sums, and their parts.
+    pub(crate) summed: HashSet<Expr>,
+    /// The operands of each `IS NOT DISTINCT FROM` that links the inputs of a join.
+    pub(crate) null_safe_keys: HashSet<[Expr; 2]>,
+    /// For a scalar subquery's column, a plan without whose rows nothing reads it.
+    readers: HashMap<ColumnId, Rel>,
+    /// The subqueries' columns that check for a second row where they are read.
+    counted: ColumnSet,
+    /// The sums whose overflow is raised where they are read.
+    late_sums: ColumnSet,
 }
 
 impl Printer {
@@ -120,6 +138,12 @@ impl Printer {
             ctes: Ctes::default(),
             places: KnownPlaces::default(),
             indexed: HashSet::new(),
+            guarded: HashSet::new(),
+            summed: HashSet::new(),
+            null_safe_keys: HashSet::new(),
+            readers: HashMap::new(),
+            counted: ColumnSet::new(),
+            late_sums: ColumnSet::new(),
         }
     }
 
@@ -172,26 +196,15 @@ impl Printer {
     }
 
     fn count_uses(&mut self, query: &Query) -> Result<()> {
-        let mut read: Vec<ColumnId> = query.outputs.iter().map(|output| output.column).collect();
         let mut largest = 0;
-        for rel in query.root.walk() {
-            rel.op().for_each_expr(|expr| {
-                largest = largest.max(expr.size());
-                if largest <= MAX_EXPR_SIZE {
-                    collect_columns(expr, &mut read);
-                }
-            });
-            match rel.op() {
-                Op::Aggregate(aggregate) => read.extend(aggregate.group.iter()),
-                Op::Window(_) | Op::Limit(_) => read.extend(rel.op().reads().iter()),
-                Op::SetOp(set) => read.extend(set.inputs.iter().flatten()),
-                _ => {}
-            }
-        }
+        query
+            .root
+            .walk()
+            .for_each(|rel| rel.op().for_each_expr(|expr| largest = largest.max(expr.size())));
         if largest > MAX_EXPR_SIZE {
             return self.refuse(format!("an expression of more than {MAX_EXPR_SIZE} parts"));
         }
-        for column in read {
+        for column in query.outputs.iter().map(|output| output.column).chain(reads(&query.root)) {
             if let Some(uses) = self.uses.get_mut(column.index()) {
                 *uses = uses.saturating_add(1);
             }
@@ -199,7 +212,21 @@ impl Printer {
         Ok(())
     }
 
+    /// How often a column of `subquery` is read outside it.
+    pub(crate) fn uses_outside(&self, subquery: &Rel, column: ColumnId) -> u8 {
+        let inside = reads(subquery).into_iter().filter(|read| *read == column).count();
+        match self.uses.get(column.index()) {
+            Some(&all) if all < u8::MAX => all.saturating_sub(inside.try_into().unwrap_or(u8::MAX)),
+            _ => u8::MAX,
+        }
+    }
+
     pub(crate) fn column(&self, column: ColumnId) -> Result<Sql> {
+        let sql = self.binding(column)?;
+        Ok(if self.late_sums.contains(column) { self.checked_sum(&sql) } else { sql })
+    }
+
+    fn binding(&self, column: ColumnId) -> Result<Sql> {
         let missing = || format!("nothing gives the column {}", self.columns.get(column));
         self.bindings.get(&column).cloned().ok_or_else(|| PrintError::Invalid(missing()))
     }
@@ -231,6 +258,21 @@ impl Printer {
     pub fn refuse<T>(&self, what: impl Into<String>) -> Result<T> {
         Err(PrintError::Unsupported { what: what.into(), dialect: self.dialect })
     }
+}
+
+/// Each column, as often as the plan reads it.
+fn reads(root: &Rel) -> Vec<ColumnId> {
+    let mut read = Vec::new();
+    for rel in root.walk() {
+        rel.op().for_each_expr(|expr| collect_columns(expr, &mut read));
+        match rel.op() {
+            Op::Aggregate(aggregate) => read.extend(aggregate.group.iter()),
+            Op::Window(_) | Op::Limit(_) => read.extend(rel.op().reads().iter()),
+            Op::SetOp(set) => read.extend(set.inputs.iter().flatten()),
+            _ => {}
+        }
+    }
+    read
 }
 
 fn collect_columns(expr: &Expr, read: &mut Vec<ColumnId>) {

@@ -126,7 +126,8 @@ impl Printer {
             select = self.fence(select)?;
         }
         let mut select = self.ready(select, stage, &reads)?;
-        let mut printed = self.conjuncts(conjuncts)?;
+        let filter = if select.stage == Stage::Rows { &select.filter[..] } else { &[] };
+        let mut printed = self.after_filter(conjuncts, filter, &select.columns)?;
         if sql::holds(&printed) & MISPLACED != 0 {
             select = self.derive(select)?;
             printed = self.conjuncts(conjuncts)?;

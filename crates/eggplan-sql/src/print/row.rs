@@ -48,8 +48,9 @@ impl Printer {
         let mut rows = [Vec::new(), Vec::new()];
         for test in tests {
             let ExprKind::Compare(op, a, b) = test.kind() else { return Ok(None) };
+            let is_column = [a, b].map(|value| value.as_column().is_some());
             let [a, b] = self.pair(a, b)?;
-            if !(a.is_cheap() && b.is_cheap())
+            if !((is_column[0] || a.is_cheap()) && (is_column[1] || b.is_cheap()))
                 || self.expr(test)?.text != a.infix(op.symbol(), &b, Precedence::Comparison).text
             {
                 return Ok(None);

@@ -299,7 +299,7 @@ impl Printer {
             let name = scope.fresh(self.columns.get(column).name)?;
             let sql = match select.compound.as_ref().and_then(|set| set.first.get(position)) {
                 Some(sql) => sql.clone(),
-                None => self.column(column)?,
+                None => self.binding(column)?,
             };
             items.push(Item { column: Some(column), sql, name: Some(name.clone()) });
             names.push((column, name));

@@ -1,24 +1,20 @@
 //! Joins that are written as subqueries: `EXISTS`, `IN`, `ANY` and scalar ones.
 
-use eggplan_ir::{
-    BuiltinAggregate, ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Join, JoinKind, Op,
-    Rel, Window, WindowCall, WindowFunction,
-};
+use eggplan_ir::{ColumnId, ColumnSet, CompareOp, DataType, Expr, ExprKind, Rel};
 use itertools::Itertools;
 
 use super::join::Joining;
 use super::rel::columns_of;
+use super::seek::table_of;
 use super::select::{Item, Select, Stage};
-use super::sql::{self, Precedence, Sql, VOLATILE};
+use super::sql::{Precedence, Sql, VOLATILE};
 use super::{Printer, Result};
 
-const SECOND_ROW: &str = "'more than one row returned by a subquery used as an expression'";
-
 /// `left op right`, where each operand reads only its own side of a join.
-struct Comparison {
+pub(super) struct Comparison {
     left: Expr,
     op: CompareOp,
-    right: Expr,
+    pub right: Expr,
 }
 
 impl Comparison {
@@ -32,7 +28,7 @@ impl Comparison {
             .map(|(left, op, right)| Self { left: left.clone(), op, right: right.clone() })
     }
 
-    fn all(
+    pub(super) fn all(
         conditions: &[Expr],
         right: &Rel,
         accepts: impl Fn(CompareOp) -> bool,
@@ -86,12 +82,11 @@ impl Printer {
             (None, None) => self.exists(&mut left, joining)?,
             (Some(test), _) => {
                 let is_row = test.conjuncts().len() > 1;
-                // DuckDB has no such join over intervals.
-                let has_any = self.can.any_subquery
-                    && !test.children().any(|it| *it.data_type() == DataType::Interval);
+                let is_keyed = test.children().any(|it| self.writer.equality_key(it).is_some());
                 let accepts = |op: CompareOp| match is_row {
+                    _ if is_keyed => false,
                     true => op == CompareOp::Eq && self.can.row_in_subquery,
-                    false => op == CompareOp::Eq || (op.is_strict() && has_any),
+                    false => op == CompareOp::Eq || (op.is_strict() && self.can.any_subquery),
                 };
                 match Comparison::all(test.conjuncts(), joining.right, accepts) {
                     Some(keys) => self.quantified(&mut left, joining, &joining.join.on, &keys)?,
@@ -218,7 +213,7 @@ impl Printer {
             {
                 right = self.derive(right)?;
             }
-            let (error, value) = (self.writer.error(SECOND_ROW), self.column(column)?);
+            let (error, value) = (self.second_row(column)?, self.column(column)?);
             Item::unnamed(Sql::atom(format!(
                 "CASE WHEN count(*) > 1 THEN {error} ELSE min({value}) END"
             )))
@@ -227,54 +222,18 @@ impl Printer {
         };
         let value = self.subquery(&mut left, right, &[item])?;
         let value = self.collate(value, &self.columns.get(column).data_type.clone())?;
+        let outside = self.uses_outside(joining.right, column);
+        self.uses.get_mut(column.index()).into_iter().for_each(|uses| *uses = outside);
         self.define(&mut left, column, value);
         Ok(left)
     }
-
-    /// A left join in which a second match is an error.
-    pub(crate) fn single_join(&mut self, joining: Joining<'_>) -> Result<Select> {
-        let Joining { join, left, right, needed } = joining;
-        let is_equality = |op| matches!(op, CompareOp::Eq | CompareOp::NotDistinct);
-        let keys = Comparison::all(&join.on, right, is_equality).and_then(|keys| {
-            keys.iter().map(|key| key.right.as_column()).collect::<Option<ColumnSet>>()
-        });
-        let is_one_value = (needed & right.columns()).len() == 1;
-        if is_one_value && (joining.is_lateral() || join.on.is_empty() || keys.is_none()) {
-            return self.scalar_subquery(joining, true);
-        }
-        // Each right row is told how many would match along with it.
-        let (right, on, partition) = match keys {
-            Some(keys) => (right.clone(), join.on.clone(), keys),
-            None => (right.clone().filter(join.on.clone()), Vec::new(), ColumnSet::new()),
-        };
-        let count = self.columns.add("matches", DataType::Int64);
-        let call =
-            WindowCall::new(WindowFunction::Aggregate(BuiltinAggregate::Count.function()), vec![]);
-        let right =
-            Rel::new(Op::Window(Window::new(partition, vec![], vec![(count, call)])), [right]);
-        let (join, needed) = (Join::new(JoinKind::Left, on), needed | &ColumnSet::of(count));
-        let mut select = self.join_tables(
-            Joining { join: &join, left, right: &right, needed: &needed },
-            "LEFT JOIN",
-        )?;
-        let (count, error) = (self.column(count)?, self.writer.error(SECOND_ROW));
-        select
-            .restrict(vec![Sql::atom(format!("CASE WHEN {count} > 1 THEN {error} ELSE TRUE END"))]);
-        // A later join must not be able to drop the row before it is checked, nor to pad it.
-        select.holds |= sql::SUBQUERY;
-        Ok(select)
-    }
 }
 
-/// Whether `rel` reads one table, by an index that starts with one of `keys`.
-fn has_index_on(mut rel: &Rel, keys: &ColumnSet) -> bool {
-    while let (Op::Filter(_) | Op::Project(_), [input]) = rel.parts() {
-        rel = input;
-    }
-    let Op::Scan(scan) = rel.op() else { return false };
-    scan.table.indexes.iter().any(|index| {
-        let is_chosen = scan.index.name() == Some(&index.name);
-        let mut searched = index.keys.iter().take(if is_chosen { usize::MAX } else { 1 });
-        searched.any(|key| scan.localize(&key.expr).columns().intersects(keys))
-    })
+/// Whether `rel` reads one table, and the plan searches an index of it for `keys`.
+fn has_index_on(rel: &Rel, keys: &ColumnSet) -> bool {
+    let Some(scan) = table_of(rel) else { return false };
+    let chosen = scan.table.indexes.iter().filter(|index| scan.index.name() == Some(&index.name));
+    chosen
+        .flat_map(|index| &index.keys)
+        .any(|key| scan.localize(&key.expr).columns().intersects(keys))
 }

@@ -174,6 +174,7 @@ impl Loader<'_> {
         let ColumnType { data_type, declared, padding } = self.column_type(parser)?;
         let mut column = Column::new(name.name.clone(), data_type);
         column.padding = padding;
+        column.varying = self.dialect == Dialect::Postgres && types::is_varying(declared);
         column.nullable = !SERIALS.iter().any(|serial| serial.eq_ignore_ascii_case(declared));
         let is_rowid_type =
             self.dialect == Dialect::Sqlite && declared.eq_ignore_ascii_case("integer");

@@ -54,7 +54,34 @@ pub(super) fn fit(number: BigDecimal, data_type: &DataType) -> Evaluated<BigDeci
     Ok(rounded)
 }
 
-/// What SQLite can hold of the number.
+/// The number as an integer or a float if one holds it, and else as its shortest text.
+pub(super) fn held(number: &BigDecimal) -> Stored {
+    match nearest(number) {
+        Stored::Real(float) if read(ValueRef::Real(float)).as_ref() != Ok(number) => {
+            Stored::Text(number.normalized().to_plain_string())
+        }
+        exact => exact,
+    }
+}
+
+/// Text that sorts as the number does: its sign, its size and its digits, then `=` and the number.
+pub(super) fn key(number: &BigDecimal) -> String {
+    let (digits, scale) = number.normalized().into_bigint_and_exponent();
+    let digits = digits.magnitude().to_string();
+    let ranked = format!("{:05}{digits}", 50_000 + digits.len() as i64 - scale);
+    let rank = if number.is_negative() {
+        let reversed: String =
+            ranked.bytes().map(|digit| char::from(b'9' - digit + b'0')).collect();
+        format!("0{reversed}~")
+    } else if number.is_zero() {
+        "1".to_owned()
+    } else {
+        format!("2{ranked} ")
+    };
+    format!("{rank}={}", number.normalized().to_plain_string())
+}
+
+/// The nearest integer or float.
 pub(super) fn nearest(number: &BigDecimal) -> Stored {
     let whole = number.is_integer().then(|| number.to_i64()).flatten();
     whole.map_or_else(|| Stored::Real(float(number)), Stored::Integer)

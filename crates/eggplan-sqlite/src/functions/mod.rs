@@ -51,10 +51,19 @@ pub fn add_postgres_functions(connection: &Connection) -> rusqlite::Result<()> {
         let length = |text| stored::interval(text).ok().map(|span| span.nominal_microseconds());
         length(a).cmp(&length(b))
     })?;
-    connection.create_scalar_function("eggplan_number", 1, flags, |call| match call.get_raw(0) {
-        ValueRef::Null => Ok(Stored::Null),
-        digits => decimal::read(digits).map(|exact| decimal::nearest(&exact)).map_err(raised),
-    })
+    let of_decimal = |name: &str, compute: fn(ValueRef<'_>) -> Evaluated<Stored>| {
+        connection.create_scalar_function(name, 1, flags, move |call| match call.get_raw(0) {
+            ValueRef::Null => Ok(Stored::Null),
+            digits => compute(digits).map_err(raised),
+        })
+    };
+    of_decimal("eggplan_key", |digits| Ok(decimal::key(&decimal::read(digits)?).into()))?;
+    of_decimal("eggplan_of_key", |key| {
+        let key = stored::text(key)?;
+        Ok(decimal::held(&decimal::read(key.rsplit('=').next().unwrap_or_default().into())?))
+    })?;
+    of_decimal("eggplan_nearest", |digits| Ok(decimal::nearest(&decimal::read(digits)?)))?;
+    of_decimal("eggplan_number", |digits| Ok(decimal::held(&decimal::read(digits)?)))
 }
 
 fn failed(why: impl Into<String>) -> EvalError {

@@ -146,6 +146,7 @@ pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<
         let counterexamples = tests.map(counterexample).chain(misspelling.clone()).collect();
         let is_numeric_text = is_sqlite && column.data_type == DataType::Text && test.is_some();
         column.nullable = !row.get(2)?;
+        column.varying = !is_sqlite && eggplan::sql::is_varying(&declared);
         let is_in_primary_key = row.get(3)?;
         Ok(Declared {
             column,

@@ -5,6 +5,7 @@ mod dialect;
 mod loose_data;
 mod refresh;
 mod statistics;
+mod stock;
 mod tpch;
 mod translation;
 

@@ -96,6 +96,7 @@ pub struct Engine {
     pub(crate) workers: u32,
     pub(crate) sources: Vec<(Name, Source)>,
     weights: Weights,
+    lazy_subqueries: bool,
 }
 
 /// What the default engine and every preset can do. A new method must not be added here.
@@ -146,7 +147,13 @@ impl Engine {
     /// ```
     pub fn new(methods: impl IntoIterator<Item = Method>) -> Self {
         let methods = methods.into_iter().collect();
-        Self { methods, workers: 1, sources: Vec::new(), weights: Weights::row_store() }
+        Self {
+            methods,
+            workers: 1,
+            sources: Vec::new(),
+            weights: Weights::row_store(),
+            lazy_subqueries: false,
+        }
     }
 
     fn preset(own: impl IntoIterator<Item = Method>) -> Self {
@@ -157,7 +164,7 @@ impl Engine {
     pub fn sqlite() -> Self {
         use Method::*;
         let methods = [RightSemiHashJoin, AutomaticIndex, IndexLookupJoin];
-        Self { weights: Weights::sqlite(), ..Self::preset(methods) }
+        Self { weights: Weights::sqlite(), lazy_subqueries: true, ..Self::preset(methods) }
     }
 
     /// DuckDB, which joins by hashing, and whose SQL cannot ask for a right semi join.
@@ -169,7 +176,8 @@ impl Engine {
     /// PostgreSQL.
     pub fn postgres() -> Self {
         use Method::*;
-        Self::preset([HashJoin, MergeJoin, IndexLookupJoin, HashAggregate])
+        let engine = Self::preset([HashJoin, MergeJoin, IndexLookupJoin, HashAggregate]);
+        Self { lazy_subqueries: true, ..engine }
     }
 
     /// The dialect's engine, for plans that become SQL. Unlike a preset, it gains each method that a
@@ -218,6 +226,12 @@ impl Engine {
     /// Whether the engine can use `method`.
     pub fn has(&self, method: Method) -> bool {
         self.methods.has(method)
+    }
+
+    /// Whether it runs a correlated subquery only for the rows that reach it in a `CASE` or an `OR`,
+    /// as SQLite and PostgreSQL do. Any other engine runs an Apply for each row.
+    pub fn has_lazy_subqueries(&self) -> bool {
+        self.lazy_subqueries
     }
 
     /// The number of workers.

@@ -52,7 +52,7 @@ pub trait CostModel: Send + Sync {
         }
         // An entry holds its row's address too.
         let width = STORED_WIDTH * (index.keys.len() + index.included.len() + 1) as f64;
-        let fetch = if *covering { 0.0 } else { price.fetch_row };
+        let fetch = if *covering { 0.0 } else { price.fetch(read.table_rows) };
         search + read.size.rows * (price.scan_row + price.scan_byte * width + fetch)
     }
 

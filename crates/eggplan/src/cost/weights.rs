@@ -18,6 +18,8 @@ pub struct Weights {
     pub seek_step: f64,
     /// Fetching a table's row for an index entry, or a row from a source.
     pub fetch_row: f64,
+    /// Whether that fetch searches the table, and so costs less in a small one.
+    pub fetch_searches: bool,
     /// Evaluating one operator of an expression, or adding a row to an aggregate.
     pub evaluate: f64,
     /// Putting a row in a hash table.
@@ -47,6 +49,7 @@ impl Weights {
         columnar: false,
         seek_step: 0.3,
         fetch_row: 8.0,
+        fetch_searches: false,
         evaluate: 0.1,
         hash_insert: 1.5,
         hash_probe: 0.5,
@@ -80,13 +83,30 @@ impl Weights {
     }
 
     /// A row store whose indexes hold keys, not addresses, so that each fetch searches the table.
+    /// It sorts and compares rows in their stored form.
     pub(crate) fn sqlite() -> Self {
-        Self { fetch_row: 16.0, ..Self::ROW_STORE }
+        Self {
+            fetch_row: 16.0,
+            fetch_searches: true,
+            seek_step: 0.4,
+            compare: 0.5,
+            ..Self::ROW_STORE
+        }
     }
 
     /// A column store's joins, with indexes that still pay as B-trees do.
     pub(crate) fn duckdb() -> Self {
         Self { scan_row: 0.1, evaluate: 0.05, fetch_row: 3.0, ..Self::column_store() }
+    }
+
+    /// Fetching the row for an index entry from a table of this many.
+    pub(super) fn fetch(&self, rows: f64) -> f64 {
+        match self.fetch_searches {
+            true => {
+                self.fetch_row.min(self.seek_step * (rows + 2.0).log2() * self.cache_misses(rows))
+            }
+            false => self.fetch_row,
+        }
     }
 
     /// How much dearer a hash table of this many rows is to use than one that fits the cache.

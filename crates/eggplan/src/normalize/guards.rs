@@ -23,6 +23,8 @@ pub(super) struct Survey {
     /// The aggregates of the subqueries that an engine runs only for the rows that
     /// pass a limit, a join or a filter further up.
     pub(super) lazy: ColumnSet,
+    /// The columns of the subqueries that only some branch of an expression reads.
+    pub(super) conditional: ColumnSet,
     /// The columns that reach a function which eggplan does not know, and which may tell any two
     /// apart, as `pg_typeof` does.
     pub(super) inspected: ColumnSet,
@@ -79,8 +81,28 @@ impl Survey {
                 let aggregates = right.walk().filter(|part| matches!(part.op(), Op::Aggregate(_)));
                 aggregates.for_each(|part| self.lazy |= &part.op().defines());
             }
+            if let [input] = rel.inputs()
+                && matches!(input.op(), Op::Apply(_))
+            {
+                self.note_conditional(rel.op(), input);
+            }
             let failing = rel.inputs().iter().filter(|input| input.can_fail());
             pending.extend(failing.map(|input| (input, drops, is_lazy)));
+        }
+    }
+
+    fn note_conditional(&mut self, reader: &Op, mut input: &Rel) {
+        let mut sometimes = ColumnSet::new();
+        reader.for_each_expr(|expr| sometimes |= expr.columns());
+        reader.for_each_expr(|expr| sometimes = &sometimes - &always_read(expr));
+        if let Op::Project(project) = reader {
+            sometimes = &sometimes - &project.keep;
+        }
+        while let (Op::Apply(_), [left, right]) = input.parts() {
+            if right.columns().intersects(&sometimes) {
+                right.walk().for_each(|part| self.conditional |= part.columns());
+            }
+            input = left;
         }
     }
 
@@ -102,6 +124,17 @@ pub fn inspected_columns(expr: &Expr) -> ColumnSet {
         false
     });
     columns
+}
+
+/// The columns that an expression reads for every row.
+fn always_read(expr: &Expr) -> ColumnSet {
+    let first_only = match expr.kind() {
+        ExprKind::Column(_) => return expr.columns().clone(),
+        ExprKind::Call(function, _) => function.builtin_name() == Some("coalesce"),
+        kind => matches!(kind, ExprKind::Case(..) | ExprKind::Or(_)),
+    };
+    let reached = expr.children().take(if first_only { 1 } else { usize::MAX });
+    with_stack(|| reached.fold(ColumnSet::new(), |all, part| &all | &always_read(part)))
 }
 
 fn bottom_up<'a>(rel: &'a Rel, operators: &mut Vec<&'a Op>) {

@@ -89,6 +89,12 @@ impl Normalizer {
         self.survey.can_fail(expr)
     }
 
+    /// Whether the query reads this subquery only in a branch of a `CASE`, an `OR` or a `COALESCE`.
+    pub fn is_conditional(&self, subquery: &Rel) -> bool {
+        !self.survey.conditional.is_empty()
+            && subquery.walk().any(|part| part.columns().intersects(&self.survey.conditional))
+    }
+
     /// Whether an engine might run this subquery's aggregates for only some of its left rows.
     pub fn is_lazy(&self, subquery: &Rel) -> bool {
         subquery.walk().any(|part| part.columns().intersects(&self.survey.lazy))

@@ -1,28 +1,25 @@
 //! From a physical plan back to a logical one that keeps its choices.
 
 use crate::ir::{
-    ColumnSet, CompareOp, DataType, Expr, ExprKind, IndexChoice, IndexScan, Join, Op, PhysicalOp,
-    PlanNode, Rel, Side, with_stack,
+    ColumnSet, Expr, IndexChoice, IndexScan, Join, Op, PhysicalOp, PlanNode, Rel, Side, with_stack,
 };
 use crate::search::StandIn;
 
 /// A filter that keeps this share of a table is surely not worth an index. With one that keeps
 /// less, an engine may know a way that the search does not, such as a range for a `GLOB` prefix.
-const WIDE_FILTER: f64 = 0.25;
+const WIDE_FILTER: f64 = 1.0 / 3.0;
 
 pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
     Conversion { stand_ins, read_whole: read_whole(node) }.convert(node, &mut None)
 }
 
-/// The first column of each table that is scanned once, under a wide filter or one of ranges alone.
+/// The first column of each table that is scanned once, under a wide filter .
 fn read_whole(root: &PlanNode) -> ColumnSet {
     let (mut tables, mut pending) = (ColumnSet::new(), vec![root]);
     while let Some(node) = pending.pop() {
         match (&node.op, &node.inputs[..]) {
-            (PhysicalOp::Filter(conjuncts), [input])
-                if let PhysicalOp::TableScan(read) = &input.op =>
-            {
-                if node.rows >= WIDE_FILTER * input.rows || conjuncts.iter().all(is_range) {
+            (PhysicalOp::Filter(_), [input]) if let PhysicalOp::TableScan(read) = &input.op => {
+                if node.rows >= WIDE_FILTER * input.rows {
                     tables.insert(read.scan.first);
                 }
             }
@@ -32,13 +29,6 @@ fn read_whole(root: &PlanNode) -> ColumnSet {
         }
     }
     tables
-}
-
-fn is_range(conjunct: &Expr) -> bool {
-    use CompareOp::*;
-    matches!(conjunct.kind(), ExprKind::Compare(Lt | LtEq | Gt | GtEq, column, bound)
-        if column.as_column().is_some() && bound.as_literal().is_some()
-            && !matches!(column.data_type(), DataType::Other(_)))
 }
 
 struct Conversion<'a> {

@@ -1,6 +1,8 @@
 //! The result of planning.
 
 pub(crate) mod buffers;
+#[cfg(feature = "sql")]
+mod hints;
 mod logical;
 
 use itertools::Itertools;
@@ -131,6 +133,7 @@ impl Plan {
     #[cfg(feature = "sql")]
     pub fn to_fenced_query(&self, dialect: crate::sql::Dialect) -> Query {
         let mut query = self.to_query();
+        query.root = hints::without_idle_hints(&query.root, &self.physical.root);
         crate::sql::add_fences(&mut query, dialect);
         query
     }

@@ -3,6 +3,7 @@
 mod aggregate_below_join;
 mod aggregate_below_union;
 mod anti_join_to_left;
+mod correlate;
 mod decorrelate;
 mod first_rows_by_lookup;
 mod inline_cte;
@@ -36,6 +37,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         min_max::rule(),
         materialized_view::rule(),
         decorrelate::rule(),
+        correlate::rule(),
         inline_cte::rule(),
         aggregate_below_join::rule(),
         aggregate_below_union::rule(),

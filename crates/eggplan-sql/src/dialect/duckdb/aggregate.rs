@@ -13,7 +13,7 @@ pub(super) fn call(
     call: &AggregateCall,
     clauses: &AggregateClauses,
 ) -> Result<Sql> {
-    use BuiltinAggregate::{Avg, StringAgg, Sum};
+    use BuiltinAggregate::{Avg, Max, Min, StringAgg, Sum};
     let mut arguments = p.operands(&call.arguments, Printer::typed_expr)?;
     match (call.builtin(), &call.arguments[..]) {
         (Some(Sum | Avg), _) if call.data_type == DataType::Interval && call.distinct => {
@@ -26,6 +26,10 @@ pub(super) fn call(
             let (sum, count) =
                 (sum_intervals(p, &arguments, clauses)?, clauses.call("count", &arguments));
             return p.template("({0} / CAST(nullif({1}, 0) AS DOUBLE))", &[sum, count]);
+        }
+        (Some(Min | Max), [value]) if let Some(key) = p.sort_key(value) => {
+            arguments.push(p.expr(&key)?);
+            return Ok(clauses.call(&format!("arg_{}", call.function.name()), &arguments));
         }
         (Some(StringAgg), [_, separator]) if separator.as_literal().is_none() => {
             if call.distinct {

@@ -35,6 +35,11 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         (Float64, Text | Collated(_)) => &float_to_text(f64::DIGITS),
         (Interval, Text | Collated(_)) => INTERVAL_TO_TEXT,
         (Bytes, Text | Collated(_)) => text::OF_BYTES,
+        // It would round `1.5`, and take `0x1f` and `1_000`.
+        (Text | Collated(_), Int16 | Int32 | Int64) => &format!(
+            "CASE WHEN regexp_matches({{0}}, '(?i)[._bex]') THEN {} ELSE CAST({{0}} AS {type_name}) END",
+            DuckDb.error(&format!("'invalid input syntax for type {target}'"))
+        ),
         (Text | Collated(_), Boolean) => &text::to_boolean(&DuckDb),
         (Text | Collated(_), Bytes) => &format!(
             "CASE WHEN starts_with({{0}}, '\\x') THEN unhex(substr({{0}}, 3)) \

@@ -3,14 +3,15 @@
 mod aggregate;
 mod cast;
 mod function;
+mod number;
 mod read;
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind,
-    LikeOptions, Rel, Scan, Value,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, Columns, CompareOp, DataType, Expr, ExprKind,
+    LikeOptions, Rel, ScalarFunction, Scan, Value, Volatility,
 };
 
-use super::{Abilities, Writer, floats, postgres, text};
+use super::{Abilities, Writer, floats, postgres, quotients, text};
 use crate::print::sql::{Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result, literal};
 
@@ -28,6 +29,7 @@ const ABILITIES: Abilities = Abilities {
     short_circuits_conditions: false,
     folds_failing_constants: false,
     semi_join: true,
+    lambdas: true,
     builds_last_input: true,
     row_in_subquery: false,
     row_comparison: false,
@@ -99,8 +101,8 @@ impl Writer for DuckDb {
     fn can_fail(&self, part: &Expr) -> bool {
         match part.kind() {
             ExprKind::Call(function, _) => function.can_fail(),
-            ExprKind::Cast(operand) => !operand.data_type().is_number(),
-            _ => false,
+            ExprKind::Cast(_) => part.can_fail(),
+            _ => floats::may_divide_by_zero(part),
         }
     }
 
@@ -109,19 +111,30 @@ impl Writer for DuckDb {
     }
 
     fn translate(&self, p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
-        text::as_search(p, expr)?
-            .map(|[value, pattern]| function::search(p, value, pattern))
-            .transpose()
+        match text::as_search(p, expr)? {
+            Some([value, pattern]) => function::search(p, value, pattern).map(Some),
+            None => quotients::decide(p, expr),
+        }
     }
 
     fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
-        let mut operands = p.pair(a, b)?;
-        // It compares part by part, so `1 day -1 hour` would be more than `23 hours`.
-        if [a, b].iter().all(|operand| *operand.data_type() == DataType::Interval) {
-            operands =
-                [p.typed_expr(a)?, p.typed_expr(b)?].map(|span| Sql::call("epoch_us", &[span]));
-        }
-        Ok(operands[0].infix(op.symbol(), &operands[1], Precedence::Comparison))
+        let [a, b] = match self.equality_key(a).zip(self.equality_key(b)) {
+            Some((a, b)) => p.pair(&a, &b)?,
+            None => p.pair(a, b)?,
+        };
+        Ok(a.infix(op.symbol(), &b, Precedence::Comparison))
+    }
+
+    fn sort_key(&self, value: &Expr, _: &Columns) -> Option<Expr> {
+        self.equality_key(value)
+    }
+
+    /// It compares intervals part by part, so `1 day -1 hour` would be more than `23 hours`.
+    fn equality_key(&self, value: &Expr) -> Option<Expr> {
+        (*value.data_type() == DataType::Interval).then(|| {
+            let length = ScalarFunction::new("epoch_us", DataType::Int64);
+            length.with_volatility(Volatility::Immutable).infallible().call(vec![value.clone()])
+        })?
     }
 
     fn arithmetic(
@@ -137,19 +150,11 @@ impl Writer for DuckDb {
             (Time, Subtract, Time) => "(DATE '2000-01-01' + {0} - (DATE '2000-01-01' + {1}))",
             // An integer would divide each part on its own.
             (Interval, Divide, _) => "({0} / CAST({1} AS DOUBLE))",
-            (_, Divide, _) if whole.data_type().is_exact_number() => {
-                let operands = p.number_operands([a, b], whole, Printer::typed_expr)?;
-                let is_whole = whole.data_type().is_integer();
-                let exact = floats::quotient(p, &operands, [a, b])?;
-                let symbol = if is_whole { "//" } else { "/" };
-                return Ok(exact.unwrap_or_else(|| {
-                    operands[0].infix(symbol, &operands[1], Precedence::Product)
-                }));
-            }
+            _ if whole.data_type().is_number() => return number::arithmetic(p, op, [a, b], whole),
             _ => return p.standard_arithmetic(op, [a, b], whole),
         };
         let operands = [p.typed_expr(a)?, p.typed_expr(b)?];
-        p.template(template, &operands)
+        floats::checking_divisor(p, whole, operands, |p, operands| p.template(template, &operands))
     }
 
     fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
@@ -205,7 +210,8 @@ impl Writer for DuckDb {
             && aggregate.calls.iter().all(|(_, call)| call.columns().is_subset(input.columns()))
     }
 
-    fn before_grouping(&self, _: &mut Printer, input: Rel, aggregate: &mut Aggregate) -> Rel {
+    fn before_grouping(&self, p: &mut Printer, input: Rel, aggregate: &mut Aggregate) -> Rel {
+        number::note_terms(p, &input, aggregate);
         text::sort_distinct_lists(aggregate);
         input
     }

@@ -2,10 +2,10 @@
 
 pub(crate) mod read;
 
-use eggplan_ir::{AggregateCall, BuiltinAggregate, DataType, Expr, Value};
+use eggplan_ir::{AggregateCall, BuiltinAggregate, CompareOp, DataType, Expr, Value};
 
 use super::{Abilities, Writer};
-use crate::print::sql::Sql;
+use crate::print::sql::{Precedence, Sql};
 use crate::print::{AggregateClauses, Printer, Result, literal, names};
 
 pub(super) struct Postgres;
@@ -19,6 +19,7 @@ pub(super) const ABILITIES: Abilities = Abilities {
     semi_join: false,
     lateral: true,
     json_each: false,
+    lambdas: false,
     nulls_first_ascending: false,
     nulls_first_descending: true,
     builds_last_input: false,
@@ -29,6 +30,7 @@ pub(super) const ABILITIES: Abilities = Abilities {
     short_circuits_conditions: true,
     short_circuits_values: true,
     folds_failing_constants: true,
+    integer_sums_overflow: false,
     max_tables: usize::MAX,
     max_set_operands: usize::MAX,
     bag_operations: true,
@@ -103,6 +105,25 @@ impl Writer for Postgres {
         "(SELECT TRUE UNION ALL SELECT TRUE)".to_owned()
     }
 
+    /// It cannot hash or merge on `IS NOT DISTINCT FROM`. It can on arrays, whose NULLs are equal.
+    fn compare(&self, p: &mut Printer, op: CompareOp, a: &Expr, b: &Expr) -> Result<Sql> {
+        let operands = p.pair(a, b)?;
+        let is_key =
+            op == CompareOp::NotDistinct && p.null_safe_keys.contains(&[a.clone(), b.clone()]);
+        match element_type(a.data_type(), b.data_type()).filter(|_| is_key) {
+            Some(element) => {
+                let array = |sql| {
+                    Ok::<_, crate::PrintError>(
+                        Sql::atom(format!("ARRAY[{}]", p.plain_cast(sql, &element)?))
+                            .with(sql.holds),
+                    )
+                };
+                Ok(array(&operands[0])?.infix("=", &array(&operands[1])?, Precedence::Comparison))
+            }
+            None => Ok(operands[0].infix(op.symbol(), &operands[1], Precedence::Comparison)),
+        }
+    }
+
     fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
         // No cast is printed to the opaque type, so a text constant needs its own.
         let sql =
@@ -137,5 +158,16 @@ impl Writer for Postgres {
             _ => call.function.name(),
         };
         Ok(clauses.call(name, &p.operands(&call.arguments, Printer::typed_expr)?))
+    }
+}
+
+/// The one type of two arrays that compare as values of these types do.
+fn element_type(a: &DataType, b: &DataType) -> Option<DataType> {
+    match a {
+        _ if a.is_integer() && b.is_integer() => Some(DataType::Int64),
+        _ if a.is_exact_number() && b.is_exact_number() => Some(DataType::NUMERIC),
+        // An array of a NULL array is empty.
+        DataType::Other(name) if name.is_empty() || name.ends_with(']') => None,
+        _ => (a == b).then(|| a.clone()),
     }
 }

@@ -25,6 +25,11 @@ pub(super) fn call(
             let collated = DataType::collated(name, false);
             return p.state_collation(clauses.call("min", &arguments), &collated);
         }
+        (Some(Min | Max | Sum | Avg), _)
+            if call.data_type == DataType::Interval && p.sort_key(&call.arguments[0]).is_some() =>
+        {
+            return p.refuse(format!("the {} of intervals", call.function.name()));
+        }
         (Some(BoolAnd | AnyValue), _) => "min",
         (Some(BoolOr), _) => "max",
         (Some(StringAgg), [value, _]) if call.distinct => {

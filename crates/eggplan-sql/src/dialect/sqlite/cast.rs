@@ -1,6 +1,6 @@
 //! Casts on a stock SQLite.
 
-use eggplan_ir::{DataType, Expr};
+use eggplan_ir::{DataType, Expr, ExprKind};
 
 use super::Sqlite;
 use crate::dialect::floats::{self, ROUND_TO_EVEN};
@@ -8,15 +8,71 @@ use crate::dialect::{Writer, text};
 use crate::print::sql::{Sql, VOLATILE};
 use crate::print::{Printer, Result};
 
-/// Whether text that is cast to this type raises an error if SQLite cannot read it.
-pub(super) fn is_checked(target: &DataType) -> bool {
-    matches!(
-        target,
-        DataType::Boolean | DataType::Bytes | DataType::Date | DataType::Time | DataType::Timestamp
+/// Whether the cast raises an error for a value that the target cannot take.
+pub(super) fn is_checked(source: &DataType, target: &DataType) -> bool {
+    use DataType::*;
+    match source.is_text() {
+        true => target.is_number() || matches!(target, Boolean | Bytes | Date | Time | Timestamp),
+        false => source.is_number() && !source.widens_to(target) && bound(target).is_some(),
+    }
+}
+
+/// The least size of a number that, once rounded, is too large for the type.
+fn bound(target: &DataType) -> Option<String> {
+    Some(match *target {
+        DataType::Int16 => "32767.5".to_owned(),
+        DataType::Int32 => "2147483647.5".to_owned(),
+        DataType::Int64 => "9223372036854775808.0".to_owned(),
+        DataType::Decimal(Some((digits, places))) => {
+            format!(
+                "{}.{}5",
+                "9".repeat(digits.saturating_sub(places).into()),
+                "9".repeat(places.into())
+            )
+        }
+        _ => return None,
+    })
+}
+
+/// The cast, with PostgreSQL's errors for a number that is malformed or out of range.
+pub(super) fn checked_cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+    let source = operand.data_type();
+    // A sum of integers has raised its own error.
+    let is_sum = *target == DataType::Int64
+        && !matches!(source, DataType::Decimal(Some(_)))
+        && p.places.of(operand).is_some_and(|places| places.most == 0);
+    let whole = Expr::new(ExprKind::Cast(operand.clone()), target.clone());
+    if !target.is_number()
+        || !is_checked(source, target)
+        || is_sum
+        || operand.is_volatile()
+        || p.indexed.contains(&whole)
+    {
+        return cast(p, operand, target, None);
+    }
+    let (number, mut faults) =
+        (if source.is_text() { "CAST({0} AS NUMERIC)" } else { "{0}" }, Vec::new());
+    if source.is_text() {
+        // To compare, SQLite reads the text as a number only if all of it is one.
+        faults.push(format!("{number} <> {{0}}"));
+        faults.extend(target.is_integer().then(|| "{0} GLOB '*[.eE]*'".to_owned()));
+    }
+    faults.extend(bound(target).map(|bound| {
+        let further =
+            if target.is_integer() { format!("< -{bound} - 1") } else { format!("<= -{bound}") };
+        format!("{number} >= {bound} OR {number} {further}")
+    }));
+    let error = Sqlite::Stock.error(&format!("'invalid input for type {target}'"));
+    let value = cast(p, operand, target, Some(Sql::atom("{0}")))?;
+    let operand = p.expr(operand)?;
+    p.template(
+        &format!("CASE WHEN {} THEN {error} ELSE {value} END", faults.join(" OR ")),
+        &[operand],
     )
 }
 
-pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
+/// The cast of `operand`, or of what `stands_in` for it.
+fn cast(p: &mut Printer, operand: &Expr, target: &DataType, stands_in: Option<Sql>) -> Result<Sql> {
     use DataType::*;
     let source = operand.data_type();
     let is_stored = operand.as_column().is_some_and(|id| p.columns.get(id).origin.is_some());
@@ -34,7 +90,7 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         };
         return text::of_decimal(p, operand, spelling);
     }
-    let (sql, places) = (p.expr(operand)?, p.places.of(operand));
+    let (sql, places) = (stands_in.map_or_else(|| p.expr(operand), Ok)?, p.places.of(operand));
     let template = match (source, target) {
         _ if *target == crate::types::dynamic() => return Ok(sql),
         _ if let Some(name) = crate::types::loose_collation(target) => {
@@ -49,6 +105,7 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
         (_, Decimal(Some((_, to)))) if places.is_some_and(|from| from.most <= (*to).into()) => {
             return Ok(sql);
         }
+        (Text | Collated(_), Decimal(None)) => "CAST({0} AS NUMERIC)",
         (_, Decimal(Some((_, scale)))) => &floats::rounding((*scale).into()),
         (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
             &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")

@@ -2,18 +2,19 @@
 //!
 //! `eggplan_eval('*;numeric;numeric(10, 2);integer', price, 3)` is told an operation, the type of
 //! its result, and those of its operands. It takes and gives decimals as text, which loses no digit.
-//! `eggplan_number` turns that into a number for SQLite to compare, sort or return. An interval is
-//! text under the collation `eggplan_interval`.
+//! `eggplan_number` turns that into a number if one holds it, and else into its shortest text. Equal
+//! decimals are thus equal to SQLite, and `eggplan_key` puts them in order. An interval is text
+//! under the collation `eggplan_interval`.
 
 use eggplan_ir::{
-    AggregateCall, BuiltinAggregate, CompareOp, DataType, Expr, ExprKind, LetterCase, LikeOptions,
-    Value,
+    AggregateCall, BuiltinAggregate, Columns, CompareOp, DataType, Expr, ExprKind, LetterCase,
+    LikeOptions, ScalarFunction, Value, Volatility,
 };
 use itertools::Itertools;
 
 use crate::dialect::regex::{self, Words};
 use crate::dialect::text;
-use crate::print::sql::{COLLATE, Precedence, Sql};
+use crate::print::sql::{self, COLLATE, Precedence, Sql, VOLATILE};
 use crate::print::{AggregateClauses, Printer, Result};
 
 /// The functions that SQLite lacks, or computes differently for some arguments.
@@ -36,6 +37,9 @@ pub(super) fn translate(p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
         return Ok(None);
     }
     let operation = match expr.kind() {
+        ExprKind::Literal(number) if may_be_text(expr, &p.columns) => {
+            return Ok(Some(Sql::atom(format!("{NUMBER}('{number}')"))));
+        }
         ExprKind::Arithmetic(..) if result.is_integer() && p.indexed.contains(expr) => {
             return Ok(None);
         }
@@ -86,12 +90,41 @@ pub(super) fn translate(p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
     Ok(Some(evaluate(operation, result, operands)))
 }
 
-/// Sums and averages, unless SQLite's own are exact.
+/// Whether it is a decimal that may have more digits than a float holds.
+fn may_be_text(number: &Expr, columns: &Columns) -> bool {
+    is_decimal(number.data_type())
+        && match number.kind() {
+            ExprKind::Column(column) => columns.get(*column).origin.is_none_or(|origin| {
+                origin.table.columns.get(origin.position).is_some_and(|column| column.verbatim)
+            }),
+            ExprKind::Literal(Value::Decimal(number)) => {
+                number.mantissa().unsigned_abs() >= 10_u128.pow(f64::DIGITS)
+            }
+            ExprKind::Literal(_) | ExprKind::Parameter(_) => false,
+            _ => true,
+        }
+}
+
+pub(super) fn sort_key(value: &Expr, columns: &Columns) -> Option<Expr> {
+    may_be_text(value, columns).then(|| {
+        let key = ScalarFunction::new("eggplan_key", DataType::Text);
+        key.with_volatility(Volatility::Immutable).infallible().call(vec![value.clone()])
+    })?
+}
+
+/// Sums, averages and extremes, unless SQLite's own are exact.
 pub(super) fn aggregate(
     p: &mut Printer,
     call: &AggregateCall,
     clauses: &AggregateClauses,
 ) -> Result<Option<Sql>> {
+    if let (Some(BuiltinAggregate::Min | BuiltinAggregate::Max), [value]) =
+        (call.builtin(), &call.arguments[..])
+        && let Some(key) = sort_key(value, &p.columns)
+    {
+        let extreme = clauses.call(call.function.name(), &[p.expr(&key)?]);
+        return Ok(Some(Sql::call("eggplan_of_key", &[extreme])));
+    }
     let (Some(kind @ (BuiltinAggregate::Sum | BuiltinAggregate::Avg)), [term]) =
         (call.builtin(), &call.arguments[..])
     else {
@@ -170,7 +203,6 @@ fn operand(p: &mut Printer, expr: &Expr) -> Result<Operand> {
 
 /// A comparison with a quotient or the like, which has more digits than a float.
 fn compare(p: &mut Printer, op: CompareOp, exprs: [&Expr; 2]) -> Result<Option<Sql>> {
-    // A stored number is a float already, and its index is worth more than those digits.
     let is_indexed = |e: &Expr| {
         let origin = e.as_column().and_then(|id| p.columns.get(id).origin);
         origin.is_some_and(|origin| {
@@ -178,14 +210,39 @@ fn compare(p: &mut Printer, op: CompareOp, exprs: [&Expr; 2]) -> Result<Option<S
             keys.any(|key| key.expr.as_column().is_some_and(|id| id.index() == origin.position))
         })
     };
-    let is_exact = exprs.iter().all(|e| e.data_type().is_exact_number() && !is_indexed(e));
     let is_key = op == CompareOp::Eq && exprs.iter().all(|e| e.as_column().is_some());
-    if !op.is_strict() || !is_exact || is_key || p.places.of_any(exprs).is_some() {
+    if !op.is_strict()
+        || is_key
+        || !exprs.iter().all(|e| e.data_type().is_exact_number())
+        || !exprs.iter().any(|e| may_be_text(e, &p.columns))
+    {
         return Ok(None);
     }
+    let indexed = exprs.map(is_indexed);
     let operands = vec![operand(p, exprs[0])?, operand(p, exprs[1])?];
-    let sign = evaluate("compare", &DataType::Int32, operands);
-    Ok(Some(sign.infix(op.symbol(), &Sql::atom("0"), Precedence::Comparison)))
+    let exact = evaluate("compare", &DataType::Int32, operands).infix(
+        op.symbol(),
+        &Sql::atom("0"),
+        Precedence::Comparison,
+    );
+    let wider = match op {
+        _ if !indexed.contains(&true) || exact.has(VOLATILE) => return Ok(Some(exact)),
+        CompareOp::Lt | CompareOp::LtEq => "<=",
+        CompareOp::Gt | CompareOp::GtEq => ">=",
+        CompareOp::Eq => "=",
+        _ => return Ok(Some(exact)),
+    };
+    // The index is searched for the nearest float, and the digits decide among what that finds.
+    let mut nearest = |e: &Expr| {
+        let sql = p.expr(e)?;
+        Ok::<_, crate::PrintError>(if may_be_text(e, &p.columns) {
+            Sql::call("eggplan_nearest", &[sql])
+        } else {
+            sql
+        })
+    };
+    let search = nearest(exprs[0])?.infix(wider, &nearest(exprs[1])?, Precedence::Comparison);
+    Ok(Some(sql::chain(&[search, exact], " AND ", Precedence::And)))
 }
 
 /// `substring(text FROM pattern)`.

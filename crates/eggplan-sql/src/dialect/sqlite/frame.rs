@@ -57,19 +57,19 @@ pub(super) fn in_whole_numbers(p: &mut Printer, input: Rel, window: &mut Window)
                     .collect::<Option<Vec<_>>>()
             };
             let places = places.map(|places| places.most).filter(|places| *places <= MAX_PLACES);
-            let Some((places, counts)) =
-                places.and_then(|places| Some((places, constants(places)?)))
-            else {
-                return Ok(input);
-            };
-            offsets
-                .into_iter()
-                .zip(counts)
-                .for_each(|(offset, count)| *offset = Expr::literal(count));
-            scaled(value, places)
+            match places.and_then(|places| Some((places, constants(places)?))) {
+                Some((places, counts)) => {
+                    offsets
+                        .into_iter()
+                        .zip(counts)
+                        .for_each(|(offset, count)| *offset = Expr::literal(count));
+                    scaled(value, places)
+                }
+                None => value.cast(DataType::Float64),
+            }
         }
         _ => return Ok(input),
     };
-    key.column = p.columns.add("position", DataType::Int64);
+    key.column = p.columns.add("position", count.data_type().clone());
     Ok(input.extend(vec![(key.column, count)]))
 }

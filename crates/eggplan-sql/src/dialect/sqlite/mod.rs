@@ -16,11 +16,11 @@ mod read;
 use std::sync::Arc;
 
 use eggplan_ir::{
-    Aggregate, AggregateCall, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind, Index,
-    IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value, Window, WindowFunction,
+    Aggregate, AggregateCall, ArithmeticOp, ColumnId, Columns, CompareOp, DataType, Expr, ExprKind,
+    Index, IndexChoice, IndexOrigin, LikeOptions, Rel, Scan, Value, Window, WindowFunction,
 };
 
-use super::{Abilities, Writer, postgres, text};
+use super::{Abilities, Writer, floats, postgres, quotients, text};
 use crate::print::sql::{COLLATE, Precedence, Sql};
 use crate::print::{AggregateClauses, PrintError, Printer, Result, literal, names};
 
@@ -86,7 +86,12 @@ impl Writer for Sqlite {
 
     /// A stock SQLite keeps its `OR`, for which it can use several indexes.
     fn abilities(&self) -> Abilities {
-        Abilities { short_circuits_conditions: !self.is_extended(), ..ABILITIES }
+        let is_stock = !self.is_extended();
+        Abilities {
+            short_circuits_conditions: is_stock,
+            integer_sums_overflow: is_stock,
+            ..ABILITIES
+        }
     }
 
     fn type_name(&self, data_type: &DataType) -> String {
@@ -150,10 +155,8 @@ impl Writer for Sqlite {
         match part.kind() {
             _ if self.is_extended() => true,
             ExprKind::Call(function, _) => function.can_fail(),
-            ExprKind::Cast(operand) => {
-                operand.data_type().is_text() && cast::is_checked(part.data_type())
-            }
-            _ => false,
+            ExprKind::Cast(operand) => cast::is_checked(operand.data_type(), part.data_type()),
+            _ => floats::may_divide_by_zero(part),
         }
     }
 
@@ -164,7 +167,10 @@ impl Writer for Sqlite {
 
     fn translate(&self, p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
         match (self, text::as_search(p, expr)?) {
-            (Self::Stock, None) => function::checked_case(p, expr),
+            (Self::Stock, None) => match quotients::decide(p, expr)? {
+                None => function::checked_case(p, expr),
+                decided => Ok(decided),
+            },
             (Self::Stock, Some(_)) => p.refuse("substring with a regular expression"),
             (Self::Extended, None) => extended::translate(p, expr),
             (Self::Extended, Some([value, pattern])) => {
@@ -190,6 +196,20 @@ impl Writer for Sqlite {
         Ok(a.infix(symbol, &b, Precedence::Comparison))
     }
 
+    fn sort_key(&self, value: &Expr, columns: &Columns) -> Option<Expr> {
+        if self.is_extended() {
+            extended::sort_key(value, columns)
+        } else {
+            self.equality_key(value)
+        }
+    }
+
+    /// The text of an interval says nothing of its order, so this is a comparison, which is refused.
+    fn equality_key(&self, value: &Expr) -> Option<Expr> {
+        (*value.data_type() == DataType::Interval && !self.is_extended())
+            .then(|| value.clone().equals(value.clone()))
+    }
+
     fn arithmetic(
         &self,
         p: &mut Printer,
@@ -203,7 +223,7 @@ impl Writer for Sqlite {
     }
 
     fn cast(&self, p: &mut Printer, operand: &Expr, target: &DataType) -> Result<Sql> {
-        cast::cast(p, operand, target)
+        cast::checked_cast(p, operand, target)
     }
 
     fn like(

@@ -39,13 +39,26 @@ pub(super) fn unrounded(
     if let Some(translated) = datetime::arithmetic(p, op, exprs)? {
         return Ok(translated);
     }
+    let operands = p.number_operands(exprs, whole, term)?;
+    floats::checking_divisor(p, whole, operands, |p, operands| {
+        compute(p, op, exprs, operands, whole.data_type())
+    })
+}
+
+fn compute(
+    p: &mut Printer,
+    op: ArithmeticOp,
+    exprs: [&Expr; 2],
+    mut operands: [Sql; 2],
+    result: &DataType,
+) -> Result<Sql> {
     let is_real = |e: &Expr| match e.as_literal() {
         Some(Value::Decimal(number)) => number.scale() > 0,
         other => matches!(other, Some(Value::Float(_))),
     };
-    let result = whole.data_type();
+
     let is_fraction = result.is_number() && !result.is_integer();
-    let mut operands = p.number_operands(exprs, whole, term)?;
+
     match op {
         ArithmeticOp::Divide
             if result.is_exact_number()

@@ -26,9 +26,10 @@ use domain::Domain;
 use total::Total;
 use unnest::{Tags, Unnester};
 
+use super::correlate;
 use crate::ir::{ColumnSet, DataType, ExprKind, Facts, Join, Op, Rel};
 use crate::rewriting::{inspected_columns, respects_equality_of};
-use crate::{Rule, RuleContext, Trigger};
+use crate::{Method, Rule, RuleContext, Trigger};
 
 const NAME: &str = "decorrelate";
 
@@ -40,6 +41,9 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
     let (Op::Apply(join), [left, right]) = rel.parts() else { return };
     let outer = right.outer_columns() & left.columns();
     if left.is_pinned() || right.is_volatile() || tells_equal_values_apart(right, &outer, context) {
+        return;
+    }
+    if context.came_from(correlate::NAME) || is_cheap_where_read(right, &outer, context) {
         return;
     }
     // What is computed from a total is still computed for each left row that is read.
@@ -73,6 +77,25 @@ fn offer(
     let mut unnester = Unnester { subquery: right, outer, tags, columns: context.columns() };
     let joined = unnester.join_back(join, left.clone(), &outer.iter().collect::<Vec<_>>(), right);
     joined.map(|joined| context.offer(joined)).is_some()
+}
+
+/// Whether it searches an index, and only for the rows that reach it in a `CASE` or an `OR`. No cost
+/// shows how few those are, and as a join it would run for all.
+fn is_cheap_where_read(right: &Rel, outer: &ColumnSet, context: &mut RuleContext<'_, '_>) -> bool {
+    let engine = context.engine();
+    if !engine.has_lazy_subqueries()
+        || !engine.has(Method::Apply)
+        || !context.normalizer().is_conditional(right)
+    {
+        return false;
+    }
+    let filters = right.walk().filter_map(|part| {
+        if let Op::Filter(conjuncts) = part.op() { Some(conjuncts) } else { None }
+    });
+    let pairs = filters.flatten().filter_map(|conjunct| conjunct.as_column_equality());
+    pairs
+        .flat_map(|(a, b)| [(a, b), (b, a)])
+        .any(|(value, key)| outer.contains(value) && correlate::leads_index(key, context.columns()))
 }
 
 /// Whether the top operator can fail, other than by the second row of an uncorrelated subquery.

@@ -32,7 +32,7 @@ impl Context<'_> {
         self.resolve(&callee, &operands, || {
             let mut operands = operands.clone();
             if op.is_strict() && !matches!(op, CompareOp::Eq | CompareOp::NotEq) {
-                self.trim_constants(&mut operands);
+                self.trim_operands(&mut operands)?;
                 self.in_locale(&mut operands)?;
             }
             let is_granted = self.make_comparable(&mut operands)?;
@@ -54,7 +54,7 @@ impl Context<'_> {
     /// Converts the operands of a comparison, and tells whether one order compares them.
     fn make_comparable(&self, operands: &mut [Expr]) -> Result<bool> {
         let Some(own) = operands.iter().find(|operand| is_own(operand)) else {
-            self.trim_constants(operands);
+            self.trim_operands(operands)?;
             Expr::make_comparable(operands)?;
             return Ok(true);
         };

@@ -34,6 +34,30 @@ impl Context<'_> {
                     .is_some_and(|it| with_stack(|| self.is_padded(it))))
     }
 
+    /// Takes the trailing blanks from the constants and `varchar`s that are compared with a `char(n)`.
+    pub(super) fn trim_operands(&self, operands: &mut [Expr]) -> Result<()> {
+        self.trim_constants(operands);
+        let is_varying = |value: &Expr| match self.spellings.of(value) {
+            Some(spelling) => matches!(spelling, Spelling::Varchar) && value.as_literal().is_none(),
+            None => {
+                value.data_type().is_text()
+                    && value
+                        .as_column()
+                        .and_then(|column| self.columns.get(column).origin)
+                        .is_some_and(|origin| {
+                            origin.table.columns.get(origin.position).is_some_and(|it| it.varying)
+                        })
+            }
+        };
+        if operands.iter().any(is_varying) && operands.iter().any(|operand| self.is_padded(operand))
+        {
+            for operand in operands.iter_mut().filter(|operand| is_varying(operand)) {
+                *operand = self.builtin("rtrim", vec![operand.clone()])?;
+            }
+        }
+        Ok(())
+    }
+
     /// Takes the trailing blanks from the constants that are compared with a `char(n)`.
     pub(super) fn trim_constants(&self, operands: &mut [Expr]) {
         let trimmed = |operand: &Expr| {

@@ -1,0 +1,51 @@
+//! A SQLite without eggplan's functions decides and fails as PostgreSQL does.
+
+use eggplan::ir::MemoryCatalog;
+use eggplan::sql::{Dialect, bind, load_schema, print};
+use eggplan_benches::server::Server;
+use eggplan_sqlite::rusqlite::Connection;
+use itertools::Itertools;
+
+const TABLE: &str = "CREATE TABLE n (id int, p numeric(12, 2), d int, q numeric(8, 3), t text)";
+
+#[test]
+fn ties_and_errors_are_those_of_postgres() {
+    let Some(server) = Server::start() else { return };
+    let mut rng = fastrand::Rng::with_seed(1);
+    let rows = (0..200).map(|id| {
+        let cents = rng.i64(-500..10_i64.pow(2 + id % 8));
+        format!(
+            "({id}, {cents}e-2, {}, {}e-3, '{id}')",
+            rng.i32(1..10_i32.pow(1 + id % 5)),
+            rng.i32(1..9000)
+        )
+    });
+    let script =
+        format!("{TABLE}; INSERT INTO n VALUES {}, (200, NULL, 0, 0, NULL)", rows.format(", "));
+    let (mut client, connection) = (server.client(), Connection::open_in_memory().unwrap());
+    client.batch_execute(&script).unwrap();
+    connection.execute_batch(&script).unwrap();
+    eggplan_sqlite::add_math_functions(&connection).unwrap();
+    let mut catalog = MemoryCatalog::new();
+    load_schema(TABLE, &mut catalog).unwrap();
+
+    let decided = "p / 3 * 3 = p; p / d * d < p; p / q * q >= p; p / 10 * 3 = p * 0.3; p / 3 + p * 2 / 3 <> p; \
+        p / d * d BETWEEN p AND p + 1; floor(p / 7 * 7) = floor(p); round(p / 6 * 3, 2) = round(p * 0.5, 2); \
+        CAST(d / 6.0 * 3 AS int) * 2 = d; d = 0 OR id / d > 1; CAST(t || '.5' AS numeric) > 9; CAST(' -' || t AS smallint) < -9";
+    let failing = "id / d > 1; id % d > 1; id / q > 1; CAST(t || 'x' AS numeric) > 1; CAST(t || '.5' AS int) > 1; \
+        CAST(d AS smallint) > 1; CAST(p AS numeric(4, 2)) > 1";
+    for (conditions, runs) in [(decided, true), (failing, false)] {
+        for condition in conditions.split("; ") {
+            let sql = format!("SELECT {condition} FROM n ORDER BY id");
+            let expected =
+                client.query(&sql, &[]).map(|rows| rows.iter().map(|row| row.get(0)).collect_vec());
+            let mut statement = connection
+                .prepare(&print(&bind(&sql, &catalog).unwrap(), Dialect::Sqlite).unwrap())
+                .unwrap();
+            let found: Result<Vec<Option<bool>>, _> =
+                statement.query_map([], |row| row.get(0)).unwrap().collect();
+            assert_eq!(expected.is_ok(), runs, "{condition}");
+            assert_eq!(found.ok(), expected.ok(), "{condition}");
+        }
+    }
+}
