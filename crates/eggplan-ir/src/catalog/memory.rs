@@ -14,7 +14,7 @@ use crate::{Catalog, Functions, MaterializedView, Name, Table, TableName, View};
 pub struct MemoryCatalog {
     by_name: HashMap<Name, Vec<Entry>>,
     /// The engine's own tables, which are found and not listed.
-    system: HashMap<TableName, Arc<Table>>,
+    system: HashMap<Name, Vec<Arc<Table>>>,
     search_path: Vec<Name>,
     functions: Functions,
     added: u64,
@@ -55,14 +55,12 @@ impl MemoryCatalog {
         }
     }
 
-    /// Adds a table of the engine's own catalog. Queries may name it, and it is in no list of tables.
-    /// One in `pg_catalog` needs no schema.
+    /// Adds a table of the engine's own catalog, a sequence or a composite type. Queries may name it,
+    /// and it is in no list of tables.
     pub fn add_system_table(&mut self, table: Table) {
-        let table = Arc::new(table);
-        if table.name.schema.as_deref() == Some("pg_catalog") {
-            self.system.insert(table.name.name.clone().into(), table.clone());
-        }
-        self.system.insert(table.name.clone(), table);
+        let all = self.system.entry(table.name.name.clone()).or_default();
+        all.retain(|other| other.name != table.name);
+        all.push(Arc::new(table));
     }
 
     /// Adds a plain view. It follows its tables when they are [added again](crate::Query::rebind).
@@ -77,6 +75,10 @@ impl MemoryCatalog {
 
     /// Removes the table or view with exactly this name, and says whether there was one.
     pub fn remove(&mut self, name: &TableName) -> bool {
+        self.system
+            .get_mut(&name.name)
+            .into_iter()
+            .for_each(|all| all.retain(|it| it.name != *name));
         let entries = self.by_name.get_mut(&name.name);
         entries.is_some_and(|all| all.extract_if(.., |e| e.schema == name.schema).count() > 0)
     }
@@ -168,7 +170,15 @@ impl Relation {
 
 impl Catalog for MemoryCatalog {
     fn table(&self, name: &TableName) -> Option<Arc<Table>> {
-        self.system.get(name).cloned().or_else(|| self.find(name)?.table())
+        let Some(all) = self.system.get(&name.name) else { return self.find(name)?.table() };
+        let within =
+            |schema: Option<&str>| all.iter().find(|it| it.name.schema.as_deref() == schema);
+        let first = within(name.schema.as_deref().or(Some("pg_catalog")));
+        if first.is_some() || name.schema.is_some() || self.by_name.contains_key(&name.name) {
+            return first.cloned().or_else(|| self.find(name)?.table());
+        }
+        let on_path = self.search_path.iter().find_map(|schema| within(Some(schema)));
+        on_path.or(all.first().filter(|_| all.len() == 1 && self.search_path.is_empty())).cloned()
     }
 
     fn view(&self, name: &TableName) -> Option<Arc<View>> {

@@ -109,6 +109,15 @@ impl Expr {
         self.0.volatility == Volatility::Volatile
     }
 
+    /// Whether it calls a volatile function that is not built in, and so may do more than give a value.
+    pub fn has_effect(&self) -> bool {
+        self.is_volatile()
+            && self.contains(&mut |part| {
+                matches!(part.kind(), ExprKind::Call(function, _)
+        if function.builtin_name().is_none() && function.volatility() == Volatility::Volatile)
+            })
+    }
+
     /// Whether some row could make it raise an error other than overflow, as `1 / x` can.
     ///
     /// Such an expression must not move to where it meets rows that the query kept from it.

@@ -189,6 +189,16 @@ impl Rel {
         self.0.writes
     }
 
+    /// The columns that its top operator computes [with an effect](Expr::has_effect). As in
+    /// PostgreSQL, they are computed even if nothing reads them.
+    pub fn effects(&self) -> ColumnSet {
+        let (Op::Project(project), true) = (self.op(), self.is_volatile()) else {
+            return ColumnSet::new();
+        };
+        let all = project.computed.iter().filter(|(_, expr)| expr.has_effect());
+        all.map(|(column, _)| *column).collect()
+    }
+
     /// The scan in it whose rows have this [address](Scan::address).
     pub fn scan_at(&self, address: ColumnId) -> Option<&Scan> {
         self.walk().find_map(|rel| match rel.op() {

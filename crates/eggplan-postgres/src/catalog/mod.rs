@@ -46,10 +46,7 @@ pub(crate) fn read(transaction: &mut Transaction, settings: &Settings) -> Result
     let mut relations = relations::read(transaction, &types)?;
     for (_, Relation { mut table, .. }) in relations.extract_if(.., |_, it| it.system) {
         table.volatile = true;
-        match table.name.schema.as_deref() {
-            Some("pg_catalog" | "information_schema") => reading.catalog.add_system_table(table),
-            _ => reading.catalog.add_table(table),
-        }
+        reading.catalog.add_system_table(table);
     }
     reading.read_indexes(transaction, &types, &mut relations)?;
     reading.read_constraints(transaction, &mut relations)?;

@@ -8,17 +8,18 @@ use super::Relations;
 use super::types::Types;
 use crate::error::Result;
 
-/// The last column tells the server's own, and the views of extensions, from the user's.
+/// The last column tells the user's tables and views from the server's own, those of extensions,
+/// sequences and composite types.
 const RELATIONS: &str = "
     SELECT c.oid, nspname::text, relname::text, relkind, relrowsecurity,
         relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = c.oid),
         has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT'),
         EXISTS (SELECT FROM pg_partition_tree(CASE relkind WHEN 'p' THEN c.oid END)
             JOIN pg_foreign_table ON ftrelid = relid),
-       nspname IN ('pg_catalog', 'information_schema') OR relkind = 'v' AND c.oid IN
+       nspname IN ('pg_catalog', 'information_schema') OR relkind IN ('S', 'c') OR relkind = 'v' AND c.oid IN
            (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE relkind IN ('r', 'p', 'f', 'v', 'm') AND (nspname !~ '^pg_' OR nspname = 'pg_catalog')";
+    WHERE relkind IN ('r', 'p', 'f', 'v', 'm', 'S', 'c') AND (nspname !~ '^pg_' OR nspname = 'pg_catalog')";
 
 /// Since release 18 a `NOT NULL` can be added without being checked.
 const COLUMNS: &str = "

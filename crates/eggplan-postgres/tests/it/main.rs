@@ -8,6 +8,7 @@ mod meaning;
 mod migrations;
 mod random;
 mod views;
+mod writes;
 
 use eggplan::analysis::same_rows;
 use eggplan::sql::Dialect;

@@ -82,6 +82,9 @@ impl<'a> Context<'a> {
                     )
                 }
                 _ => match field_name(step) {
+                    Some(name) if crate::parse::marked(name).is_some() => {
+                        return Err(SqlError::unsupported(".* in this place"));
+                    }
                     Some(name) => format!(".{}", quoted(&self.written(name).name)?),
                     None => {
                         return Err(SqlError::unsupported(format_args!("{step} after a value")));

@@ -28,10 +28,7 @@ impl<'a> Context<'a> {
         for item in items {
             so_far = Some(match so_far {
                 Some(left) if !self.syntax.loose_joins => {
-                    before.push(left.scope);
-                    let right = self.joined(None, item, &mut before)?;
-                    let left = Input { scope: before.pop().unwrap_or_default(), ..left };
-                    self.join(left, right, Keeps::Neither, &JoinConstraint::None)?
+                    self.after_comma(left, &mut before, |this, all| this.joined(None, item, all))?
                 }
                 left => self.joined(left, item, &mut before)?,
             });
@@ -42,6 +39,19 @@ impl<'a> Context<'a> {
         })
     }
 
+    /// `left, right`, where a function or `LATERAL` in the second may read the first.
+    fn after_comma(
+        &mut self,
+        mut left: Input,
+        before: &mut Vec<Scope>,
+        right: impl FnOnce(&mut Self, &mut Vec<Scope>) -> Result<Input>,
+    ) -> Result<Input> {
+        before.push(left.scope);
+        let right = right(self, before)?;
+        left.scope = before.pop().unwrap_or_default();
+        self.join(left, right, Keeps::Neither, &JoinConstraint::None)
+    }
+
     /// One item with its joins, all of which take `start` as part of their left side.
     pub(super) fn joined(
         &mut self,
@@ -49,10 +59,12 @@ impl<'a> Context<'a> {
         item: &'a ast::TableWithJoins,
         before: &mut Vec<Scope>,
     ) -> Result<Input> {
-        let mut left = self.factor(&item.relation, before)?;
-        if let Some(start) = start {
-            left = self.join(start, left, Keeps::Neither, &JoinConstraint::None)?;
-        }
+        let mut left = match start {
+            Some(start) => {
+                self.after_comma(start, before, |this, all| this.factor(&item.relation, all))?
+            }
+            None => self.factor(&item.relation, before)?,
+        };
         for join in &item.joins {
             use JoinOperator::*;
             let (keeps, constraint) = match &join.join_operator {

@@ -10,6 +10,7 @@ mod context;
 mod cte;
 mod custom;
 mod expr;
+mod fields;
 mod forms;
 mod from;
 mod grouping;

@@ -7,6 +7,7 @@ use sqlparser::ast::{
 use sqlparser::tokenizer::Span;
 
 use super::context::{Context, refuse};
+use super::fields::{Composite, expanded};
 use super::scope::Field;
 use crate::error::Result;
 use crate::names::Written;
@@ -21,11 +22,13 @@ pub(super) struct Item<'a> {
     /// Its value, once it is bound.
     pub(super) value: Option<Expr>,
     star: Span,
+    /// The value that it is a field of, if it comes from `(value).*`.
+    whole: Option<Composite<'a>>,
 }
 
 impl Item<'_> {
     pub(super) fn bound(name: Name, value: Expr, star: Span) -> Self {
-        Self { name, written: None, value: Some(value), star }
+        Self { name, written: None, value: Some(value), star, whole: None }
     }
 
     pub(super) fn place(&self) -> Span {
@@ -50,11 +53,29 @@ impl<'a> Context<'a> {
     pub(super) fn listed(&self, list: &'a [SelectItem], texts: &[&str]) -> Result<Vec<Item<'a>>> {
         let mut items = Vec::with_capacity(list.len());
         for (position, item) in list.iter().enumerate() {
-            let unbound =
-                |name, expr| Item { name, written: Some(expr), value: None, star: Span::empty() };
+            let unbound = |name, expr| Item {
+                name,
+                written: Some(expr),
+                value: None,
+                star: Span::empty(),
+                whole: None,
+            };
             match item {
                 SelectItem::ExprWithAlias { expr, alias } => {
                     items.push(unbound(self.written(alias).name, expr))
+                }
+                SelectItem::UnnamedExpr(expr) if let Some(value) = expanded(expr) => {
+                    if let Some(table @ [_]) = column_parts(value)
+                        && self.find_column(table)?.is_none()
+                    {
+                        let table = table.to_vec().into();
+                        self.star(self.fields_named(&table)?, &Default::default(), &mut items)?;
+                        continue;
+                    }
+                    let (whole, names) =
+                        self.fields(value).map_err(|error| error.at(place(value)))?;
+                    let field = |name| Item { whole: Some(whole.clone()), ..unbound(name, expr) };
+                    items.extend(names.into_iter().map(field));
                 }
                 SelectItem::UnnamedExpr(expr) => {
                     let name = match texts.get(position) {
@@ -81,7 +102,10 @@ impl<'a> Context<'a> {
 
     pub(super) fn bind_item(&mut self, item: &mut Item<'a>) -> Result<Expr> {
         if let (None, Some(written)) = (&item.value, item.written) {
-            item.value = Some(self.expr(written)?);
+            item.value = Some(match &item.whole {
+                Some(whole) => self.field(whole, &item.name)?,
+                None => self.expr(written)?,
+            });
         }
         Ok(item.value.clone().unwrap_or_else(|| Expr::null(DataType::Unknown)))
     }
@@ -122,13 +146,13 @@ impl<'a> Context<'a> {
     /// What PostgreSQL calls a column that has no alias.
     fn name_of(&self, mut expr: &ast::Expr) -> Name {
         use ast::Expr::*;
-        let mut weak = None;
+        let (mut weak, mut is_inner) = (None, false);
         let name = loop {
             expr = match expr {
                 Identifier(_) | CompoundIdentifier(_) => {
                     let parts = column_parts(expr).unwrap_or_default();
                     match (self.find_column(parts), parts.last()) {
-                        (Ok(Some((_, name))), _) => return name.clone(),
+                        (Ok(Some((_, name))), _) if !is_inner => return name.clone(),
                         (_, Some(last)) => return self.written(last).name,
                         _ => break None,
                     }
@@ -156,7 +180,10 @@ impl<'a> Context<'a> {
                     Some(SelectItem::ExprWithAlias { alias, .. }) => {
                         return self.written(alias).name;
                     }
-                    Some(SelectItem::UnnamedExpr(inner)) => inner,
+                    Some(SelectItem::UnnamedExpr(inner)) => {
+                        is_inner = true;
+                        inner
+                    }
                     _ => break None,
                 },
                 TypedString(typed) => return weak.unwrap_or_else(|| type_name(&typed.data_type)),

@@ -209,7 +209,11 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn exists(&mut self, query: &'a ast::Query) -> Result<Expr> {
-        let rel = self.query(query)?.rel;
+        let mut rel = self.query(query)?.rel;
+        // The select list is never computed.
+        if let ([input], false) = (rel.inputs(), rel.effects().is_empty()) {
+            rel = input.clone();
+        }
         self.mark("exists", rel, None)
     }
 

@@ -76,6 +76,10 @@ impl<'a> WrittenCall<'a> {
         }
     }
 
+    pub(crate) fn argument_count(&self) -> usize {
+        self.arguments.values.len()
+    }
+
     /// The type that its first argument is cast to.
     pub(crate) fn first_cast(&self) -> Option<&'a ast::DataType> {
         match unnested(self.arguments.values.first()?) {

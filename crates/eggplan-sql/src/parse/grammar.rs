@@ -201,7 +201,8 @@ impl dialect::Dialect for Grammar {
         let ends_item =
             parser.peek_token_ref().token == Token::Comma || parser.peek_keyword(Keyword::FROM);
         (ends_item && matches!(*keyword, CLUSTER | EXCLUDE | EXPLAIN | MINUS | SORT | VIEW))
-            || self.base().is_column_alias(keyword, parser)
+            || (!matches!(*keyword, Keyword::ON | Keyword::FOR)
+                && self.base().is_column_alias(keyword, parser))
     }
 
     fn is_table_alias(&self, keyword: &Keyword, parser: &mut Parser) -> bool {

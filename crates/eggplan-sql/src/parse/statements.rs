@@ -22,7 +22,8 @@ pub(super) fn mend(tokens: &mut Vec<TokenWithSpan>) {
             _ => false,
         },
         Token::RParen => {
-            is_keyword(&three[1].token, Keyword::AS) && three[2].token == Token::LParen
+            (is_keyword(&three[1].token, Keyword::AS) && three[2].token == Token::LParen)
+                || (three[1].token == Token::Period && three[2].token == Token::Mul)
         }
         _ => false,
     };
@@ -52,6 +53,12 @@ impl Mender<'_> {
                 Token::RParen | Token::RBracket => return,
                 Token::LParen | Token::LBracket => self.bracket(),
                 Token::Word(word) => eggplan_ir::with_stack(|| self.word(word.keyword)),
+                // `(x).*` becomes `(x).""`.
+                Token::Period if self.is_after(&Token::RParen) && self.sees(". *") => {
+                    self.pass(1);
+                    self.mark("");
+                    self.skip(1);
+                }
                 _ => self.pass(1),
             }
         }
@@ -276,6 +283,7 @@ fn sign(text: &str) -> Option<Token> {
         "," => Token::Comma,
         "." => Token::Period,
         "=" => Token::Eq,
+        "*" => Token::Mul,
         ";" => Token::SemiColon,
         "::" => Token::DoubleColon,
         _ => return None,

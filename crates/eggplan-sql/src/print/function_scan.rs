@@ -50,11 +50,16 @@ impl Printer {
         if gives(crate::types::dynamic()) && !self.can.json_each {
             return self.refuse(format!("SQLite's {name}"));
         }
-        notation.is_postgres &= !(name == "generate_series"
+        let mut arguments = call.arguments.clone();
+        if let (Dialect::DuckDb, "generate_series", [_, _, step]) =
+            (self.dialect, name, &mut arguments[..])
             && gives(DataType::Timestamp)
-            && self.dialect == Dialect::DuckDb);
+            && let Ok(interval) = step.clone().convert(&DataType::Interval)
+        {
+            (*step, notation.is_postgres) = (interval, false);
+        }
         let function = ScalarFunction::new(name, DataType::Unknown).with_notation(notation);
-        Ok(self.opaque_call(&function, &call.arguments)?.text)
+        Ok(self.opaque_call(&function, &arguments)?.text)
     }
 
     /// A name for each column, of which no two are alike.
@@ -104,6 +109,18 @@ impl Printer {
             return Ok(select);
         }
         select.from.first += &format!(" ({})", names.iter().map(|(_, name)| name).format(", "));
+        // DuckDB counts in 64 bits.
+        if let ([call], [(column, name), ..], Dialect::DuckDb) =
+            (&scan.calls[..], &names[..], self.dialect)
+            && call.function.is_series()
+            && self.columns.get(*column).data_type == &DataType::Int32
+        {
+            self.define(
+                &mut select,
+                *column,
+                Sql::atom(format!("CAST({alias}.{name} AS INTEGER)")),
+            );
+        }
         Ok(select)
     }
 

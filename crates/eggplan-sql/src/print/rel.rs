@@ -12,7 +12,13 @@ impl Printer {
     /// A `SELECT` with the rows of `rel`, in which those of `needed` that it gives are bound.
     pub(crate) fn rel(&mut self, rel: &Rel, needed: &ColumnSet) -> Result<Select> {
         let needed = needed & rel.columns();
-        let mut select = with_stack(|| self.operator(rel, &needed))?;
+        let effects = rel.effects();
+        let mut select = if effects.is_subset(&needed) {
+            with_stack(|| self.operator(rel, &needed))?
+        } else {
+            let select = self.rel(rel, &(&needed | &effects))?;
+            self.derive(select)?
+        };
         select.pinned = &select.pinned & &needed;
         select.columns = needed;
         select.outer = rel.outer_columns().clone();

@@ -101,6 +101,7 @@ impl<'r> Spine<'r> {
         match rel.parts() {
             (Op::Project(project), [input]) => {
                 below(self, input);
+
                 project.computed.iter().for_each(|(column, expr)| self.define(*column, expr));
             }
             (Op::Filter(conjuncts), [input]) => {
@@ -243,6 +244,9 @@ impl Printer {
                     let sql = self.exactly_typed(expr)?;
                     self.places.note(*column, [expr]);
                     self.bind_once(select, *column, sql)?;
+                }
+                Step::Define(_, expr) if expr.has_effect() => {
+                    return self.refuse("a volatile value that a write or a lock does not read");
                 }
                 Step::Define(..) | Step::Mention(_) => {}
                 Step::Join(join, right) => {

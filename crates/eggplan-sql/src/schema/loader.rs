@@ -232,7 +232,7 @@ impl<'a> Loader<'a> {
     fn create(&mut self, parser: &mut Parser, tokens: &[TokenWithSpan]) -> Result<()> {
         const OTHERS: &str = "access constraint conversion data database default event \
             group language policy procedural procedure property publication role rule \
-            sequence server statistics subscription tablespace text transform trigger trusted user";
+            server statistics subscription tablespace text transform trigger trusted user";
         let replace = take(parser, "or replace");
         while take_any(parser, &["global", "local", "temp", "temporary", "unlogged"]) {}
         let is_foreign = take(parser, "foreign");
@@ -247,6 +247,8 @@ impl<'a> Loader<'a> {
             let name = self.table_name(parser)?;
             self.may_skip("table", &name);
             Err(SqlError::unsupported("a virtual table or a recursive view").at(name.name.place))
+        } else if take(parser, "sequence") {
+            self.create_sequence(parser)
         } else if take(parser, "extension") {
             self.create_extension(parser)
         } else if take(parser, "domain") {

@@ -13,7 +13,7 @@ use super::loader::Loader;
 use super::rights::Object;
 use super::script::take;
 use crate::error::Result;
-use crate::names::{Relation, Written};
+use crate::names::{Relation, Written, WrittenTable};
 use crate::parse::Parsed;
 use crate::{SqlError, types};
 
@@ -196,6 +196,14 @@ impl Loader<'_> {
         let Some(own) = self.server().own_type(schema.as_deref(), &name).cloned() else {
             return Ok(());
         };
+        // A composite's fields may have changed.
+        let full = self.full_name(&WrittenTable::new(&written, self.dialect)?);
+        if !super::script::sees(parser, "owner")
+            && self.known.composites.remove(&full).is_some()
+            && self.catalog.names().iter().all(|it| *it != full)
+        {
+            self.catalog.remove(&full);
+        }
         let (schema, name) = if take(parser, "rename to") {
             (schema, self.name(parser)?.name)
         } else if take(parser, "set schema") {

@@ -77,8 +77,22 @@ impl Loader<'_> {
             let name = self.full_name(&WrittenTable::new(&written, self.dialect)?);
             let mut row = Table::new(name.clone(), []);
             list(parser, |parser| self.element(parser, &mut row, &mut Vec::new()))?;
+            self.catalog.add_system_table(row.clone());
             self.known.composites.insert(name, row.columns);
         }
+        Ok(())
+    }
+
+    pub(super) fn create_sequence(&mut self, parser: &mut Parser) -> Result<()> {
+        take(parser, "if not exists");
+        let written = self.table_name(parser)?;
+        let counts =
+            ["last_value", "log_cnt"].map(|it| eggplan_ir::Column::new(it, DataType::Int64));
+        let columns =
+            counts.into_iter().chain([eggplan_ir::Column::new("is_called", DataType::Boolean)]);
+        let mut state = Table::new(self.full_name(&written), columns);
+        state.volatile = true;
+        self.catalog.add_system_table(state);
         Ok(())
     }
 

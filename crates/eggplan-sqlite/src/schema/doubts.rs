@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use eggplan::ir::{
-    BuiltinAggregate, ColumnSet, CompareOp, DataType, Expr, ExprKind, MaterializedView,
+    BuiltinAggregate, Catalog, ColumnSet, CompareOp, DataType, Expr, ExprKind, MaterializedView,
     MemoryCatalog, Name, Op, Query, Table,
 };
 use itertools::Itertools;
@@ -58,6 +58,8 @@ pub(crate) fn doubts_of_query(query: &Query, catalog: &MemoryCatalog) -> Doubts 
         _ => None,
     });
     add_parents(&mut doubts, &query.tables(), &parents.collect::<Vec<_>>());
+    // A view that is written has no rows of its own.
+    doubts.retain(|table, _| catalog.view(&table.clone().into()).is_none());
     doubts
 }
 

@@ -8,6 +8,7 @@ mod statistics;
 mod stock;
 mod tpch;
 mod translation;
+mod writes;
 
 use eggplan::analysis::same_rows;
 use eggplan::sql::Dialect;

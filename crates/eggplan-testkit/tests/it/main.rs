@@ -9,4 +9,5 @@ mod own_operators;
 mod random;
 mod registry;
 mod serialize;
+mod writes;
 mod wrong_rules;

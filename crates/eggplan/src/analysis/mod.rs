@@ -46,6 +46,9 @@ pub enum Error<E> {
     /// The engine could not run the plan.
     #[error("the query as planned failed: {0}")]
     After(E),
+    /// The plan changes a table, and would do so for each run.
+    #[error("a statement that writes cannot be measured")]
+    Writes,
 }
 
 /// A query, run as written and as planned. Its `Display` is the output of `EXPLAIN ANALYZE`.
@@ -107,6 +110,9 @@ impl Analysis {
         plan: &Plan,
     ) -> Result<Self, Error<X::Error>> {
         let query = plan.to_query();
+        if query.root.writes() {
+            return Err(Error::Writes);
+        }
         // The plan goes first, so that it is not the one to find the cache warm.
         let planned = runner.print(&plan.to_fenced_query(runner.dialect()))?;
         let (after, actual) = time(runner, &planned).map_err(Error::After)?;

@@ -29,7 +29,7 @@ impl Pass<'_> {
         let readers = readers(&body, with.cte);
         if !belongs_inline(with, definition, &readers, self.seen) {
             let read = readers.iter().flat_map(|reader| &reader.scan.columns);
-            let read = read.map(|(_, source)| *source).collect();
+            let read = read.map(|(_, source)| *source).chain(definition.effects().iter()).collect();
             let is_fenced = with.sharing == Sharing::Shared || definition.is_volatile();
             let wanted = if is_fenced { Vec::new() } else { wanted_rows(&readers, self.seen) };
             let definition = self.exactly(definition, wanted, &read);

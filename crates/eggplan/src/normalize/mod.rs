@@ -152,6 +152,9 @@ impl Pass<'_> {
             (Op::Values(values), _) => self.values(values, conjuncts, needed),
             (Op::CteScan(scan), _) => self.cte_scan(scan, conjuncts, needed),
             (Op::Filter(own), [input]) => self.filter(own, input, conjuncts, needed),
+            (Op::Project(project), [input]) if rel.is_volatile() => {
+                self.project(project, input, conjuncts, &(needed | &rel.effects()))
+            }
             (Op::Project(project), [input]) => self.project(project, input, conjuncts, needed),
             (Op::Join(join) | Op::Apply(join), [left, right]) => {
                 self.join(join, [left, right], conjuncts, needed)

@@ -60,7 +60,7 @@ impl Pass<'_> {
 fn merge(keep: &ColumnSet, computed: &[(ColumnId, Expr)], input: &Rel) -> Option<Rel> {
     let (Op::Project(lower), [source]) = input.parts() else { return None };
     let definitions = Definitions::new(&lower.computed);
-    if !definitions.can_merge(keep, computed) {
+    if !definitions.can_merge(keep, computed) || !input.effects().is_subset(keep) {
         return None;
     }
     let kept = lower.computed.iter().filter(|(column, _)| keep.contains(*column)).cloned();

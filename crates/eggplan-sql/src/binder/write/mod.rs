@@ -84,7 +84,17 @@ impl<'a> Context<'a> {
         self.count_tables(1)?;
         let mut table = match self.relation(&written).map_err(|error| error.at(name_place(name)))? {
             Relation::Table(table) => self.pin(&table),
-            Relation::View(view) => self.pin(&super::from::unexpanded(&view)),
+            Relation::View(view) => {
+                let mut table = self.pin(&super::from::unexpanded(&view));
+                // Nothing has checked that the values under it are of their declared types.
+                if self.syntax.dynamic_types {
+                    let width = table.stored_width();
+                    table.columns[..width]
+                        .iter_mut()
+                        .for_each(|it| it.data_type = crate::types::dynamic());
+                }
+                table
+            }
         };
         table.pin.iter_mut().for_each(|pin| pin.only = only);
         let (name, place) = match alias {

@@ -49,7 +49,7 @@ impl<'a> Context<'a> {
                 this.assignments(&table, &update.assignments)
             })?;
         let is_one_row = chosen.rel.facts().at_most_one_row();
-        let subqueries = attach(Rel::unit(), frame.steps.iter().cloned().collect::<Vec<_>>())?;
+        let subqueries = attach(Rel::unit(), frame.steps.clone())?;
         if self.dialect == Dialect::Sqlite
             && from.is_empty()
             && !is_one_row

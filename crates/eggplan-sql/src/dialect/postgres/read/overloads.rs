@@ -408,6 +408,11 @@ fn may_convert(given: &DataType, wanted: &DataType) -> bool {
     match (given, wanted) {
         (_, Unknown) | (Time, Interval) => true,
         _ if given.is_opaque() || alike(given, wanted) => true,
+        (Other(a), Other(b))
+            if matches!((a.as_str(), b.as_str()), ("oid", "regclass") | ("regclass", "oid")) =>
+        {
+            true
+        }
         (Other(_), _) => wanted.is_opaque() || (*given == types::padded() && wanted.is_text()),
         (_, Other(name)) => match name.as_str() {
             "bpchar" => given.is_text(),

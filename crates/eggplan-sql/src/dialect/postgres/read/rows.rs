@@ -30,6 +30,10 @@ impl Context<'_> {
             callee = callee.in_form(|name| format!("{name}({template})"))?;
         }
         let is_builtin = found.iter().all(|each| each.is_builtin());
+        if is_builtin && name == "unnest" && found.len() > 1 {
+            // The one with columns is for a `tsvector`, which would have matched it alone.
+            found.retain(|each| each.columns.is_empty());
+        }
         if name == "generate_series"
             && !found.is_empty()
             && is_builtin
@@ -63,6 +67,15 @@ impl Context<'_> {
             function = function.infallible();
         }
         Ok((function, self.left_to_server(&values)))
+    }
+
+    /// The columns of its result, as far as they show without binding the arguments.
+    pub(crate) fn result_columns(&self, call: &WrittenCall) -> Result<Vec<Column>> {
+        let values = vec![Expr::null(DataType::Unknown); call.argument_count()];
+        match &self.closest(&call.callee, &values)[..] {
+            [] => Err(self.no_overload(&call.callee, &values)),
+            found => self.columns_of(call, found, &values),
+        }
     }
 
     fn columns_of(
@@ -118,8 +131,8 @@ impl Context<'_> {
         Ok(vec![Column::new("", value.unwrap_or_else(DataType::opaque))])
     }
 
-    /// The columns of the table or view whose rows have this type.
-    fn row_type(&self, written: &ast::DataType) -> Option<Vec<Column>> {
+    /// The columns of a composite type, or of the table or view whose rows have this type.
+    pub(crate) fn row_type(&self, written: &ast::DataType) -> Option<Vec<Column>> {
         let ast::DataType::Custom(name, _) = written else { return None };
         let written = WrittenTable::new(name, Dialect::Postgres).ok()?.exact();
         let table = self.catalog.table(&written).map(Relation::Table);
