@@ -107,6 +107,7 @@ impl<'a> Loader<'a> {
     }
 
     pub(super) fn run(mut self, script: Script) -> Result<(MemoryCatalog, Vec<Warning>)> {
+        self.known.unlisted.keys().for_each(|name| _ = self.catalog.remove(name));
         let mut waiting = Vec::new();
         for tokens in script.statements {
             self.apply(&tokens, &mut waiting)?;
@@ -129,6 +130,9 @@ impl<'a> Loader<'a> {
         self.resolve_references();
         self.withdraw_constraints();
         self.settle_views();
+        let (unlisted, catalog) = (&mut self.known.unlisted, &mut self.catalog);
+        unlisted.retain(|name, _| catalog.table(name).is_none() && catalog.view(name).is_none());
+        unlisted.values().for_each(|table| catalog.add_system_table(table.clone()));
         self.server_mut().names_are_qualified = false;
         // A dump's empty path is its own, and not its reader's.
         self.use_path(last_path.filter(|path| !path.is_empty()));

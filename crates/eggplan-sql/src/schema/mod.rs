@@ -58,6 +58,8 @@ pub struct Declarations {
     rights: rights::Rights,
     coverage: coverage::Coverage,
     composites: HashMap<TableName, Vec<Column>>,
+    /// Sequences and composite types, which a query may name and DDL must not take for tables.
+    unlisted: HashMap<TableName, eggplan_ir::Table>,
     /// What `DROP CONSTRAINT` may name, but for keys, which have the names of their indexes.
     constraints: HashMap<TableName, Vec<drop::Named>>,
     /// Whether SQLite has been told to leave views and foreign keys as they are on a rename.

@@ -198,11 +198,8 @@ impl Loader<'_> {
         };
         // A composite's fields may have changed.
         let full = self.full_name(&WrittenTable::new(&written, self.dialect)?);
-        if !super::script::sees(parser, "owner")
-            && self.known.composites.remove(&full).is_some()
-            && self.catalog.names().iter().all(|it| *it != full)
-        {
-            self.catalog.remove(&full);
+        if !super::script::sees(parser, "owner") {
+            self.known.unlisted.remove(&full);
         }
         let (schema, name) = if take(parser, "rename to") {
             (schema, self.name(parser)?.name)

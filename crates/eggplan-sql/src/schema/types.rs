@@ -77,7 +77,7 @@ impl Loader<'_> {
             let name = self.full_name(&WrittenTable::new(&written, self.dialect)?);
             let mut row = Table::new(name.clone(), []);
             list(parser, |parser| self.element(parser, &mut row, &mut Vec::new()))?;
-            self.catalog.add_system_table(row.clone());
+            self.known.unlisted.insert(name.clone(), row.clone());
             self.known.composites.insert(name, row.columns);
         }
         Ok(())
@@ -92,7 +92,7 @@ impl Loader<'_> {
             counts.into_iter().chain([eggplan_ir::Column::new("is_called", DataType::Boolean)]);
         let mut state = Table::new(self.full_name(&written), columns);
         state.volatile = true;
-        self.catalog.add_system_table(state);
+        self.known.unlisted.insert(state.name.clone(), state);
         Ok(())
     }
 

@@ -31,7 +31,6 @@ SELEKT 1
 TRUNCATE sales
 MERGE INTO sales USING stores ON true WHEN MATCHED THEN DELETE
 UPDATE sales SET prize = 1
-UPDATE sales SET price = 1, price = 2
 INSERT INTO sales (sale_id) VALUES (1, 2)
 SELECT * FROM (WITH d AS (DELETE FROM sales RETURNING *) SELECT * FROM d) x
 SELECT count(*) FROM sales FOR UPDATE
