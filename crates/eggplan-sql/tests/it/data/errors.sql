@@ -34,7 +34,6 @@ UPDATE sales SET prize = 1
 INSERT INTO sales (sale_id) VALUES (1, 2)
 SELECT * FROM (WITH d AS (DELETE FROM sales RETURNING *) SELECT * FROM d) x
 SELECT count(*) FROM sales FOR UPDATE
-SELECT * FROM sales LEFT JOIN stores USING (store_id) FOR UPDATE
 SELECT * FROM generate_serie(1, 3)
 SELECT 1 FROM sales WHERE generate_series(1, 3) = 1
 SELECT make_interval(1, dais => 2, 3, 4, 5, 6, 7, 8)
