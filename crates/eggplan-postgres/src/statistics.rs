@@ -80,6 +80,10 @@ fn column(row: &Row, rows: f64, data_type: &DataType) -> Result<ColumnStatistics
         let seen =
             || column.histogram.iter().chain(column.most_common.iter().map(|(value, _)| value));
         (column.min, column.max) = (seen().min().cloned(), seen().max().cloned());
+        // Like the server, trust no fewer than ten bounds to say how much text has some start.
+        if data_type.is_text() && column.histogram.len() < 10 {
+            column.histogram.clear();
+        }
     }
     Ok(column)
 }
