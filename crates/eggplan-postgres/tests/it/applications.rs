@@ -1,6 +1,6 @@
 //! Statements as applications send them, planned from the server and from its dump.
 
-use eggplan::ir::MemoryCatalog;
+use eggplan::ir::{Catalog, MemoryCatalog, OverloadKind};
 use eggplan::sql::{Dialect, load_schema};
 use eggplan::{Engine, Optimizer};
 use eggplan_benches::server::Server;
@@ -96,4 +96,26 @@ fn rewritten_statements_take_the_same_parameters_and_give_the_same_rows() {
     load_schema(&server.dump_with("postgres", "--schema-only"), &mut dumped).unwrap();
     let catalogs = vec![("live", MemoryCatalog::clone(&live)), ("dump", dumped)];
     compare(&server, catalogs, &data("application_reads.sql"), "");
+}
+
+#[test]
+fn the_list_for_dumps_agrees_with_the_server() {
+    let Some(server) = Server::start() else { return };
+    let live = Database::new(server.client(), Settings::new()).unwrap().catalog();
+    let mut compared = 0;
+    for line in data("../../../../eggplan-sql/src/dialect/postgres/read/pg_catalog.txt").lines() {
+        let (name, signatures) = line.split_once(' ').unwrap();
+        for overload in live.functions().server().overloads(name) {
+            let volatility = ["i", "s", "v"][overload.volatility as usize];
+            let flags = match overload.kind {
+                OverloadKind::Scalar => volatility.to_owned(),
+                OverloadKind::Set => format!("R{volatility}"),
+                OverloadKind::Aggregate => "A".to_owned(),
+                _ => continue,
+            };
+            assert!(signatures.split(' ').any(|it| it.starts_with(&flags)), "{name}: {overload:?}");
+            compared += 1;
+        }
+    }
+    assert!(compared > 1000, "{compared}");
 }

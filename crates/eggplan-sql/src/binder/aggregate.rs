@@ -101,8 +101,13 @@ impl<'a> Context<'a> {
         {
             return Err(SqlError::invalid("count needs an argument").with_help("write count(*)"));
         }
-        if builtin == Some(BuiltinAggregate::Count) && !arguments.distinct {
-            values = values.into_iter().map(presence).collect();
+        // The row of an enclosing query must stay, since it makes the aggregate that query's.
+        if let (Some(BuiltinAggregate::Count), [value], false) =
+            (builtin, &mut values[..], arguments.distinct)
+            && value.data_type().is_opaque()
+            && value.columns().first().is_some_and(|column| self.frame.scope.has(column))
+        {
+            *value = presence(value.clone());
         }
         let mut call = match &written.within_group[..] {
             [] => self.reader.aggregate(self, callee, function, values)?,

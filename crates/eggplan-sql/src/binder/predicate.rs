@@ -163,15 +163,20 @@ impl<'a> Context<'a> {
         }
         let plain = self.reader.like_options();
         let case = if ignore_case { LetterCase::Ignore } else { plain.case };
-        let escape = match escape
-            .map(|escape| self.expr(escape))
-            .transpose()?
-            .as_ref()
-            .map(Expr::as_literal)
-        {
+        let escape = match self.exprs(escape)?.pop() {
             None => plain.escape,
-            Some(Some(Value::Text(text))) if text.chars().count() <= 1 => text.chars().next(),
-            Some(_) => return Err(SqlError::invalid("ESCAPE takes one character in quotes")),
+            Some(escape) => match escape.as_literal() {
+                Some(Value::Text(text)) if text.chars().count() <= 1 => text.chars().next(),
+                Some(_) => return Err(SqlError::invalid("ESCAPE takes one character in quotes")),
+                None => {
+                    let (value, pattern) = (self.expr(value)?, self.expr(pattern)?);
+                    return self.reader.like_with_escape(
+                        self,
+                        [value, pattern, escape],
+                        ignore_case,
+                    );
+                }
+            },
         };
         let (value, pattern, options) =
             (self.expr(value)?, self.expr(pattern)?, LikeOptions::new(escape, case));

@@ -147,7 +147,7 @@ impl<'a> Context<'a> {
         if !count.columns().is_empty() {
             return Err(at(SqlError::unsupported(format_args!("a column in {clause}"))));
         }
-        if !count.data_type().is_number() && !count.is_untyped() {
+        if !count.data_type().is_number() && !count.is_untyped() && !count.data_type().is_opaque() {
             let message = format!("{clause} takes a number, not {}", count.data_type());
             return Err(at(SqlError::mistyped(message)));
         }

@@ -35,6 +35,7 @@ impl<'a> Context<'a> {
         refuse(&[
             (select.into.is_some(), "SELECT INTO"),
             (select.top.is_some(), "TOP"),
+            (select.value_table_mode.is_some(), "SELECT AS STRUCT or VALUE"),
             (select.qualify.is_some(), "QUALIFY"),
             (select.exclude.is_some(), "EXCLUDE"),
             (select.prewhere.is_some(), "PREWHERE"),

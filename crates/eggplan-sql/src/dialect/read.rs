@@ -7,7 +7,7 @@ use eggplan_ir::{
 use sqlparser::ast::{self, BinaryOperator, Ident, UnaryOperator};
 
 use super::postgres::read::Callee;
-use crate::binder::Context;
+use crate::binder::{Context, form};
 use crate::error::Result;
 
 /// Where an engine's clauses and names differ from PostgreSQL's, which has none of these.
@@ -92,6 +92,18 @@ pub(crate) trait Reader {
 
     fn like(&self, cx: &Context, value: Expr, pattern: Expr, options: LikeOptions) -> Result<Expr> {
         cx.postgres_like(value, pattern, options)
+    }
+
+    /// `value LIKE pattern ESCAPE escape`, where the last is no constant.
+    fn like_with_escape(
+        &self,
+        cx: &mut Context,
+        operands: [Expr; 3],
+        ignore_case: bool,
+    ) -> Result<Expr> {
+        let like =
+            format!("{{0}} {} {{1}} ESCAPE {{2}}", if ignore_case { "ILIKE" } else { "LIKE" });
+        cx.carry_form(form(like, DataType::Boolean), &operands)
     }
 
     fn arithmetic(&self, cx: &Context, a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {

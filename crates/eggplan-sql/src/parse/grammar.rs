@@ -10,7 +10,7 @@ use sqlparser::tokenizer::Token;
 
 use crate::Dialect;
 
-/// In SQLite `||` binds tighter than `*`, and a sign tighter still.
+/// In SQLite `||`, `->` and `->>` bind tighter than `*`, and a sign tighter still.
 const SQLITE_CONCATENATION: u8 = 42;
 
 /// Reserved words that sqlparser would take for a column, where an operand is missing before them.
@@ -243,7 +243,9 @@ impl dialect::Dialect for Grammar {
         match &parser.peek_token_ref().token {
             Token::Comma | Token::RParen => Some(Ok(self.prec_unknown())),
             token if super::is_word(token, "isnull") => Some(Ok(self.prec_value(Precedence::Is))),
-            Token::StringConcat if self.sqlite => Some(Ok(SQLITE_CONCATENATION)),
+            Token::StringConcat | Token::Arrow | Token::LongArrow if self.sqlite => {
+                Some(Ok(SQLITE_CONCATENATION))
+            }
             Token::Word(word) => match word.keyword {
                 Keyword::OPERATOR if parser.peek_nth_token_ref(1).token == Token::LParen => {
                     Some(Ok(self.prec_value(Precedence::PgOther)))

@@ -13,6 +13,12 @@ const BEFORE_OPERAND: &str = "all and between both by case distinct else escape 
 
 /// Joins the tokens that PostgreSQL reads as one operator, such as `<` and `->`.
 pub(super) fn join(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
+    let touch = |pair: &[TokenWithSpan]| {
+        pair[0].span.end == pair[1].span.start && pair.iter().all(may_be_symbol)
+    };
+    if !tokens.windows(2).any(touch) && !tokens.iter().any(is_mark) {
+        return tokens;
+    }
     let (mut joined, mut rest) = (Vec::<TokenWithSpan>::with_capacity(tokens.len()), &tokens[..]);
     while let [first, others @ ..] = rest {
         let (symbol, length) = operator(joined.last(), rest);
@@ -36,7 +42,7 @@ fn operator(before: Option<&TokenWithSpan>, tokens: &[TokenWithSpan]) -> (String
     let (mut symbol, mut length) = (String::new(), 0);
     for (at, each) in tokens.iter().enumerate().take(LONGEST) {
         let is_operator = match &each.token {
-            Token::Word(_) | Token::Number(..) | Token::SingleQuotedString(_) => false,
+            _ if !may_be_symbol(each) && !is_mark(each) => false,
             _ if at > 0 && tokens[at - 1].span.end != each.span.start => false,
             // In `id=?` it is a parameter, and in `doc ? 'a'` and `doc @? '$.a'` it is not.
             _ if is_mark(each) => {
@@ -58,6 +64,24 @@ fn operator(before: Option<&TokenWithSpan>, tokens: &[TokenWithSpan]) -> (String
         length -= 1;
     }
     (symbol, length)
+}
+
+/// A quick test that rules out the commonest other tokens.
+fn may_be_symbol(token: &TokenWithSpan) -> bool {
+    use Token::*;
+    !matches!(
+        token.token,
+        Word(_)
+            | Number(..)
+            | SingleQuotedString(_)
+            | Placeholder(_)
+            | Comma
+            | Period
+            | LParen
+            | RParen
+            | DoubleColon
+            | SemiColon
+    )
 }
 
 fn is_mark(token: &TokenWithSpan) -> bool {

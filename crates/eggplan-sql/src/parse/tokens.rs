@@ -173,16 +173,33 @@ fn free_top(tokens: &mut [TokenWithSpan]) {
 }
 
 /// PostgreSQL writes `FETCH FIRST (2)` and `'1 day'::interval PRECEDING`. sqlparser takes only
-/// `FETCH FIRST 2` and `'1 day' PRECEDING`.
+/// `FETCH FIRST 2` and `'1 day' PRECEDING`, so a longer count in brackets becomes a `LIMIT`.
 fn respell_counts(tokens: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
     let is = |each: &TokenWithSpan, keywords: &[Keyword]| {
         keywords.iter().any(|keyword| is_keyword(&each.token, *keyword))
     };
     let mut mended = Vec::with_capacity(tokens.len());
+    let (mut open, mut last_open) = (Vec::new(), 0);
     for each in tokens {
+        match each.token {
+            Token::LParen => open.push(mended.len()),
+            Token::RParen => last_open = open.pop().unwrap_or(0),
+            _ => {}
+        }
         mended.push(each);
         let length = mended.len();
         match &mended[..] {
+            [.., close, rows, only]
+                if *close == Token::RParen
+                    && is(rows, &[Keyword::ROW, Keyword::ROWS])
+                    && is(only, &[Keyword::ONLY])
+                    && let Some(fetch) = last_open.checked_sub(2)
+                    && mended.get(fetch).is_some_and(|it| is(it, &[Keyword::FETCH])) =>
+            {
+                mended.truncate(length - 2);
+                mended.remove(fetch);
+                mended[fetch].token = Token::make_keyword("LIMIT");
+            }
             [.., fetch, _, open, _, close]
                 if is(fetch, &[Keyword::FETCH])
                     && *open == Token::LParen

@@ -1,5 +1,6 @@
 //! Tests of reading SQL. Those that compare with PostgreSQL are in `eggplan-postgres`.
 
+mod carried;
 mod errors;
 mod limits;
 mod print;

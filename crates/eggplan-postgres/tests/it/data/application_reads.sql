@@ -166,3 +166,100 @@ SELECT settings.id member, settings.name operator, format.id sort FROM users set
 SELECT id FROM posts WHERE tags = $1 AND false -- ('{a}')
 SELECT id FROM (SELECT id, tags && $1 AS hit, data -> $2 AS part, id = ANY($3) AS listed FROM posts) s -- ('{a}', 'b', '{1}')
 SELECT id FROM users WHERE (mail = $1 OR $1 IS NULL) AND (true OR home = $2::address) -- ('ann@x.org', NULL)
+-- As Django writes them
+SELECT "users"."id" FROM "users" WHERE UPPER("users"."name"::text) LIKE UPPER($1) AND "users"."mail"::text ~* $2 ORDER BY "users"."id" ASC LIMIT 21 -- ('%n%', 'ORG')
+SELECT DATE_TRUNC($1, "users"."seen" AT TIME ZONE $2) AS "month", COUNT("users"."id") AS "n" FROM "users" GROUP BY 1 ORDER BY 1 ASC -- ('month', 'UTC')
+SELECT id FROM users WHERE EXTRACT(ISODOW FROM seen AT TIME ZONE 'UTC') + 1 = 6 AND (seen AT TIME ZONE 'UTC')::time >= '10:00' AND EXTRACT(SECOND FROM DATE_TRUNC('second', seen AT TIME ZONE 'UTC')) = 0
+SELECT id FROM posts WHERE (data -> 'kind') IN ('"essay"'::jsonb, '"x"') AND NOT ((data #> ARRAY['by', 'x']) = 'null'::jsonb AND data IS NOT NULL)
+SELECT COALESCE(ARRAY_AGG(DISTINCT p.title ORDER BY p.title) FILTER (WHERE p.state = 'live'), '{}'::text[]), STRING_AGG(p.title, $1 ORDER BY p.id), JSONB_AGG(p.score ORDER BY p.id DESC) FROM posts p -- ('|')
+SELECT id, JSONB_BUILD_OBJECT(($1)::text, title, ('n')::text, id), CASE WHEN tags IS NULL THEN NULL ELSE coalesce(array_length(tags, 1), 0) END FROM posts -- ('t')
+SELECT id FROM posts WHERE tags[1:2] @> (ARRAY['pets'])::text[] AND tags[$1] = $2 AND tags = (ARRAY[$2, 'food'])::text[] -- (1, 'pets')
+SELECT id, ts_rank(to_tsvector(COALESCE(title, '') || ' ' || COALESCE((score)::text, '')), plainto_tsquery($1)) AS rank FROM posts ORDER BY 2 DESC, 1 -- ('fat')
+SELECT COUNT(*) FROM (SELECT DISTINCT u.id AS col1, u.roles AS col2 FROM users u LEFT OUTER JOIN posts p ON (u.id = p.author) WHERE (p.tags && ARRAY['pets']::text[] OR u.active)) subquery
+SELECT $1 AS a FROM users WHERE HOST(ip) LIKE $2 LIMIT 1 -- ('1', '10%')
+SELECT id, (seen + make_interval(0, 0, 0, id::int)), (born + interval '1 day')::date, STATEMENT_TIMESTAMP() > seen, ENCODE(DIGEST(name, 'sha256'), 'hex') FROM users
+SELECT id FROM posts WHERE EXISTS(SELECT 1 AS a FROM notes u0 WHERE (u0.post = (posts.id) AND u0.stars IN ($1, $2)) LIMIT 1) -- (1, 3)
+SELECT id FROM posts WHERE (EXTRACT(EPOCH FROM (made - '2024-01-01'::timestamp)) / 3600)::double precision BETWEEN $1 AND $2 -- (0, 100)
+-- As Rails writes them
+SELECT 1 AS one FROM "users" WHERE LOWER("users"."mail") = LOWER($1) AND "users"."id" != $2 LIMIT $3 -- ('ANN@x.org', 2, 1)
+SELECT "posts".* FROM "posts" WHERE ('pets' = ANY (tags)) AND (data->>'kind' IS NOT NULL) ORDER BY array_position(ARRAY[2,1]::int[], id)
+SELECT "posts".id FROM "posts" ORDER BY CASE WHEN "posts"."state" = 'live' THEN 1 WHEN "posts"."state" = 'gone' THEN 2 END ASC, id
+SELECT COUNT(*) AS count_all, DATE_TRUNC('day', seen::timestamptz AT TIME ZONE 'Etc/UTC')::date AS day FROM users WHERE (seen IS NOT NULL) GROUP BY DATE_TRUNC('day', seen::timestamptz AT TIME ZONE 'Etc/UTC')::date
+SELECT posts.id FROM posts INNER JOIN (SELECT id AS search_id, (ts_rank((to_tsvector('simple', coalesce(title::text, ''))), (to_tsquery('simple', ''' ' || 'fat' || ' ''' || ':*')), 0)) AS rank FROM posts WHERE ((to_tsvector('simple', coalesce(title::text, ''))) @@ (to_tsquery('simple', ''' ' || 'fat' || ' ''')))) AS s ON posts.id = s.search_id ORDER BY s.rank DESC, posts.id ASC
+SELECT id FROM users WHERE extra -> 'a' = '1' AND exist(extra, 'b') AND extra ?& ARRAY['a'] AND extra @> hstore('a', '1')
+SELECT id FROM posts WHERE (data ->> 'n')::int > 1 AND id = 1 OR (data ->> 'flag')::boolean IS TRUE
+SELECT id FROM posts WHERE tags::text ILIKE '%pet%' AND readers <> '{}' AND NOT readers @> ARRAY[id]::bigint[] AND (readers)[1] IN (SELECT id FROM users)
+SELECT (current_setting('app.user', true))::bigint, nullif(current_setting('app.user', true), '')::int = id FROM users
+SELECT id FROM users WHERE id = (SELECT current_setting('app.user', true)::bigint) OR seen > CURRENT_DATE - INTERVAL '1' YEAR
+-- As SQLAlchemy writes them
+SELECT posts.data[$1::TEXT] AS anon_1, CAST((posts.data ->> $2::TEXT) AS INTEGER) AS anon_2, posts.tags[$3::INTEGER] AS anon_3 FROM posts -- ('n', 'n', 1)
+SELECT id FROM posts WHERE $1::VARCHAR = ANY (posts.tags) AND posts.title ILIKE '%' || $2::VARCHAR || '%' ESCAPE '/' AND posts.tags @> $3::TEXT[] -- ('pets', 'fat', '{}')
+SELECT id FROM posts WHERE id IN (NULL) AND (1 != 1) OR (id, author) IN (SELECT CAST(NULL AS INTEGER), CAST(NULL AS BIGINT) WHERE 1!=1) OR made > $1::TIMESTAMP WITHOUT TIME ZONE -- ('2024-02-01')
+SELECT array_agg(posts.id ORDER BY posts.made DESC, id) FILTER (WHERE posts.state != $1::state), (array_agg(title ORDER BY id))[1], (array_agg(title ORDER BY id))[1:2] FROM posts -- ('gone')
+SELECT id FROM posts WHERE score / CAST($1 AS NUMERIC) > 1 AND title IS NOT DISTINCT FROM $2 FETCH FIRST ($3::INTEGER) ROWS ONLY -- (2, 'Fat cats', 5)
+SELECT id FROM posts ORDER BY id OFFSET ($1::INTEGER) ROWS FETCH FIRST ($2::INTEGER) ROWS ONLY -- (1, 2)
+SELECT coalesce(max(id), $1::INTEGER), jsonb_build_object($2::VARCHAR, count(*)), timezone($3::VARCHAR, max(made)) FROM posts -- (0, 'n', 'UTC')
+-- As Prisma, Drizzle, Hasura and PostgREST write them
+SELECT "public"."posts"."id", "public"."posts"."state"::text, "public"."posts"."tags" FROM "public"."posts" WHERE ("public"."posts"."state" IN (CAST($1::text AS "public"."state"), CAST($2::text AS "public"."state")) AND 1=1) ORDER BY "public"."posts"."id" ASC LIMIT $3 OFFSET $4 -- ('live', 'gone', 5, 0)
+SELECT id FROM "public"."posts" WHERE ("public"."posts"."id") IN (SELECT "t1"."post" FROM "public"."notes" AS "t1" WHERE ("t1"."stars" > $1 AND "t1"."post" IS NOT NULL)) OFFSET $2 -- (1, 0)
+SELECT id FROM posts WHERE (("public"."posts"."data"#>ARRAY[$1]::text[])::jsonb @> $2 AND (JSONB_TYPEOF(("public"."posts"."data"#>ARRAY[$1]::text[])) = 'array')) -- ('to', '[1]')
+SELECT t1.id, a.__prisma_data__ AS posts FROM users t1 LEFT JOIN LATERAL (SELECT COALESCE(JSONB_AGG(__prisma_data__), '[]') AS __prisma_data__ FROM (SELECT t4.__prisma_data__ FROM (SELECT JSONB_BUILD_OBJECT('id', t3.id, 'tags', t3.tags, 'raw', encode(t3.raw, 'base64')) AS __prisma_data__, t3.id FROM (SELECT t2.* FROM posts t2 WHERE t1.id = t2.author) t3) t4 ORDER BY t4.id DESC LIMIT $1) t5) a ON true -- (5)
+SELECT id FROM posts WHERE id >= (SELECT id FROM posts WHERE (id) = ($1)) AND to_tsvector(concat_ws(' ', title, state)) @@ to_tsquery($2) -- (1, 'fat')
+SELECT u.id, p.data AS posts FROM users u LEFT JOIN LATERAL (SELECT coalesce(json_agg(json_build_array(x.id, x.title, y.data) ORDER BY x.id), '[]'::json) AS data FROM (SELECT *, row_number() OVER (ORDER BY id) FROM posts WHERE posts.author = u.id) x LEFT JOIN LATERAL (SELECT json_build_array(n.body) AS data FROM (SELECT * FROM notes WHERE notes.post = x.id ORDER BY body LIMIT $1) n) y ON true) p ON true -- (1)
+SELECT coalesce(json_agg("root" ORDER BY "key" DESC), '[]') AS "root" FROM (SELECT row_to_json((SELECT "e" FROM (SELECT "b"."id" AS "id", "r"."by" AS "by") AS "e")) AS "root", "b"."id" AS "key" FROM (SELECT * FROM posts WHERE ('true')) AS "b" LEFT OUTER JOIN LATERAL (SELECT row_to_json((SELECT "e" FROM (SELECT "u"."name" AS "name") AS "e")) AS "by" FROM (SELECT * FROM users WHERE (("b"."author") = ("id")) LIMIT 1) AS "u") AS "r" ON ('true')) AS "all"
+WITH source AS (SELECT posts.id, row_to_json(a.*)::jsonb AS by FROM posts LEFT JOIN LATERAL (SELECT u.born FROM users u WHERE u.id = posts.author) a ON TRUE WHERE posts.id = ANY($1) ORDER BY id) SELECT null::bigint AS total, pg_catalog.count(t) AS page, coalesce(json_agg(t), '[]') AS body, nullif(current_setting('response.headers', true), '') AS headers FROM (SELECT * FROM source) t -- ('{1,3,4}')
+-- As Hibernate, jOOQ, Entity Framework and Ecto write them
+select u1_0.id, u1_0.name from users u1_0 where lower(u1_0.name) like lower(('%'||$1||'%')) escape '' order by u1_0.id offset $2 rows fetch first $3 rows only -- ('n', 0, 5)
+select p1_0.id from posts p1_0 where p1_0.title like replace($1, '\', '\\') escape $2 and p1_0.id = any ($3) -- ('Fat%', '!', '{1,5}')
+select extract(epoch from p.made - timestamp '2024-01-01') * 1e9, (p.made + (1) * interval '1 day'), position('a' in p.title), substring(p.title from 2 for $1), trim(BOTH ' ' from p.title), cast(p.id as varchar(255)), character_length(p.title) from posts p -- (2)
+select count(distinct (p.id, p.author)), count(distinct case when p.score > $1 then p.id end), every(p.id > 0) from posts p -- (2)
+select u.id, (select coalesce(jsonb_agg(jsonb_build_array(v0, v1)), jsonb_build_array()) from (select p.id as v0, p.title as v1 from posts p where p.author = u.id order by p.id) t) from users u
+SELECT u.id FROM users AS u WHERE u.name = ANY ($1) OR (u.mail IS NULL AND array_position($1, NULL) IS NOT NULL) OR strpos(u.name, $2) > 0 -- ('{Ann,NULL}', 'i')
+SELECT count(*)::int, COALESCE(sum(p.score), 0.0), date_part('year', max(p.made))::int, avg(p.id::double precision) FROM posts AS p WHERE NOT (p.id = ANY ($1) AND p.id = ANY ($1) IS NOT NULL) -- ('{1}')
+SELECT p0.id FROM posts AS p0 WHERE (p0.author = ANY($1)) AND (p0.made > $2::timestamp + (-1::numeric * interval '1 day')) AND (p0.state = ANY('{live,draft}')) AND ((p0.data#>'{"n"}') = $3) ORDER BY p0.author, p0.id -- ('{1,4}', '2024-01-01', '3')
+-- As sqlc and Diesel pass them on
+SELECT id, COUNT(*) OVER() AS count FROM users WHERE CASE WHEN $1 :: uuid != '00000000-0000-0000-0000-000000000000'::uuid THEN (LOWER(name)) > (SELECT LOWER(name) FROM users WHERE token = $1) ELSE true END AND CASE WHEN cardinality($2 :: text[]) > 0 AND 'member' != ANY($2 :: text[]) THEN roles :: text[] && $2 :: text[] ELSE true END ORDER BY id OFFSET $3 LIMIT NULLIF($4 :: int, 0) -- ('00000000-0000-0000-0000-000000000000', '{staff}', 0, 0)
+SELECT id FROM posts WHERE CASE WHEN cardinality($1 :: state[]) > 0 THEN state = ANY($1 :: state[]) ELSE true END ORDER BY id LIMIT CASE WHEN $2 :: integer > 0 THEN $2 END -- ('{live}', 2)
+SELECT id FROM posts WHERE COALESCE(array_length($1::uuid[], 1), 0) = 0 AND title ILIKE concat('%', $2::text, '%') ORDER BY id LIMIT COALESCE(NULLIF($3::int, 0), 100) -- ('{}', 'fat', 0)
+SELECT id FROM posts ORDER BY id LIMIT cardinality($1::int[]) OFFSET ($2::jsonb ->> 'skip')::int -- ('{1,1}', '{"skip": 1}')
+SELECT coalesce((PERCENTILE_DISC(0.5) WITHIN GROUP(ORDER BY score) FILTER (WHERE state = 'live')), -1)::FLOAT, array_agg(DISTINCT author)::bigint[], array_remove(array_agg(DISTINCT author), NULL) FROM posts
+SELECT (SELECT array_agg(id ORDER BY id) FROM posts WHERE author = u.id)::int[] || ARRAY[0], array_cat(array_append(roles::text[], 'member'), ARRAY(SELECT name::text FROM users b WHERE b.id = u.boss)) FROM users u
+SELECT id FROM users WHERE (roles && (SELECT array_agg(r.name) FROM users r)) IS NOT TRUE AND seen IS DISTINCT FROM '0001-01-01 00:00:00Z'::timestamptz
+SELECT id FROM posts WHERE data :: jsonb <@ $1 :: jsonb OR data -> $2 IS NOT NULL OR (data ->> 'kind') LIKE ANY ($3 :: text[]) -- ('{}', 'by', '{n%}')
+SELECT id FROM posts WHERE made > NOW() - (($1::bigint || ' ms')::interval) OR made < to_timestamp($2::bigint) AT TIME ZONE 'utc' OR made::date = ANY($3::date[]) -- (5, 0, '{2024-02-10}')
+SELECT id FROM users WHERE ($1::text IS NULL OR name = $1) AND ($2::state IS NULL OR $2 = 'live') AND coalesce($3, karma) = karma AND ($4::boolean IS NOT TRUE OR active) -- (NULL, NULL, NULL, true)
+SELECT DISTINCT ON (author) author, id, jsonb_object_agg(title, id) OVER (PARTITION BY author) FROM posts ORDER BY author, made DESC, id
+SELECT bool_or(tags @> $1), sum(cardinality(tags)), max(array_length(tags, 1)) + 1, round(avg(cardinality(tags)), 2), sum(CASE WHEN data ? 'n' THEN 1 ELSE 0 END) FROM posts -- ('{pets}')
+SELECT id FROM posts WHERE ("posts"."id" = ANY($1)) AND (("posts"."author", "posts"."id") < (SELECT author, id FROM posts WHERE id = $2)) AND (path <@ $3) AND (subpath(path, 0, -1) = text2ltree('top')) -- ('{1,2}', 5, 'top')
+SELECT id, substring(title, 1, cardinality(tags)), left(title, array_length(tags, 1)), repeat('*', cardinality(tags)), lag(id, cardinality('{1}'::int[])) OVER (ORDER BY id) FROM posts
+SELECT id FROM users u WHERE u.id IN (SELECT (data ->> 'n')::bigint FROM posts) AND u.token::text <> ALL (SELECT title FROM posts) AND mail IN (SELECT mail FROM users)
+SELECT a.id, b.id FROM posts a JOIN posts b ON a.tags && b.tags AND a.id < b.id LEFT JOIN users u ON u.id = (a.data ->> 'n')::bigint AND u.roles[1] = b.title
+SELECT a.id, b.id FROM posts a FULL JOIN posts b ON a.tags[1] = b.tags[2]
+SELECT id, greatest(tags[1], 'g'), nullif(tags[1], 'pets'), tags[1] BETWEEN 'a' AND 'z', CASE tags[1] WHEN 'pets' THEN 1 END, tags[1] IN ('food', $1), -readers[1], readers[1] * 2.5 FROM posts -- ('x')
+SELECT title COLLATE "C" < 'a', tags[1] COLLATE "C", E'a\nb', U&'\0061', $q$it's$q$, 'a'  FROM posts
+SELECT normalize(title), 1::money, '1'::"char", 'x'::name, 1::oid, 'a'::bytea, '1 day'::pg_catalog.interval, 1::pg_catalog.int8, id::bit(4), title::citext = 'LOST' FROM posts
+SELECT date(made), text(ip), int4(score), float8(p.id), "timestamp"(born), pg_catalog.lower(title), public.scaled(p.id), pg_catalog.array_length(tags, 1) FROM posts p JOIN users u ON u.id = p.author
+SELECT id, array_agg(author) OVER w, sum(id) FILTER (WHERE tags IS NULL) OVER w FROM posts WINDOW w AS (ORDER BY id)
+(SELECT id, tags FROM posts ORDER BY id LIMIT 1) UNION ALL (SELECT id, roles::text[] FROM users) ORDER BY 1, 2
+SELECT id FROM users WHERE id IN ((SELECT 1) UNION (SELECT 2)) OR EXISTS ((SELECT 1 WHERE false) UNION (SELECT 2 WHERE false))
+SELECT ARRAY((SELECT 1) UNION (SELECT 2) ORDER BY 1), ARRAY(WITH x AS (SELECT 1 AS a) SELECT a FROM x), ARRAY(VALUES (1), (2))
+SELECT author, percentile_cont(0.5) WITHIN GROUP (ORDER BY made - '2020-01-01'), extract(epoch FROM percentile_disc(0.5) WITHIN GROUP (ORDER BY made)) FROM posts GROUP BY ROLLUP (author)
+SELECT id, date_part('dow', seen), extract(millennium FROM born), extract('week' FROM born), age(seen, '2020-01-01'), to_char(born, 'FMMonth'), seen::date - born, 'infinity'::timestamptz > seen, 'today'::date > born FROM users
+SELECT id FROM users WHERE seen BETWEEN $1 AND $1::timestamptz + $2 * '1 second'::interval AND born < date $q$2000-01-01$q$ -- ('2024-03-01', 100000)
+SELECT id AS user, name AS "order", karma limit_, active value FROM users
+-- Where the optimizer moves what it does not know
+SELECT count(DISTINCT to_jsonb(t)) FROM (SELECT gen_random_uuid() AS u FROM posts) t
+SELECT (SELECT count(u.*)) FROM users u
+SELECT u.id, u.prefs, json_agg(p.title ORDER BY p.id), count(n.post) FROM users u JOIN posts p ON p.author = u.id LEFT JOIN notes n ON n.post = p.id GROUP BY u.id
+SELECT u.id, (SELECT count(*) FROM posts p WHERE p.title > u.prefs ->> 'theme' OR p.id = ANY(ARRAY[(u.prefs ->> 'n')::int])) FROM users u
+SELECT u.id FROM users u WHERE EXISTS (SELECT FROM posts p WHERE to_jsonb(u) ->> 'id' = p.author::text AND p.spot <-> point(u.id, 0) < 9)
+SELECT u.id, s.list, s.n FROM users u LEFT JOIN (SELECT author, ARRAY[author] AS list, ROW(1) AS n FROM posts) s ON s.author = u.id
+SELECT u.id, s.one FROM users u LEFT JOIN (SELECT author, author = ANY($1) AS one FROM posts) s ON s.author = u.id -- ('{}')
+SELECT p.id FROM posts p JOIN users u ON u.id = p.author WHERE p.author = ANY($1) -- ('{1,4}')
+SELECT p.id FROM posts p JOIN notes n ON n.stars = p.id WHERE p.id <> ALL($1) AND n.stars = ANY($2) -- ('{3}', '{1,3}')
+SELECT id, ARRAY[name] || roles, to_json(code), ROW(karma, code) FROM users WHERE name = 'Ann' AND code = 'ab' AND karma = 5
+SELECT t.k, count(*), to_json(t) FROM (SELECT id % 2 AS k FROM posts) t GROUP BY t.k, t.*
+SELECT json_agg(x ORDER BY x.id) FROM (SELECT id, score FROM posts UNION ALL SELECT id, karma FROM users WHERE id > 9) x
+SELECT array_agg(id), json_agg(id) FROM (SELECT id FROM posts ORDER BY made DESC, id) s
+SELECT v, to_json(v) FROM (VALUES (1, 'a'), (2, NULL)) v
+SELECT to_json(j) FROM (users u JOIN notes n ON n.author = u.id) j

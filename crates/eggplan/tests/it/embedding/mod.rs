@@ -1,5 +1,6 @@
 //! What an embedder can plug in, and what the optimizer promises.
 
+mod arrays;
 mod capabilities;
 mod costs;
 mod explain;

@@ -90,6 +90,11 @@ impl Reader for Sqlite {
         Ok(Expr::new(ExprKind::Like(options, text(value)?, text(pattern)?), DataType::Boolean))
     }
 
+    fn like_with_escape(&self, cx: &mut Context, operands: [Expr; 3], _: bool) -> Result<Expr> {
+        let [value, pattern, escape] = operands;
+        values::truth(cx.sqlite_function("like", vec![pattern, value, escape])?)
+    }
+
     fn arithmetic(&self, _: &Context, a: Expr, op: ArithmeticOp, b: Expr) -> Result<Expr> {
         values::arithmetic(a, op, b)
     }
