@@ -40,6 +40,7 @@ mod window;
 mod write;
 
 use eggplan_ir::{Catalog, Expr, Query, Table};
+use sqlparser::ast;
 
 pub(crate) use self::aggregate::typed_arguments;
 pub(crate) use self::context::Context;
@@ -127,6 +128,48 @@ impl<'a> Binder<'a> {
     /// [`bind`](Self::bind), whose query may become a view, a computed `char(n)` is padded.
     pub fn statement(&self, sql: &str) -> Result<Statement, SqlError> {
         self.read(sql, true)
+    }
+
+    /// Binds a query or a write that you parsed with [`sqlparser`], in any of its dialects.
+    ///
+    /// The tree means what it does in the dialect that this binder [reads](Self::reading). Its
+    /// parameters must be numbered, as `$1` is. An error has a line and a column, but no
+    /// [`span`](SqlError::span), since there is no text.
+    ///
+    /// ```
+    /// use eggplan_sql::Binder;
+    /// use eggplan_sql::sqlparser::{dialect::MySqlDialect, parser::Parser};
+    ///
+    /// # let mut catalog = eggplan_ir::MemoryCatalog::new();
+    /// # eggplan_sql::load_schema("CREATE TABLE sales (id int, price int)", &mut catalog)?;
+    /// let parsed = Parser::parse_sql(&MySqlDialect {}, "SELECT `price` FROM sales")?;
+    /// assert_eq!(Binder::new(&catalog).bind_parsed(&parsed[0])?.outputs[0].name, "price");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn bind_parsed(&self, statement: &ast::Statement) -> Result<Query, SqlError> {
+        let write = match statement {
+            ast::Statement::Query(query) => return self.context().whole_query(query),
+            ast::Statement::Insert(_) => ast::SetExpr::Insert,
+            ast::Statement::Update(_) => ast::SetExpr::Update,
+            ast::Statement::Delete(_) => ast::SetExpr::Delete,
+            _ => {
+                let what = "a statement other than a query, INSERT, UPDATE or DELETE";
+                return Err(SqlError::unsupported(what));
+            }
+        };
+        let query = ast::Query {
+            body: Box::new(write(statement.clone())),
+            with: None,
+            order_by: None,
+            limit_clause: None,
+            fetch: None,
+            locks: Vec::new(),
+            for_clause: None,
+            settings: None,
+            format_clause: None,
+            pipe_operators: Vec::new(),
+        };
+        self.context().whole_query(&query)
     }
 
     fn read(&self, sql: &str, is_result: bool) -> Result<Statement, SqlError> {

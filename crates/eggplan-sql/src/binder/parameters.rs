@@ -53,7 +53,7 @@ impl Parameters {
             Some(number) => number,
             None => {
                 let error = SqlError::unsupported(format_args!("the parameter {written}"));
-                return Err(error.with_help("write $1 or ?"));
+                return Err(error.with_help("number it, as in $1"));
             }
         };
         limits::check(number, limits::PARAMETERS, "parameters")?;

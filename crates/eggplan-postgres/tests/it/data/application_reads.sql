@@ -263,3 +263,9 @@ SELECT json_agg(x ORDER BY x.id) FROM (SELECT id, score FROM posts UNION ALL SEL
 SELECT array_agg(id), json_agg(id) FROM (SELECT id FROM posts ORDER BY made DESC, id) s
 SELECT v, to_json(v) FROM (VALUES (1, 'a'), (2, NULL)) v
 SELECT to_json(j) FROM (users u JOIN notes n ON n.author = u.id) j
+SELECT id, xmin::text <> '', tableoid::regclass, to_json(p) FROM ONLY posts p
+SELECT p.id, to_json(t), t.tag = ANY(p.tags) FROM posts p LEFT JOIN LATERAL unnest(p.tags) WITH ORDINALITY t (tag, n) ON true
+SELECT p.id, e, e ->> 0, ARRAY(SELECT x FROM unnest(p.tags) x ORDER BY x DESC) FROM posts p, jsonb_array_elements(p.data -> 'to') e
+SELECT to_json(s) FROM (SELECT id, unnest(tags) AS tag FROM posts) s
+SELECT json_agg(e ORDER BY e.key), ARRAY(SELECT generate_series(3, 1, -1)), ARRAY(SELECT unnest('{b,a}'::text[])) FROM posts p, jsonb_each(p.data) e WHERE p.id = 2
+SELECT id FROM posts WHERE id = ANY(SELECT unnest($1::int[])) AND (made, id) > ($2, $3) ORDER BY id FOR UPDATE -- ('{1,2}', '2020-01-01', 0)

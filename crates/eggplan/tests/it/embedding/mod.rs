@@ -6,6 +6,7 @@ mod costs;
 mod explain;
 mod join_hints;
 mod join_keys;
+mod front_end;
 mod limits;
 mod min_max;
 mod own_dialect;
