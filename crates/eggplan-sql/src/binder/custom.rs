@@ -37,14 +37,18 @@ impl<'a> Context<'a> {
             return Ok(None);
         }
         let symbol = op.to_string();
-        // `'1' + '2'` and `uuid + 1` are not for an operator on vectors, though they convert.
+        // `'1' + $1` is not for an operator on vectors, though both convert.
         let is_standard = ["+", "-", "*", "/", "%", "||"].contains(&&*symbol);
         if is_standard && !operands.iter().any(|operand| operand.data_type().is_other()) {
             return Ok(None);
         }
+        // Any value converts to and from an engine's own type, which must not decide the choice.
         let keeps_types = |call: &Expr| {
             operands.iter().zip(call.children()).all(|(given, taken)| {
-                !given.data_type().is_other() || given.data_type() == taken.data_type()
+                let (given_type, taken) = (given.data_type(), taken.data_type());
+                given.is_untyped()
+                    || given_type == taken
+                    || !(given_type.is_other() || taken.is_other())
             })
         };
         let mut mismatch = None;

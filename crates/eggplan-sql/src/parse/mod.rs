@@ -49,22 +49,8 @@ pub(crate) fn with_parser<T>(
         .with_recursion_limit(limits::NESTING)
         .with_tokens_with_locations(tokens);
     let needed = SPARE + links * PER_LINK + levels * PER_LEVEL;
-    stacker::maybe_grow(needed, needed + limits::NESTING * PER_LEVEL, || read(&mut parser)).map_err(
-        |error| match error.kind() {
-            SqlErrorKind::Syntax => expanded_value(&parser).unwrap_or(error).at(last),
-            _ => error,
-        },
-    )
-}
-
-/// The refusal of `(value).*`, if that is where the parser has stopped.
-fn expanded_value(parser: &Parser) -> Option<SqlError> {
-    let at = parser.index().checked_sub(3)?;
-    let tokens = [0, 1, 2].map(|ahead| parser.token_at(at + ahead));
-    (tokens.map(|each| &each.token) == [&Token::RParen, &Token::Period, &Token::Mul]).then(|| {
-        let error = SqlError::unsupported(".* after a value").with_help("name each field");
-        error.at(tokens[2].span)
-    })
+    stacker::maybe_grow(needed, needed + limits::NESTING * PER_LEVEL, || read(&mut parser))
+        .map_err(|error| if error.kind() == SqlErrorKind::Syntax { error.at(last) } else { error })
 }
 
 /// The tokens that can each deepen a syntax tree by one, and the deepest nesting of brackets.

@@ -1,6 +1,6 @@
 //! Grouping and aggregate calls.
 
-use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, Rel};
+use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Origin, Rel};
 use itertools::Itertools;
 
 use super::rel::columns_of;
@@ -109,13 +109,33 @@ impl Printer {
         }))
     }
 
+    /// Whether an opaque key may be left out, since its table's primary key is grouped by. It must be
+    /// where it can: `json` has no equality.
+    fn is_implied(&self, column: ColumnId, group: &ColumnSet) -> bool {
+        let is_from_table = |text| self.bindings.get(&column).is_some_and(|sql| sql.text == text);
+        let (Some(Origin { table, position, .. }), true) = (
+            self.columns.get(column).origin,
+            self.can.postgres_library
+                && self.opaque.get(&column).map(String::as_str).is_some_and(is_from_table),
+        ) else {
+            return false;
+        };
+        let is_grouped = |at: &usize| {
+            *at != position && group.contains(ColumnId::new(column.index() - position + at))
+        };
+        table.keys.iter().any(|key| key.primary && key.columns.iter().all(is_grouped))
+    }
+
     fn grouping(&self, aggregate: &Aggregate) -> Result<Grouping> {
         let keys = |set: &ColumnSet| -> Result<Vec<String>> {
             set.iter().map(|column| Ok(self.column(column)?.text)).collect()
         };
         if aggregate.sets.is_empty() {
-            let keys = keys(&aggregate.group)?;
-            return Ok(match (keys.is_empty(), aggregate.calls.is_empty()) {
+            let listed =
+                aggregate.group.iter().filter(|key| !self.is_implied(*key, &aggregate.group));
+            let keys = keys(&listed.collect())?;
+            let is_distinct = aggregate.calls.is_empty() && keys.len() == aggregate.group.len();
+            return Ok(match (keys.is_empty(), is_distinct) {
                 (true, _) => Grouping::Whole,
                 (false, true) => Grouping::Distinct(keys),
                 (false, false) => Grouping::Keys(keys),

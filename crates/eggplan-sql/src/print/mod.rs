@@ -103,6 +103,8 @@ pub struct Printer {
     uses: Vec<u8>,
     /// The computed columns whose expressions can raise an error.
     fallible: ColumnSet,
+    /// How each opaque column is read from its table, before any derived table has it.
+    opaque: HashMap<ColumnId, String>,
     parameters: Vec<Parameter>,
     names: Names,
     ctes: Ctes,
@@ -133,6 +135,7 @@ impl Printer {
             bindings: HashMap::new(),
             uses: Vec::new(),
             fallible: ColumnSet::new(),
+            opaque: HashMap::new(),
             parameters: Vec::new(),
             names: Names::default(),
             ctes: Ctes::default(),

@@ -45,6 +45,9 @@ impl Printer {
             self.bindings
                 .insert(column, Sql::column(alias, &self.stored_name(&scan.table, position)?));
             select.stored.insert(column);
+            if self.columns.get(column).data_type.is_opaque() {
+                self.opaque.insert(column, self.column(column)?.text);
+            }
             if let Some(value) = self.writer.stored(scan, column) {
                 let sql = self.expr(&value)?;
                 self.define(select, column, sql);

@@ -136,7 +136,14 @@ fn with_fewer_keys(aggregate: &Aggregate, input: &Rel, wanted: &ColumnSet) -> Op
             group.insert(column);
         }
     }
-    (group != aggregate.group).then(|| {
+    // PostgreSQL cannot group by `json`. It takes such a column only beside its table's key.
+    let needs_key = |rel: &Rel| {
+        let Op::Scan(scan) = rel.op() else { return false };
+        let is_opaque =
+            |id| scan.position(id).is_some_and(|at| scan.table.columns[at].data_type.is_opaque());
+        group.iter().any(is_opaque) && scan.columns.intersects(&(&aggregate.group - &group))
+    };
+    (group != aggregate.group && !input.walk().any(needs_key)).then(|| {
         let mut fewer = aggregate.clone();
         fewer.group = group;
         input.clone().aggregate(fewer)

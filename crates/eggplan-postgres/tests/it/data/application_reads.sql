@@ -269,3 +269,13 @@ SELECT p.id, e, e ->> 0, ARRAY(SELECT x FROM unnest(p.tags) x ORDER BY x DESC) F
 SELECT to_json(s) FROM (SELECT id, unnest(tags) AS tag FROM posts) s
 SELECT json_agg(e ORDER BY e.key), ARRAY(SELECT generate_series(3, 1, -1)), ARRAY(SELECT unnest('{b,a}'::text[])) FROM posts p, jsonb_each(p.data) e WHERE p.id = 2
 SELECT id FROM posts WHERE id = ANY(SELECT unnest($1::int[])) AND (made, id) > ($2, $3) ORDER BY id FOR UPDATE -- ('{1,2}', '2020-01-01', 0)
+-- json and point have no equality, and come through a grouping by their table's key
+SELECT u.*, count(p.id) FROM users u LEFT JOIN posts p ON p.author = u.id GROUP BY u.id ORDER BY u.id
+SELECT u.* FROM users u JOIN posts p ON p.author = u.id GROUP BY u.id
+SELECT u.prefs, p.spot, array_agg(n.body ORDER BY n.body) FROM users u JOIN posts p ON p.author = u.id JOIN notes n ON n.post = p.id GROUP BY u.id, p.id HAVING count(*) > 1
+SELECT u.prefs, max(p.id) FROM users u JOIN posts p ON p.author = u.id WHERE u.id = 1 GROUP BY u.id
+SELECT u.prefs, string_agg(p.title, '' ORDER BY p.id) FROM posts p LEFT JOIN users u ON p.author = u.id WHERE p.id IN (SELECT post FROM notes) GROUP BY u.id
+SELECT u.prefs, count(DISTINCT p.title), (SELECT count(*) FROM notes n WHERE n.author = u.id) FROM users u JOIN posts p ON p.author = u.id WHERE (u.prefs ->> 'n')::int > 0 GROUP BY u.id
+SELECT u.prefs, count(DISTINCT n.body) FROM users u, notes n WHERE u.id = $1 AND u.id > (SELECT min(stars) - 1 FROM notes) GROUP BY u.id -- (1)
+SELECT u.prefs FROM users u WHERE u.id IN (SELECT author FROM posts) AND EXISTS (SELECT FROM notes n WHERE n.author < u.id)
+SELECT DISTINCT ON (u.id) u.prefs, p.spot FROM users u JOIN posts p ON p.author = u.id ORDER BY u.id, p.id

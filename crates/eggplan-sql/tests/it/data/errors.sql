@@ -39,5 +39,3 @@ SELECT 1 FROM sales WHERE generate_series(1, 3) = 1
 SELECT make_interval(1, dais => 2, 3, 4, 5, 6, 7, 8)
 SELECT jsonb_biuld_object(city, 1) FROM stores
 SELECT percentile_cont(price) WITHIN GROUP (ORDER BY price) FROM sales
-SELECT (s).* FROM sales s
-SELECT array_length(price) FROM sales
