@@ -3,9 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Method, Methods};
+use super::{Engine, Method, Methods};
 use crate::ir::{
-    AggregateCall, AggregateFunction, DataType, Direction, Expr, ExprKind, Op, WindowFunction,
+    AggregateCall, AggregateFunction, DataType, Direction, Expr, ExprKind, Op, Rel, WindowFunction,
 };
 
 type Test<T> = Option<Arc<dyn Fn(&T) -> bool + Send + Sync>>;
@@ -130,6 +130,21 @@ impl Source {
 
     fn knows(&self, function: &str) -> bool {
         self.functions.as_ref().is_some_and(|has| has(function))
+    }
+}
+
+impl Engine {
+    /// Whether one of the query's sources refuses one of its conditions.
+    pub(crate) fn has_refused_condition(&self, query: &Rel) -> bool {
+        let refuses = |source: &Source| {
+            let mut tests =
+                query.walk().filter(|it| matches!(it.op(), Op::Filter(_) | Op::Join(_)));
+            tests.any(|it| !source.accepts_op(it.op()))
+        };
+        self.sources.iter().any(|(name, source)| {
+            let is_its = |it: &Rel| matches!(it.op(), Op::Scan(it) if it.table.source.as_ref() == Some(name));
+            query.walk().any(is_its) && refuses(source)
+        })
     }
 }
 

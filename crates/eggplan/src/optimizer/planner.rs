@@ -113,8 +113,10 @@ impl<'q> Planner<'q> {
         {
             return true;
         }
-        // The built-in rules take a region apart, so its order is nothing to them.
-        self.optimizer.has_own_rules
+        // The built-in rules take a region apart, so its order is nothing to them. Only the split for
+        // a source must see that source's tables joined.
+        (self.optimizer.has_own_rules
+            || self.optimizer.engine().has_refused_condition(&self.normal))
             && self.memo.write_back(kept.write_back(joins, session.budget.total), session)
     }
 

@@ -115,9 +115,9 @@ fn an_own_function_stays_here_and_the_rest_is_sent() {
             &[],
         ),
         (
-            "SELECT name FROM orders o, items, customers c
+            "SELECT name FROM orders o, customers c, items
              WHERE o.id = order_id AND c.id = customer AND own(price) < total AND note = 'a'",
-            &["note = 'a'"],
+            &["Join"],
         ),
     ] {
         assert_sends(&optimizer, sql, wanted, &["own(", "risky(", "own_tally("]);
