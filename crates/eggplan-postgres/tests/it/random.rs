@@ -107,7 +107,8 @@ fn compare(options: &str, definitions: &str, settings: &[&str]) {
 
     let (grammar, first) = (Grammar::read(), number("EGGPLAN_SEED", 0));
     let (mut valid, mut refused, mut faults) = (0, [0; 2], Vec::new());
-    for seed in first..first + number("EGGPLAN_QUERIES", 600) {
+    // The first two mix two named collations.
+    for seed in [10756, 12344].into_iter().chain(first..first + number("EGGPLAN_QUERIES", 600)) {
         let mut sql = String::new();
         grammar.expand("query", 2 + seed as u32 % 3, &mut Rng::with_seed(seed), &mut sql);
         let is_ordered = sql.ends_with(", 1, 2");

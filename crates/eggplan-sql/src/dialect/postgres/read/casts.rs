@@ -179,6 +179,10 @@ impl Context<'_> {
             {
                 return self.collate_on_server(constant, value.data_type());
             }
+            // The normalizer drops a `COLLATE` that changes no type, but to the server it outranks others.
+            (None, _) if value.states_collation() && !value.data_type().is_default_text() => {
+                return self.collate_on_server(&hidden(value.clone()), value.data_type());
+            }
             _ => return value.clone(),
         };
         if value.data_type().is_default_text() { named } else { hidden(named) }
