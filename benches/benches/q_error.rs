@@ -4,12 +4,15 @@
 //! a common table expression cannot run alone, and is left out.
 
 use std::error::Error;
+use std::sync::Arc;
 
 use eggplan::Optimizer;
-use eggplan::ir::{MemoryCatalog, MemoryStatistics, Op, Output, Query, Rel};
+use eggplan::ir::{MemoryCatalog, Op, Output, Query, Rel};
 use eggplan::sql::{Dialect, load_schema};
+use eggplan::statistics::StatisticsBuilder;
 use eggplan_benches::tpch;
-use eggplan_sqlite::{Effort, Store};
+use eggplan_sqlite::Store;
+use eggplan_sqlite::rusqlite::Connection;
 use itertools::Itertools;
 
 const SCALE: f64 = 0.05;
@@ -32,15 +35,29 @@ impl Subplan {
 fn main() -> Result<(), Box<dyn Error>> {
     let connection = tpch::generate(SCALE);
     connection.execute_batch(tpch::INDEXES)?;
-    let (mut catalog, mut statistics) = (MemoryCatalog::new(), MemoryStatistics::new());
+    let mut catalog = MemoryCatalog::new();
     load_schema(&[tpch::SCHEMA, tpch::INDEXES].concat(), &mut catalog)?;
-    for table in catalog.tables() {
-        let analyzed = Store::new(&connection).analyze(&table, Effort::Full)?;
-        statistics.tables.insert(table.name.clone(), analyzed);
+    let mut builder = StatisticsBuilder::new(catalog.tables());
+    while let Some(pass) = builder.next_pass() {
+        Store::new(&connection).feed(pass)?;
     }
-    let optimizer = Optimizer::builder(catalog).statistics(statistics);
-    let optimizer = optimizer.engine(eggplan::Engine::sqlite()).build()?;
+    let all = builder.finish();
+    let mut plain = all.clone();
+    for table in plain.tables.values_mut() {
+        (table.sample, table.key_buckets) = (None, Vec::new());
+        table.columns.values_mut().for_each(|column| Arc::make_mut(column).common_words = None);
+    }
+    for (title, statistics) in
+        [("With histograms and common values", plain), ("With all statistics", all)]
+    {
+        println!("{title}");
+        let optimizer = Optimizer::builder(catalog.clone()).statistics(statistics);
+        measure(&optimizer.engine(eggplan::Engine::sqlite()).build()?, &connection)?;
+    }
+    Ok(())
+}
 
+fn measure(optimizer: &Optimizer, connection: &Connection) -> Result<(), Box<dyn Error>> {
     let mut subplans = Vec::new();
     for number in 1..=22 {
         let chosen = optimizer.plan_sql(&tpch::query(number))?.to_query();

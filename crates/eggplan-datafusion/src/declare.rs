@@ -38,11 +38,32 @@ impl Eggplan {
         Builder::default()
     }
 
-    /// Reads a table once, for its rows and each column's distinct values, NULLs and range.
+    /// Reads a table, for the statistics of its columns and a sample of its rows.
     pub async fn analyze(&self, table: impl Into<TableReference>) -> Result<()> {
-        let table = table.into();
-        let statistics = analyze(self.context.table(table.clone()).await?).await?;
-        self.set_statistics(table, statistics).await
+        self.analyze_together([table.into()]).await
+    }
+
+    /// Analyzes several tables, and also measures the skew of the keys that join them, for which it
+    /// reads the larger ones twice. Declare their keys first: they help to find those joins.
+    pub async fn analyze_together(
+        &self,
+        tables: impl IntoIterator<Item: Into<TableReference>>,
+    ) -> Result<()> {
+        let references: Vec<TableReference> = tables.into_iter().map(Into::into).collect();
+        let mut tables = Vec::new();
+        for reference in references {
+            tables.push((
+                self.find(reference.clone()).await?.0,
+                self.context.table(reference).await?,
+            ));
+        }
+        let mut statistics = analyze(&tables).await?;
+        for (table, _) in &tables {
+            if let Some(figures) = statistics.tables.remove(&table.name) {
+                self.declare(table, |known| known.statistics = figures);
+            }
+        }
+        Ok(())
     }
 
     /// Sets a table's statistics. For whatever they leave out, the provider's own still count.

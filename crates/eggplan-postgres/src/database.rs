@@ -112,6 +112,16 @@ impl Database {
         statistics::read(&mut in_usual_styles(&mut self.client)?, tables)
     }
 
+    /// Those of the tables whose rows the server itself holds, and the user may read.
+    pub fn readable(&mut self, tables: &[Arc<Table>]) -> Result<Vec<Arc<Table>>> {
+        statistics::readable(&mut read_only(&mut self.client)?, tables)
+    }
+
+    /// Gives a pass of a [`StatisticsBuilder`](eggplan::statistics::StatisticsBuilder) its rows.
+    pub fn feed(&mut self, pass: eggplan::statistics::Pass<'_>) -> Result<()> {
+        statistics::feed(&mut in_usual_styles(&mut self.client)?, pass)
+    }
+
     /// Plans a query for this server.
     pub fn plan(&mut self, sql: &str) -> Result<Plan> {
         let query = self.binder().bind(sql)?;

@@ -26,7 +26,7 @@
 //!
 //! | To | Use |
 //! | --- | --- |
-//! | Describe tables and data | [`ir::Catalog`], [`ir::Statistics`] |
+//! | Describe tables and data | [`ir::Catalog`], [`ir::Statistics`], which [`statistics`] gathers from rows |
 //! | Make a query | `sql::Binder`, or [`ir::build`] without SQL |
 //! | Plan it | [`Optimizer`], with [`Options`] for one query |
 //! | Plan it once for many runs, and know when to plan again | [`Optimizer::prepare`] |
@@ -70,6 +70,7 @@ pub use egg;
 pub use eggplan_ir as ir;
 #[cfg(feature = "sql")]
 pub use eggplan_sql as sql;
+pub use eggplan_statistics as statistics;
 pub use memo::language as egraph;
 pub use memo::{Rule, RuleContext, Trigger};
 pub use optimizer::{Change, ChangeKind, Optimizer, OptimizerBuilder, Prepared};

@@ -101,6 +101,11 @@ impl QueryLog {
         self.shapes.len()
     }
 
+    /// One statement of each shape.
+    pub fn examples(&self) -> impl Iterator<Item = &str> {
+        self.shapes.iter().filter_map(|shape| Some(shape.samples.first()?.as_str()))
+    }
+
     fn read_statements(&mut self, mut input: impl BufRead) -> Result<(), LogError> {
         let (mut splitter, mut line, mut number) = (Splitter::default(), Vec::new(), 1);
         let mut found = |sql: &str, line| self.add_at(sql, 1, line);

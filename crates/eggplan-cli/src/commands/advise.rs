@@ -89,7 +89,7 @@ impl Advise {
     }
 }
 
-fn read(path: &Path, log: &mut QueryLog) -> Result<()> {
+pub(super) fn read(path: &Path, log: &mut QueryLog) -> Result<()> {
     let (bytes, input): (u64, Box<dyn Read>) = match path.to_str() {
         Some("-") => (0, Box::new(io::stdin())),
         _ => (path.metadata()?.len(), Box::new(File::open(path)?)),

@@ -1,11 +1,12 @@
 //! `eggplan explain`.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
-use crate::measure::analyze;
+use crate::measure::{analyze, save_counts};
 use crate::planning::{PlanArgs, Planner};
 use crate::source::DialectName;
 
@@ -33,6 +34,10 @@ pub(super) struct Display {
     #[arg(long)]
     analyze: bool,
 
+    /// Add the counts to this statistics file, so that plans made with --stats use them
+    #[arg(long, value_name = "FILE", requires = "analyze")]
+    save_counts: Option<PathBuf>,
+
     /// Show the alternatives that the plan beat, and what each rule did
     #[arg(long)]
     memo: bool,
@@ -59,7 +64,7 @@ impl Explain {
 impl Display {
     pub(super) fn plain(as_json: bool) -> Self {
         let format = if as_json { Format::Json } else { Format::Text };
-        Self { format, analyze: false, memo: false, repeat: 1 }
+        Self { format, analyze: false, save_counts: None, memo: false, repeat: 1 }
     }
 
     pub(super) fn write(&self, planner: &Planner, out: &mut dyn Write) -> Result<()> {
@@ -74,6 +79,9 @@ impl Display {
             planner.plan(&planner.options.clone().report_views(true).keep_memo(keeps_memo))?;
         let planning_ms = planner.time(self.repeat)?.as_secs_f64() * 1e3;
         let analysis = analyzes.then(|| analyze(planner, &plan)).transpose()?;
+        if let Some((path, analysis)) = self.save_counts.as_ref().zip(analysis.as_ref()) {
+            save_counts(path, analysis)?;
+        }
         let before = planner.optimizer.describe(&planner.statement.query);
         match self.format {
             Format::Text => {

@@ -6,6 +6,7 @@ mod live;
 mod model;
 mod page;
 mod postgres;
+mod statistics;
 
 use std::process::Command;
 

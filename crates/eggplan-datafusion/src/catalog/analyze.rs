@@ -1,48 +1,55 @@
-//! Measures a table, for the distinct counts that providers seldom have.
+//! Measures tables, for the distinct counts, samples and skew that providers seldom have.
 
 use std::sync::Arc;
 
-use datafusion::arrow::datatypes::DataType as Arrow;
 use datafusion::common::ScalarValue;
-use datafusion::functions_aggregate::expr_fn::{approx_distinct, count, max, min};
-use datafusion::prelude::{DataFrame, cast, ident, lit};
-use eggplan::ir::{ColumnStatistics, DataType, TableStatistics, Value};
+use datafusion::prelude::{DataFrame, ident};
+use eggplan::ir::{MemoryStatistics, Table, Value};
+use eggplan::statistics::{Pass, StatisticsBuilder};
+use futures::StreamExt;
 
 use crate::error::Result;
-use crate::types::{import_type, import_value};
+use crate::types::import_value;
 
-/// Reads the table once.
-pub(crate) async fn analyze(table: DataFrame) -> Result<TableStatistics> {
-    let schema = table.schema().inner().clone();
-    let is_simple = |arrow: &Arrow| !matches!(import_type(arrow), DataType::Other(_));
-    let fields: Vec<_> = schema.fields().iter().filter(|f| is_simple(f.data_type())).collect();
-    let mut calls = vec![count(lit(1))];
-    for field in &fields {
-        let column = || ident(field.name());
-        let hashable = match field.data_type() {
-            Arrow::Float32 | Arrow::Float64 | Arrow::Dictionary(..) => cast(column(), Arrow::Utf8),
-            _ => column(),
-        };
-        calls.extend([count(column()), approx_distinct(hashable), min(column()), max(column())]);
+/// Each table comes with its rows.
+pub(crate) async fn analyze(tables: &[(Arc<Table>, DataFrame)]) -> Result<MemoryStatistics> {
+    let mut builder = StatisticsBuilder::new(tables.iter().map(|(table, _)| table.clone()));
+    while let Some(pass) = builder.next_pass() {
+        if let Some((_, rows)) = tables.iter().find(|(table, _)| table.name == pass.table().name) {
+            feed(pass, rows.clone()).await?;
+        }
     }
-    let calls = calls.into_iter().enumerate().map(|(at, call)| call.alias(format!("measure#{at}")));
-    let batches = table.aggregate(vec![], calls.collect())?.collect().await?;
-    let mut values = Vec::new();
-    for array in batches.iter().filter(|batch| batch.num_rows() > 0).flat_map(|b| b.columns()) {
-        let value = import_value(&ScalarValue::try_from_array(array, 0)?);
-        values.push(value.filter(|value| !value.is_null()));
-    }
-
-    let number = |value: &Option<Value>| value.as_ref().and_then(Value::as_f64);
-    let mut statistics = TableStatistics::default();
-    let Some((rows, measures)) = values.split_first() else { return Ok(statistics) };
-    statistics.rows = number(rows);
-    for (field, [present, distinct, least, greatest]) in fields.iter().zip(measures.as_chunks().0) {
-        let mut column = ColumnStatistics::default();
-        column.nulls = number(rows).zip(number(present)).map(|(rows, present)| rows - present);
-        column.distinct = number(distinct).zip(number(present)).map(|(a, b)| a.min(b));
-        (column.min, column.max) = (least.clone(), greatest.clone());
-        statistics.columns.insert(field.name().into(), Arc::new(column));
+    let mut statistics = builder.finish();
+    // The builder took the columns that it was not given for NULL.
+    for (table, _) in tables {
+        let Some(known) = statistics.tables.get_mut(&table.name) else { continue };
+        for column in table.columns.iter().filter(|column| column.data_type.is_other()) {
+            known.columns.remove(&column.name);
+            known
+                .sample
+                .iter_mut()
+                .for_each(|it| _ = Arc::make_mut(it).columns.remove(&column.name));
+            known.key_buckets.retain(|key| !key.columns.contains(&column.name));
+        }
     }
     Ok(statistics)
+}
+
+async fn feed(mut pass: Pass<'_>, rows: DataFrame) -> Result<()> {
+    let table = pass.table().clone();
+    let mut read = pass.columns().to_vec();
+    read.retain(|&at| !table.columns[at].data_type.is_other());
+    let columns = read.iter().map(|&at| ident(table.columns[at].name.as_str()));
+    let mut batches = rows.select(columns.collect::<Vec<_>>())?.execute_stream().await?;
+    let mut row = vec![Value::Null; table.columns.len()];
+    while let Some(batch) = batches.next().await.transpose()? {
+        for index in 0..batch.num_rows() {
+            for (&at, array) in read.iter().zip(batch.columns()) {
+                row[at] = import_value(&ScalarValue::try_from_array(array, index)?)
+                    .unwrap_or(Value::Null);
+            }
+            pass.add(&row);
+        }
+    }
+    Ok(())
 }

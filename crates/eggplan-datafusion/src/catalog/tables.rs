@@ -12,7 +12,8 @@ use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::LogicalPlan;
 use eggplan::ir::{
-    Column, ColumnStatistics, Name, SortKey, Statistics, Table, TableName, TableStatistics,
+    Column, ColumnGroup, ColumnStatistics, KeyBuckets, Name, RowSample, SortKey, Statistics, Table,
+    TableName, TableStatistics,
 };
 use parking_lot::RwLock;
 
@@ -199,6 +200,19 @@ impl Statistics for Tables {
     fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
         let name = &table.columns.get(position)?.name;
         self.estimate(table, |statistics| statistics.columns.get(name).cloned())
+    }
+
+    fn sample(&self, table: &Table) -> Option<Arc<RowSample>> {
+        self.estimate(table, |statistics| statistics.sample.clone())
+    }
+
+    fn key_buckets(&self, table: &Table) -> Vec<Arc<KeyBuckets>> {
+        self.estimate(table, |statistics| Some(statistics.key_buckets.clone())).unwrap_or_default()
+    }
+
+    fn column_groups(&self, table: &Table) -> Vec<Arc<ColumnGroup>> {
+        self.estimate(table, |statistics| Some(statistics.column_groups.clone()))
+            .unwrap_or_default()
     }
 }
 

@@ -47,10 +47,7 @@ impl Sessions {
 
     /// Has eggplan measure every table.
     pub async fn analyze(&self) -> Result<()> {
-        for table in &self.tables {
-            self.eggplan.analyze(*table).await?;
-        }
-        Ok(())
+        Ok(self.eggplan.analyze_together(self.tables.clone()).await?)
     }
 
     /// Stores the result of `sql` where only the session with eggplan sees it, as a view.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{Distribution, PhysicalOp};
-use crate::{ColumnSet, Columns, Output, Parameter, SortKey, with_stack};
+use crate::{ColumnSet, Columns, Output, Parameter, Rel, SortKey, with_stack};
 
 /// A plan that an engine can run.
 #[derive(Clone, Debug)]
@@ -52,13 +52,26 @@ pub struct PlanNode {
     pub order: Vec<SortKey>,
     /// Where its rows are.
     pub distribution: Distribution,
+    /// The logical plan that its rows were estimated from, if they have one. It gives the fingerprint.
+    #[doc(hidden)]
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub estimated_as: Option<Rel>,
 }
 
 impl PlanNode {
     /// An operator without estimates, on one worker, in no order.
     pub fn new(op: PhysicalOp, inputs: Vec<PlanNode>, columns: ColumnSet) -> Self {
         let distribution = Distribution::Single;
-        Self { op, inputs, columns, rows: 0.0, cost: 0.0, order: Vec::new(), distribution }
+        Self {
+            op,
+            inputs,
+            columns,
+            rows: 0.0,
+            cost: 0.0,
+            order: Vec::new(),
+            distribution,
+            estimated_as: None,
+        }
     }
 
     /// Every node, each before its inputs, from left to right.
@@ -83,13 +96,14 @@ impl Clone for PlanNode {
             cost: self.cost,
             order: self.order.clone(),
             distribution: self.distribution.clone(),
+            estimated_as: self.estimated_as.clone(),
         }
     }
 }
 
 impl PartialEq for PlanNode {
     fn eq(&self, other: &Self) -> bool {
-        let Self { op, inputs, columns, rows, cost, order, distribution } = self;
+        let Self { op, inputs, columns, rows, cost, order, distribution, estimated_as: _ } = self;
         (op, columns, rows, cost, order, distribution)
             == (
                 &other.op,
@@ -105,7 +119,7 @@ impl PartialEq for PlanNode {
 
 impl fmt::Debug for PlanNode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { op, inputs, columns, rows, cost, order, distribution } = self;
+        let Self { op, inputs, columns, rows, cost, order, distribution, estimated_as: _ } = self;
         with_stack(|| {
             f.debug_struct("PlanNode")
                 .field("op", op)

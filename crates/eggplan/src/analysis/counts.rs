@@ -6,8 +6,8 @@ use itertools::Itertools;
 use super::{OperatorRows, SqlRunner};
 use crate::Plan;
 use crate::ir::{
-    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, Columns, DataType, Expr, JoinKind, Op,
-    Output, PhysicalOp, PlanNode, Query, Rel, With, with_stack,
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, Columns, DataType, Expr, ExprKind,
+    JoinKind, Op, Output, PhysicalOp, PlanNode, Query, Rel, Volatility, With, with_stack,
 };
 
 const MARKED: usize = 3;
@@ -18,16 +18,28 @@ pub(super) fn operators(runner: &mut impl SqlRunner, plan: &Plan) -> Vec<Operato
     let mut counter = Counter { runner, plan, answers: HashMap::new(), counts: Vec::new() };
     counter.visit(&plan.physical().root, &Surroundings::default());
     let tree = plan.tree();
-    let operators = tree.walk().zip(counter.counts).map(|((node, depth), actual)| OperatorRows {
+    let counted = tree.walk().zip(counter.counts).zip(plan.estimated_subplans());
+    let operators = counted.map(|(((node, depth), actual), rel)| OperatorRows {
         label: format!("{} {}", node.op, node.detail).trim_end().to_owned(),
         depth,
         estimated: node.rows,
         actual,
         is_worst: false,
+        fingerprint: node.fingerprint.filter(|_| is_worth_keeping(&rel)),
     });
     let mut operators = operators.collect_vec();
     mark_worst(&mut operators);
     operators
+}
+
+fn is_worth_keeping(rel: &Rel) -> bool {
+    let mut has_parameter = false;
+    let mut is_parameter = |part: &Expr| matches!(part.kind(), ExprKind::Parameter(_));
+    rel.walk().for_each(|it| {
+        it.op().for_each_expr(|expr| has_parameter |= expr.contains(&mut is_parameter))
+    });
+    let is_table = rel.walk().all(|it| matches!(it.op(), Op::Scan(_) | Op::Project(_)));
+    !has_parameter && !is_table && rel.volatility() == Volatility::Immutable && rel.stands_alone()
 }
 
 /// An error that an operator only hands up is its input's fault.

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 pub use rows::same_rows;
 
 use crate::Plan;
-use crate::ir::{Query, Value};
+use crate::ir::{Fingerprint, Query, Value};
 use crate::sql::{Dialect, PrintError};
 
 /// A query is run again, up to this many times in all, while it has taken less than [`PATIENCE`].
@@ -92,6 +92,9 @@ pub struct OperatorRows {
     pub actual: Option<f64>,
     /// Whether it is among the three that add most to the error of their inputs.
     pub is_worst: bool,
+    /// The key to keep its count by. There is none for a whole table, which has statistics, nor for
+    /// rows that depend on an outer row, a parameter, a clock or chance.
+    pub fingerprint: Option<Fingerprint>,
 }
 
 impl OperatorRows {
@@ -136,6 +139,11 @@ impl Analysis {
     ) -> Result<Self, Error<X::Error>> {
         let compared = Self::compare(runner, written, plan)?;
         Ok(Self { operators: counts::operators(runner, plan), ..compared })
+    }
+
+    /// The counts that later plans can use, for [`MemoryStatistics::observed`](crate::ir::MemoryStatistics::observed).
+    pub fn observed(&self) -> impl Iterator<Item = (Fingerprint, f64)> {
+        self.operators.iter().filter_map(|operator| operator.fingerprint.zip(operator.actual))
     }
 
     /// How many times faster the plan is than the query as written.

@@ -82,15 +82,17 @@ pub struct JoinSizes {
     pub output: Size,
     /// How many conjuncts the join has. It is given for a hash join, and is 1 otherwise.
     pub conditions: usize,
+    /// Whether a key is text. It is given for a hash join, and is false otherwise.
+    pub has_text_key: bool,
 }
 
 impl JoinSizes {
     /// The sizes of a join's inputs and result.
     pub fn new(probe: Size, build: Size, output: Size) -> Self {
-        Self { probe, build, output, conditions: 1 }
+        Self { probe, build, output, conditions: 1, has_text_key: false }
     }
 
-    pub(crate) fn on(self, conditions: usize) -> Self {
-        Self { conditions, ..self }
+    pub(crate) fn on(self, (conditions, has_text_key): (usize, bool)) -> Self {
+        Self { conditions, has_text_key, ..self }
     }
 }

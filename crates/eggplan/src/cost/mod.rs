@@ -76,8 +76,12 @@ pub trait CostModel: Send + Sync {
     /// Building a hash table and probing it.
     fn hash_join(&self, join: &JoinSizes) -> f64 {
         let price = self.weights();
-        // Engines have fast paths for a lone key, such as an array in place of the hash table.
-        let probe = if join.conditions > 1 { 2.0 * price.hash_probe } else { price.hash_probe };
+        // Engines have fast paths for a lone number, such as an array in place of the hash table.
+        let probe = if join.conditions > 1 || join.has_text_key {
+            2.0 * price.hash_probe
+        } else {
+            price.hash_probe
+        };
         let hashing = join.build.rows * price.hash_insert + join.probe.rows * probe;
         hashing * price.cache_misses(join.build.rows)
             + join.build.bytes() * price.copy_byte

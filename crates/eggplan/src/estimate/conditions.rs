@@ -2,9 +2,10 @@
 
 use smallvec::SmallVec;
 
-use super::column_estimate::{EquivalenceId, Range, position, text_position};
+use super::column_estimate::{EquivalenceId, Range, position};
+use super::like::Pattern;
 use super::{ColumnEstimate, Equality, Estimator, NodeId};
-use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, LetterCase, LikeOptions, Value, with_stack};
+use crate::ir::{ColumnSet, CompareOp, Expr, ExprKind, LikeOptions, Value, with_stack};
 
 /// The share that passes a comparison, or any other test, of which nothing is known.
 const UNKNOWN: f64 = 1.0 / 3.0;
@@ -33,7 +34,14 @@ impl Estimator {
         conjuncts: &[Expr],
         narrowed: &mut Vec<(EquivalenceId, ColumnEstimate)>,
     ) -> f64 {
-        let share = self.conjunction(&[input], conjuncts, narrowed);
+        let independent = self.conjunction(&[input], conjuncts, narrowed);
+        let share = match self.selection(input, conjuncts) {
+            Some((selection, rest)) => damped_product(&mut [
+                selection.share,
+                self.conjunction(&[input], rest, &mut Vec::new()),
+            ]),
+            None => self.grouped_share(input, conjuncts).unwrap_or(independent),
+        };
         let node = self.node(input);
         // Queries ask for rows that exist, whatever the statistics make of it.
         let one_row = 1.0 / node.rows.max(1.0);
@@ -216,27 +224,10 @@ impl Estimator {
         let Some(text) = pattern.as_literal().and_then(Value::as_str) else {
             return UNKNOWN_BETWEEN;
         };
-        let is_wild = |c: char| c == '%' || c == '_';
-        let Some((prefix, rest)) = text.split_once(is_wild) else {
-            return self.equal_share(estimate, pattern);
-        };
-        let run_share = |run: &str| match run.len() {
-            0 => 1.0,
-            1 | 2 => 0.25,
-            _ if estimate.domain < 1000.0 && !estimate.guessed => 0.15,
-            _ => 0.05,
-        };
-        let rest_share = rest.split(is_wild).map(run_share).product::<f64>().max(0.005);
-        let prefix_share = match self.frequencies(estimate) {
-            Some(all) if !prefix.is_empty() && options.case == LetterCase::Exact => {
-                let low = text_position(prefix.as_bytes());
-                let reach = 256f64.powi(-(prefix.len().min(6) as i32));
-                all.within(Range { low, high: (low + reach).next_down() }).min(1.0)
-            }
-            _ => run_share(prefix),
-        };
-        let one_value = 1.0 / estimate.domain;
-        (prefix_share * rest_share).max(if estimate.guessed { 0.0 } else { one_value })
+        match text.contains(['%', '_']) {
+            true => self.pattern_share(estimate, &Pattern::new(text, options)),
+            false => self.equal_share(estimate, pattern),
+        }
     }
 
     /// The share for a conjunct that is no plain test of one subject.
@@ -356,7 +347,7 @@ fn unequal(share: f64) -> f64 {
     (1.0 - share).max(0.01)
 }
 
-/// The chance that a value of `a` is below one of `b`, if both are estimate evenly.
+/// The chance that a value of `a` is below one of `b`, if both are spread evenly.
 fn less_share(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<f64> {
     const POINTS: u8 = 8;
     let (from, _) = a.range.zip(b.range)?;
@@ -369,7 +360,7 @@ fn less_share(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<f64> {
 
 /// The share that passes several tests. Columns are often correlated, so each test after the most
 /// selective counts for a little less.
-fn damped_product(shares: &mut [f64]) -> f64 {
+pub(super) fn damped_product(shares: &mut [f64]) -> f64 {
     shares.sort_unstable_by(f64::total_cmp);
     let Some((first, rest)) = shares.split_first() else { return 1.0 };
     let weights = [0.9, 0.8, 0.7, 0.6].into_iter().chain(std::iter::repeat(0.5));

@@ -4,7 +4,8 @@ use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::column_estimate::{EquivalenceId, Pool};
-use super::equal_columns::{self, Correction, EqualColumns, Equalities, Member};
+use super::equal_columns::{self, Correction, EqualColumns, Member};
+use super::equalities::Equalities;
 use super::joins::JoinEstimate;
 use super::{ColumnEstimate, Effect, Estimator, MAX_ROWS, Node, NodeId};
 use crate::ir::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Facts, Join, JoinKind, Rel};
@@ -138,6 +139,8 @@ impl Graph {
         classes.append(&mut graph.equalities.classes);
         graph.corrections = equal_columns::corrections(&classes, &graph.vertices);
         graph.equalities = Equalities::new(classes, estimator);
+        // Buckets know which of a calendar's days have sales, and need no guess at that.
+        graph.corrections.retain(|it| graph.equalities.buckets_in(it.leaves).next().is_none());
         graph.find_implied_semi_joins();
         graph.connect_components();
         // The embedder's figure for a join inside the region carries upward.

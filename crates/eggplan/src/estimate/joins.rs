@@ -6,9 +6,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use super::equal_columns::Equalities;
+use super::equalities::Equalities;
 use super::graph::Product;
-use super::groups::combinations;
+
 use super::{Effect, EqualColumns, Equality, Estimator, MAX_ROWS, Member, NodeId};
 use crate::ir::{CompareOp, Expr, ExprKind, Join, JoinKind};
 
@@ -48,11 +48,13 @@ impl Estimator {
             let mut keys: SmallVec<[_; 2]> = equalities.columns_of(1 - side).collect();
             let values = match &mut keys[..] {
                 [key] => key.distinct,
-                keys => combinations(keys, other),
+                keys => self.combinations(keys, other),
             };
             let present: f64 = keys.iter().map(|key| key.present()).product();
-            let found = (equal * values / present.max(1.0 / MAX_ROWS))
-                .min(own.map(|it| it.present()).product());
+            let found = equalities.found(side).unwrap_or_else(|| {
+                (equal * values / present.max(1.0 / MAX_ROWS))
+                    .min(own.map(|it| it.present()).product())
+            });
             let passing = 1.0 - (1.0 - residual.min(1.0)).powf((other / values).max(1.0));
             (found * passing).min(other * equal * residual)
         });

@@ -4,17 +4,24 @@
 //! [`ColumnEstimate`]) is pulled on demand from the operator that defines it, so statistics are fetched
 //! only for the columns that a condition or a grouping reads.
 
+mod bins;
+mod buckets;
 mod column_estimate;
+mod column_groups;
 mod columns;
 mod conditions;
 mod equal_columns;
+mod equalities;
 mod equality;
 mod graph;
 mod groups;
 mod joins;
+mod keys;
+mod like;
 mod operators;
 mod region;
 
+mod sample;
 mod stored;
 
 use std::rc::Rc;
@@ -30,7 +37,7 @@ pub(crate) use graph::{Graph, Predicate};
 use stored::Frequencies;
 
 use crate::ir::{
-    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, Op, Rel, Statistics, with_stack,
+    Catalog, ColumnId, ColumnSet, Columns, CteId, Expr, Name, Op, Rel, Statistics, with_stack,
 };
 use crate::shape::is_movable;
 
@@ -51,6 +58,10 @@ pub(crate) struct Estimator {
     /// The rows of each use of a table, by its first column.
     table_rows: HashMap<ColumnId, f64>,
     stored: HashMap<ColumnId, ColumnEstimate>,
+    /// What some conjuncts leave of their table's sample.
+    selections: HashMap<Vec<Expr>, Rc<sample::Selection>>,
+    /// By the leaf, the domain and the columns.
+    keys: HashMap<(NodeId, u32, Vec<Name>), Option<keys::Key>>,
     /// For each class of equal columns, the frequencies of its values.
     classes: Vec<Option<Rc<Frequencies>>>,
     /// Each common table expression's definition, or the whole of a recursive one.
@@ -59,7 +70,7 @@ pub(crate) struct Estimator {
     widths: Vec<f32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct NodeId(u32);
 
 /// One estimated subplan.
@@ -103,6 +114,8 @@ impl Estimator {
             graphs: HashMap::default(),
             table_rows: HashMap::default(),
             stored: HashMap::default(),
+            selections: HashMap::default(),
+            keys: HashMap::default(),
             classes: Vec::new(),
             ctes: HashMap::default(),
             widths: Vec::new(),

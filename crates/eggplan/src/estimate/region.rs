@@ -101,6 +101,20 @@ impl Estimator {
                     (now.distinct.min(kept.distinct), now.pool.or(kept.pool));
             }
         }
+        for (buckets, chosen) in graph.equalities.buckets_in(leaves) {
+            for (key, leaf) in buckets.leaves_in(chosen) {
+                kept[leaf] = kept[leaf].min(buckets.found(key.into(), chosen));
+            }
+            if let [class] = buckets.classes[..] {
+                let (members, values) =
+                    (&graph.equalities.classes[class].members, buckets.shared_values(chosen));
+                let equal = effect
+                    .narrowed
+                    .iter_mut()
+                    .filter(|it| members.iter().any(|member| member.estimate.class == it.0));
+                equal.for_each(|(_, merged)| merged.distinct = merged.distinct.min(values));
+            }
+        }
         let mut inputs = graph.nodes(leaves);
         let dropped = |leaf: usize| 1.0 - kept[leaf].min(effect.rows / graph.vertices[leaf].rows);
         effect.dropped = (leaves & graph.inner).iter().map(dropped).collect();

@@ -3,9 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::column_estimate::{Range, position};
 use super::{ColumnEstimate, DEFAULT_ROWS, Estimator, NodeId, count};
-use crate::ir::{ColumnId, ColumnInfo, ColumnStatistics, DataType, Scan, Statistics, Table, Value};
+use crate::ir::{
+    ColumnId, ColumnInfo, ColumnStatistics, DataType, Name, Scan, Statistics, Table, Value,
+};
 
 /// The share of NULLs in a nullable column that has no statistics.
 const DEFAULT_NULLS: f64 = 0.01;
@@ -82,7 +86,7 @@ fn value_range(known: &ColumnStatistics) -> Option<Range> {
 pub(super) struct Frequencies {
     known: Arc<ColumnStatistics>,
     /// The rows without NULL.
-    rows: f64,
+    pub(super) rows: f64,
     /// The share of those that hold no common value.
     rest: f64,
     /// The column in the whole table.
@@ -91,7 +95,8 @@ pub(super) struct Frequencies {
 
 impl Frequencies {
     fn new(known: Arc<ColumnStatistics>, whole: &ColumnEstimate, rows: f64) -> Option<Self> {
-        if known.most_common.is_empty() && known.histogram.len() < 2 {
+        if known.most_common.is_empty() && known.histogram.len() < 2 && known.common_words.is_none()
+        {
             return None;
         }
         let common: f64 = known.most_common.iter().filter_map(|(_, n)| count(Some(*n))).sum();
@@ -99,12 +104,58 @@ impl Frequencies {
         Some(Self { known, rows, rest: 1.0 - common / rows, whole: *whole })
     }
 
+    pub(super) fn most_common(&self) -> &[(Value, f64)] {
+        &self.known.most_common
+    }
+
+    pub(super) fn common_words(&self) -> Option<&[(Name, f64)]> {
+        self.known.common_words.as_deref()
+    }
+
+    pub(super) fn uncommon_rows(&self) -> f64 {
+        (self.rows * self.rest).max(f64::MIN_POSITIVE)
+    }
+
+    pub(super) fn uncommon_values(&self) -> f64 {
+        (self.whole.domain - self.known.most_common.len() as f64).max(1.0)
+    }
+
+    pub(super) fn width(&self) -> f64 {
+        count(self.known.width).unwrap_or(DEFAULT_TEXT_WIDTH)
+    }
+
+    /// The share of the uncommon rows that each bucket of the histogram has, if there is one.
+    pub(super) fn bucket_share(&self) -> Option<f64> {
+        (self.known.histogram.len() > 1).then(|| 1.0 / (self.known.histogram.len() - 1) as f64)
+    }
+
+    /// The values that some random rows hold, in sets of about one frequency. Each is the number of
+    /// values, and the share of those rows that one has.
+    pub(super) fn levels(&self, rows: f64) -> Vec<(f64, f64)> {
+        let common = self
+            .known
+            .most_common
+            .iter()
+            .filter_map(|(_, rows)| Some((1.0, count(Some(*rows))? / self.rows)));
+        let all = common.chain([(self.uncommon_values(), self.rest)]).filter(|it| it.1 > 0.0);
+        let alike = all.coalesce(|a, b| match (0.4..2.5).contains(&(a.1 / a.0 / (b.1 / b.0))) {
+            true => Ok((a.0 + b.0, a.1 + b.1)),
+            false => Err((a, b)),
+        });
+        let held = alike.map(|(values, share)| {
+            let missed = (1.0 - rows / self.rows).max(0.0).powf(self.rows * share / values);
+            let held = (values * (1.0 - missed)).max(f64::MIN_POSITIVE);
+            (held, share / held)
+        });
+        held.take(16).collect()
+    }
+
     pub(super) fn of_value(&self, value: &Value) -> f64 {
         let is_it = |common: &Value| common.compare(value).is_some_and(|order| order.is_eq());
-        let others = (self.whole.domain - self.known.most_common.len() as f64).max(1.0);
+
         match self.known.most_common.iter().find(|(common, _)| is_it(common)) {
             Some((_, rows)) => count(Some(*rows)).unwrap_or(0.0) / self.rows,
-            None => self.rest / others,
+            None => self.rest / self.uncommon_values(),
         }
     }
 
@@ -117,14 +168,18 @@ impl Frequencies {
 
     pub(super) fn within(&self, range: Range) -> f64 {
         let is_within = |value: &Value| position(value).is_some_and(|at| range.contains(at));
-        let of_rest = match self.known.histogram.len() {
+        self.passing(is_within, self.rest_within(range))
+    }
+
+    /// The share of the uncommon rows that lie in a range.
+    pub(super) fn rest_within(&self, range: Range) -> f64 {
+        match self.known.histogram.len() {
             0 | 1 => self.whole.even_share(range),
             _ => {
                 let reach = self.whole.step() / 2.0;
                 (self.below(range.high + reach) - self.below(range.low - reach)).max(0.0)
             }
-        };
-        self.passing(is_within, of_rest)
+        }
     }
 
     /// The share of the histogram that lies below a position.

@@ -22,7 +22,7 @@ fn written(write: &Write, rows: f64) -> Value {
 }
 
 impl Tree {
-    /// An object with `op`, `detail`, `rows`, `cost` and `inputs`.
+    /// An object with `op`, `detail`, `rows`, `cost`, `inputs` and any `fingerprint`.
     pub fn to_json(&self) -> Json {
         Json(self.to_value())
     }
@@ -30,6 +30,9 @@ impl Tree {
     fn to_value(&self) -> Value {
         let mut node =
             json!({"op": self.op, "detail": self.detail, "rows": self.rows, "cost": self.cost});
+        if let Some(fingerprint) = self.fingerprint {
+            node["fingerprint"] = fingerprint.to_string().into();
+        }
         node["inputs"] = with_stack(|| self.inputs.iter().map(Self::to_value).collect());
         node
     }

@@ -2,26 +2,46 @@
 
 use crate::cost::Size;
 use crate::estimate::Estimator;
-use crate::ir::Query;
+use crate::ir::{Query, Rel};
+use crate::normalize::normalize;
 use crate::report::Tree;
 use crate::{Optimizer, Options, Plan};
+
+/// Normalizing each subplan of a large query on its own would take quadratic time.
+const LARGEST_NORMALIZED: usize = 64;
 
 impl Optimizer {
     /// The estimated rows of `query`, and the bytes of each.
     pub fn estimate(&self, query: &Query) -> Size {
-        let mut estimator = self.estimator();
-        query.root.walk().for_each(|rel| estimator.observe(rel));
         let outputs = query.outputs.iter().map(|output| output.column).collect();
-        Size::new(estimator.rows(&query.root), estimator.width(&outputs, &query.columns))
+        Size::new(
+            self.rows_in(query)(&query.root),
+            self.estimator().width(&outputs, &query.columns),
+        )
     }
 
     /// The operators of `query` as it is written, in words, with their estimated rows.
     /// The top one also has the cost of the best plan that needs no rule, if there is any.
     pub fn describe(&self, query: &Query) -> Tree {
-        let mut estimator = self.estimator();
-        let mut tree = Tree::logical(&query.root, &query.columns, &mut estimator);
+        let mut tree = Tree::logical(&query.root, &query.columns, &mut self.rows_in(query));
         tree.cost = self.plan_without_rules(query).map(|plan| plan.cost());
         tree
+    }
+
+    /// The rows of the query's subplans. They are those of the normal form, as in a plan, where
+    /// each condition has reached its table.
+    fn rows_in<'a>(&'a self, query: &'a Query) -> impl FnMut(&Rel) -> f64 + 'a {
+        let (mut written, mut columns) = (self.estimator(), query.columns.clone());
+        query.root.walk().for_each(|rel| written.observe(rel));
+        let is_valid = query.validate().is_ok();
+        move |rel| {
+            let is_top = rel.ptr_eq(&query.root);
+            if !is_valid || !(is_top || (rel.size() <= LARGEST_NORMALIZED && rel.stands_alone())) {
+                return written.rows(rel);
+            }
+            let needed = if is_top { query.needed_columns() } else { rel.columns().clone() };
+            self.estimator().rows(&normalize(rel, &needed, &mut columns))
+        }
     }
 
     pub(super) fn estimator(&self) -> Estimator {

@@ -10,7 +10,14 @@ use crate::search::StandIn;
 const WIDE_FILTER: f64 = 1.0 / 3.0;
 
 pub(super) fn to_logical(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
-    Conversion { stand_ins, read_whole: read_whole(node) }.convert(node, &mut None)
+    Conversion { stand_ins, read_whole: read_whole(node), as_estimated: false }
+        .convert(node, &mut None)
+}
+
+/// The same rows, as they were before any rule rewrote them.
+pub(super) fn as_estimated(node: &PlanNode, stand_ins: &[StandIn]) -> Rel {
+    Conversion { stand_ins, read_whole: ColumnSet::new(), as_estimated: true }
+        .convert(node, &mut None)
 }
 
 /// The first column of each table that is scanned once, under a wide filter .
@@ -34,6 +41,7 @@ fn read_whole(root: &PlanNode) -> ColumnSet {
 struct Conversion<'a> {
     stand_ins: &'a [StandIn],
     read_whole: ColumnSet,
+    as_estimated: bool,
 }
 
 /// The columns of a lookup join's left input, and the conjuncts of its seek that read them.
@@ -41,6 +49,9 @@ type Lifted<'a> = Option<(&'a ColumnSet, Vec<Expr>)>;
 
 impl Conversion<'_> {
     fn convert(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
+        if let Some(rel) = node.estimated_as.as_ref().filter(|_| self.as_estimated) {
+            return rel.clone();
+        }
         let op = match &node.op {
             PhysicalOp::TableScan(read) => {
                 let mut scan = read.scan.clone();

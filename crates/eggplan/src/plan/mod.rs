@@ -7,7 +7,9 @@ mod logical;
 
 use itertools::Itertools;
 
-use crate::ir::{Name, PhysicalOp, PhysicalPlan, Query, TableName, Write};
+use crate::ir::{
+    Fingerprint, Fingerprinter, Name, PhysicalOp, PhysicalPlan, Query, TableName, Write,
+};
 use crate::report::{MemoReport, Tree, read_by};
 use crate::search::StandIn;
 use crate::views::Views;
@@ -58,7 +60,24 @@ impl Plan {
 
     /// The operators in words.
     pub fn tree(&self) -> Tree {
-        Tree::physical(&self.physical.root, &self.physical.columns)
+        Tree::physical(
+            &self.physical.root,
+            &self.physical.columns,
+            &mut self.fingerprints().into_iter(),
+        )
+    }
+
+    /// The fingerprint of each operator's rows, in the order of [`PlanNode::walk`](crate::ir::PlanNode::walk).
+    ///
+    /// [`Statistics::subplan_rows`](crate::ir::Statistics::subplan_rows) is asked about subplans with
+    /// these fingerprints, in this query and in any other that has the same rows.
+    pub fn fingerprints(&self) -> Vec<Fingerprint> {
+        let mut fingerprinter = Fingerprinter::default();
+        self.estimated_subplans().map(|rel| fingerprinter.of(&rel)).collect()
+    }
+
+    pub(crate) fn estimated_subplans(&self) -> impl Iterator<Item = crate::ir::Rel> {
+        self.physical.root.walk().map(|node| logical::as_estimated(node, &self.stand_ins))
     }
 
     /// The estimated cost, in the cost model's unit.

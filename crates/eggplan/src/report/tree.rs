@@ -5,8 +5,8 @@ use std::fmt;
 use itertools::Itertools;
 
 use super::describe::Describer;
-use crate::estimate::Estimator;
-use crate::ir::{Columns, PlanNode, Rel, with_stack};
+
+use crate::ir::{Columns, Fingerprint, PlanNode, Rel, with_stack};
 
 /// An operator in words, over its inputs. It displays as an indented tree.
 #[non_exhaustive]
@@ -19,32 +19,43 @@ pub struct Tree {
     pub rows: f64,
     /// Its estimated cost with its inputs, if it has one.
     pub cost: Option<f64>,
+    /// What identifies its rows across queries, if it is an operator of a chosen plan.
+    pub fingerprint: Option<Fingerprint>,
     /// Its inputs.
     pub inputs: Vec<Tree>,
 }
 
 impl Tree {
-    pub(crate) fn physical(node: &PlanNode, columns: &Columns) -> Self {
+    pub(crate) fn physical(
+        node: &PlanNode,
+        columns: &Columns,
+        fingerprints: &mut impl Iterator<Item = Fingerprint>,
+    ) -> Self {
         Self {
+            fingerprint: fingerprints.next(),
             op: node.op.name().into(),
             detail: Describer(columns).physical(node),
             rows: node.rows,
             cost: Some(node.cost),
             inputs: with_stack(|| {
-                node.inputs.iter().map(|it| Self::physical(it, columns)).collect()
+                node.inputs.iter().map(|it| Self::physical(it, columns, fingerprints)).collect()
             }),
         }
     }
 
-    pub(crate) fn logical(rel: &Rel, columns: &Columns, estimator: &mut Estimator) -> Self {
-        estimator.observe(rel);
+    pub(crate) fn logical(
+        rel: &Rel,
+        columns: &Columns,
+        rows: &mut impl FnMut(&Rel) -> f64,
+    ) -> Self {
         let inputs = rel.inputs().iter();
         Self {
-            inputs: with_stack(|| inputs.map(|it| Self::logical(it, columns, estimator)).collect()),
+            inputs: with_stack(|| inputs.map(|it| Self::logical(it, columns, rows)).collect()),
             op: rel.op().name().into(),
             detail: Describer(columns).logical(rel.op()),
-            rows: estimator.rows(rel),
+            rows: rows(rel),
             cost: None,
+            fingerprint: None,
         }
     }
 
@@ -97,6 +108,7 @@ impl Clone for Tree {
             detail: self.detail.clone(),
             rows: self.rows,
             cost: self.cost,
+            fingerprint: self.fingerprint,
             inputs: with_stack(|| self.inputs.clone()),
         }
     }
@@ -104,21 +116,23 @@ impl Clone for Tree {
 
 impl PartialEq for Tree {
     fn eq(&self, other: &Self) -> bool {
-        let Self { op, detail, rows, cost, inputs } = self;
-        (op, detail, rows, cost) == (&other.op, &other.detail, &other.rows, &other.cost)
+        let Self { op, detail, rows, cost, fingerprint, inputs } = self;
+        (op, detail, rows, cost, fingerprint)
+            == (&other.op, &other.detail, &other.rows, &other.cost, &other.fingerprint)
             && with_stack(|| *inputs == other.inputs)
     }
 }
 
 impl fmt::Debug for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { op, detail, rows, cost, inputs } = self;
+        let Self { op, detail, rows, cost, fingerprint, inputs } = self;
         with_stack(|| {
             f.debug_struct("Tree")
                 .field("op", op)
                 .field("detail", detail)
                 .field("rows", rows)
                 .field("cost", cost)
+                .field("fingerprint", fingerprint)
                 .field("inputs", inputs)
                 .finish()
         })

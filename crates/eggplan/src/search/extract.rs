@@ -39,7 +39,11 @@ impl Search<'_> {
         provenance: &mut Provenance,
     ) -> Option<PlanNode> {
         let winner = self.winner(id)?.clone();
-        with_stack(|| self.plan(id, &winner, provenance))
+        let mut node = with_stack(|| self.plan(id, &winner, provenance))?;
+        if let GroupId::Class(class) = self.kept.outcomes[id.0].group {
+            node.estimated_as = Some(self.memo.first(class).clone());
+        }
+        Some(node)
     }
 
     /// The candidate's plan, for the goal of `id`.

@@ -12,8 +12,8 @@ use super::tables;
 use super::view::View;
 use crate::estimate::Estimator;
 use crate::ir::{
-    Catalog, Column, ColumnStatistics, DataType, MaterializedView, Rel, Statistics, Table,
-    TableName, with_stack,
+    Catalog, Column, ColumnGroup, ColumnStatistics, DataType, KeyBuckets, MaterializedView, Rel,
+    RowSample, Statistics, Table, TableName, with_stack,
 };
 use crate::{Error, Options};
 
@@ -226,6 +226,18 @@ impl Statistics for Views {
             let Registered { view, estimate, .. } = self.get(&table.name)?;
             with_stack(|| estimate.column(view, position, self))
         })
+    }
+
+    fn sample(&self, table: &Table) -> Option<Arc<RowSample>> {
+        self.statistics.sample(table)
+    }
+
+    fn key_buckets(&self, table: &Table) -> Vec<Arc<KeyBuckets>> {
+        self.statistics.key_buckets(table)
+    }
+
+    fn column_groups(&self, table: &Table) -> Vec<Arc<ColumnGroup>> {
+        self.statistics.column_groups(table)
     }
 
     fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {

@@ -4,8 +4,8 @@ use std::sync::{Arc, Mutex};
 
 use eggplan::Optimizer;
 use eggplan::ir::{
-    ColumnStatistics, DataType, MemoryCatalog, MemoryStatistics, Op, Rel, ScalarFunction,
-    Statistics, Table, Value, Volatility,
+    ColumnGroup, ColumnStatistics, DataType, MemoryCatalog, MemoryStatistics, Op, Rel,
+    ScalarFunction, Statistics, Table, Value, Volatility,
 };
 use eggplan::sql::load_schema;
 use itertools::Itertools;
@@ -112,6 +112,34 @@ fn skew() {
             ("SELECT * FROM sales WHERE price > 525", 1.25e5),
         ],
     );
+}
+
+#[test]
+fn common_values_show_skew_in_a_join() {
+    let sql = "SELECT * FROM sales a, sales b WHERE a.status = b.status";
+    assert_near(statistics(), &[(sql, 9e5 * 9e5 + 10.0 * 1e4 * 1e4)]);
+}
+
+#[test]
+fn column_groups() {
+    let with = |change: fn(&mut ColumnGroup)| {
+        let (mut statistics, mut group) = (statistics(), ColumnGroup::default());
+        group.columns = vec!["item".into(), "shop".into()];
+        change(&mut group);
+        statistics.tables.get_mut(&"sales".into()).unwrap().column_groups.push(group.into());
+        statistics
+    };
+    let pair = "SELECT * FROM sales WHERE item = 7 AND shop = 1";
+    assert_near(with(|group| group.dependency = Some(1.0)), &[(pair, 200.0)]);
+    assert_near(
+        with(|group| group.most_common = vec![(vec![7.into(), 1.into()], 5e4)]),
+        &[(pair, 5e4)],
+    );
+    let cases = [
+        ("SELECT DISTINCT shop, item FROM sales", 5000.0),
+        ("SELECT * FROM sales a JOIN sales b USING (shop, item)", 2e8),
+    ];
+    assert_near(with(|group| group.distinct = Some(5000.0)), &cases);
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod embedding;
 mod estimates;
+mod feedback;
+mod gathered;
 mod join_order;
 mod layers;
 mod properties;

@@ -48,13 +48,40 @@ fn what_does_not_fit_the_catalog_is_named_and_left_out() {
 }
 
 #[test]
+fn a_file_of_version_2_opens_whole() {
+    let stored = include_str!("data/statistics_version_2.json");
+    let (statistics, warnings) = read(stored).unwrap();
+    assert_eq!((write(&statistics).as_str(), warnings), (stored, Vec::new()));
+    let (_, warnings) = read(&stored.replace("[[1,1],[2.5,2]]", "[[1,1e18]]")).unwrap();
+    assert_eq!(
+        warnings,
+        ["skipped tables.shop.sales.sample.units: it needs a bin for each row of sample_weights"]
+    );
+}
+
+#[test]
 fn a_malformed_file_is_refused_with_the_place() {
     let cases = [
         ("{\n\"tables\": {,}}", "line 2"),
         ("[]", "the file must be an object"),
         (r#"{"tables": {"sales": {"rows": -1}}}"#, "tables.sales.rows must be a number"),
         (r#"{"tables": {"sales": {"columns": {"units": {"most_common": [1]}}}}}"#, "[0] must be"),
-        (r#"{"version": 2, "tables": []}"#, "version 2"),
+        (r#"{"version": 3, "tables": []}"#, "version 3"),
+        (r#"{"version": "one"}"#, "version must be a whole number"),
+        (r#"{"tables": []}"#, "tables must be an object"),
+        (r#"{"tables": {"sales": {"rows": "many"}}}"#, "tables.sales.rows must be a number"),
+        (
+            r#"{"tables": {"sales": {"columns": {"day": {"histogram": 1}}}}}"#,
+            "day.histogram must be a list",
+        ),
+        (
+            r#"{"tables": {"sales": {"columns": {"day": {"most_common": [[1, 2, 3]]}}}}}"#,
+            "[0] must be a pair",
+        ),
+        (
+            r#"{"tables": {"sales": {"sample": {"day": {"codes": "!"}}}}}"#,
+            "day.codes must be bytes",
+        ),
     ];
     for (text, expected) in cases {
         let message = read(text).unwrap_err().to_string();
@@ -73,7 +100,12 @@ fn a_file_of_version_1_opens_whole_with_or_without_the_default_schema() {
     for text in [stored, &stored.replace("\"sales\"", "\"public.sales\"")] {
         let mut statistics = MemoryStatistics::new();
         assert_eq!(load(text, &catalog, &mut statistics).unwrap(), [""; 0]);
-        assert_eq!(write(&statistics), stored);
+        let mut expected: serde_json::Value = serde_json::from_str(stored).unwrap();
+        expected["version"] = 2.into();
+        assert_eq!(
+            serde_json::from_str::<serde_json::Value>(&write(&statistics)).unwrap(),
+            expected
+        );
     }
     let elsewhere = stored.replace("\"sales\"", "\"archive.sales\"");
     assert_eq!(load(&elsewhere, &catalog, &mut MemoryStatistics::new()).unwrap().len(), 1);

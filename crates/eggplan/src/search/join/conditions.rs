@@ -95,6 +95,14 @@ impl<'g> Conditions<'g> {
         test.sides.is_some_and(|[a, b]| fits(a, b) || fits(b, a))
     }
 
+    pub(super) fn has_text_key(&self) -> bool {
+        let is_text = |test: &&Predicate| matches!(test.expr.kind(), ExprKind::Compare(_, a, _) if a.data_type().is_text());
+        self.classes
+            .iter()
+            .any(|&at| self.graph.classes()[at as usize].members[0].column.data_type().is_text())
+            || self.on.iter().any(is_text)
+    }
+
     /// The keys that are plain columns.
     pub(super) fn keys(&self) -> Keys {
         let equal =

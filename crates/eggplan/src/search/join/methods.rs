@@ -62,8 +62,9 @@ impl Oriented<'_> {
         self.residual_cost + self.filter_cost
     }
 
-    fn conjuncts(&self) -> usize {
-        self.conditions.classes.len() + self.conditions.on.len()
+    /// How many it has, and whether they equate text.
+    fn conjuncts(&self) -> (usize, bool) {
+        (self.conditions.classes.len() + self.conditions.on.len(), self.conditions.has_text_key())
     }
 
     /// The goal's order in terms of the left input, if a join that keeps that input's order meets it.
@@ -407,7 +408,7 @@ impl Search<'_> {
         loop {
             self.merge_as_oriented(task, &join);
             // With one key and one worker, the other way round is the same.
-            if (join.conjuncts() == 1 && self.is_local()) || !join.swap() {
+            if (join.conjuncts().0 == 1 && self.is_local()) || !join.swap() {
                 return;
             }
         }

@@ -1,7 +1,15 @@
 //! Estimates about the data. They steer the choice of a plan, and never its result.
 
+mod fingerprint;
+mod hash;
+mod sample;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
+
+pub use fingerprint::{Fingerprint, Fingerprinter};
+pub use hash::{hash_value, mix_hashes};
+pub use sample::{Bin, ColumnGroup, KeyBuckets, RowSample, SampledColumn};
 
 use crate::{Name, Rel, Table, TableName, Value};
 
@@ -30,7 +38,23 @@ pub trait Statistics: Send + Sync {
         None
     }
 
+    /// Some of a table's rows, for filters on several columns.
+    fn sample(&self, _table: &Table) -> Option<Arc<RowSample>> {
+        None
+    }
+
+    /// How a table's rows are spread over each key that it is joined by.
+    fn key_buckets(&self, _table: &Table) -> Vec<Arc<KeyBuckets>> {
+        Vec::new()
+    }
+
+    /// What is known of several of a table's columns together.
+    fn column_groups(&self, _table: &Table) -> Vec<Arc<ColumnGroup>> {
+        Vec::new()
+    }
+
     /// The number of rows of any subplan, in place of the optimizer's own estimate.
+    /// [`Rel::fingerprint`] is a key to keep such numbers by.
     fn subplan_rows(&self, _subplan: &Rel) -> Option<f64> {
         None
     }
@@ -54,6 +78,9 @@ pub struct ColumnStatistics {
     pub most_common: Vec<(Value, f64)>,
     /// Ascending bounds that split the rows not in `most_common` into buckets of equal size.
     pub histogram: Vec<Value>,
+    /// The most common words in the rows not in `most_common`, each with the number of rows that
+    /// have it. An empty list says that no word is common.
+    pub common_words: Option<Vec<(Name, f64)>>,
 }
 
 /// What is known of one table.
@@ -64,6 +91,12 @@ pub struct TableStatistics {
     pub rows: Option<f64>,
     /// The columns, by name.
     pub columns: BTreeMap<Name, Arc<ColumnStatistics>>,
+    /// Some of its rows.
+    pub sample: Option<Arc<RowSample>>,
+    /// Its join keys.
+    pub key_buckets: Vec<Arc<KeyBuckets>>,
+    /// Its columns that have statistics together.
+    pub column_groups: Vec<Arc<ColumnGroup>>,
 }
 
 /// [`Statistics`] held in memory.
@@ -72,6 +105,8 @@ pub struct TableStatistics {
 pub struct MemoryStatistics {
     /// The tables, each under exactly its [`Table::name`].
     pub tables: BTreeMap<TableName, TableStatistics>,
+    /// The rows that subplans were seen to have, which take the place of estimates.
+    pub observed: BTreeMap<Fingerprint, f64>,
 }
 
 impl MemoryStatistics {
@@ -104,6 +139,25 @@ impl Statistics for MemoryStatistics {
     fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
         self.tables.get(&table.name)?.columns.get(&table.columns.get(position)?.name).cloned()
     }
+
+    fn sample(&self, table: &Table) -> Option<Arc<RowSample>> {
+        self.tables.get(&table.name)?.sample.clone()
+    }
+
+    fn key_buckets(&self, table: &Table) -> Vec<Arc<KeyBuckets>> {
+        self.tables.get(&table.name).map(|known| known.key_buckets.clone()).unwrap_or_default()
+    }
+
+    fn column_groups(&self, table: &Table) -> Vec<Arc<ColumnGroup>> {
+        self.tables.get(&table.name).map(|known| known.column_groups.clone()).unwrap_or_default()
+    }
+
+    fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
+        if self.observed.is_empty() || !subplan.stands_alone() {
+            return None;
+        }
+        self.observed.get(&subplan.fingerprint()).copied()
+    }
 }
 
 impl<T: Statistics + ?Sized> Statistics for Arc<T> {
@@ -113,6 +167,18 @@ impl<T: Statistics + ?Sized> Statistics for Arc<T> {
 
     fn column(&self, table: &Table, position: usize) -> Option<Arc<ColumnStatistics>> {
         T::column(self, table, position)
+    }
+
+    fn sample(&self, table: &Table) -> Option<Arc<RowSample>> {
+        T::sample(self, table)
+    }
+
+    fn key_buckets(&self, table: &Table) -> Vec<Arc<KeyBuckets>> {
+        T::key_buckets(self, table)
+    }
+
+    fn column_groups(&self, table: &Table) -> Vec<Arc<ColumnGroup>> {
+        T::column_groups(self, table)
     }
 
     fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {

@@ -1,0 +1,118 @@
+//! Statistics from the data.
+
+use std::sync::Arc;
+
+use eggplan::ir::{MemoryStatistics, Table, TableStatistics, Value};
+use eggplan::statistics::{Pass, TableBuilder};
+use itertools::Itertools;
+use rusqlite::Row;
+
+use crate::error::Result;
+use crate::store::{Store, from_sqlite};
+use crate::text::{qualified, quoted};
+
+/// How much of a table to read for its statistics.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Effort {
+    /// About 3,000 rows, picked by rowid where the table has one. Every figure is an estimate.
+    Sample,
+    /// Every row. Counts of rows and NULLs are exact, as are the least and greatest numbers.
+    Full,
+}
+
+const QUICK_SAMPLE: u32 = 3_000;
+
+impl Store<'_> {
+    /// The statistics of one table. The same data gives the same figures.
+    ///
+    /// The buckets of join keys need all the tables: see [`feed`](Self::feed).
+    pub fn analyze(&self, table: &Table, effort: Effort) -> Result<TableStatistics> {
+        let select = select(table, &Vec::from_iter(0..table.columns.len()));
+        if effort == Effort::Sample
+            && let Some(probed) = self.probe(table, &select)?
+        {
+            return Ok(probed);
+        }
+        let count = format!("SELECT count(*) FROM {}", qualified(&table.name));
+        let total: f64 = self.connection.query_one(&count, [], |row| row.get(0))?;
+        let (mut builder, mut random) =
+            (TableBuilder::new(table.clone().into()), fastrand::Rng::with_seed(0));
+        let mut statement = self.connection.prepare(&select)?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            if effort == Effort::Full || random.f64() * total < QUICK_SAMPLE.into() {
+                builder.add(&values(row)?);
+            }
+        }
+        Ok(builder.finish_sample_of(total))
+    }
+
+    /// Gives a pass of a [`StatisticsBuilder`](eggplan::statistics::StatisticsBuilder) its rows.
+    pub fn feed(&self, mut pass: Pass<'_>) -> Result<()> {
+        let mut statement = self.connection.prepare(&select(pass.table(), pass.columns()))?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            pass.add(&values(row)?);
+        }
+        Ok(())
+    }
+
+    /// The statistics of several tables, at [`Effort::Sample`].
+    pub fn sample(&self, tables: impl IntoIterator<Item = Arc<Table>>) -> Result<MemoryStatistics> {
+        let mut statistics = MemoryStatistics::new();
+        for table in tables.into_iter().unique_by(|table| table.name.clone()) {
+            statistics.tables.insert(table.name.clone(), self.analyze(&table, Effort::Sample)?);
+        }
+        Ok(statistics)
+    }
+
+    /// Reads one rowid from each stretch of them, and estimates the number of rows. Gives up on a
+    /// table that is small, has no rowids, or has wide gaps between them.
+    fn probe(&self, table: &Table, select: &str) -> Result<Option<TableStatistics>> {
+        let ends = format!(
+            "SELECT (SELECT min(_rowid_) FROM {0}), (SELECT max(_rowid_) FROM {0})",
+            qualified(&table.name)
+        );
+        let is_hidden = table.columns.iter().any(|c| c.name.eq_ignore_ascii_case("_rowid_"));
+        let (false, Ok(mut ends)) = (is_hidden, self.connection.prepare(&ends)) else {
+            return Ok(None);
+        };
+        let (Some(first), Some(last)): (Option<i64>, Option<i64>) =
+            ends.query_one([], |row| row.try_into())?
+        else {
+            return Ok(None);
+        };
+        let span = last as f64 - first as f64 + 1.0;
+        let stretch = span / f64::from(QUICK_SAMPLE);
+        if stretch < 2.0 {
+            return Ok(None);
+        }
+        let mut statement = self.connection.prepare(&format!("{select} WHERE _rowid_ = ?"))?;
+        let (mut random, mut hits) = (fastrand::Rng::with_seed(0), 0);
+        let mut builder = TableBuilder::new(table.clone().into());
+        for step in 0..QUICK_SAMPLE {
+            let [start, end] = [step, step + 1].map(|step| (f64::from(step) * stretch).floor());
+            let offset = start + random.f64() * (end - start);
+            if let Some(row) = statement.query([first.saturating_add(offset as i64)])?.next()? {
+                builder.add(&values(row)?);
+                hits += 1;
+            }
+        }
+        let rows = (f64::from(hits) * stretch).round();
+        Ok((hits >= QUICK_SAMPLE / 8).then(|| builder.finish_sample_of(rows)))
+    }
+}
+
+/// A query for all the table's columns, with NULL in place of those that are not `wanted`.
+fn select(table: &Table, wanted: &[usize]) -> String {
+    let columns = table.columns.iter().enumerate();
+    let mut columns = columns.map(|(at, it)| {
+        if wanted.contains(&at) { quoted(&it.name).to_string() } else { "NULL".into() }
+    });
+    format!("SELECT {} FROM {}", columns.join(", "), qualified(&table.name))
+}
+
+fn values(row: &Row<'_>) -> Result<Vec<Value>> {
+    (0..row.as_ref().column_count()).map(|at| Ok(from_sqlite(row.get_ref(at)?))).collect()
+}
