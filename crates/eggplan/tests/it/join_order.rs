@@ -329,3 +329,13 @@ fn past_the_budget_the_order_still_follows_the_indexes() {
         assert!(plan.cost() < 1.5 * best.cost(), "seed {seed}: {plan}\n{best}");
     }
 }
+
+#[test]
+fn no_budget_buys_more_orders_than_memory_holds() {
+    let from = (0..30).map(|at| format!("t{at}")).join(", ");
+    let on = (1..30).map(|at| format!("t{at}.a = t0.a")).join(" AND ");
+    let optimizer = Optimizer::builder(catalog(&tables(30))).build().unwrap();
+    let query = bind(&format!("SELECT t0.b FROM {from} WHERE {on}"), optimizer.catalog()).unwrap();
+    let plan = optimizer.plan_with(&query, &Options::new().work_budget(u64::MAX)).unwrap();
+    assert_eq!(plan.stop_reason(), eggplan::StopReason::WorkBudget);
+}

@@ -15,6 +15,9 @@ use crate::shape::Set;
 /// One region may have one split for this much of the budget.
 const BUDGET_PER_SPLIT: u64 = 25;
 
+/// The most that any budget buys. All are held at once, and a star of 30 tables has billions.
+const MOST_SPLITS: u64 = 1_000_000;
+
 impl Search<'_> {
     /// The group for some leaves of the region under `member`.
     pub(in crate::search) fn group_of(&mut self, member: MemberId, leaves: Set) -> Option<GroupId> {
@@ -82,7 +85,7 @@ impl Search<'_> {
         if total == 0 && self.memo.makers(layout.member).next().is_some() {
             return None;
         }
-        let splits = (total / BUDGET_PER_SPLIT).try_into().unwrap_or(usize::MAX);
+        let splits = (total / BUDGET_PER_SPLIT).min(MOST_SPLITS) as usize;
         let is_ceiling = self.is_by_cost && self.is_local() && !self.reads_streams;
         let cost = if layout.space.add_every_order(splits) {
             // It takes about as long as a few splits for each leaf, and pays only if there are many more.
