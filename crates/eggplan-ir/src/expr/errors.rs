@@ -72,6 +72,7 @@ fn cast_can_fail(operand: &Expr, target: &DataType) -> bool {
         (Other(name), _) | (_, Other(name)) if **name == "any" => false,
         // The engine reads such a constant before it runs the statement.
         (_, Other(_)) if operand.size() == 1 && operand.columns().is_empty() => false,
+        (_, Timestamp) if operand.as_literal().and_then(Value::as_str) == Some("infinity") => false,
         (Text | Collated(_) | Other(_), _) | (Float64 | Decimal(None), Float32) => true,
         // The target may be a domain with a check.
         (source, Other(_)) => source.is_number(),

@@ -117,21 +117,20 @@ impl<'e> Period<'e> {
     pub(super) fn wider_bounds(&self, op: CompareOp, value: &Expr) -> Option<Vec<Expr>> {
         let zoned = DataType::timestamp_with_zone();
         let is_zoned = self.is_zoned || *value.data_type() == zoned;
-        let both = |at: Expr| [at.clone(), at];
         let [mut lower, start] = match value.data_type() {
             _ if self.is_year
                 && let Some(at) = self.instant(value) =>
             {
-                both(Expr::literal(at))
+                [at, at].map(Expr::literal)
             }
             number if self.is_year && number.is_number() => {
                 [start_of_year(value, "-infinity")?, start_of_year(value, "infinity")?]
             }
             DataType::Date | DataType::Timestamp if !self.is_year => {
-                both(value.clone().convert(&DataType::Timestamp).ok()?)
+                without_overflow(value, &DataType::Timestamp)?
             }
             own if is_zoned && !self.is_year && (*own == zoned || value.is_untyped()) => {
-                both(value.clone().convert(&zoned).ok()?)
+                without_overflow(value, &zoned)?
             }
             _ => return None,
         };
@@ -160,6 +159,27 @@ impl<'e> Period<'e> {
         (value.compare(&year.into()) == Some(Ordering::Equal)).then_some(())?;
         instant(&NaiveDate::from_ymd_opt(year, 1, 1)?.into())
     }
+}
+
+/// Moments of the type `target`, not after and not before `value`, to which a period can be added.
+/// The last day that PostgreSQL has, `294276-12-31`, may stand for "no end".
+fn without_overflow(value: &Expr, target: &DataType) -> Option<[Expr; 2]> {
+    let moment = value.clone().convert(target).ok()?;
+    let may_be_late = value.contains(&mut |part| match part.kind() {
+        ExprKind::Parameter(_) => true,
+        ExprKind::Literal(Value::Text(text)) => text.find('-').is_some_and(|year| year > 4),
+        _ => part.as_column().is_some(),
+    });
+    if !may_be_late {
+        return Some([moment.clone(), moment]);
+    }
+    // A date goes further than a timestamp, so it is compared before it is cast.
+    let own = if *value.data_type() == DataType::Date { value } else { &moment };
+    let constant = |text: &str, data_type: &DataType| Expr::literal(text).cast(data_type.clone());
+    let is_late = own.clone().compare(CompareOp::Gt, constant("9999-12-31", own.data_type()));
+    Some(["9999-12-30", "infinity"].map(|instead| {
+        Expr::case(vec![(is_late.clone(), constant(instead, target))], moment.clone())
+    }))
 }
 
 /// When the year starts, or `otherwise` if working that out could overflow.
