@@ -256,6 +256,55 @@ fn sort_key_below_join() {
 }
 
 #[test]
+fn a_subquery_of_one_row_comes_before_the_search_for_its_value() {
+    let select = |test: &str| format!("SELECT id FROM parcel WHERE {test}");
+    let tier = |id: u8| format!("(SELECT tier FROM client WHERE id = {id})");
+    let fires = [
+        select(&format!("sender = 1 OR receiver = {}", tier(1))),
+        select(&format!("sender = {} OR receiver = {}", tier(1), tier(2))),
+        select(&format!("sender = coalesce({}, 2)", tier(1))),
+        select(&format!("sender IN (1, {})", tier(2))),
+    ];
+    let refuses = [
+        select("sender = 1 OR receiver = (SELECT tier FROM client WHERE id = parcel.b)"),
+        "SELECT 1 FROM parcel LEFT JOIN client ON tier = 1 WHERE sender = 1 OR a = client.id"
+            .into(),
+    ];
+    assert_rule(&postgres(), "subquery-first", &fires, &refuses);
+    assert_plan(&postgres(), &fires[1], "IndexUnion");
+    assert_plan(&postgres(), &fires[2], "using by_sender");
+}
+
+#[test]
+fn an_or_across_tables_is_a_union_of_joins() {
+    let joined = |kind: &str, test: &str| {
+        format!(
+            "SELECT c.tier, p.a FROM client c {kind} JOIN parcel p ON p.sender = c.id WHERE {test}"
+        )
+    };
+    let listed = "IN (SELECT tier FROM client WHERE id IN (1, 2))";
+    let fires = [
+        joined("", "c.id = 1 OR p.receiver = 2"),
+        joined("", "p.a = 1 OR c.id = $2 OR (p.receiver = 1 AND c.tier > 0)"),
+        joined("LEFT", "p.receiver = 1 OR c.id = 2"),
+        joined("FULL", "p.receiver = 1 OR c.id = 2"),
+        format!("SELECT b FROM parcel WHERE receiver = 1 OR sender {listed}"),
+        format!("SELECT b FROM parcel WHERE receiver {listed} OR a {listed}"),
+        "SELECT count(*) FROM parcel p
+         WHERE a = 1 OR EXISTS (SELECT FROM client WHERE id = p.receiver AND tier = 1)"
+            .into(),
+    ];
+    let refuses = [
+        joined("", "c.tier = 1 OR p.receiver = 2"),
+        joined("", "p.a = 1 OR p.receiver = 2"),
+        format!("SELECT b FROM parcel WHERE receiver = 1 OR sender NOT {listed}"),
+    ];
+    assert_rule(&postgres(), "or-to-union", &fires, &refuses);
+    assert_plan(&postgres(), &fires[0], "using by_receiver");
+    assert_plan(&postgres(), &fires[4], "using by_sender");
+}
+
+#[test]
 fn random_conditions_keep_their_rows_and_no_index_makes_them_dearer() {
     fn condition(random: &mut fastrand::Rng, depth: u8) -> String {
         let mut column = || ["id", "sender", "receiver", "a", "b"][random.usize(..5)];

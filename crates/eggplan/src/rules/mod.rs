@@ -13,6 +13,7 @@ mod limit_below_union;
 mod limit_in_exists;
 mod materialized_view;
 mod min_max;
+mod or_to_union;
 mod projected;
 mod rank_to_limit;
 mod ranked;
@@ -20,6 +21,7 @@ mod semi_join_reduction;
 mod semi_join_to_inner;
 mod sort_key_below_join;
 mod split_for_source;
+mod subquery_first;
 mod two_phase;
 mod two_steps;
 
@@ -52,5 +54,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         rank_to_limit::rule(),
         first_rows_by_lookup::rule(),
         sort_key_below_join::rule(),
+        subquery_first::rule(),
+        or_to_union::rule(),
     ]
 }
