@@ -1,5 +1,6 @@
 //! Statistics from the data.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use eggplan::ir::{MemoryStatistics, Table, TableStatistics, Value};
@@ -67,8 +68,8 @@ impl Store<'_> {
         Ok(statistics)
     }
 
-    /// Reads one rowid from each stretch of them, and estimates the number of rows. Gives up on a
-    /// table that is small, has no rowids, or has wide gaps between them.
+    /// Reads random rowids, and estimates the number of rows. Gives up on a table that is small, has
+    /// no rowids, or has wide gaps between them.
     fn probe(&self, table: &Table, select: &str) -> Result<Option<TableStatistics>> {
         let ends = format!(
             "SELECT (SELECT min(_rowid_) FROM {0}), (SELECT max(_rowid_) FROM {0})",
@@ -91,10 +92,13 @@ impl Store<'_> {
         let mut statement = self.connection.prepare(&format!("{select} WHERE _rowid_ = ?"))?;
         let (mut random, mut hits) = (fastrand::Rng::with_seed(0), 0);
         let mut builder = TableBuilder::new(table.clone().into());
-        for step in 0..QUICK_SAMPLE {
-            let [start, end] = [step, step + 1].map(|step| (f64::from(step) * stretch).floor());
-            let offset = start + random.f64() * (end - start);
-            if let Some(row) = statement.query([first.saturating_add(offset as i64)])?.next()? {
+        // Evenly spread ones would never be neighbours, so a clustered column would look unique.
+        let mut rowids = BTreeSet::new();
+        while rowids.len() < QUICK_SAMPLE as usize {
+            rowids.insert(random.i64(first..=last));
+        }
+        for rowid in rowids {
+            if let Some(row) = statement.query([rowid])?.next()? {
                 builder.add(&values(row)?);
                 hits += 1;
             }

@@ -51,6 +51,18 @@ fn a_sample_is_close_however_the_rows_are_stored() {
 }
 
 #[test]
+fn a_sample_sees_that_neighbours_share_a_value() {
+    let database = database(
+        "CREATE TABLE line (purchase INT);
+         WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 59999)
+         INSERT INTO line SELECT i / 4 FROM n",
+    );
+    let table = database.catalog().table(&"line".into()).unwrap();
+    let sampled = database.store().analyze(&table, Effort::Sample).unwrap();
+    assert_near(sampled.columns["purchase"].distinct, 15_000.0, 0.3);
+}
+
+#[test]
 fn an_empty_table_has_no_values() {
     let TableStatistics { rows, columns, .. } = analyze("i", "", 0, Effort::Sample);
     assert_eq!((rows, columns["id"].distinct, &columns["id"].min), (Some(0.0), Some(0.0), &None));
