@@ -12,7 +12,7 @@ use super::forms::placeholders;
 use super::order::direction;
 use super::row::presence;
 
-use super::subquery::Step;
+use super::subquery::{Step, guard_by_filter};
 use crate::SqlError;
 use crate::dialect::postgres::read::Callee;
 use crate::error::Result;
@@ -49,6 +49,7 @@ impl<'a> Context<'a> {
             for key in arguments.order {
                 call.order.push((this.expr(&key.expr)?, direction(key, this.dialect)?));
             }
+            call.filter = this.call_filter(written, 0)?;
             Ok(call)
         })?;
         // An aggregate of only an enclosing query's columns belongs to that query.
@@ -84,7 +85,7 @@ impl<'a> Context<'a> {
         self.reader.aggregate_value(&call, result)
     }
 
-    /// The call without its `ORDER BY`.
+    /// The call without its `ORDER BY` and its `FILTER`.
     pub(super) fn aggregate_call(
         &mut self,
         callee: &Callee,
@@ -119,8 +120,20 @@ impl<'a> Context<'a> {
             keys => self.within_group(callee, values, keys)?,
         };
         call.distinct = arguments.distinct;
-        call.filter = written.filter.as_deref().map(|filter| self.condition(filter)).transpose()?;
         Ok(call)
+    }
+
+    /// The `FILTER` of a call, all of whose other parts have been bound since `first_step`.
+    pub(super) fn call_filter(
+        &mut self,
+        written: &'a ast::Function,
+        first_step: usize,
+    ) -> Result<Option<Expr>> {
+        let Some(filter) = written.filter.as_deref() else { return Ok(None) };
+        let others = self.frame.steps.len() - first_step;
+        let filter = self.condition(filter)?;
+        guard_by_filter(&mut self.frame.steps[first_step..], others, &filter);
+        Ok(Some(filter))
     }
 
     /// An ordered-set aggregate. Its keys are what it aggregates, so they become arguments.

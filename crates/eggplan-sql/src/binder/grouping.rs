@@ -153,12 +153,7 @@ impl<'a> Context<'a> {
         late: &mut Late<'a>,
         arrival: &Arrival,
     ) -> Result<Rel> {
-        let (mut calls, mut steps) = std::mem::take(&mut self.frame.aggregates).into_parts();
-        for step in steps.iter_mut().filter(|step| step.fails_by_row()) {
-            for (_, call) in &calls {
-                step.guard_by_filter(&call.arguments, call.filter.as_ref(), &input);
-            }
-        }
+        let (mut calls, steps) = std::mem::take(&mut self.frame.aggregates).into_parts();
         let mut input = attach(input, steps)?;
         for (_, call) in &mut calls {
             if call.builtin() == Some(BuiltinAggregate::Grouping) {

@@ -88,22 +88,6 @@ impl Step {
         }
     }
 
-    /// Guards it by the `FILTER` of a call, if it is for the call's `arguments`.
-    pub(super) fn guard_by_filter(
-        &mut self,
-        arguments: &[Expr],
-        filter: Option<&Expr>,
-        input: &Rel,
-    ) {
-        if let Some(filter) = filter
-            && filter.columns().is_subset(input.columns())
-            && !filter.is_volatile()
-            && arguments.iter().any(|argument| argument.columns().intersects(&self.gives()))
-        {
-            self.guard_by(filter);
-        }
-    }
-
     /// The expressions that belong to the enclosing query, and the subquery's plan.
     pub(super) fn parts_mut(&mut self) -> (impl Iterator<Item = &mut Expr>, Option<&mut Rel>) {
         let (exprs, rel) = match self {
@@ -115,6 +99,17 @@ impl Step {
         };
         (exprs.into_iter().flatten(), rel)
     }
+}
+
+/// Keeps the steps of a call from the rows that its `filter` drops. Those from `first_own` on are the
+/// filter's own, and so go first.
+pub(super) fn guard_by_filter(steps: &mut [Step], first_own: usize, filter: &Expr) {
+    let (others, _) = steps.split_at_mut(first_own);
+    if filter.is_volatile() || !others.iter().any(Step::fails_by_row) {
+        return;
+    }
+    others.iter_mut().filter(|it| it.fails_by_row()).for_each(|it| it.guard_by(filter));
+    steps.rotate_left(first_own);
 }
 
 pub(super) fn attach(input: Rel, steps: impl IntoIterator<Item = Step>) -> Result<Rel> {

@@ -130,10 +130,12 @@ impl<'a> Context<'a> {
             else {
                 return Err(self.unknown_function(name, "window function"));
             };
+            let first_step = self.frame.steps.len();
             let plain = self.aggregate_call(callee, &function, written, arguments)?;
             let mut call =
                 WindowCall::new(WindowFunction::Aggregate(plain.function), plain.arguments);
-            (call.filter, call.data_type) = (plain.filter, plain.data_type);
+            (call.filter, call.data_type) =
+                (self.call_filter(written, first_step)?, plain.data_type);
             return Ok(call);
         };
         let mut values = self.plain_values(arguments)?;
