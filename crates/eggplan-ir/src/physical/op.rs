@@ -33,7 +33,8 @@ pub enum PhysicalOp {
     /// join, it keeps the left input's order.
     NestedLoopJoin(Join),
     /// For each left row, in order, runs the right input: a scan of indexes whose seeks read that
-    /// row, perhaps under filters, a [`Remote`](Self::Remote) and a projection.
+    /// row, perhaps under filters, a [`Remote`](Self::Remote) and a projection. With at most one left
+    /// row, it keeps the order of that scan.
     IndexLookupJoin(Join),
     /// For each left row, in order, runs the right input, which may read that row.
     Apply(Join),

@@ -99,6 +99,20 @@ impl Estimator {
         let groups = self.node(id).rows.max(1.0);
         let argument = |this: &mut Self| this.expr_estimate(&[input], call.arguments.first()?);
         let estimate = match call.function.builtin() {
+            // The greatest of n values is among the top n-th of their range.
+            Some(end @ (Min | Max)) if groups == 1.0 => argument(self).map(|all| {
+                let (Some(Range { low, high }), n) = (all.range, self.node(input).rows.max(1.0))
+                else {
+                    return all;
+                };
+                let part = (high - low) / n;
+                let range = if end == Min {
+                    Range::new(low, low + part)
+                } else {
+                    Range::new(high - part, high)
+                };
+                ColumnEstimate { range, ..all }
+            }),
             Some(Min | Max | AnyValue) => argument(self),
             Some(Count) => {
                 let mean = self.node(input).rows / groups;

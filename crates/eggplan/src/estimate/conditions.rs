@@ -350,12 +350,21 @@ fn unequal(share: f64) -> f64 {
 /// The chance that a value of `a` is below one of `b`, if both are spread evenly.
 fn less_share(a: &ColumnEstimate, b: &ColumnEstimate) -> Option<f64> {
     const POINTS: u8 = 8;
-    let (from, _) = a.range.zip(b.range)?;
-    let above = (0..POINTS).map(|point| {
-        let low = from.low + from.width() * (f64::from(point) + 0.5) / f64::from(POINTS);
-        b.even_share(Range { low, ..Range::ALL })
-    });
-    Some((above.sum::<f64>() / f64::from(POINTS)).clamp(0.05, 0.95))
+    const DOUBT: f64 = 0.05;
+    let (of_a, of_b) = a.range.zip(b.range)?;
+    let mean = |over: Range, share: &dyn Fn(f64) -> f64| {
+        let at = |point| over.low + over.width() * (f64::from(point) + 0.5) / f64::from(POINTS);
+        (0..POINTS).map(|point| share(at(point))).sum::<f64>() / f64::from(POINTS)
+    };
+    // Beside a much wider range, a narrow one is as good as a constant.
+    let doubt = |narrow: Range, wide: Range| ((narrow.width() + 1.0) / wide.width()).min(DOUBT);
+    let (share, doubt) = match doubt(of_b, of_a) {
+        little if little < DOUBT => {
+            (mean(of_b, &|high| a.even_share(Range { high, ..Range::ALL })), little)
+        }
+        _ => (mean(of_a, &|low| b.even_share(Range { low, ..Range::ALL })), doubt(of_a, of_b)),
+    };
+    Some(share.clamp(doubt, 1.0 - doubt))
 }
 
 /// The share that passes several tests. Columns are often correlated, so each test after the most

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::{Access, Path, Read, Traversal};
 use crate::Method;
 use crate::cost::Size;
-use crate::ir::{ColumnId, ColumnSet, Distribution, Expr, Index, Join};
+use crate::ir::{ColumnId, ColumnSet, Distribution, Expr, Index, Join, SortKey};
 use crate::memo::{ClassId, MemberId};
-use crate::search::goal::Goal;
+use crate::search::goal::{Goal, Order};
 use crate::search::task::Reads;
 use crate::search::{GroupId, Search};
 
@@ -26,6 +26,8 @@ pub(in crate::search) struct IndexLookup {
     pub(in crate::search) on: Vec<Expr>,
     /// All the join's conjuncts.
     pub(in crate::search) priced_for: Vec<Expr>,
+    /// The order in which it was asked to give its rows.
+    order: Order,
 }
 
 impl Search<'_> {
@@ -98,7 +100,33 @@ impl Search<'_> {
             return Some(priced.clone());
         }
         let index = priced.read.path.probe().map(|probe| &probe.index);
-        self.lookup(join, priced.member, index, priced.size.width).map(Rc::new)
+        let lookup = self.lookup(join, priced.member, index, priced.size.width)?;
+        match priced.order.is_empty() {
+            true => Some(Rc::new(lookup)),
+            false => self.lookup_in_order(&lookup, &priced.order, 1.0),
+        }
+    }
+
+    /// The first `share` of the rows of `lookup` in `order`, if its index has them so.
+    pub(in crate::search) fn lookup_in_order(
+        &mut self,
+        lookup: &IndexLookup,
+        order: &[SortKey],
+        share: f64,
+    ) -> Option<Rc<IndexLookup>> {
+        let (access, path) = (Access::of(self.memo.rel(lookup.member))?, &lookup.read.path);
+        // A key that the left row fixes is as constant as one that the filter does.
+        let conjuncts = &[access.conjuncts, &path.enforced].concat();
+        let direction = self.traversal(&Access { conjuncts, ..access }, path, order)?;
+        let can_turn = self.env.engine.has(Method::BackwardScan);
+        if !direction.sort.is_empty() || (direction.backward && !can_turn) {
+            return None;
+        }
+        let size = lookup.size.scaled(share);
+        let read = self.price(&access, path, direction, path.rows * share, size);
+        let cost = read.costs.total + self.cost.filter(size, &lookup.on);
+        let (on, priced_for, order) = (lookup.on.clone(), lookup.priced_for.clone(), order.into());
+        Some(Rc::new(IndexLookup { read, size, cost, on, priced_for, order, ..*lookup }))
     }
 
     /// The lookup through `index`, or else through the cheapest union.
@@ -148,7 +176,8 @@ impl Search<'_> {
         let read = self.price(access, &path, Traversal::default(), path.rows * share, output);
         let (size, reads) = (Size::new(rows, width), self.reads_of(access, &path));
         let cost = read.costs.total + self.cost.filter(size, &on);
-        Some(IndexLookup { member, read, reads, size, cost, on, priced_for: join.on.clone() })
+        let (priced_for, order) = (join.on.clone(), Order::new());
+        Some(IndexLookup { member, read, reads, size, cost, on, priced_for, order })
     }
 }
 

@@ -9,8 +9,10 @@ use super::space::Subset;
 use super::{Conditions, Keys, Layout, Split};
 use crate::Method;
 use crate::cost::{JoinSizes, Size};
-use crate::ir::{ColumnSet, Distribution, JoinKind, Op, Rel, Side, SortKey};
-use crate::search::access::IndexLookup;
+use crate::ir::{
+    ColumnSet, CompareOp, Distribution, Expr, ExprKind, JoinKind, Op, Rel, Side, SortKey,
+};
+use crate::search::access::{Access, IndexLookup};
 use crate::search::goal::{Goal, Order, needed_order};
 use crate::search::placement::JoinPlaces;
 use crate::search::task::{Algorithm, Floor, Proposal, Task};
@@ -65,6 +67,18 @@ impl Oriented<'_> {
     /// How many it has, and whether they equate text.
     fn conjuncts(&self) -> (usize, bool) {
         (self.conditions.classes.len() + self.conditions.on.len(), self.conditions.has_text_key())
+    }
+
+    /// Whether the goal's order starts with the rows that it drops, as in `sent > … ORDER BY sent`.
+    fn fails_first(&self, goal: &Goal) -> bool {
+        let Some(key) = goal.order.first() else { return false };
+        let is_start = |op: CompareOp, subject: &Expr| {
+            use CompareOp::*;
+            subject.as_column() == Some(key.column)
+                && matches!((op, key.direction.descending), (Gt | GtEq, false) | (Lt | LtEq, true))
+        };
+        let mut bounds = |part: &Expr| matches!(part.kind(), ExprKind::Compare(op, a, b) if is_start(*op, a) || is_start(op.flipped(), b));
+        self.conditions.on.iter().any(|test| test.expr.contains(&mut bounds))
     }
 
     /// The goal's order in terms of the left input, if a join that keeps that input's order meets it.
@@ -184,7 +198,13 @@ impl Search<'_> {
     /// The methods in which the left input streams past the right one.
     #[inline]
     fn stream_left(&mut self, task: &mut Task<'_>, join: &Oriented<'_>) {
-        let (left, (probe, rows)) = (&join.left, task.streamed(join.left.size));
+        let (left, (mut probe, mut rows)) = (&join.left, task.streamed(join.left.size));
+        if rows.is_some() && join.right.size.rows <= 1.0 && join.fails_first(task.goal) {
+            probe.rows = (probe.rows + left.size.rows - join.output.rows)
+                .max(probe.rows)
+                .min(left.size.rows);
+            rows = (probe.rows < left.size.rows).then_some(probe.rows);
+        }
         let share = if rows.is_some() { probe.rows / left.size.rows.max(1.0) } else { 1.0 };
         let read = Floor { cost: left.floor.cost * share, ..left.floor };
         let is_lookup = matches!(join.right.group, GroupId::Class(_));
@@ -194,6 +214,9 @@ impl Search<'_> {
             read + if is_lookup { self.no_floor() } else { join.right.floor },
         ) {
             self.stream(task, join, (probe, rows), read);
+        }
+        if is_lookup && left.size.rows <= 1.0 {
+            self.look_up_once(task, join);
         }
     }
 
@@ -269,6 +292,44 @@ impl Search<'_> {
                     ("NestedLoopJoin", Algorithm::NestedLoopJoin, cost),
                     streaming(self),
                 );
+            }
+        }
+    }
+
+    /// With at most one left row, a join has the order and the rows of its lookup, as in
+    /// `WHERE sent > (SELECT …) ORDER BY sent LIMIT 20`.
+    fn look_up_once(&mut self, task: &mut Task<'_>, join: &Oriented<'_>) {
+        let (goal, left) = (task.goal, &join.left);
+        if (goal.order.is_empty() && join.conditions.on.is_empty())
+            || !matches!(join.conditions.kind(), JoinKind::Inner | JoinKind::Left)
+            || !self.allows(goal, Method::IndexLookupJoin)
+        {
+            return;
+        }
+        for whole in self.lookups_for(join).iter().flat_map(|all| all.iter()) {
+            // Only the join's estimate knows how the left row's values lie among the keys.
+            let found = if whole.on.is_empty() { join.output } else { whole.size };
+            let share = (task.streamed(found).0.rows / whole.size.rows.max(1.0)).min(1.0);
+            let Some(lookup) = self.lookup_in_order(whole, &goal.order, share) else { continue };
+            let is_here = Access::of(self.memo.rel(lookup.member))
+                .is_some_and(|it| it.scan.table.source.is_none());
+            let place = self.lookup_place(goal, &lookup, left.group, &[]);
+            if !is_here
+                || place != Some(Distribution::Single)
+                || !self.rel(left.group).facts().at_most_one_row()
+            {
+                continue;
+            }
+            let sizes = JoinSizes::new(left.size, lookup.size, join.output.scaled(task.share));
+            let cost = self.cost.index_lookup_join(&sizes)
+                + left.size.rows * lookup.cost
+                + join.filter_cost;
+            let (name, reads) = ("IndexLookupJoin", lookup.reads);
+            if self.may_win(task, name, cost, left.floor + Floor { cost: 0.0, reads }) {
+                let row = goal.whole().ordered(Order::new()).placed(Distribution::Single);
+                let proposal = Proposal::new(name, Algorithm::IndexLookupJoin(lookup), cost);
+                task.split = join.split();
+                self.consider(task, proposal.input(left.group, row).reading(reads));
             }
         }
     }

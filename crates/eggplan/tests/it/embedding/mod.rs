@@ -21,6 +21,7 @@ mod promises;
 mod pruning;
 mod sharding;
 mod sources;
+mod subquery_bounds;
 
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Table};
 use eggplan::sql::{bind, load_schema};
