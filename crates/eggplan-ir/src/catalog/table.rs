@@ -105,6 +105,9 @@ pub struct Column {
     /// `10:00:00.250` and `10:00:00.25` are one time.
     #[cfg_attr(feature = "serde", serde(default))]
     pub verbatim: bool,
+    /// The `n` of `char(n)` or `varchar(n)`, where the column is read as text of any length.
+    #[cfg_attr(feature = "serde", serde(default))]
+    pub max_length: Option<u32>,
 }
 
 impl Column {
@@ -117,6 +120,7 @@ impl Column {
             padding: None,
             varying: false,
             verbatim: false,
+            max_length: None,
         }
     }
 

@@ -20,6 +20,10 @@ fn collect(rel: &Rel, found: &mut HashMap<ColumnId, u32>) {
         let padding = |id| scan.table.columns.get(scan.position(id)?)?.padding;
         found.extend(scan.columns.iter().filter_map(|id| Some((id, padding(id)?))));
     }
+    if let Op::Write(write) = rel.op() {
+        let padding = |at: usize| write.table.columns.get(at)?.padding;
+        found.extend(write.returned.iter().filter_map(|&(id, at)| Some((id, padding(at)?))));
+    }
     if found.is_empty() {
         return;
     }

@@ -156,7 +156,7 @@ impl Printer {
 
     /// A call, followed by `over` if it is a window's.
     pub(crate) fn aggregate_call(&mut self, call: &AggregateCall, over: &str) -> Result<Sql> {
-        let call = &self.filtering_arguments(call);
+        let call = &self.filtering_arguments(call, !over.is_empty());
         let (mut holds, mut order) = (0, Vec::new());
         for (key, direction) in &call.order {
             let key = self.expr(key)?;

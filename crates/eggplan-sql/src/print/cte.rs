@@ -126,7 +126,7 @@ impl Printer {
         }
         let is_read =
             body.walk().any(|it| matches!(it.op(), Op::CteScan(scan) if scan.cte == with.cte));
-        let text = self.write_statement(definition, &columns, is_read)?;
+        let text = self.write_statement(definition, &columns, &[], is_read)?;
         let name = self.hoist(&with.name, &text, "")?;
         self.ctes.defined.insert(with.cte, Cte { name, columns, place: Place::Top });
         Ok(())

@@ -79,12 +79,15 @@ impl Printer {
     }
 
     /// The call, with its `FILTER` also around each expression that can fail. An engine that does not
-    /// stop at an `OR` may compute those for all rows as well.
-    pub(crate) fn filtering_arguments(&self, call: &AggregateCall) -> AggregateCall {
-        let filter = call
-            .filter
-            .as_ref()
-            .filter(|it| !self.can.short_circuits_conditions && !it.is_volatile());
+    /// stop at an `OR` may compute those for all rows as well, and SQLite does so in a window.
+    pub(crate) fn filtering_arguments(
+        &self,
+        call: &AggregateCall,
+        is_window: bool,
+    ) -> AggregateCall {
+        let is_lazy =
+            self.can.short_circuits_conditions && (!is_window || self.can.short_circuits_values);
+        let filter = call.filter.as_ref().filter(|it| !is_lazy && !it.is_volatile());
         call.map_exprs(|expr| match filter {
             Some(filter) if !filter.ptr_eq(expr) && self.can_fail(expr) => Expr::case(
                 vec![(filter.clone(), expr.clone())],

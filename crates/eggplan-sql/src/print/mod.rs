@@ -20,6 +20,7 @@ mod join;
 mod json_each;
 mod keys;
 mod late;
+mod length;
 mod like;
 pub(crate) mod literal;
 mod lock;
@@ -155,7 +156,7 @@ impl Printer {
             true => {
                 let named = query.outputs.iter().map(|it| Ok((it.column, names::quote(&it.name)?)));
                 let outputs = named.collect::<Result<Vec<_>>>()?;
-                self.write_statement(&query.root, &outputs, !outputs.is_empty())?
+                self.write_statement(&query.root, &outputs, &query.paddings(), !outputs.is_empty())?
             }
             false => self.result(query)?,
         };
@@ -186,16 +187,23 @@ impl Printer {
         let mut items = Vec::new();
         for (output, padding) in query.outputs.iter().zip(paddings) {
             let name = Some(names::quote(&output.name)?);
-            items.push(
-                match padding
-                    .and_then(|length| self.writer.padded(self.columns.expr(output.column), length))
-                {
-                    Some(padded) => Item { column: None, sql: self.expr(&padded)?, name },
-                    None => self.item(&select, output.column, name)?,
-                },
-            );
+            items.push(self.shown(&select, output.column, padding, name)?);
         }
         Ok(self.render_exactly(select, &items))
+    }
+
+    /// An item of the result. A `char(n)` gets its padding back.
+    fn shown(
+        &mut self,
+        select: &Select,
+        column: ColumnId,
+        padding: Option<u32>,
+        name: Option<String>,
+    ) -> Result<Item> {
+        match padding.and_then(|length| self.writer.padded(self.columns.expr(column), length)) {
+            Some(padded) => Ok(Item { column: None, sql: self.expr(&padded)?, name }),
+            None => self.item(select, column, name),
+        }
     }
 
     fn count_uses(&mut self, query: &Query) -> Result<()> {

@@ -11,6 +11,7 @@ use super::select::{Item, Select, Stage};
 use super::spine::{Spine, Step, Tables};
 use super::sql::{self, LINE, Sql};
 use super::{PrintError, Printer, Result, names};
+use crate::Dialect;
 
 /// Whether the rows of `rel` are those that a write returns.
 pub(crate) fn is_write(mut rel: &Rel) -> bool {
@@ -48,6 +49,7 @@ impl Printer {
         &mut self,
         root: &Rel,
         outputs: &[(ColumnId, String)],
+        paddings: &[Option<u32>],
         returns: bool,
     ) -> Result<String> {
         let spine = Spine::of(root, &is_write);
@@ -58,6 +60,7 @@ impl Printer {
                 "a write stands under an operator that may drop it".into(),
             ));
         };
+        let write = &self.within_lengths(write)?;
         // First, since in SQLite's `RETURNING` a table has only its own name.
         let alias = self.names.aliases.fresh(&write.table.name.name)?;
         self.names.aliases.fresh("excluded")?;
@@ -80,9 +83,10 @@ impl Printer {
             )?;
             let mut select = Select::default();
             self.unroll(&mut select, &spine.steps, &needed, (Tables::Nowhere, &ColumnSet::new()))?;
-            let items = outputs
-                .iter()
-                .map(|(column, name)| Ok(self.item(&select, *column, Some(name.clone()))?.text()));
+            let items = outputs.iter().enumerate().map(|(at, (column, name))| {
+                let padding = paddings.get(at).copied().flatten();
+                Ok(self.shown(&select, *column, padding, Some(name.clone()))?.text())
+            });
             let mut items = items.collect::<Result<Vec<_>>>()?;
             items.extend(items.is_empty().then(|| "1".to_owned()));
             text.extend([LINE, &sql::list("RETURNING", &items)]);
@@ -99,7 +103,13 @@ impl Printer {
     ) -> Result<()> {
         for (column, position) in row {
             let name = self.stored_name(table, *position)?;
-            self.bindings.insert(*column, Sql::column(alias, &name));
+            let mut value = Sql::column(alias, &name);
+            if table.columns[*position].padding.is_some()
+                && matches!(self.dialect, Dialect::Sqlite | Dialect::DuckDb)
+            {
+                value = self.template("rtrim({0}, ' ')", &[value])?;
+            }
+            self.bindings.insert(*column, value);
         }
         Ok(())
     }

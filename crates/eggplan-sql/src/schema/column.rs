@@ -108,6 +108,7 @@ impl Loader<'_> {
             let Some(position) = table.position(&old.name) else { return };
             let (id, column) = (ColumnId::new(position), &mut table.columns[position]);
             (column.data_type, column.padding) = (new.data_type.clone(), new.padding);
+            column.max_length = new.max_length;
             if old.data_type == new.data_type {
                 return;
             }

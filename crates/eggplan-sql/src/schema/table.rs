@@ -39,6 +39,7 @@ pub(super) struct ColumnType<'a> {
     /// Its text.
     declared: &'a str,
     padding: Option<u32>,
+    max_length: Option<u32>,
 }
 
 impl Loader<'_> {
@@ -171,9 +172,9 @@ impl Loader<'_> {
         constraints: &mut Vec<Constraint>,
     ) -> Result<()> {
         let name = self.name(parser)?;
-        let ColumnType { data_type, declared, padding } = self.column_type(parser)?;
+        let ColumnType { data_type, declared, padding, max_length } = self.column_type(parser)?;
         let mut column = Column::new(name.name.clone(), data_type);
-        column.padding = padding;
+        (column.padding, column.max_length) = (padding, max_length);
         column.varying = self.dialect == Dialect::Postgres && types::is_varying(declared);
         column.nullable = !SERIALS.iter().any(|serial| serial.eq_ignore_ascii_case(declared));
         let is_rowid_type =
@@ -227,12 +228,12 @@ impl Loader<'_> {
 
     /// Reads what follows `ALTER COLUMN … TYPE`, as a column without a name.
     pub(super) fn new_type(&self, parser: &mut Parser) -> Result<Column> {
-        let ColumnType { mut data_type, padding, .. } = self.column_type(parser)?;
+        let ColumnType { mut data_type, padding, max_length, .. } = self.column_type(parser)?;
         if take(parser, "collate") {
             data_type = self.collate(parser, data_type)?;
         }
         let mut column = Column::new("", data_type);
-        column.padding = padding;
+        (column.padding, column.max_length) = (padding, max_length);
         Ok(column)
     }
 
@@ -243,7 +244,12 @@ impl Loader<'_> {
         skip_clause(parser);
         let end = parser.index();
         if end == start || take_back(parser, start, "with options") {
-            return Ok(ColumnType { data_type: types::dynamic(), declared: "", padding: None });
+            return Ok(ColumnType {
+                data_type: types::dynamic(),
+                declared: "",
+                padding: None,
+                max_length: None,
+            });
         }
         let place: Span = first.union(&parser.token_at(end - 1).span);
         let declared = self.source.text(place);
@@ -260,7 +266,9 @@ impl Loader<'_> {
                 let data_type = data_type.unwrap_or_else(|_| self.unknown_type(declared));
                 let is_padded = data_type.is_text() && self.dialect == Dialect::Postgres;
                 let padding = padding(parsed).filter(|_| is_padded);
-                return Ok(ColumnType { data_type, declared, padding });
+                let max_length =
+                    max_length(parsed).filter(|_| is_padded && self.server().text.is_none());
+                return Ok(ColumnType { data_type, declared, padding, max_length });
             }
             if self.is_dump {
                 data_type = self.unknown_type(declared);
@@ -271,7 +279,14 @@ impl Loader<'_> {
             rewind(parser, start);
         }
         skip_clause(parser);
-        Ok(ColumnType { data_type, declared, padding: None })
+        Ok(ColumnType { data_type, declared, padding: None, max_length: None })
+    }
+}
+
+fn max_length(written: &ast::DataType) -> Option<u32> {
+    match written {
+        ast::DataType::Collate(inner, _) => max_length(inner),
+        _ => types::length_limit(written)?.0.try_into().ok(),
     }
 }
 

@@ -49,3 +49,31 @@ fn ties_and_errors_are_those_of_postgres() {
         }
     }
 }
+
+#[test]
+fn lengths_paddings_and_filters_are_those_of_postgres() {
+    let schema = "CREATE TABLE w (id int, c char(3), v varchar(3))";
+    let mut catalog = MemoryCatalog::new();
+    load_schema(schema, &mut catalog).unwrap();
+    for (sql, expected) in [
+        ("SELECT v FROM w WHERE c = $1", Some("b")),
+        ("UPDATE w SET v = $1 RETURNING v", Some("a  ")),
+        ("UPDATE w SET v = v || 'xyz' RETURNING v", None),
+        ("INSERT INTO w (c) VALUES ('abcd') RETURNING c", None),
+        ("INSERT INTO w (v) SELECT v || 'xyz' FROM w RETURNING v", None),
+        ("INSERT INTO w (c) VALUES ('a ') RETURNING c || '.'", Some("a.")),
+        ("DELETE FROM w RETURNING c", Some("a  ")),
+        ("SELECT coalesce(sum(1 / id) FILTER (WHERE id > 0) OVER (), 7)::text FROM w", Some("7")),
+    ] {
+        let connection = Connection::open_in_memory().unwrap();
+        connection.execute_batch(&format!("{schema}; INSERT INTO w VALUES (0, 'a', 'b')")).unwrap();
+        let printed = print(&bind(sql, &catalog).unwrap(), Dialect::Sqlite).unwrap();
+        let arguments =
+            eggplan_sqlite::rusqlite::params_from_iter(sql.contains('$').then_some("a    "));
+        let found = connection
+            .prepare(&printed)
+            .unwrap()
+            .query_row(arguments, |row| row.get::<_, String>(0));
+        assert_eq!(found.as_deref().ok(), expected, "{printed}");
+    }
+}

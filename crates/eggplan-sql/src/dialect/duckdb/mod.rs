@@ -1,6 +1,7 @@
 //! DuckDB, which spells most things as PostgreSQL does, and means a little else by some.
 
 mod aggregate;
+mod array;
 mod cast;
 mod function;
 mod number;
@@ -79,8 +80,13 @@ impl Writer for DuckDb {
         Ok(text::is_bytewise(name).then(|| "\"C\"".to_owned()))
     }
 
-    fn parameter(&self, _: &Printer, number: u32, _: Option<&str>, _: &DataType) -> Result<Sql> {
-        Ok(Sql::parameter(number, &format!("${number}")))
+    /// A driver may give a date or a time as text.
+    fn parameter(&self, p: &Printer, number: u32, _: Option<&str>, of: &DataType) -> Result<Sql> {
+        let bare = Sql::parameter(number, &format!("${number}"));
+        match of {
+            DataType::Date | DataType::Time | DataType::Timestamp => p.plain_cast(&bare, of),
+            _ => Ok(bare),
+        }
     }
 
     fn literal(&self, _: &Printer, value: &Value, data_type: &DataType) -> Result<Option<Sql>> {
@@ -111,6 +117,9 @@ impl Writer for DuckDb {
     }
 
     fn translate(&self, p: &mut Printer, expr: &Expr) -> Result<Option<Sql>> {
+        if let Some(test) = array::membership(p, expr)? {
+            return Ok(Some(test));
+        }
         match text::as_search(p, expr)? {
             Some([value, pattern]) => function::search(p, value, pattern).map(Some),
             None => quotients::decide(p, expr),

@@ -34,11 +34,12 @@ impl Context<'_> {
                     .is_some_and(|it| with_stack(|| self.is_padded(it))))
     }
 
-    /// Takes the trailing blanks from the constants and `varchar`s that are compared with a `char(n)`.
+    /// Takes the trailing blanks from the constants, parameters and `varchar`s beside a `char(n)`.
     pub(super) fn trim_operands(&self, operands: &mut [Expr]) -> Result<()> {
         self.trim_constants(operands);
         let is_varying = |value: &Expr| match self.spellings.of(value) {
             Some(spelling) => matches!(spelling, Spelling::Varchar) && value.as_literal().is_none(),
+            None if matches!(value.kind(), ExprKind::Parameter(_)) => value.is_untyped(),
             None => {
                 value.data_type().is_text()
                     && value
