@@ -117,6 +117,12 @@ impl Database {
         statistics::readable(&mut read_only(&mut self.client)?, tables)
     }
 
+    /// The tables with every foreign key that is declared among them, so that statistics know what is
+    /// joined and what to hash. The catalog has only those that always hold: do not plan with these.
+    pub fn with_declared_keys(&mut self, tables: &[Arc<Table>]) -> Result<Vec<Arc<Table>>> {
+        statistics::with_declared_keys(&mut read_only(&mut self.client)?, tables)
+    }
+
     /// Gives a pass of a [`StatisticsBuilder`](eggplan::statistics::StatisticsBuilder) its rows.
     pub fn feed(&mut self, pass: eggplan::statistics::Pass<'_>) -> Result<()> {
         statistics::feed(&mut in_usual_styles(&mut self.client)?, pass)

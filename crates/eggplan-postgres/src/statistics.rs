@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use eggplan::ir::{ColumnGroup, ColumnStatistics, DataType, MemoryStatistics, Table, Value};
+use eggplan::ir::{
+    ColumnGroup, ColumnStatistics, DataType, ForeignKey, MemoryStatistics, Table, Value,
+};
 use eggplan::statistics::Pass;
 use itertools::Itertools;
 use postgres::{Row, Transaction};
@@ -135,12 +137,44 @@ pub(crate) fn readable(
         SELECT position FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (schema, name, position)
         JOIN pg_namespace n ON n.nspname = schema
         JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = name
-        WHERE relkind IN ('r', 'p', 'm') AND relispopulated
+        WHERE relkind IN ('r', 'p', 'm') AND relispopulated AND NOT row_security_active(c.oid)
             AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
         ORDER BY position";
     let (schemas, names) = names(transaction, tables)?;
     let rows = transaction.query(READABLE, &[&schemas, &names])?;
     rows.iter().map(|row| Ok(tables[row.try_get::<_, i64>(0)? as usize - 1].clone())).collect()
+}
+
+pub(crate) fn with_declared_keys(
+    transaction: &mut Transaction,
+    tables: &[Arc<Table>],
+) -> Result<Vec<Arc<Table>>> {
+    const DECLARED: &str = "
+        WITH known AS (
+            SELECT position, c.oid FROM unnest($1::text[], $2::text[]) WITH ORDINALITY AS wanted (schema, name, position)
+            JOIN pg_namespace n ON n.nspname = schema
+            JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = name)
+        SELECT child.position, parent.position,
+            ARRAY(SELECT attname::text FROM unnest(conkey) WITH ORDINALITY AS k (number, place)
+                JOIN pg_attribute ON attrelid = conrelid AND attnum = number ORDER BY place),
+            ARRAY(SELECT attname::text FROM unnest(confkey) WITH ORDINALITY AS k (number, place)
+                JOIN pg_attribute ON attrelid = confrelid AND attnum = number ORDER BY place)
+        FROM pg_constraint JOIN known child ON child.oid = conrelid JOIN known parent ON parent.oid = confrelid
+        ORDER BY 1, 2, 3";
+    let (schemas, names) = names(transaction, tables)?;
+    let positions = |table: &Table, names: Vec<&str>| {
+        names.iter().map(|name| table.position(name)).collect::<Option<Vec<_>>>()
+    };
+    let mut declared = tables.to_vec();
+    for row in transaction.query(DECLARED, &[&schemas, &names])? {
+        let child = Arc::make_mut(&mut declared[row.try_get::<_, i64>(0)? as usize - 1]);
+        let parent = &tables[row.try_get::<_, i64>(1)? as usize - 1];
+        let sides = positions(child, row.try_get(2)?).zip(positions(parent, row.try_get(3)?));
+        let key = sides.map(|(from, to)| ForeignKey::new(from, parent.name.clone(), to));
+        let key = key.filter(|key| !child.foreign_keys.contains(key));
+        child.foreign_keys.extend(key);
+    }
+    Ok(declared)
 }
 
 /// The schemas and names of the tables, for a query of the server's own catalog.

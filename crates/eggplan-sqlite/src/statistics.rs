@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use eggplan::ir::{MemoryStatistics, Table, TableStatistics, Value};
+use eggplan::ir::{ForeignKey, MemoryStatistics, Table, TableStatistics, Value};
 use eggplan::statistics::{Pass, TableBuilder};
 use itertools::Itertools;
 use rusqlite::Row;
 
 use crate::error::Result;
+use crate::schema::references;
 use crate::store::{Store, from_sqlite};
 use crate::text::{qualified, quoted};
 
@@ -47,6 +48,31 @@ impl Store<'_> {
             }
         }
         Ok(builder.finish_sample_of(total))
+    }
+
+    /// The tables with every foreign key that the file declares among them, so that statistics know
+    /// what is joined and what to hash. A catalog has only those that are proved: do not plan with these.
+    pub fn with_declared_keys(&self, tables: &[Arc<Table>]) -> Result<Vec<Arc<Table>>> {
+        let position = |table: &Table, name: &str| {
+            table.columns.iter().position(|it| it.name.eq_ignore_ascii_case(name))
+        };
+        let declare = |table: &Arc<Table>| {
+            let keys =
+                references(self.connection, &table.name.name)?.into_iter().filter_map(|key| {
+                    let parent =
+                        tables.iter().find(|it| it.name.name.eq_ignore_ascii_case(&key.parent))?;
+                    let pairs = key
+                        .pairs
+                        .iter()
+                        .map(|(from, to)| position(table, from).zip(position(parent, to)));
+                    let (from, to): (Vec<_>, Vec<_>) = pairs.collect::<Option<_>>()?;
+                    Some(ForeignKey::new(from, parent.name.clone(), to))
+                });
+            let mut declared = Table::clone(table);
+            declared.foreign_keys.extend(keys.filter(|key| !table.foreign_keys.contains(key)));
+            Ok(Arc::new(declared))
+        };
+        tables.iter().map(declare).collect()
     }
 
     /// Gives a pass of a [`StatisticsBuilder`](eggplan::statistics::StatisticsBuilder) its rows.

@@ -7,7 +7,7 @@ use foldhash::{HashMap, HashSet};
 use itertools::Itertools;
 
 use crate::bins::Binning;
-use crate::privacy::{MIN_SHARED, is_measure, is_sparse, redact};
+use crate::privacy::{MIN_SHARED, hide_rare, is_handle, is_measure, is_sparse, terms};
 
 const MOST_COMMON: usize = 100;
 const COMMON_WORDS: usize = 150;
@@ -106,7 +106,7 @@ impl Tally {
         if data_type.has_known_order() && (distinct > MOST_COMMON as f64 || !data_type.is_text()) {
             statistics.histogram = histogram(&rest, data_type);
         }
-        redact(&mut statistics);
+        hide_rare(&mut statistics);
         (statistics, Binning::new(&runs, data_type, each, distinct, rows - present))
     }
 
@@ -156,7 +156,13 @@ fn common_words(runs: &[Run<'_>], each: f64) -> Vec<(Name, f64)> {
     let mut words = HashMap::<&str, (usize, usize, usize)>::default();
     for (at, (count, value)) in runs.iter().enumerate() {
         let text = value.as_str().unwrap_or_default();
-        for word in text.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 1) {
+        // Of an address, only the host is told.
+        let told = terms(text).filter_map(|term| match is_handle(term) {
+            true => Some(term.split_once('@')?.1),
+            false => Some(term),
+        });
+        let all = told.flat_map(|term| term.split(|c: char| !c.is_alphanumeric()));
+        for word in all.filter(|word| word.len() > 1) {
             let known = words.entry(word).or_insert((0, 0, usize::MAX));
             if known.2 != at {
                 *known = (known.0 + count, known.1 + 1, at);

@@ -11,7 +11,7 @@ use foldhash::HashMap;
 use itertools::Itertools;
 
 use crate::bins::REST;
-use crate::privacy::{is_measure, is_sparse};
+use crate::privacy::hide_names;
 use crate::table::{Row, Summary};
 
 const SAMPLED_ROWS: f64 = 2000.0;
@@ -78,28 +78,19 @@ pub(crate) fn finish(mut summary: Summary, mut keys: Vec<Bucketed>) -> TableStat
     drawn.sort_by_cached_key(|it| (weight(it).to_bits(), it.row.codes.clone()));
     sample.weights = drawn.iter().map(|it| weight(it) as f32).collect();
 
-    for (at, (mut known, mut bins)) in columns.into_iter().zip(all_bins).enumerate() {
-        let is_foreign = table.foreign_keys.iter().any(|key| key.columns == [at]);
-        if is_foreign || keys.iter().any(|key| key.identifies && key.columns == [at]) {
-            let is_sparse =
-                is_sparse(known.min.as_ref(), known.max.as_ref(), known.distinct.unwrap_or(0.0));
-            known.most_common.retain(|(value, _)| is_measure(value) && !is_sparse);
-            bins.iter_mut().skip(1).for_each(|(bin, _)| {
-                if let Bin::Value(value) = bin {
-                    *bin = Bin::Hashed(Bin::hash(value));
-                }
-            });
-        }
+    for (at, (known, bins)) in columns.into_iter().zip(all_bins).enumerate() {
         let mut column = SampledColumn::default();
         (column.bins, column.codes) = (bins, drawn.iter().map(|it| it.row.codes[at]).collect());
         sample.columns.insert(table.columns[at].name.clone(), column);
         statistics.columns.insert(table.columns[at].name.clone(), Arc::new(known));
     }
+    let joined = keys.iter().filter(|key| key.identifies).map(|key| key.columns[0]).collect_vec();
     for (at, mut key) in keys.into_iter().enumerate() {
         key.statistics.codes = drawn.iter().map(|it| it.buckets[at]).collect();
         statistics.key_buckets.push(Arc::new(key.statistics));
     }
     statistics.sample = (!drawn.is_empty()).then(|| Arc::new(sample));
+    hide_names(&mut statistics, &table, &joined);
     statistics
 }
 

@@ -66,6 +66,7 @@ impl Analyze {
         for table in source.catalog().tables() {
             tables.extend(store.has_table(&table.name)?.then_some(table));
         }
+        let tables = store.with_declared_keys(&tables)?;
         if !self.sample {
             return self.gather(source, tables, |pass| Ok(store.feed(pass)?));
         }
@@ -83,10 +84,14 @@ impl Analyze {
     /// The server's own figures stand for the tables that are not read, and add their column groups.
     fn read_server(&self, source: &Source, server: &Server) -> Result<MemoryStatistics> {
         let mut statistics = source.all_statistics()?;
-        let columns = statistics.tables.values_mut().flat_map(|table| table.columns.values_mut());
-        columns.for_each(|column| redact(Arc::make_mut(column)));
+        let tables = source.catalog().tables();
+        let tables = server.database().with_declared_keys(&tables)?;
+        for table in &tables {
+            if let Some(known) = statistics.tables.get_mut(&table.name) {
+                redact(known, table);
+            }
+        }
         if !self.sample {
-            let tables = source.catalog().tables();
             let tables = server.database().readable(&tables)?;
             let gathered =
                 self.gather(source, tables, |pass| Ok(server.database().feed(pass)?))?;

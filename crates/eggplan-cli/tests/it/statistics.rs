@@ -91,3 +91,46 @@ fn postgres_gives_its_rows_and_its_extended_statistics() {
     );
     assert_eq!(quick["column_groups"].as_array().unwrap().len(), 4);
 }
+
+/// Each secret has `secret` or `4242` in it, past any start that a bound may tell.
+const SECRETS: &str = "
+    CREATE TABLE boss (name text, card bigint, pay numeric);
+    CREATE TABLE users (login text PRIMARY KEY, account numeric, town text);
+    CREATE TABLE roles (who text, role int, PRIMARY KEY (who, role));
+    CREATE TABLE visits (guest text REFERENCES users, mail text, token text, note text);
+    CREATE VIEW n AS WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 200) SELECT i FROM n;
+    INSERT INTO boss VALUES ('Ann Topsecret', 99994242, 994242.5);
+    INSERT INTO users SELECT 'usersecret' || i, 7700004242 + i * 1000000, 'Paris' FROM n;
+    INSERT INTO roles SELECT 'rolesecret' || (i % 9), i FROM n;
+    INSERT INTO visits SELECT 'usersecret' || (1 + i % 7), 'topsecret' || (i % 6) || '@example.org',
+        'a0eebc99-9c0b-4ef8-bb6d-6bb9bd38424' || (i % 3), i || ' from topsecret@example.org' FROM n;";
+
+#[track_caller]
+fn assert_keeps_secrets(folder: &Folder, source: &str) {
+    for flag in ["", " --sample"] {
+        let text = folder.output(&format!("analyze {source}{flag}"), "");
+        let told = text.lines().find(|line| line.contains("secret") || line.contains("4242"));
+        assert_eq!(told, None, "{flag}");
+        assert!(text.contains("Paris"), "{text}");
+    }
+}
+
+#[test]
+fn the_file_names_nobody() {
+    let folder = Folder::with(&[]);
+    Connection::open(folder.0.path().join("d.db")).unwrap().execute_batch(SECRETS).unwrap();
+    assert_keeps_secrets(&folder, "--db d.db");
+
+    let Some(server) = Server::start() else { return };
+    server.execute(SECRETS);
+    server.execute(
+        "CREATE STATISTICS rare (mcv) ON account, town FROM users; CREATE STATISTICS common (mcv) ON guest, mail FROM visits;
+         ANALYZE; CREATE ROLE clerk LOGIN; GRANT SELECT ON users TO clerk; ALTER TABLE users ENABLE ROW LEVEL SECURITY",
+    );
+    let (host, port) = (server.folder().display(), server.port);
+    let source =
+        |user| format!("--postgres postgres:///postgres?host={host}&port={port}&user={user}");
+    assert_keeps_secrets(&folder, &source("postgres"));
+    // The policy shows the clerk no row, but the table is not empty for that.
+    assert_eq!(analyzed(&folder, &source("clerk"))["tables"]["public.users"]["rows"], 200);
+}

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use foldhash::HashMap;
 
 use super::hash::{hash_bytes, hash_value, mix_hashes as mix};
-use crate::{ColumnId, CteId, Expr, ExprKind, Join, JoinKind, Op, Rel, with_stack};
+use crate::{ArithmeticOp, ColumnId, CteId, Expr, ExprKind, Join, JoinKind, Op, Rel, with_stack};
 
 /// Identifies the rows of a subplan across queries, runs and machines. It displays as 16 hex digits.
 ///
@@ -331,6 +331,10 @@ impl Fingerprinter {
                 let (a, b) = (hash(a), hash(b));
                 let op = if a <= b { *op } else { op.flipped() };
                 return mix(mix(name(op.symbol()), a.min(b)), a.max(b));
+            }
+            // The normal form orders their operands by column id, which follows the order of FROM.
+            ExprKind::Arithmetic(op @ (ArithmeticOp::Add | ArithmeticOp::Multiply), a, b) => {
+                return mix(name(op.symbol()), unordered([hash(a), hash(b)]));
             }
             ExprKind::Not(_) => name("not"),
             ExprKind::IsNull(_) => name("is null"),

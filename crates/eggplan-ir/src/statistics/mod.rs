@@ -58,6 +58,12 @@ pub trait Statistics: Send + Sync {
     fn subplan_rows(&self, _subplan: &Rel) -> Option<f64> {
         None
     }
+
+    /// Whether [`subplan_rows`](Self::subplan_rows) is also to be asked about joins that are neither
+    /// written nor chosen. That takes time, but its figures then serve every order of the tables alike.
+    fn knows_subplans(&self) -> bool {
+        false
+    }
 }
 
 /// What is known of one column. Values have the column's type.
@@ -158,6 +164,10 @@ impl Statistics for MemoryStatistics {
         }
         self.observed.get(&subplan.fingerprint()).copied()
     }
+
+    fn knows_subplans(&self) -> bool {
+        !self.observed.is_empty()
+    }
 }
 
 impl<T: Statistics + ?Sized> Statistics for Arc<T> {
@@ -183,5 +193,9 @@ impl<T: Statistics + ?Sized> Statistics for Arc<T> {
 
     fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
         T::subplan_rows(self, subplan)
+    }
+
+    fn knows_subplans(&self) -> bool {
+        T::knows_subplans(self)
     }
 }

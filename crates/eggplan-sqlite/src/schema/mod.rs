@@ -19,6 +19,7 @@ use itertools::Itertools;
 pub(crate) use numeric_text::NumericText;
 pub(crate) use objects::{Kind, Object, Objects};
 use rusqlite::Connection;
+pub(crate) use tables::references;
 
 use crate::Settings;
 use crate::error::Result;

@@ -26,10 +26,10 @@ pub(super) struct Declared {
 }
 
 /// A foreign key as the file declares it.
-pub(super) struct Reference {
-    pub(super) parent: String,
+pub(crate) struct Reference {
+    pub(crate) parent: String,
     /// Each referring column, with the one that it refers to.
-    pub(super) pairs: Vec<(String, String)>,
+    pub(crate) pairs: Vec<(String, String)>,
 }
 
 impl Reference {
@@ -204,7 +204,7 @@ fn column_type(declared: &str, collation: &str) -> Option<(DataType, Option<&'st
 }
 
 /// The foreign keys of `table` whose columns all exist, which SQLite does not insist on.
-pub(super) fn references(db: &Connection, table: &str) -> Result<Vec<Reference>> {
+pub(crate) fn references(db: &Connection, table: &str) -> Result<Vec<Reference>> {
     let mut statement = db.prepare_cached(
         "SELECT k.id, k.\"table\", k.\"from\", p.name FROM pragma_foreign_key_list(?, 'main') AS k \
          LEFT JOIN pragma_table_xinfo(k.\"table\", 'main') AS p \

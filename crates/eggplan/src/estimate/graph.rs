@@ -21,7 +21,7 @@ pub(crate) struct Graph {
     pub(super) equalities: Equalities,
     transitive: usize,
 
-    corrections: Vec<Correction>,
+    pub(super) corrections: Vec<Correction>,
     /// The conjuncts that are in no transitive class, each after those written below it.
     pub(crate) predicates: Vec<Predicate>,
     owners: HashMap<ColumnId, usize>,
@@ -143,13 +143,7 @@ impl Graph {
         graph.corrections.retain(|it| graph.equalities.buckets_in(it.leaves).next().is_none());
         graph.find_implied_semi_joins();
         graph.connect_components();
-        // The embedder's figure for a join inside the region carries upward.
-        for (operator, leaves) in region.operators.iter().filter(|it| !it.0.ptr_eq(root)) {
-            if let Some(rows) = estimator.overridden_rows(operator) {
-                let leaves = leaves.clone().collect();
-                graph.corrections.push(Correction { leaves, factor: rows / graph.rows(leaves) });
-            }
-        }
+        graph.take_given_rows(&region, estimator);
         Self { region, ..graph }
     }
 

@@ -13,6 +13,7 @@ mod conditions;
 mod equal_columns;
 mod equalities;
 mod equality;
+mod given;
 mod graph;
 mod groups;
 mod joins;

@@ -80,7 +80,9 @@ impl Reader {
                 Some(Arc::new(self.sample(place, given.sample, given.sample_weights, table)));
         }
         if let Some(keys) = given.key_buckets {
-            let key = |(at, it)| self.key(&format!("{place}key_buckets[{at}]."), it, table);
+            let sampled = known.sample.as_ref().map(|it| it.weights.len()).filter(|it| *it > 0);
+            let key =
+                |(at, it)| self.key(&format!("{place}key_buckets[{at}]."), it, table, sampled);
             known.key_buckets =
                 keys.into_iter().enumerate().filter_map(key).map(Arc::new).collect();
         }
@@ -222,7 +224,13 @@ impl Reader {
         Some(column)
     }
 
-    fn key(&mut self, place: &str, given: format::Key, table: &Table) -> Option<KeyBuckets> {
+    fn key(
+        &mut self,
+        place: &str,
+        given: format::Key,
+        table: &Table,
+        sampled: Option<usize>,
+    ) -> Option<KeyBuckets> {
         self.unknown(place, given.unknown);
         let counts = |counts: Option<Vec<Count>>| {
             counts.iter().flatten().map(|it| (it.0 as f32).min(f32::MAX)).collect()
@@ -236,7 +244,20 @@ impl Reader {
         (key.rows, key.distinct) = (counts(given.rows), counts(given.distinct));
         key.domain = given.domain.map_or(0, |it| it.0 as u32);
         key.codes = given.codes.map(|it| it.0).unwrap_or_default();
-        Some(key)
+        let is_unknown =
+            |&code: &u8| code != KeyBuckets::NULL && usize::from(code) >= key.rows.len();
+        let fault =
+            if key.rows.len() != key.distinct.len() || key.rows.len() > KeyBuckets::NULL.into() {
+                "rows and distinct need one count for each of up to 255 buckets"
+            } else if sampled.is_some_and(|rows| rows != key.codes.len())
+                || key.codes.iter().any(is_unknown)
+            {
+                "it needs a bucket for each row of sample_weights"
+            } else {
+                return Some(key);
+            };
+        self.skip(place, "", fault);
+        None
     }
 
     fn find_column<'t>(&mut self, place: &str, table: &'t Table, name: &str) -> Option<&'t Column> {

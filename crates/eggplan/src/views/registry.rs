@@ -243,4 +243,8 @@ impl Statistics for Views {
     fn subplan_rows(&self, subplan: &Rel) -> Option<f64> {
         self.statistics.subplan_rows(subplan)
     }
+
+    fn knows_subplans(&self) -> bool {
+        self.statistics.knows_subplans()
+    }
 }

@@ -44,6 +44,10 @@ const QUERIES: &[&[&str]] = &[
     &["SELECT * FROM b WHERE NOT EXISTS (SELECT 1 FROM a WHERE a.id = b.id AND x = 1)"],
     &["SELECT x, count(*) FROM b GROUP BY x", "SELECT sum(y) FROM b GROUP BY x"],
     &["SELECT y, count(*) FROM b GROUP BY y"],
+    &[
+        "SELECT 1 FROM b, c WHERE b.x * c.x + c.id = 7",
+        "SELECT 1 FROM c, b WHERE b.x * c.x + c.id = 7",
+    ],
     &["SELECT x FROM b GROUP BY x HAVING count(*) > 3"],
     &["SELECT x FROM b GROUP BY x HAVING sum(y) > 3"],
     &[
@@ -89,5 +93,23 @@ fn a_kept_count_serves_a_larger_query() {
         let tree = plan.tree();
         let found = tree.walk().find(|(node, _)| node.fingerprint == Some(part));
         assert_eq!(found.map(|(node, _)| node.rows), Some(2.0), "{plan}");
+    }
+}
+
+#[test]
+fn a_kept_count_carries_up_whatever_the_order_of_from() {
+    for rest in ["", "AND EXISTS (SELECT 1 FROM a z WHERE z.y = c.id)"] {
+        let (mut statistics, tests) = (MemoryStatistics::new(), "c.x = b.x AND b.y < c.id");
+        let part = plan(&format!("SELECT 1 FROM b, c WHERE {tests} {rest}"), &statistics);
+        let rows = |from: &str, statistics: &MemoryStatistics| {
+            let sql = format!("SELECT * FROM {from} WHERE a.x = c.id AND {tests} {rest}");
+            plan(&sql, statistics).physical().root.rows
+        };
+        let before = rows("a, b, c", &statistics);
+        statistics.observed.insert(part.fingerprints()[0], 50.0 * part.physical().root.rows);
+        for from in ["a", "b", "c"].into_iter().permutations(3).map(|it| it.join(", ")) {
+            let factor = rows(&from, &statistics) / before;
+            assert!((factor - 50.0).abs() < 0.1, "{from} {rest}: {factor}");
+        }
     }
 }

@@ -221,3 +221,20 @@ fn odd_rows_do_no_harm() {
     let statistics = builder.finish();
     assert_eq!((statistics.rows, statistics.columns["day"].nulls), (Some(37.0), Some(7.0)));
 }
+
+#[test]
+fn damaged_buckets_are_skipped_by_name() {
+    for (key, fault) in [
+        (r#""rows": [1, 2], "distinct": [1], "codes": "AA==""#, "rows and distinct"),
+        (r#""rows": [1], "distinct": [1], "codes": "Bw==""#, "a bucket for each row"),
+        (r#""rows": [1], "distinct": [1], "codes": "AAA=""#, "a bucket for each row"),
+    ] {
+        let text = format!(
+            r#"{{"tables": {{"users": {{"sample_weights": [[1, 1]], "sample": {{"id": {{"bins": [[1, 1]], "codes": "AA=="}}}},
+                "key_buckets": [{{"columns": ["id"], {key}}}]}}}}}}"#
+        );
+        let warnings = statistics_file::load(&text, &catalog(), &mut MemoryStatistics::new());
+        let warning = warnings.unwrap().concat();
+        assert!(warning.contains("key_buckets[0]") && warning.contains(fault), "{warning}");
+    }
+}
