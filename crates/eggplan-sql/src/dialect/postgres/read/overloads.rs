@@ -142,7 +142,11 @@ impl Context<'_> {
         let is_complete = self.is_complete(&found, &values);
         // PostgreSQL has no volatile operator, nor a volatile overload of a function of eggplan's.
         let least = if is_complete { Volatility::Immutable } else { Volatility::Stable };
-        let volatility = found.iter().map(|each| each.volatility).fold(least, Volatility::max);
+        // If none seems to fit, the server may still choose any.
+        let is_unmatched = found.is_empty() && !callee.is_operator;
+        let unfitting = is_unmatched.then(|| self.reachable(callee)).into_iter().flatten();
+        let possible = found.iter().copied().chain(unfitting);
+        let volatility = possible.map(|each| each.volatility).fold(least, Volatility::max);
         let is_plain = callee.sql == callee.name || !callee.is_operator;
         let all = |holds: fn(&Overload) -> bool| is_complete && found.iter().copied().all(holds);
         let strict = is_plain && all(|each| each.strict && !each.variadic);
@@ -408,6 +412,10 @@ fn may_convert(given: &DataType, wanted: &DataType) -> bool {
     match (given, wanted) {
         (_, Unknown) | (Time, Interval) => true,
         _ if given.is_opaque() || alike(given, wanted) => true,
+        // `$1::text`, as it is written out for the server.
+        (Other(name), _) if matches!(name.as_str(), "text" | "varchar") => {
+            may_convert(&Text, wanted)
+        }
         (Other(a), Other(b))
             if matches!((a.as_str(), b.as_str()), ("oid", "regclass") | ("regclass", "oid")) =>
         {
