@@ -1,6 +1,6 @@
 //! Grouping and aggregate calls.
 
-use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Origin, Rel};
+use eggplan_ir::{Aggregate, AggregateCall, BuiltinAggregate, ColumnSet, Rel};
 use itertools::Itertools;
 
 use super::rel::columns_of;
@@ -41,7 +41,9 @@ impl Printer {
             select = self.derive(select)?;
         }
 
-        select.grouping = Some(self.grouping(&aggregate)?);
+        let implied = self.implied_keys(&aggregate, &input, &select)?;
+        let unlisted = implied.iter().map(|(column, _)| *column).collect();
+        select.grouping = Some(self.grouping(&aggregate, &unlisted)?);
         select.stage = Stage::Grouped;
         for (column, call) in &aggregate.calls {
             let sql = match call.builtin() {
@@ -54,6 +56,9 @@ impl Printer {
         }
         for key in (&aggregate.group - &select.stored).iter() {
             self.bindings.entry(key).and_modify(|sql| sql.holds |= sql::GROUPED);
+        }
+        for (column, sql) in implied.into_iter().filter_map(|(column, sql)| Some((column, sql?))) {
+            self.define(&mut select, column, sql.with(sql::GROUPED));
         }
         Ok(select)
     }
@@ -109,31 +114,12 @@ impl Printer {
         }))
     }
 
-    /// Whether an opaque key may be left out, since its table's primary key is grouped by. It must be
-    /// where it can: `json` has no equality.
-    fn is_implied(&self, column: ColumnId, group: &ColumnSet) -> bool {
-        let is_from_table = |text| self.bindings.get(&column).is_some_and(|sql| sql.text == text);
-        let (Some(Origin { table, position, .. }), true) = (
-            self.columns.get(column).origin,
-            self.can.postgres_library
-                && self.opaque.get(&column).map(String::as_str).is_some_and(is_from_table),
-        ) else {
-            return false;
-        };
-        let is_grouped = |at: &usize| {
-            *at != position && group.contains(ColumnId::new(column.index() - position + at))
-        };
-        table.keys.iter().any(|key| key.primary && key.columns.iter().all(is_grouped))
-    }
-
-    fn grouping(&self, aggregate: &Aggregate) -> Result<Grouping> {
+    fn grouping(&self, aggregate: &Aggregate, unlisted: &ColumnSet) -> Result<Grouping> {
         let keys = |set: &ColumnSet| -> Result<Vec<String>> {
-            set.iter().map(|column| Ok(self.column(column)?.text)).collect()
+            (set - unlisted).iter().map(|column| Ok(self.column(column)?.text)).collect()
         };
         if aggregate.sets.is_empty() {
-            let listed =
-                aggregate.group.iter().filter(|key| !self.is_implied(*key, &aggregate.group));
-            let keys = keys(&listed.collect())?;
+            let keys = keys(&aggregate.group)?;
             let is_distinct = aggregate.calls.is_empty() && keys.len() == aggregate.group.len();
             return Ok(match (keys.is_empty(), is_distinct) {
                 (true, _) => Grouping::Whole,

@@ -14,6 +14,7 @@ mod fences;
 pub(crate) mod function;
 mod function_scan;
 mod guard;
+mod implied;
 mod index;
 mod insert;
 mod join;
