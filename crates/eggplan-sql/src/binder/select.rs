@@ -165,6 +165,10 @@ impl<'a> Context<'a> {
         let outputs: Vec<_> = outputs.collect();
         let mut given: ColumnSet = outputs.iter().map(|output| output.column).collect();
         let first_key = computed.len();
+        // SQLite sorts each distinct row by the keys of the first one to arrive.
+        let has_other_key = late.order.iter().any(|(key, _)| matches!(key, Key::Other(..)));
+        let picks = (distinct && has_other_key && self.syntax.loose_order).then(|| given.clone());
+        let distinct = distinct && picks.is_none();
         let mut column_of = |key: Key<'a>| match key {
             Key::Item(position) => Ok(outputs[position].column),
             Key::Other(_, written) if distinct => {
@@ -191,6 +195,7 @@ impl<'a> Context<'a> {
                 "ORDER BY must start with the expressions of DISTINCT ON",
             ));
         }
+        let (on, rest) = picks.map_or((on, rest), |all| (all, &[]));
         let first_by = if on.is_empty() { Vec::new() } else { arrival.after(&on, rest) };
         let arrived = match distinct {
             true => arrival.within(&given),

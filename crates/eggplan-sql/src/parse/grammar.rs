@@ -96,9 +96,17 @@ impl Grammar {
             Token::DoubleTildeAsterisk => PGILikeMatch,
             Token::ExclamationMarkDoubleTilde => PGNotLikeMatch,
             Token::ExclamationMarkDoubleTildeAsterisk => PGNotILikeMatch,
-            Token::Eq | Token::Neq | Token::Lt | Token::LtEq | Token::Gt | Token::GtEq => {
+            Token::Eq | Token::Neq | Token::Lt | Token::LtEq | Token::Gt | Token::GtEq
+                if !continues_bracketed_query(parser, at + 2) =>
+            {
                 return None;
             }
+            Token::Eq => BinaryOperator::Eq,
+            Token::Neq => BinaryOperator::NotEq,
+            Token::Lt => BinaryOperator::Lt,
+            Token::LtEq => BinaryOperator::LtEq,
+            Token::Gt => BinaryOperator::Gt,
+            Token::GtEq => BinaryOperator::GtEq,
             symbol => Custom(symbol.to_string()),
         };
         (0..at + 2).for_each(|_| parser.advance_token());
@@ -314,6 +322,7 @@ impl dialect::Dialect for Grammar {
                 && !matches!(token, Token::SingleQuotedString(_))
         };
         Some(match token(0) {
+            Token::LParen if continues_bracketed_query(parser, 0) => subquery(parser),
             Token::Minus => self.signed(UnaryOperator::Minus, parser),
             Token::Plus => self.signed(UnaryOperator::Plus, parser),
             Token::Tilde if !self.sqlite => self.prefixed(UnaryOperator::BitwiseNot, parser),
@@ -357,4 +366,35 @@ fn qualified(parser: &mut Parser) -> Result<Expr, ParserError> {
     let table = parser.parse_identifier()?;
     parser.advance_token();
     Ok(Expr::CompoundIdentifier(vec![table, parser.parse_identifier()?]))
+}
+
+/// Whether `((SELECT …) UNION …` or the like stands so far `ahead`. sqlparser would take the first
+/// query for the whole value.
+fn continues_bracketed_query(parser: &Parser, ahead: usize) -> bool {
+    use Keyword::{EXCEPT, FETCH, INTERSECT, LIMIT, OFFSET, ORDER, UNION};
+    let token = |n| &parser.token_at(parser.index() + ahead + n).token;
+    let brackets = (0..).take_while(|n| *token(*n) == Token::LParen).count();
+    if brackets < 2 || !super::starts_query(parser, ahead + brackets) {
+        return false;
+    }
+    let (mut at, mut level) = (brackets, brackets);
+    while level > 1 {
+        match token(at) {
+            Token::LParen => level += 1,
+            Token::RParen => level -= 1,
+            Token::EOF => return false,
+            _ => {}
+        }
+        at += 1;
+    }
+    [UNION, INTERSECT, EXCEPT, ORDER, LIMIT, OFFSET, FETCH]
+        .into_iter()
+        .any(|keyword| super::is_keyword(token(at), keyword))
+}
+
+fn subquery(parser: &mut Parser) -> Result<Expr, ParserError> {
+    parser.advance_token();
+    let query = parser.parse_query()?;
+    parser.expect_token(&Token::RParen)?;
+    Ok(Expr::Subquery(query))
 }
