@@ -44,3 +44,6 @@ INSERT INTO posts VALUES
     (4, NULL, 'Lost', 'live', NULL, '{1,NULL}', NULL, NULL, NULL, NULL, NULL, 3, 0, '2023-12-31 23:59:59', NULL, '(0,2)', NULL),
     (5, 4, 'Fat dogs', 'live', '{food,NULL}', '{4}', NULL, '{"kind": "essay", "n": null}', 'dog fat', 'other', B'1111', 4.5, 1.1, '2024-02-10 00:00', NULL, '(9,9)', NULL);
 INSERT INTO notes VALUES (1, 2, 'good', 5), (1, 3, 'bad', 1), (1, 3, 'bad', 1), (2, NULL, NULL, NULL), (NULL, NULL, NULL, NULL), (5, 1, 'so so', 3);
+CREATE FUNCTION titled(prefix text) RETURNS SETOF posts LANGUAGE sql STABLE AS $$ SELECT * FROM posts WHERE starts_with(title, prefix) $$;
+CREATE FUNCTION ticket(queue text) RETURNS int LANGUAGE sql VOLATILE
+    AS $$ SELECT set_config(queue, (coalesce(nullif(current_setting(queue, true), ''), '0')::int + 1)::text, true)::int $$;

@@ -279,3 +279,25 @@ SELECT u.prefs, count(DISTINCT p.title), (SELECT count(*) FROM notes n WHERE n.a
 SELECT u.prefs, count(DISTINCT n.body) FROM users u, notes n WHERE u.id = $1 AND u.id > (SELECT min(stars) - 1 FROM notes) GROUP BY u.id -- (1)
 SELECT u.prefs FROM users u WHERE u.id IN (SELECT author FROM posts) AND EXISTS (SELECT FROM notes n WHERE n.author < u.id)
 SELECT DISTINCT ON (u.id) u.prefs, p.spot FROM users u JOIN posts p ON p.author = u.id ORDER BY u.id, p.id
+-- Text that is cast still finds its function
+SELECT id FROM titled($1::text) -- ('Fat')
+SELECT id FROM titled('Fat'::varchar)
+SELECT * FROM regexp_split_to_table($1::text, ','::text) -- ('a,b')
+SELECT n, n FROM (SELECT ticket('line.a'::text) AS n FROM users) s WHERE n > 2
+SELECT count(DISTINCT n) FROM (SELECT ticket($1::text) AS n FROM users) s WHERE n = n -- ('line.a')
+-- Columns without an equality, beside a grouped key
+SELECT u.*, count(*) FROM users u JOIN posts p ON p.author = u.id JOIN notes n ON n.author = u.id WHERE u.id IN (SELECT stars FROM notes) OR u.active GROUP BY u.id
+SELECT u.prefs, u.roles, count(p.id) FROM users u LEFT JOIN posts p ON p.author = u.id FULL JOIN notes n ON n.author = u.id GROUP BY u.id
+SELECT u.prefs, array_agg(u.prefs ->> 'theme') FROM users u LEFT JOIN posts p ON p.author = u.id WHERE u.name = 'Cy' OR EXISTS (SELECT FROM notes n WHERE n.author = u.boss) GROUP BY u.id HAVING u.prefs IS NOT NULL
+SELECT p.spot, p.grid, rank() OVER (ORDER BY p.spot[0]) FROM posts p JOIN notes n ON n.post = p.id WHERE random() < 2 GROUP BY p.id, n.stars + 0 * random()
+SELECT u.prefs, p.state, count(*) FROM users u JOIN posts p ON p.author = u.id GROUP BY u.id, ROLLUP (p.state)
+SELECT id, roles, count(*) FROM (SELECT id, roles FROM users GROUP BY ROLLUP (id, roles)) s GROUP BY id, roles
+SELECT id, roles, grouping(roles) FROM users GROUP BY roles, ROLLUP (boss), id
+-- Queries that open with a bracket
+SELECT id, ((SELECT title FROM posts WHERE id = u.id) UNION (SELECT body FROM notes WHERE post = u.id) ORDER BY 1 LIMIT 1) FROM users u
+SELECT id FROM users WHERE id = ANY ((SELECT author FROM posts) EXCEPT (SELECT author FROM notes))
+SELECT id, id > ALL (((SELECT author FROM posts)) INTERSECT (SELECT boss FROM users WHERE id > 1)) FROM users
+SELECT (((SELECT id FROM posts) ORDER BY 1 DESC LIMIT 1) + 1) * ((SELECT 2) + 1)
+-- What tools ask of the catalog
+SELECT pg_is_other_temp_schema(relnamespace), pg_relation_is_updatable(oid, false) FROM pg_class WHERE relname = 'cards'
+SELECT default_version FROM pg_available_extensions() WHERE name = 'hstore'
