@@ -35,6 +35,7 @@
 //! | Add a rewrite, an operator or a physical property | [`Rule`] with [`rewriting`], [`Implementation`], [`Property`] |
 //! | Add a kind of index | [`index::IndexKind`] |
 //! | Answer from materialized views | [`Optimizer::add_view`], [`Plan::view_report`] |
+//! | Keep them fresh | [`maintenance`] |
 //!
 //! # Features
 //!
@@ -50,6 +51,7 @@ pub mod cost;
 mod estimate;
 pub mod explain;
 pub mod index;
+pub mod maintenance;
 mod memo;
 mod normalize;
 mod optimizer;

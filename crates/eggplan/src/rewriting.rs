@@ -6,4 +6,4 @@ pub use crate::normalize::{
     respects_equality_of,
 };
 pub use crate::shape::InnerJoins;
-pub use crate::views::{BaseTables, ViewCandidate};
+pub use crate::views::{BaseTables, StaleCandidate, ViewCandidate};

@@ -14,7 +14,7 @@ pub use pinned::{Pin, Sample};
 pub use table::{
     Column, ForeignKey, Key, Partition, PartitionBound, Partitioning, Table, TableName,
 };
-pub use view::{MaterializedView, View};
+pub use view::{MaterializedView, TableChanges, View};
 
 use crate::Functions;
 

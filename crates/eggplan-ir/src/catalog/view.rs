@@ -37,6 +37,37 @@ pub struct MaterializedView {
     pub sql: Option<String>,
     /// Why it must not answer queries that do not name it, such as "it is stale".
     pub disabled: Option<String>,
+    /// What has been written to its tables since the stored rows were right.
+    pub changes: Vec<TableChanges>,
+}
+
+/// The rows that have been written to a table, as a bag: the table as it is now is the table as it
+/// was, with the inserted rows and without the deleted ones. An update is one of each.
+///
+/// A row may have been inserted and deleted again. Changes come in no order.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TableChanges {
+    /// The table that was written, exactly as its [`Table::name`] has it.
+    pub table: TableName,
+    /// Where the rows are. It has each column of `table` that the view reads, by name and type.
+    pub rows: Arc<Table>,
+    /// The position in `rows` of an integer that is 1 for an inserted row and -1 for a deleted one.
+    /// Without it, all were inserted.
+    pub weight: Option<usize>,
+}
+
+impl TableChanges {
+    /// Inserts and deletes. The last column of `rows` is their [`weight`](Self::weight).
+    pub fn weighted(table: impl Into<TableName>, rows: impl Into<Arc<Table>>) -> Self {
+        let changes = Self::inserted(table, rows);
+        Self { weight: Some(changes.rows.columns.len().saturating_sub(1)), ..changes }
+    }
+
+    /// Inserts alone, which are cheaper to apply.
+    pub fn inserted(table: impl Into<TableName>, rows: impl Into<Arc<Table>>) -> Self {
+        Self { table: table.into(), rows: rows.into(), weight: None }
+    }
 }
 
 impl MaterializedView {
@@ -51,7 +82,12 @@ impl MaterializedView {
 
     /// A view stored in an existing table.
     pub fn stored_in(table: Arc<Table>, query: Query) -> Self {
-        Self { table, query, sql: None, disabled: None }
+        Self { table, query, sql: None, disabled: None, changes: Vec::new() }
+    }
+
+    /// The same view, whose stored rows lack these changes. Its other tables are unchanged.
+    pub fn with_changes(self, changes: impl IntoIterator<Item = TableChanges>) -> Self {
+        Self { changes: changes.into_iter().collect(), ..self }
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
 use crate::config::{Budget, Env};
 use crate::ir::{Aggregate, Catalog, ColumnSet, Columns, Expr, Rel, Table};
 use crate::normalize::Normalizer;
-use crate::views::{self, BaseTables, ViewCandidate};
+use crate::views::{self, BaseTables, StaleCandidate, ViewCandidate};
 use crate::{Engine, Options};
 
 /// Work that an offer cannot avoid. A rule states it, and the cost model prices it.
@@ -220,7 +220,21 @@ impl<'q> RuleContext<'_, 'q> {
     /// if `rel` is only a part of its [parent's](Self::parent) block.
     pub fn views(&mut self, rel: &Rel, base_tables: BaseTables) -> Vec<ViewCandidate> {
         let Session { views, options, columns, .. } = &*self.session;
-        views::candidates(views, options, columns, (rel, self.parent()), base_tables)
+        views::candidates(&views.fresh, options, columns, (rel, self.parent()), base_tables)
+    }
+
+    /// Like [`views`](Self::views), for those that have pending changes.
+    pub fn stale_views(&mut self, rel: &Rel, base_tables: BaseTables) -> Vec<StaleCandidate> {
+        let Session { views, options, columns, .. } = &*self.session;
+        let all =
+            views::candidates(&views.stale, options, columns, (rel, self.parent()), base_tables);
+        all.into_iter().map(|view| StaleCandidate::new(view, rel, views)).collect()
+    }
+
+    /// The plans for the candidate's block that read the view, or a view on it, with its changes.
+    pub fn answers_with_changes(&mut self, view: &StaleCandidate) -> Vec<Rel> {
+        let Session { views, options, budget, columns, .. } = &mut *self.session;
+        view.answers(views, (options, &self.env.engine), columns, budget)
     }
 
     /// A plan for the candidate's block that reads the view, if there is one.

@@ -3,6 +3,7 @@
 mod builder;
 mod describe;
 mod hints;
+mod maintenance;
 mod planner;
 mod prepared;
 mod views;
@@ -68,6 +69,10 @@ impl Optimizer {
     /// The names of the rules that are on.
     pub fn rules(&self) -> impl Iterator<Item = &str> {
         self.rules.names.iter().map(|name| name.as_str())
+    }
+
+    fn has_rule_on(&self, rule: &str, options: &Options) -> bool {
+        self.rules().any(|it| it == rule) && !options.disabled_rules.iter().any(|it| it == rule)
     }
 
     /// Binds one query, read as PostgreSQL reads it, and plans it.

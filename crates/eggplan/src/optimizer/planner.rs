@@ -98,6 +98,10 @@ impl<'q> Planner<'q> {
         if optimizer.views.is_empty() {
             session.options.disabled_rules.push(rules::MATERIALIZED_VIEW.into());
         }
+        if !optimizer.views.has_stale() || !optimizer.has_rule_on(rules::MATERIALIZED_VIEW, options)
+        {
+            session.options.disabled_rules.push(rules::STALE_VIEW.into());
+        }
         let normal = tracing::debug_span!("normalize").in_scope(|| {
             session.normalizer.normalize(&query.root, &query.needed_columns(), &mut session.columns)
         });

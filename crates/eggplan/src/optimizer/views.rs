@@ -52,15 +52,11 @@ impl Planner<'_> {
     pub(super) fn view_report(&mut self, plan: &Plan) -> Vec<ViewReport> {
         let (optimizer, query, options) = (self.optimizer, self.query, self.options);
         let offered: BTreeSet<_> = self.memo.freeze().tables().map(|it| it.name.clone()).collect();
-        let is_on = |rule: &str| {
-            optimizer.rules().any(|it| it == rule)
-                && !options.disabled_rules.iter().any(|it| it == rule)
-        };
         let entry = |view: &TableName| {
             if plan.views().contains(view) {
                 return ViewReport::chosen(view, plan.cost());
             }
-            if !is_on(rules::MATERIALIZED_VIEW) {
+            if !optimizer.has_rule_on(rules::MATERIALIZED_VIEW, options) {
                 return ViewReport::rejected(
                     view,
                     format!("the rule {} is disabled", rules::MATERIALIZED_VIEW),

@@ -21,6 +21,7 @@ mod semi_join_reduction;
 mod semi_join_to_inner;
 mod sort_key_below_join;
 mod split_for_source;
+mod stale_view;
 mod subquery_first;
 mod two_phase;
 mod two_steps;
@@ -29,6 +30,7 @@ pub(crate) use join_order::NAME as JOIN_ORDER;
 pub(crate) use materialized_view::NAME as MATERIALIZED_VIEW;
 
 pub(crate) use split_for_source::NAME as SPLIT_FOR_SOURCE;
+pub(crate) use stale_view::NAME as STALE_VIEW;
 
 use crate::Rule;
 
@@ -38,6 +40,7 @@ pub(crate) fn builtin() -> Vec<Rule> {
         join_order::rule(),
         min_max::rule(),
         materialized_view::rule(),
+        stale_view::rule(),
         decorrelate::rule(),
         correlate::rule(),
         inline_cte::rule(),

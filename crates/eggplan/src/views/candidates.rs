@@ -6,11 +6,11 @@ use std::sync::Arc;
 use itertools::{Itertools, iproduct};
 
 use super::block::Block;
-use super::filter_tree::{Entry, Profile};
+use super::filter_tree::{Entry, FilterTree, Profile};
 use super::matching::{BaseTables, rewrite};
 use super::refusal::{Refusal, Step};
+use super::tables;
 use super::view::View;
-use super::{Views, tables};
 use crate::Options;
 use crate::config::Budget;
 use crate::ir::{Columns, Rel, Table, TableName};
@@ -66,13 +66,13 @@ impl std::fmt::Debug for ViewCandidate {
 
 /// The candidates for the block whose top is `rel`, unless that is a part of its parent's block.
 pub(crate) fn candidates(
-    views: &Views,
+    tree: &FilterTree,
     options: &Options,
     columns: &Columns,
     (rel, parent): (&Rel, Option<&Rel>),
     base_tables: BaseTables,
 ) -> Vec<ViewCandidate> {
-    let (tree, mut found) = (&views.tree, Vec::new());
+    let mut found = Vec::new();
     if tree.is_empty() || !Block::starts_at(rel, parent) {
         return found;
     }

@@ -21,7 +21,7 @@ use crate::ir::{BuiltinAggregate, ColumnSet, Expr, ExprKind, Scan, TableName, wi
 use crate::prove::{Premises, ValueSet};
 
 #[derive(Clone, Default)]
-pub(super) struct FilterTree {
+pub(crate) struct FilterTree {
     by_anchor: HashMap<TableName, BTreeMap<Outline, Node>>,
 }
 

@@ -4,9 +4,12 @@
 //! [`filter_tree`]. For each block of a query, [`candidates`](mod@candidates) takes the promising
 //! views from there, and [`matching`] rewrites the block for each. Nothing here knows the memo or a
 //! cost: the rule `materialized-view` offers the results.
+//!
+//! A [`stale`] view is matched in the same way, and then read together with its [`change`].
 
 mod block;
 mod candidates;
+pub(crate) mod change;
 mod estimate;
 mod filter_tree;
 mod foreign_keys;
@@ -16,6 +19,7 @@ mod pattern;
 mod refusal;
 mod registry;
 mod report;
+mod stale;
 mod substitute;
 mod view;
 
@@ -25,6 +29,7 @@ pub use matching::BaseTables;
 pub(crate) use registry::Views;
 pub use report::{ViewOutcome, ViewReport};
 pub(crate) use report::{concerned, obstacle, unusable};
+pub use stale::StaleCandidate;
 pub(crate) use substitute::substitute;
 
 use crate::ir::{Op, Rel, Table};

@@ -13,7 +13,7 @@ use super::view::View;
 use crate::estimate::Estimator;
 use crate::ir::{
     Catalog, Column, ColumnGroup, ColumnStatistics, DataType, KeyBuckets, MaterializedView, Rel,
-    RowSample, Statistics, Table, TableName, with_stack,
+    RowSample, Statistics, Table, TableChanges, TableName, with_stack,
 };
 use crate::{Error, Options};
 
@@ -22,8 +22,10 @@ use crate::{Error, Options};
 pub(crate) struct Views {
     statistics: Arc<dyn Statistics>,
     by_name: HashMap<TableName, Registered>,
-    /// The views that are switched on.
-    pub(super) tree: FilterTree,
+    /// The views that are switched on, and have no pending changes.
+    pub(crate) fresh: FilterTree,
+    /// Those that have some. They are filed apart, so that none hides a fresh view by being smaller.
+    pub(crate) stale: FilterTree,
     readers: HashMap<TableName, Readers>,
 }
 
@@ -48,12 +50,25 @@ struct Readers {
 
 impl Views {
     pub(crate) fn new(statistics: Arc<dyn Statistics>) -> Self {
-        let (by_name, tree, readers) = Default::default();
-        Self { statistics, by_name, tree, readers }
+        let (by_name, fresh, stale, readers) = Default::default();
+        Self { statistics, by_name, fresh, stale, readers }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.tree.is_empty()
+        self.fresh.is_empty() && self.stale.is_empty()
+    }
+
+    pub(crate) fn has_stale(&self) -> bool {
+        !self.stale.is_empty()
+    }
+
+    fn tree_of(&mut self, view: &View) -> &mut FilterTree {
+        if view.is_stale() { &mut self.stale } else { &mut self.fresh }
+    }
+
+    /// The view's definition, whether it may answer queries or not.
+    pub(crate) fn definition(&self, name: &TableName) -> Option<&Arc<MaterializedView>> {
+        Some(&self.get(name)?.view.definition)
     }
 
     pub(crate) fn contains(&self, name: &TableName) -> bool {
@@ -111,9 +126,9 @@ impl Views {
 
     fn insert(&mut self, view: Arc<View>, estimate: Arc<Estimate>) {
         let rank = self.statistics.rows(&view.definition.table).unwrap_or(estimate.rows);
-        let disabled = view.definition.disabled.clone();
+        let disabled = view.definition.disabled.clone().or_else(|| view.unusable_changes());
         if disabled.is_none() {
-            self.tree.insert(&view, rank);
+            self.tree_of(&view).insert(&view, rank);
         }
         for table in view.tables() {
             let readers = self.readers.entry(table.clone()).or_default();
@@ -124,13 +139,23 @@ impl Views {
         self.by_name.insert(view.name().clone(), Registered { view, disabled, estimate, rank });
     }
 
-    fn check(&self, MaterializedView { table, query, .. }: &MaterializedView) -> Result<(), Error> {
+    fn check(&self, view: &MaterializedView) -> Result<(), Error> {
+        let MaterializedView { table, query, changes, .. } = view;
         let fail = |fault: String| Err(Error::View { view: table.name.clone(), fault });
         if let Err(invalid) = query.validate() {
             return fail(format!("has an invalid definition: {invalid}"));
         }
         if let Err(invalid) = table.validate() {
             return fail(format!("has an invalid table: {}", invalid.defect));
+        }
+        if let Some(twice) = changes.iter().map(|changes| &changes.table).duplicates().next() {
+            return fail(format!("lists the changes of {twice} twice"));
+        }
+        for TableChanges { rows, weight, .. } in changes {
+            let is_integer = |at| rows.expr(at).is_some_and(|it| it.data_type().is_integer());
+            if !weight.is_none_or(is_integer) {
+                return fail(format!("has changes in {} whose weight is no integer", rows.name));
+            }
         }
         let (stored, defined) = (table.columns.len(), query.outputs.len());
         if stored != defined {
@@ -157,7 +182,7 @@ impl Views {
 
     pub(crate) fn remove(&mut self, name: &TableName) -> bool {
         let Some(Registered { view, rank, .. }) = self.by_name.remove(name) else { return false };
-        self.tree.remove(&view, rank);
+        self.tree_of(&view).remove(&view, rank);
         for table in view.tables() {
             let Some(readers) = self.readers.get_mut(table) else { continue };
             readers.names.remove(name);
@@ -176,11 +201,12 @@ impl Views {
         disabled: Option<String>,
     ) -> Result<(), Error> {
         let registered = self.by_name.get_mut(name).ok_or_else(|| Error::unknown_view(name))?;
-        match disabled {
-            Some(_) => self.tree.remove(&registered.view, registered.rank),
-            None => self.tree.insert(&registered.view, registered.rank),
+        let (view, rank) = (registered.view.clone(), registered.rank);
+        registered.disabled = disabled.or_else(|| view.unusable_changes());
+        match registered.disabled {
+            Some(_) => self.tree_of(&view).remove(&view, rank),
+            None => self.tree_of(&view).insert(&view, rank),
         }
-        registered.disabled = disabled;
         Ok(())
     }
 }

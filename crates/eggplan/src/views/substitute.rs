@@ -47,7 +47,8 @@ impl Substitution<'_> {
         let (views, options, mut budget) = (self.views, self.options, Budget::new(self.options));
         let rows =
             |rel: &Rel| tables(rel).map(|it| views.rows(it).unwrap_or(DEFAULT_ROWS)).sum::<f64>();
-        let all = candidates(views, options, self.columns, (rel, parent), base_tables).into_iter();
+        let all =
+            candidates(&views.fresh, options, self.columns, (rel, parent), base_tables).into_iter();
         let all = all.filter_map(|it| {
             Some((
                 options.forced_views.contains(&it.table().name),

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use super::block::{Block, Grouping};
+use super::change;
 use super::grouping_sets::set_filter;
 use super::pattern::Pattern;
 use crate::ir::{
@@ -55,24 +56,18 @@ impl View {
         &self.definition.table.name
     }
 
-    /// Whether the same tables always give the same rows. Folding could hide a clock, so this reads
-    /// the definition as it was written. Settings do not count: to vouch for a view's rows is to
-    /// accept the time zone in which they were made.
     pub(super) fn is_immutable(&self) -> bool {
-        let mut changes = |part: &Expr| match part.kind() {
-            ExprKind::Parameter(_) => true,
-            ExprKind::Call(function, _) => function.volatility() != Volatility::Immutable,
-            ExprKind::Cast(text) => text.as_literal().and_then(Value::as_str).is_some_and(|word| {
-                ["now", "today", "tomorrow", "yesterday"].contains(&word)
-                    && !part.data_type().is_text()
-            }),
-            _ => false,
-        };
-        let (root, mut is_fixed) = (&self.definition.query.root, true);
-        root.walk().for_each(|rel| {
-            rel.op().for_each_expr(|expr| is_fixed &= !expr.contains(&mut changes))
-        });
-        is_fixed && !root.is_volatile()
+        is_immutable(&self.definition.query.root)
+    }
+
+    pub(super) fn is_stale(&self) -> bool {
+        change::is_stale(&self.definition)
+    }
+
+    /// Why its pending changes keep it from answering, if they do.
+    pub(super) fn unusable_changes(&self) -> Option<String> {
+        let reason = self.is_stale().then(|| change::check_changes(&self.definition))?.err()?;
+        Some(format!("it is stale, and {reason}"))
     }
 
     /// Whether it has an index, or an order of its own.
@@ -181,6 +176,24 @@ impl View {
         let distinct = witnesses.into_iter().unique_by(|(column, _)| *column);
         distinct.map(|(column, side)| (self.columns.expr(column), side)).collect()
     }
+}
+
+/// Whether the same tables always give the same rows. Folding could hide a clock, so this reads
+/// the definition as it was written. Settings do not count: to vouch for a view's rows is to
+/// accept the time zone in which they were made.
+pub(super) fn is_immutable(root: &Rel) -> bool {
+    let mut changes = |part: &Expr| match part.kind() {
+        ExprKind::Parameter(_) => true,
+        ExprKind::Call(function, _) => function.volatility() != Volatility::Immutable,
+        ExprKind::Cast(text) => text.as_literal().and_then(Value::as_str).is_some_and(|word| {
+            ["now", "today", "tomorrow", "yesterday"].contains(&word) && !part.data_type().is_text()
+        }),
+        _ => false,
+    };
+    let mut is_fixed = true;
+    root.walk()
+        .for_each(|rel| rel.op().for_each_expr(|expr| is_fixed &= !expr.contains(&mut changes)));
+    is_fixed && !root.is_volatile()
 }
 
 /// The number of windows, and of sides that joins pad.

@@ -20,6 +20,7 @@ const LAYERS: &[&str] = &[
     "rules",
     "search",
     "plan",
+    "maintenance",
     "explain",
     "analysis",
     "optimizer",

@@ -6,6 +6,7 @@ mod feedback;
 mod gathered;
 mod join_order;
 mod layers;
+mod maintenance;
 mod properties;
 mod rewrites;
 mod statistics_file;

@@ -110,6 +110,10 @@ fn cast(p: &mut Printer, operand: &Expr, target: &DataType, stands_in: Option<Sq
         (Float32 | Float64, Int16 | Int32 | Int64) if !sql.has(VOLATILE) => {
             &format!("CAST({ROUND_TO_EVEN} AS INTEGER)")
         }
+        // `round` gives a float, which cannot hold each whole number beyond 2^53.
+        (Decimal(_), Int16 | Int32 | Int64) if places.is_some_and(|from| from.most == 0) => {
+            "CAST({0} AS INTEGER)"
+        }
         (Decimal(_) | Float32 | Float64, Int16 | Int32 | Int64) => "CAST(round({0}) AS INTEGER)",
         (Text | Collated(_), Boolean) => &text::to_boolean(&Sqlite::Stock),
         (_, Boolean) => "({0} <> 0)",

@@ -40,7 +40,8 @@ pub enum ChangeKind {
     ConstraintDropped,
     /// This index, which the plan reads, is gone or has another definition.
     IndexDropped(Name),
-    /// The materialized view stands in for a part of the query, and now must not.
+    /// The materialized view stands in for a part of the query, and now must not, or has other
+    /// pending changes.
     ViewWithdrawn,
     /// It has gained a constraint.
     ConstraintAdded,
@@ -162,6 +163,7 @@ impl Dependencies {
         for then in &self.stand_ins {
             let name = &then.table.name;
             match optimizer.views.usable(name, options) {
+                Some(now) if then.changes != now.changes => note(name, ChangeKind::ViewWithdrawn),
                 Some(now) if is_same(&then.query, &now.query) => {
                     let kinds = self.table_changes(&then.table, &now.table);
                     kinds.into_iter().for_each(|kind| note(name, kind));

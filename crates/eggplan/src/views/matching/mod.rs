@@ -34,6 +34,7 @@ use std::cell::Cell;
 use compensation::Compensator;
 use mapping::Mapping;
 use pairing::Pairing;
+pub(super) use rollup::split;
 
 use super::block::Block;
 use super::refusal::{Refusal, Step};

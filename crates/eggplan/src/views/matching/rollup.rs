@@ -239,7 +239,7 @@ fn big(number: i64) -> Expr {
 }
 
 /// An average, variance or deviation as a formula of sums and a count, whose values `part` gives.
-pub(super) fn split(
+pub(in crate::views) fn split(
     call: &AggregateCall,
     part: &mut dyn FnMut(AggregateCall) -> Option<Expr>,
 ) -> Option<Expr> {
