@@ -316,7 +316,7 @@ impl Search<'_> {
             let place = self.lookup_place(goal, &lookup, left.group, &[]);
             if !is_here
                 || place != Some(Distribution::Single)
-                || !self.rel(left.group).facts().at_most_one_row()
+                || !join.layout.tree(left.subset).facts().at_most_one_row()
             {
                 continue;
             }
