@@ -50,7 +50,7 @@ fn what_comes_with_postgres_is_not_written_for_another_engine() {
         "tags[1]",
         "doc ->> 'k'",
         "array_agg(a)",
-        "a = ANY($1)",
+        "a < ANY($1)",
         "length(raw)",
         "to_json(t)",
     ] {
