@@ -46,7 +46,7 @@ fn offer(view: &ViewCandidate, context: &mut RuleContext<'_, '_>) {
 }
 
 /// The tables that a plan reads, each with the number of aggregates above it.
-fn outline(rel: &Rel) -> Vec<(&TableName, usize)> {
+pub(super) fn outline(rel: &Rel) -> Vec<(&TableName, usize)> {
     let (mut tables, mut pending) = (Vec::new(), vec![(rel, 0)]);
     while let Some((rel, above)) = pending.pop() {
         if let Op::Scan(scan) = rel.op() {

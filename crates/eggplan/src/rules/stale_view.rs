@@ -9,6 +9,7 @@
 //! maintenance would leave in its table. The new rows may come from the base tables, and so from a
 //! fresh view. They may not come from a stale one: two could stand in for each other without end.
 
+use super::materialized_view::outline;
 use crate::ir::Rel;
 use crate::rewriting::{BaseTables, LowerBound, StaleCandidate};
 use crate::{Rule, RuleContext, Trigger};
@@ -38,7 +39,10 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
 }
 
 fn offer(view: &StaleCandidate, context: &mut RuleContext<'_, '_>) {
-    for rel in context.answers_with_changes(view) {
-        context.offer(rel);
+    for (at, rel) in context.answers_with_changes(view).into_iter().enumerate() {
+        // Several views that serve one block can be put in in any order.
+        if at == 0 || context.is_first(outline(&rel)) {
+            context.offer(rel);
+        }
     }
 }

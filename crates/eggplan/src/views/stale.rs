@@ -7,7 +7,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use itertools::Itertools;
 
-use super::change::{self, Layers};
+use super::change::{self, Layers, RebuildReason};
 use super::{BaseTables, ViewCandidate, Views, candidates, tables};
 use crate::config::Budget;
 use crate::ir::{ColumnId, Columns, Op, Rel, Table, TableName, with_stack};
@@ -33,7 +33,7 @@ impl StaleCandidate {
         (!self.view.is_searchable() && !self.has_readers).then(|| self.view.table())
     }
 
-    /// The plan that reads the view, and those in which further views then answer for that plan.
+    /// The plan that reads the view, and after it those in which further views then answer for that plan.
     /// The memo cannot find those, as it never holds a plan that takes a stale view for fresh.
     pub(crate) fn answers(
         &self,
@@ -43,32 +43,69 @@ impl StaleCandidate {
         budget: &mut Budget,
     ) -> Vec<Rel> {
         let first_new = ColumnId::new(columns.len());
-        // A query that names a view means its stored rows, and must not be mistaken for a plan that
-        // means the fresh ones.
-        let is_named = |view: &TableName| tables(&self.block).any(|table| table.name == *view);
-        let (mut answers, mut seen) = (Vec::new(), BTreeSet::new());
-        let first = budget.spend(1).then(|| self.view.rewrite(columns, budget)).flatten();
-        let mut pending =
-            Vec::from_iter(first.map(|it| (it, vec![self.view.table().name.clone()])));
-        while let Some((rel, used)) = pending.pop() {
+        let mut chain = Chain {
+            views,
+            options,
+            block: &self.block,
+            columns,
+            budget,
+            seen: BTreeSet::new(),
+            found: Vec::new(),
+        };
+        chain.follow(&self.view, &[], true);
+        let answers = chain.found.into_iter().rev().filter_map(|(rel, used)| {
             let layers = Layers { views, engine, taken_for_fresh: &used };
-            answers.extend(with_changes(&rel, first_new, &layers, columns));
-            if used.iter().any(is_named) {
-                continue;
-            }
-            let rel = normalize(&rel, self.block.columns(), columns);
-            let further = [&views.fresh, &views.stale]
-                .map(|tree| candidates(tree, options, columns, (&rel, None), BaseTables::Never));
-            for view in further.iter().flatten().filter(|it| !is_named(&it.table().name)) {
-                let next = budget.spend(1).then(|| view.rewrite(columns, budget)).flatten();
-                let outline =
-                    |rel: &Rel| tables(rel).map(|it| it.name.clone()).sorted().collect_vec();
-                if let Some(next) = next.filter(|next| seen.insert(outline(next))) {
-                    pending.push((next, [&used[..], &[view.table().name.clone()]].concat()));
-                }
-            }
+            let answer = with_changes(&rel, first_new, &layers, columns);
+            answer.inspect_err(|_| budget.skip()).ok()
+        });
+        answers.collect()
+    }
+}
+
+/// Matches one view after another against a block, as if all were fresh.
+struct Chain<'a> {
+    views: &'a Views,
+    options: &'a Options,
+    block: &'a Rel,
+    columns: &'a mut Columns,
+    budget: &'a mut Budget,
+    /// The tables that each plan so far reads.
+    seen: BTreeSet<Vec<TableName>>,
+    /// Each plan, with the views that were put in to get it.
+    found: Vec<(Rel, Vec<TableName>)>,
+}
+
+impl Chain<'_> {
+    /// Puts in `view`, and then each view that is defined on the views so far. Of the stale views
+    /// for the block's other tables it tries none and all, since the subsets are many and dear.
+    fn follow(&mut self, view: &ViewCandidate, used: &[TableName], is_wanted: bool) -> Option<()> {
+        let rel = self.budget.spend(1).then(|| view.rewrite(self.columns, self.budget))??;
+        self.seen.insert(tables(&rel).map(|it| it.name.clone()).sorted().collect()).then_some(())?;
+        let (views, used) = (self.views, [used, &[view.table().name.clone()]].concat());
+        // A query that names a view means its stored rows, which must not be taken for fresh.
+        let is_named = |view: &TableName| tables(self.block).any(|table| table.name == *view);
+        let normal = normalize(&rel, self.block.columns(), self.columns);
+        let [fresh, stale] = [&views.fresh, &views.stale].map(|tree| {
+            let mut all =
+                candidates(tree, self.options, self.columns, (&normal, None), BaseTables::Never);
+            all.retain(|it| !used.iter().chain([&it.table().name]).any(is_named));
+            all
+        });
+        let is_above = |it: &&ViewCandidate| {
+            used.iter().any(|lower| views.readers(lower).contains(&it.table().name))
+        };
+        for upper in fresh.iter().chain(&stale).filter(is_above) {
+            with_stack(|| self.follow(upper, &used, true));
         }
-        answers
+        let mut beside = stale.iter().filter(|it| !is_above(it));
+        let goes_on = beside.any(|next| with_stack(|| self.follow(next, &used, false)).is_some());
+        if goes_on && (!is_wanted || beside.next().is_some()) {
+            self.budget.skip();
+        }
+        if is_wanted || !goes_on {
+            self.found.push((rel, used));
+        }
+        Some(())
     }
 }
 
@@ -78,12 +115,12 @@ fn with_changes(
     first_new: ColumnId,
     layers: &Layers<'_>,
     columns: &mut Columns,
-) -> Option<Rel> {
+) -> Result<Rel, RebuildReason> {
     let (mut scans, mut ids) = (HashMap::new(), HashMap::new());
     for part in rel.walk() {
         let Op::Scan(scan) = part.op() else { continue };
         if scan.first >= first_new
-            && let Some(fresh) = change::fresh_rows(&scan.table, layers).ok()?
+            && let Some(fresh) = change::fresh_rows(&scan.table, layers)?
         {
             let (rows, renaming) = fresh.import_into(columns);
             let outputs = fresh.outputs.iter().map(|output| renaming.column(output.column));
@@ -91,7 +128,7 @@ fn with_changes(
             scans.insert(scan.first, rows);
         }
     }
-    Some(replaced(rel, &scans, &|column| ids.get(&column).copied().unwrap_or(column)))
+    Ok(replaced(rel, &scans, &|column| ids.get(&column).copied().unwrap_or(column)))
 }
 
 fn replaced(

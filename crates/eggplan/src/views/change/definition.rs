@@ -4,7 +4,7 @@ use super::identity::Identity;
 use super::{Derived, RebuildReason};
 use crate::ir::{
     Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, Expr, ExprKind, Join,
-    JoinKind, MaterializedView, MemoryCatalog, Op, Output, Rel, SetKind, Table,
+    JoinKind, MaterializedView, MemoryCatalog, Op, Output, Rel, Scan, SetKind, Table, TableChanges,
 };
 use crate::normalize::normalize;
 use crate::views::view::is_immutable;
@@ -89,6 +89,31 @@ impl<'a> Definition<'a> {
     /// The position of an output in the stored table.
     pub(super) fn position(&self, output: ColumnId) -> Option<usize> {
         self.outputs.iter().position(|it| it.column == output)
+    }
+
+    /// The changes of a scan's table, if it has any, and where they have each column that it reads.
+    pub(super) fn changes_of(
+        &self,
+        scan: &Scan,
+    ) -> Derived<Option<(&'a TableChanges, Vec<usize>)>> {
+        let Some(changes) = self.view.changes.iter().find(|it| it.table == scan.table.name) else {
+            return Ok(None);
+        };
+        let (all, rows) = (&changes.rows.columns, &changes.rows.name);
+        let place = |at: usize| {
+            let column = &scan.table.columns[at];
+            let is_it = |at: &usize| {
+                Some(*at) != changes.weight && all.get(*at).is_some_and(|it| it.is_like(column))
+            };
+            // Names may repeat, so the same place comes first.
+            let place = [at].into_iter().chain(0..all.len()).find(is_it);
+            place.ok_or_else(|| RebuildReason::ChangesLackColumn {
+                rows: rows.clone(),
+                column: column.name.clone(),
+            })
+        };
+        let places = scan.columns.iter().filter_map(|id| scan.position(id)).map(place);
+        Ok(Some((changes, places.collect::<Derived<_>>()?)))
     }
 
     /// Whether the change of each operator can be derived.

@@ -8,6 +8,10 @@ use crate::ir::{
     SetOp, TableChanges, with_stack,
 };
 
+/// The most operators in the change of an input. Where an engine cannot share a subplan, each join
+/// of two changed inputs doubles them.
+const MAX_OPERATORS: usize = 1000;
+
 /// The change of a plan.
 #[derive(Clone)]
 pub(super) struct Delta {
@@ -51,12 +55,15 @@ impl Deriver<'_> {
     pub(super) fn delta(&mut self, rel: &Rel) -> Derived<Option<Delta>> {
         let inputs = rel.inputs().iter().map(|input| with_stack(|| self.delta(input)));
         let inputs = inputs.collect::<Derived<Vec<_>>>()?;
+        if inputs.iter().flatten().any(|input| input.rows.size() > MAX_OPERATORS) {
+            return Err(RebuildReason::TooLarge);
+        }
         let weight = self.draft.weight;
         Ok(match (rel.parts(), &inputs[..]) {
             ((Op::Scan(scan), _), _) => {
-                let mut all = self.definition.view.changes.iter();
-                let changes = all.find(|changes| changes.table == scan.table.name);
-                let recorded = changes.map(|changes| self.recorded(scan, changes)).transpose()?;
+                let changes = self.definition.changes_of(scan)?;
+                let recorded =
+                    changes.map(|(changes, places)| self.recorded(scan, changes, &places));
                 Delta::sum(
                     recorded.into_iter().chain(self.draft.unwritten(scan).map(Delta::signed)),
                 )
@@ -83,28 +90,17 @@ impl Deriver<'_> {
         })
     }
 
-    fn recorded(&mut self, scan: &Scan, changes: &TableChanges) -> Derived<Delta> {
-        let table = &changes.rows;
-        let rows = self.draft.columns.add_scan(table.clone(), table.name.name.clone());
-        let mut computed = Vec::new();
-        for (id, at) in scan.columns.iter().filter_map(|id| Some((id, scan.position(id)?))) {
-            let column = &scan.table.columns[at];
-            let is_it =
-                |at: &usize| Some(*at) != changes.weight && table.columns[*at].is_like(column);
-            // Names may repeat, so the same place comes first.
-            let places = [at].into_iter().chain(0..table.columns.len());
-            let place = places.filter(|at| *at < table.columns.len()).find(is_it);
-            let lacking = || RebuildReason::ChangesLackColumn {
-                rows: table.name.clone(),
-                column: column.name.clone(),
-            };
-            computed.push((id, place.and_then(|at| rows.expr(at)).ok_or_else(lacking)?));
-        }
+    fn recorded(&mut self, scan: &Scan, changes: &TableChanges, places: &[usize]) -> Delta {
+        let rows =
+            self.draft.columns.add_scan(changes.rows.clone(), changes.rows.name.name.clone());
+        let read =
+            scan.columns.iter().zip(places).filter_map(|(id, at)| Some((id, rows.expr(*at)?)));
+        let mut computed: Vec<_> = read.collect();
         let weight = changes.weight.and_then(|at| rows.expr(at));
         let only_inserts = weight.is_none();
         let weight = weight.map_or(Expr::literal(1), |weight| sign(is_positive(weight)));
         computed.push((self.draft.weight, weight));
-        Ok(Delta { rows: Rel::scan(rows).project(ColumnSet::new(), computed), only_inserts })
+        Delta { rows: Rel::scan(rows).project(ColumnSet::new(), computed), only_inserts }
     }
 
     pub(super) fn filter(&mut self, change: Delta, conjuncts: &[Expr]) -> Delta {

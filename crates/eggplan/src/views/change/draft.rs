@@ -26,7 +26,7 @@ pub(super) struct Draft {
     /// The last column of every change: 1 or -1.
     pub(super) weight: ColumnId,
     identity: Identity,
-    can_seek: bool,
+    engine: Engine,
     /// The view's tables, with their constraints.
     tables: Vec<Arc<Table>>,
     /// Each comes after those that it reads.
@@ -59,7 +59,7 @@ impl Draft {
             weight: columns.add("weight", DataType::Int32),
             columns,
             identity: definition.identity.clone(),
-            can_seek: engine.has(Method::IndexLookupJoin),
+            engine: engine.clone(),
             tables: definition.view.query.tables(),
             shared: Vec::new(),
             stand_ins: HashMap::new(),
@@ -114,18 +114,23 @@ impl Draft {
         union(self.branches(many).into_iter().map(join))
     }
 
-    /// A reader of `rel`, which is computed once. A table with a filter is simply read again.
+    /// A reader of `rel`, which is computed once if the engine can. A filtered table is read again.
     pub(super) fn share(&mut self, rel: Rel) -> Rel {
         let is_cheap = |it: &Rel| {
             matches!(it.op(), Op::Scan(_) | Op::CteScan(_) | Op::Filter(_) | Op::Project(_))
         };
-        if rel.walk().all(is_cheap) {
+        if !self.engine.has(Method::Cte) || rel.walk().all(is_cheap) {
             return rel;
         }
         let (cte, columns) = (self.columns.add_cte(), rel.columns().iter().map(|it| (it, it)));
         let reader = Rel::new(Op::CteScan(CteScan::new(cte, columns.collect())), []);
         self.shared.push((cte, rel));
         reader
+    }
+
+    /// Whether the engine can run a [`net`](Self::net).
+    pub(super) fn can_net(&self) -> bool {
+        self.engine.has(Method::Window)
     }
 
     /// A change without the rows that cancel out. What is left was there before, or is there now.
@@ -234,7 +239,7 @@ impl Draft {
         (keys, nullable): (&ColumnSet, &ColumnSet),
         mut split: Vec<ColumnId>,
     ) -> Vec<Rel> {
-        split.truncate(if self.can_seek { MAX_SPLIT_KEYS } else { 0 });
+        split.truncate(if self.engine.has(Method::IndexLookupJoin) { MAX_SPLIT_KEYS } else { 0 });
         let both = rows.columns() | other.columns();
         let (other, pairs) = self.renamed(other, keys);
         let join = |nulls: Vec<&ColumnId>| {

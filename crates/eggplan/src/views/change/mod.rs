@@ -42,7 +42,12 @@ pub fn check(view: &MaterializedView) -> Result<(), RebuildReason> {
 
 /// Whether the changes that the view has can be applied to it.
 pub(super) fn check_changes(view: &MaterializedView) -> Derived<()> {
-    pending(view, &Engine::default()).map(drop)
+    let definition = Definition::of(view);
+    definition.check()?;
+    definition.root.walk().try_for_each(|rel| match rel.op() {
+        Op::Scan(scan) => definition.changes_of(scan).map(drop),
+        _ => Ok(()),
+    })
 }
 
 /// Whether one of the view's tables has changes.
@@ -172,10 +177,10 @@ fn patch_rows(definition: &Definition<'_>, delta: Delta, draft: &mut Draft) -> P
     let (root, keys) = (&definition.root, definition.keys());
     if delta.only_inserts {
         Patch::Insert(delta.rows.project(root.columns().clone(), Vec::new()))
-    } else if keys == *root.columns() {
+    } else if keys == *root.columns() && draft.can_net() {
         Patch::Count(delta)
     } else {
-        // The other columns cannot say which stored row a deleted one is.
+        // Nothing says which stored row a deleted one is, so all that are like it are made again.
         let touched = draft.share(draft::distinct(delta.rows, &keys));
         Patch::Replace { rows: draft::union(draft.among(root, &touched)), touched }
     }

@@ -41,6 +41,9 @@ pub enum RebuildReason {
         /// The column.
         column: Name,
     },
+    /// The plan that works out the change would have thousands of operators.
+    #[error("its change is too large to plan")]
+    TooLarge,
     /// The engine cannot run the plan that works out the change.
     #[error("its change has no plan: {0}")]
     NoPlan(String),

@@ -2,6 +2,7 @@
 
 mod plans;
 mod random;
+mod sqlite;
 
 use std::sync::Arc;
 

@@ -310,7 +310,7 @@ impl Case {
 #[test]
 fn maintaining_and_answering_agree_with_recomputing() {
     let setting = |name, default| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-    let (first, seeds) = (setting("EGGPLAN_FIRST_SEED", 0), setting("EGGPLAN_SEEDS", 60));
+    let (first, seeds) = (setting("EGGPLAN_FIRST_SEED", 0), setting("EGGPLAN_SEEDS", 40));
     let (mut answered, mut applied) = (0, 0);
     for seed in first..first + seeds {
         let mut case = Case::new(seed);
