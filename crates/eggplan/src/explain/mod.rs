@@ -2,8 +2,11 @@
 
 mod deep_json;
 mod dot;
+mod excerpt;
 mod html;
 mod json;
+mod layout;
+mod picture;
 mod text;
 
 pub use deep_json::Json;

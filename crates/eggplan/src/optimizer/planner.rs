@@ -60,14 +60,15 @@ impl<'q> Planner<'q> {
                 continue;
             }
             let (mut plan, joins) = extract(optimizer, query, &mut search, top)?;
+            let names = &optimizer.rules.names;
             let report = options
                 .keep_memo
-                .then(|| (search.count(), search.decisions(top, &optimizer.rules.names)));
+                .then(|| (search.count(), search.graph(top, names), search.decisions(top, names)));
             planner.session.postponed = waiting;
             if goes_on && planner.takes_back(&joins, &mut kept) {
                 continue;
             }
-            plan.memo = report.map(|((classes, operators), decisions)| {
+            plan.memo = report.map(|((classes, operators), graph, decisions)| {
                 let unaided = optimizer.plan_without_rules(query);
                 let written = unaided.map_or_else(|| optimizer.describe(query), |plan| plan.tree());
                 MemoReport {
@@ -76,6 +77,7 @@ impl<'q> Planner<'q> {
                     operators,
                     decisions,
                     rules: planner.memo.work.clone(),
+                    graph,
                 }
             });
             let plan = planner.checked(plan, by)?;

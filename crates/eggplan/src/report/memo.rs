@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Tree, figure};
+use super::{ClassReport, Tree, figure};
 use crate::ir::Name;
 
 /// The choices behind a plan, and the work that each rule did.
@@ -20,6 +20,14 @@ pub struct MemoReport {
     pub decisions: Vec<Decision>,
     /// Each rule.
     pub rules: Vec<RuleWork>,
+    pub(crate) graph: Vec<ClassReport>,
+}
+
+impl MemoReport {
+    /// The rules that added something.
+    pub(crate) fn active_rules(&self) -> impl Iterator<Item = &RuleWork> {
+        self.rules.iter().filter(|work| work.matches > 0)
+    }
 }
 
 /// The choice of one operator of the plan.
@@ -94,7 +102,7 @@ impl fmt::Display for MemoReport {
             }
         }
         write!(f, "\n{:<28} {:>7} {:>8} {:>9}", "rule", "tries", "matches", "time")?;
-        self.rules.iter().try_for_each(|RuleWork { rule, tries, matches, time }| {
+        self.active_rules().try_for_each(|RuleWork { rule, tries, matches, time }| {
             write!(f, "\n{rule:<28} {tries:>7} {matches:>8} {time:>9.1?}")
         })
     }

@@ -11,6 +11,7 @@ mod enforce;
 mod extension;
 mod extract;
 mod goal;
+mod graph;
 mod hints;
 mod join;
 mod limit;

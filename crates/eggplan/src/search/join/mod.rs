@@ -153,6 +153,19 @@ impl Regions {
         self.layout(id.region).tree(id.subset)
     }
 
+    /// The operator that joins the subset in the query, if one does.
+    pub(super) fn written(&self, id: SubsetId) -> Option<&Rel> {
+        let space = &self.layout(id.region).space;
+        let mut operators = space.graph.region.operators.iter();
+        operators
+            .find(|it| it.1.clone().collect::<Set>() == space.leaves(id.subset))
+            .map(|it| &it.0)
+    }
+
+    pub(super) fn inputs(&self, split: Split) -> [GroupId; 2] {
+        split.inputs.map(|input| self.layout(split.region).group(input))
+    }
+
     pub(super) fn leaves(&self, id: SubsetId) -> Vec<ClassId> {
         let layout = self.layout(id.region);
         layout.space.leaves(id.subset).iter().map(|leaf| layout.leaves[leaf]).collect()
