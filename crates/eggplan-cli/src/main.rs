@@ -9,6 +9,7 @@ mod progress;
 mod rows;
 mod server;
 mod source;
+mod substrait;
 mod text;
 
 use std::ffi::OsString;

@@ -10,6 +10,7 @@ use eggplan::sql::{Binder, Dialect, Statement};
 use eggplan::{Engine, Method, Optimizer, Options, Plan};
 
 use crate::source::{Source, SourceArgs};
+use crate::substrait::Given;
 use crate::text::Text;
 
 #[derive(Args)]
@@ -33,6 +34,9 @@ struct QueryArgs {
     /// Read the query from a file, or from standard input for `-`
     #[arg(long, short, value_name = "FILE")]
     file: Option<PathBuf>,
+    /// Read the query from a Substrait plan, as protobuf or JSON, or from standard input for `-`
+    #[arg(long, value_name = "FILE", conflicts_with = "db")]
+    substrait: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -78,7 +82,9 @@ struct ChoiceArgs {
 /// A query that binds, and an optimizer that is ready to plan it.
 pub(crate) struct Planner {
     pub(crate) source: Source,
+    /// It is empty if a plan is `given`.
     pub(crate) sql: Text,
+    pub(crate) given: Option<Given>,
     pub(crate) statement: Statement,
     pub(crate) options: Options,
     pub(crate) optimizer: Optimizer,
@@ -88,17 +94,31 @@ impl PlanArgs {
     /// Loads the catalog and the query. Without a `dialect` it plans for the engine that holds the
     /// data, or else for one that has every operator.
     pub(crate) fn planner(&self, dialect: Option<Dialect>) -> Result<Planner> {
+        self.planner_for(dialect, None)
+    }
+
+    /// The same, perhaps for an engine that has no dialect.
+    pub(crate) fn planner_for(
+        &self,
+        dialect: Option<Dialect>,
+        own: Option<Engine>,
+    ) -> Result<Planner> {
         let sql = self.query.text()?;
         let mut source = self.source.load(dialect)?;
-        let statement = source.bind(&sql)?;
+        let given = self.query.substrait.as_ref().map(|path| Given::read(path, &*source.catalog()));
+        let given = given.transpose()?;
+        let statement = match &given {
+            Some(given) => given.imported.query().clone().into(),
+            None => source.bind(&sql)?,
+        };
         let mut builder = Optimizer::builder(source.catalog())
             .statistics(source.statistics(&statement.query)?)
-            .engine(engine(dialect.or(source.dialect())));
+            .engine(own.unwrap_or_else(|| engine(dialect.or(source.dialect()))));
         for rule in &self.choices.disable_rule {
             builder = builder.disable_rule(rule);
         }
         let (optimizer, options) = (builder.build()?, self.choices.options(&source.catalog())?);
-        Ok(Planner { source, sql, statement, options, optimizer })
+        Ok(Planner { source, sql, given, statement, options, optimizer })
     }
 }
 
@@ -218,7 +238,10 @@ impl Planner {
         let mut least = Duration::MAX;
         for _ in 0..repeat {
             let start = Instant::now();
-            let query = binder.bind(&self.sql.content)?;
+            let query = match &self.given {
+                Some(given) => given.read_again(self.optimizer.catalog())?,
+                None => binder.bind(&self.sql.content)?,
+            };
             let _plan = self.optimizer.plan_with(&query, &self.options)?;
             least = least.min(start.elapsed());
         }

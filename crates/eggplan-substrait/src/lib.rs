@@ -76,11 +76,15 @@ impl Imported {
 
     /// A plan of the query as SQL, unless it holds something that only Substrait can say.
     pub fn to_sql(&self, plan: &Plan, dialect: Dialect) -> Result<String, Error> {
-        if let Some(name) = self.carried.first_in(&plan.to_query().root) {
-            let message = format!("{name} is carried as Substrait, and cannot be written as SQL");
-            return Err(Error::new(ErrorKind::Unsupported, message));
-        }
+        self.require_sql(&plan.to_query())?;
         plan.to_sql(dialect).map_err(|error| Error::new(ErrorKind::Unsupported, error))
+    }
+
+    /// Refuses a form of the query that holds a carried function or relation.
+    pub fn require_sql(&self, query: &Query) -> Result<(), Error> {
+        let Some(name) = self.carried.first_in(&query.root) else { return Ok(()) };
+        let message = format!("{name} is carried as Substrait, and cannot be written as SQL");
+        Err(Error::new(ErrorKind::Unsupported, message))
     }
 }
 
@@ -128,9 +132,8 @@ impl<'a> Writer<'a> {
 
     /// A query as it stands.
     pub fn write_query(&self, query: &Query, format: Format) -> Result<Vec<u8>, Error> {
-        wire::with_levels(export::most_levels(query), || {
-            wire::encode(&export::export(query, self)?, format)
-        })
+        let (plan, pieces) = export::export(query, self)?;
+        wire::encode(&plan, &pieces, format)
     }
 }
 

@@ -72,6 +72,7 @@ impl Display {
         let is_picture = matches!(self.format, Format::Dot | Format::Html);
         ensure!(!(analyzes && is_picture), "an analysis is shown only as text or JSON");
         if analyzes {
+            ensure!(planner.given.is_none(), "an analysis needs the query as SQL");
             planner.require_read_only("an analysis")?;
         }
         let keeps_memo = self.memo || self.format == Format::Html;

@@ -31,6 +31,7 @@ impl Run {
             .dialect()
             .context("this needs data: pass --db, --model or --postgres")?;
         let plan = planner.plan(&planner.options)?;
+        planner.require_sql(&plan)?;
         let sql = match planner.source.server() {
             Some(_) => plan.to_sql(dialect)?,
             None => planner.source.store()?.to_sql(&plan)?,

@@ -7,6 +7,7 @@ mod model;
 mod page;
 mod postgres;
 mod statistics;
+mod substrait;
 
 use std::process::Command;
 

@@ -97,6 +97,13 @@ pub struct Statement {
     pub start: usize,
 }
 
+/// A query that did not come from SQL.
+impl From<Query> for Statement {
+    fn from(query: Query) -> Self {
+        Self { query, explain: false, analyze: false, start: 0 }
+    }
+}
+
 impl<'a> Binder<'a> {
     /// A binder that reads SQL as PostgreSQL does.
     pub fn new(catalog: &'a dyn Catalog) -> Self {

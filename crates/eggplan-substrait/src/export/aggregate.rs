@@ -28,7 +28,8 @@ impl Exporter<'_> {
     pub(super) fn aggregate(&mut self, aggregate: &Aggregate, input: &Rel) -> Result<Written> {
         let Aggregate { group, sets, .. } = aggregate;
         let in_some_set = sets.iter().fold(ColumnSet::new(), |all, set| &all | set);
-        if !sets.is_empty() && !(self.writer.strict && sets.len() > 1 && in_some_set == *group) {
+        let is_native = self.writer.strict && sets.len() > 1 && in_some_set == *group;
+        if !sets.is_empty() && !is_native {
             let plain = lower::grouping_sets(aggregate, input, &mut self.columns);
             return self.rel(&plain);
         }

@@ -359,7 +359,9 @@ impl Exporter<'_> {
         let mut arguments = match options.case {
             LetterCase::Exact => vec![text.clone(), pattern],
             LetterCase::Ignore => {
-                vec![builtin("lower", vec![text.clone()])?, builtin("lower", vec![pattern])?]
+                let pattern = builtin("lower", vec![pattern])?;
+                let constant = pattern.evaluate(&|_| None).map(Expr::literal);
+                vec![builtin("lower", vec![text.clone()])?, constant.unwrap_or(pattern)]
             }
             _ => return Err(unsupported("SQLite's `LIKE`")),
         };

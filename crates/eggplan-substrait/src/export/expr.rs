@@ -87,7 +87,11 @@ impl Exporter<'_> {
     }
 
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Typed> {
-        self.step(|this| this.translate(expr))
+        let mut value = self.step(|this| this.translate(expr))?;
+        if self.ends_piece() {
+            value.expr = self.pieces.keep_expression(value.expr);
+        }
+        Ok(value)
     }
 
     fn translate(&mut self, expr: &Expr) -> Result<Typed> {

@@ -1,6 +1,6 @@
 //! Joins, and the subqueries that stand for an Apply.
 
-use eggplan::ir::{ColumnId, Expr, Join, JoinKind, Rel};
+use eggplan::ir::{ColumnId, ColumnSet, CompareOp, Expr, ExprKind, Join, JoinKind, Rel};
 use eggplan::rewriting::is_repeatable;
 use substrait::proto::expression::subquery::set_predicate::PredicateOp;
 use substrait::proto::expression::subquery::{Scalar, SetPredicate, SubqueryType};
@@ -56,6 +56,11 @@ impl Exporter<'_> {
             JoinKind::Inner if is_scalar && facts.at_most_one_row() && facts.min_rows() > 0 => {
                 let rows = self.scalar(left, right)?;
                 self.filter(rows, &join.on)
+            }
+            JoinKind::Inner if !self.writer.strict && !is_correlated => {
+                let (join, [left, right]) =
+                    lower::with_plain_keys(join, [left, right], &mut self.columns);
+                self.joined(&join, &left, &right)
             }
             _ => self.joined(join, left, right),
         }
@@ -141,7 +146,9 @@ impl Exporter<'_> {
         }
         let (kind, mut fields) = (if swaps { swapped } else { kind }, sides.concat());
 
-        let mut on = join.on.clone();
+        let written_first = if swaps { right } else { left };
+        let mut on: Vec<_> =
+            join.on.iter().map(|it| oriented(it, written_first.columns())).collect();
         on.sort_by_key(Expr::can_fail);
         if let JoinKind::Mark { column, test } = &join.kind {
             fields.push((*column, Class::Boolean.nullable()));
@@ -177,6 +184,19 @@ impl Exporter<'_> {
             self.over(&rows.fields, |this| this.expr(&this.columns.expr(mark).is_true()))?;
         let others = rows.fields.iter().map(|(id, _)| *id).filter(|id| *id != mark).collect();
         self.project(rows, &others, vec![(mark, value)])
+    }
+}
+
+/// DataFusion takes any equality of two columns for a key, and looks for the first on the left.
+fn oriented(conjunct: &Expr, left: &ColumnSet) -> Expr {
+    let ExprKind::Compare(op @ (CompareOp::Eq | CompareOp::NotDistinct), a, b) = conjunct.kind()
+    else {
+        return conjunct.clone();
+    };
+    match [a, b].map(|side| side.as_column().map(|column| left.contains(column))) {
+        [Some(false), Some(true)] => b.clone().compare(*op, a.clone()),
+        [Some(first), Some(second)] if first == second => conjunct.clone().is_true(),
+        _ => conjunct.clone(),
     }
 }
 

@@ -3,8 +3,8 @@
 //! The results are only written out, so they may give a column an id that is also defined below.
 
 use eggplan::ir::{
-    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, DataType, Expr, Join,
-    JoinKind, Op, Rel, SetOp, Values, Window, WindowCall, WindowFunction,
+    Aggregate, AggregateCall, BuiltinAggregate, ColumnId, ColumnSet, Columns, CompareOp, DataType,
+    Expr, ExprKind, Join, JoinKind, Op, Rel, SetOp, Values, Window, WindowCall, WindowFunction,
 };
 
 /// `INTERSECT ALL` or `EXCEPT ALL`, which DataFusion runs as a semi or an anti join.
@@ -46,7 +46,7 @@ fn with_one_more(
         input
     });
     let inputs: Vec<_> = inputs.collect();
-    Rel::new(Op::SetOp(wider), inputs)
+    Rel::new(Op::SetOp(wider), inputs).project(set.columns.iter().copied().collect(), Vec::new())
 }
 
 /// Grouping sets, whose fields DataFusion has in another order than the specification.
@@ -130,6 +130,38 @@ pub(super) fn without_grouping(
         if aggregate.sets.len() < 2 { first } else { Expr::case(branches.collect(), first) }
     };
     (calls, groupings.iter().map(|(id, call)| (*id, value(call))).collect())
+}
+
+/// An inner join whose inputs compute each key that reads several columns. DataFusion takes trees of
+/// inner joins apart, and loses a key such as `a.x - b.y = c.z` when it joins them again.
+pub(super) fn with_plain_keys(
+    join: &Join,
+    inputs: [&Rel; 2],
+    columns: &mut Columns,
+) -> (Join, [Rel; 2]) {
+    let mut computed = [Vec::new(), Vec::new()];
+    let join = join.map_exprs(|conjunct| {
+        let is_equality = matches!(
+            conjunct.kind(),
+            ExprKind::Compare(CompareOp::Eq | CompareOp::NotDistinct, ..)
+        );
+        if !is_equality || conjunct.children().all(|key| key.columns().len() < 2) {
+            return conjunct.clone();
+        }
+        // It must meet no more rows than it did, so it stays, but as no key.
+        if conjunct.can_fail() || conjunct.is_volatile() {
+            return conjunct.clone().is_true();
+        }
+        conjunct.map_children(|key| {
+            let side = inputs.iter().position(|input| key.columns().is_subset(input.columns()));
+            let Some(side) = side.filter(|_| key.columns().len() > 1) else { return key.clone() };
+            let column = columns.add("key", key.data_type().clone());
+            computed[side].push((column, key.clone()));
+            columns.expr(column)
+        })
+    });
+    let [left, right] = computed;
+    (join, [inputs[0].clone().extend(left), inputs[1].clone().extend(right)])
 }
 
 /// The three-valued mark of `IN` from two of `EXISTS`: one for a true test, and one for a NULL.

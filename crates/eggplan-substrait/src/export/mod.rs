@@ -19,6 +19,7 @@ use eggplan::ir::{
     ColumnId, ColumnSet, Columns, CteId, CteScan, Direction, Expr, Extension, Limit, Op, Query,
     Rel, SetKind, SetOp, SortKey, TableName, with_stack,
 };
+use eggplan::rewriting::is_repeatable;
 use substrait::proto::execution_behavior::VariableEvaluationMode;
 use substrait::proto::rel::RelType;
 use substrait::proto::rel_common::{Emit, EmitKind};
@@ -30,18 +31,15 @@ use crate::carried::{self, Carried};
 use crate::error::{Result, Within, at_most, unsupported};
 use crate::extensions::Declarations;
 use crate::types::{Class, Type};
+use crate::wire::Pieces;
 use crate::{Writer, limits, shape};
 
-/// A bound on the levels of messages in the query's plan.
-pub(crate) fn most_levels(query: &Query) -> usize {
-    let mut deepest = 0;
-    for rel in query.root.walk() {
-        rel.op().for_each_expr(|expr| deepest = deepest.max(expr.depth()));
-    }
-    (query.root.size() + deepest).saturating_mul(16)
-}
+/// The levels of operators after which a piece of the plan is set aside.
+const PIECE_DEPTH: usize = 32;
+/// The most operators in a common table expression that is copied, with those that it copies.
+const MOST_COPIED: usize = 1_000;
 
-pub(crate) fn export(query: &Query, writer: &Writer<'_>) -> Result<proto::Plan> {
+pub(crate) fn export(query: &Query, writer: &Writer<'_>) -> Result<(proto::Plan, Pieces)> {
     let nothing = Carried::default();
     let mut exporter = Exporter::new(query, writer, writer.carried.unwrap_or(&nothing));
     let result = exporter.result(query)?;
@@ -56,7 +54,7 @@ pub(crate) fn export(query: &Query, writer: &Writer<'_>) -> Result<proto::Plan> 
     plan.version = Some(substrait::version::version_with_producer("eggplan"));
     let variable_eval_mode = VariableEvaluationMode::PerPlan.into();
     plan.execution_behavior.get_or_insert(proto::ExecutionBehavior { variable_eval_mode });
-    Ok(plan)
+    Ok((plan, exporter.pieces))
 }
 
 struct Exporter<'a> {
@@ -64,6 +62,7 @@ struct Exporter<'a> {
     /// It is empty for a query that did not come from Substrait.
     carried: &'a Carried,
     declarations: Declarations,
+    pieces: Pieces,
     columns: Columns,
     /// The rows that expressions can read, the current one last.
     scopes: Vec<Scope>,
@@ -83,7 +82,8 @@ struct Scope {
 }
 
 enum Cte {
-    Inlined(Rel),
+    /// With its size when it is written out.
+    Inlined(Rel, usize),
     Shared(usize, Fields),
 }
 
@@ -123,6 +123,7 @@ impl<'a> Exporter<'a> {
             carried,
             declarations: Declarations::new(carried.shell.clone()),
             columns: query.columns.clone(),
+            pieces: Pieces::default(),
             scopes: Vec::new(),
             ctes: HashMap::new(),
             trees: Vec::new(),
@@ -183,6 +184,10 @@ impl<'a> Exporter<'a> {
         done
     }
 
+    fn ends_piece(&self) -> bool {
+        (self.depth + 1).is_multiple_of(PIECE_DEPTH)
+    }
+
     fn count(&mut self, nodes: usize) -> Result<()> {
         self.nodes += nodes;
         at_most(self.nodes, limits::MESSAGES, "messages")
@@ -198,7 +203,11 @@ impl<'a> Exporter<'a> {
     }
 
     fn rel(&mut self, rel: &Rel) -> Result<Written> {
-        self.step(|this| this.operator(rel)).within(rel.op().name())
+        let mut written = self.step(|this| this.operator(rel)).within(rel.op().name())?;
+        if self.ends_piece() {
+            written.rel = self.pieces.keep_rel(written.rel);
+        }
+        Ok(written)
     }
 
     fn operator(&mut self, rel: &Rel) -> Result<Written> {
@@ -377,13 +386,20 @@ impl<'a> Exporter<'a> {
 
     /// DataFusion reads no reference, so each reader gets a copy if copies must agree.
     fn cte(&mut self, definition: &Rel) -> Result<Cte> {
-        let may_copy = eggplan::rewriting::is_repeatable(definition);
-        if may_copy && !self.writer.strict {
-            return Ok(Cte::Inlined(definition.clone()));
+        let sizes = definition.walk().map(|part| match part.op() {
+            Op::CteScan(scan) if let Some(Cte::Inlined(_, size)) = self.ctes.get(&scan.cte) => {
+                *size
+            }
+            _ => 1,
+        });
+        let size = sizes.fold(0, usize::saturating_add);
+        let (copy, may_copy) = (Cte::Inlined(definition.clone(), size), is_repeatable(definition));
+        if may_copy && !self.writer.strict && size <= MOST_COPIED {
+            return Ok(copy);
         }
         if !definition.outer_columns().is_empty() {
             let refusal = || unsupported("sharing rows that depend on an outer row");
-            return may_copy.then(|| Cte::Inlined(definition.clone())).ok_or_else(refusal);
+            return may_copy.then_some(copy).ok_or_else(refusal);
         }
         let Written { rel, fields, .. } = self.rel(definition)?;
         self.trees.push(rel);
@@ -392,7 +408,7 @@ impl<'a> Exporter<'a> {
 
     fn cte_scan(&mut self, scan: &CteScan) -> Result<Written> {
         let rows = match self.ctes.get(&scan.cte).ok_or_else(|| unsupported("recursion"))? {
-            Cte::Inlined(definition) => self.rel(&definition.clone())?,
+            Cte::Inlined(definition, _) => self.rel(&definition.clone())?,
             Cte::Shared(ordinal, fields) => {
                 let reference = proto::ReferenceRel { subtree_ordinal: *ordinal as i32 };
                 Written::new(RelType::Reference(reference), fields.clone())

@@ -10,12 +10,11 @@ use substrait::proto::rel::RelType;
 use substrait::proto::r#type::{self as kinds, Kind, Nullability};
 use substrait::proto::{NamedStruct, ReadRel};
 
-use super::{Exporter, Written, most_levels};
+use super::{Exporter, Written};
 use crate::Writer;
 use crate::carried::{Carried, Read};
 use crate::error::{Result, unsupported};
 use crate::types::{Class, Type};
-use crate::wire::with_levels;
 
 impl Exporter<'_> {
     /// A table that the imported plan read is named and typed as it was there.
@@ -101,9 +100,7 @@ impl Exporter<'_> {
                 (Writer { carried: None, ..self.writer.clone() }, Carried::default());
             let mut inner = Exporter::new(&view.query, &writer, &nothing);
             inner.views = take(&mut self.views);
-            let fields = with_levels(most_levels(&view.query), || {
-                inner.result(&view.query).map(|it| it.fields)
-            });
+            let fields = inner.result(&view.query).map(|it| it.fields);
             self.views = inner.views;
             self.views
                 .insert(table.name.clone(), fields.ok()?.into_iter().map(|(_, own)| own).collect());

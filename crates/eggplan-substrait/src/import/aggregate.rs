@@ -7,12 +7,14 @@ use eggplan::ir::{
 use substrait::proto::aggregate_function::AggregationInvocation;
 use substrait::proto::aggregate_rel::Measure;
 use substrait::proto::expression::{RexType, ScalarFunction};
-use substrait::proto::{AggregateRel, AggregationPhase};
+use substrait::proto::function_argument::ArgType;
+use substrait::proto::{AggregateRel, AggregationPhase, FunctionArgument};
 
 use super::call::Call;
+use super::expr::Traits;
 use super::{Importer, Relation, Typed};
 use crate::error::{Result, Within, at_most, invalid, required, unsupported};
-use crate::extensions::Library;
+use crate::extensions::{Declarations, Library};
 use crate::limits;
 use crate::types::{Class, DIGITS, Type};
 
@@ -66,21 +68,17 @@ impl Importer<'_> {
 
         let mut measures = Vec::new();
         for measure in written.measures {
-            let (call, own) = self.measure(measure, &mut input).within("measures")?;
-            let (id, field) = self.add_column(call.function.name(), call.data_type.clone(), own);
-            aggregate.calls.push((id, call));
-            measures.push(field);
+            measures.push(self.measure(measure, &mut aggregate, &mut input).within("measures")?);
         }
-        if aggregate.sets.len() < 2 {
-            aggregate.sets.clear();
-            return Ok(Relation::new(input.rel.aggregate(aggregate), [keys, measures].concat()));
-        }
-        let marker = self.set_marker(&mut aggregate, &ids)?;
+        let has_sets = aggregate.sets.len() > 1;
+        let marker =
+            Vec::from_iter(has_sets.then(|| self.set_marker(&mut aggregate, &ids)).transpose()?);
+        aggregate.sets.retain(|_| has_sets);
         let mut groups = Relation::new(input.rel.aggregate(aggregate), keys);
-        let marker = self.as_columns(vec![marker], &mut groups);
         let rest =
             if self.carried.is_datafusion() { [marker, measures] } else { [measures, marker] };
-        groups.fields.extend(rest.concat());
+        let rest = self.as_columns(rest.concat(), &mut groups);
+        groups.fields.extend(rest);
         Ok(groups)
     }
 
@@ -110,7 +108,13 @@ impl Importer<'_> {
         Ok(Typed { expr, own: Class::Integer(32).required() })
     }
 
-    fn measure(&mut self, measure: Measure, input: &mut Relation) -> Result<(AggregateCall, Type)> {
+    /// Adds the calls that a measure needs, and gives its value.
+    fn measure(
+        &mut self,
+        measure: Measure,
+        aggregate: &mut Aggregate,
+        input: &mut Relation,
+    ) -> Result<Typed> {
         let written = required(measure.measure, "measure")?;
         require_whole(written.phase())?;
         let distinct = written.invocation() == AggregationInvocation::Distinct;
@@ -121,21 +125,69 @@ impl Importer<'_> {
             output_type: written.output_type,
         };
         let call = self.read_call(shape, input)?;
-        let (mut call, own) = self.aggregate_call(call, distinct);
         let filter = self.conjuncts(measure.filter.map(Box::new), input).within("filter")?;
-        call.filter = (!filter.is_empty()).then(|| Expr::all(filter));
-        let order = self.sort_keys(written.sorts, input)?;
-        call.order = order.into_iter().map(|(key, direction)| (key.expr, direction)).collect();
-        let sees_order = call.builtin().is_none_or(|it| it == BuiltinAggregate::StringAgg);
-        if sees_order && call.order.is_empty() && !distinct {
-            let keys = input.order.iter();
-            call.order = keys.map(|key| (self.columns.expr(key.column), key.direction)).collect();
-        }
-        Ok((call, own))
+        let filter = (!filter.is_empty()).then(|| Expr::all(filter));
+        let order = self.sort_keys(written.sorts, input)?.into_iter();
+        let mut order: Vec<_> = order.map(|(key, direction)| (key.expr, direction)).collect();
+        let mut add = |this: &mut Self, mut call: AggregateCall, own| {
+            let sees_order = call.builtin().is_none_or(|it| it == BuiltinAggregate::StringAgg);
+            if sees_order && order.is_empty() && !distinct {
+                order.extend(
+                    input.order.iter().map(|key| (this.columns.expr(key.column), key.direction)),
+                );
+            }
+            (call.distinct, call.filter, call.order) = (distinct, filter.clone(), order.clone());
+            let (id, field) = this.add_column(call.function.name(), call.data_type.clone(), own);
+            aggregate.calls.push((id, call));
+            field
+        };
+        let is_repeatable = !filter.iter().chain(&call.exprs()).any(Expr::is_volatile);
+        let Some((term, total, average)) = self.as_quotient(&call).filter(|_| is_repeatable) else {
+            let (call, own) = self.aggregate_call(call, distinct);
+            return Ok(add(self, call, own));
+        };
+        let sum = add(self, BuiltinAggregate::Sum.of(term.clone()), total);
+        let count = add(self, BuiltinAggregate::Count.of(term), Class::Decimal(20, 0).required());
+        Ok(self.quotient(sum, count, average))
+    }
+
+    /// DataFusion's average of decimals is its own quotient of their sum and their count, which a
+    /// view may have. This gives the term, and the types of the sum and of the average.
+    fn as_quotient(&self, call: &Call) -> Option<(Expr, Type, Type)> {
+        let ("avg", Library::Undeclared, [term], None) =
+            (&*call.function.name, call.function.library, &call.operands[..], &call.stated)
+        else {
+            return None;
+        };
+        (term.is_plain() && matches!(term.own.class, Class::Decimal(..=28, _))).then_some(())?;
+        Some((term.expr.clone(), term.own.summed(true)?, self.unstated_type(call)?))
+    }
+
+    fn quotient(&mut self, sum: Typed, count: Typed, own: Type) -> Typed {
+        let (whole, scale) = sum.own.digits().unwrap_or_default();
+        let mut shape = ScalarFunction { function_reference: self.divide(), ..Default::default() };
+        shape
+            .arguments
+            .resize(2, FunctionArgument { arg_type: Some(ArgType::Value(Default::default())) });
+        let (shape, wide) =
+            (RexType::ScalarFunction(shape), Class::decimal(whole, scale + 4).nullable());
+        // Without rows the sum is NULL, so nothing is divided by zero.
+        Typed { own, ..self.carry("divide", shape, vec![sum, count], wide, Traits::TOTAL) }
+    }
+
+    /// The anchor of the division of decimals, which is declared when it is first needed.
+    fn divide(&mut self) -> u32 {
+        *self.divide.get_or_insert_with(|| {
+            let mut declarations = Declarations::new(std::mem::take(&mut self.carried.shell));
+            let anchor = declarations
+                .function(Library::Standard("arithmetic_decimal"), "divide:dec_dec".into());
+            self.carried.shell = declarations.plan;
+            anchor
+        })
     }
 
     pub(super) fn aggregate_call(&mut self, call: Call, distinct: bool) -> (AggregateCall, Type) {
-        let (mut made, own) = match self.known_aggregate(&call) {
+        match self.known_aggregate(&call) {
             Some((function, own)) => {
                 self.note_errors(&call);
                 let mut arguments = call.exprs();
@@ -153,9 +205,7 @@ impl Importer<'_> {
                     self.template(&call.function.name, shape, &call.operands, &own);
                 (AggregateFunction::new(name, data_type).call(arguments), own)
             }
-        };
-        made.distinct = distinct;
-        (made, own)
+        }
     }
 
     /// An average is known only of floats. That of integers is an integer in Substrait, and that of

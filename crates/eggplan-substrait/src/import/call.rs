@@ -380,7 +380,7 @@ fn function(call: &Call) -> Option<Typed> {
             };
             call.typed(expr?, like_first)
         }
-        _ if !call.asks_only(&[]) => None,
+        _ if !call.asks_only(&[("overflow", "ERROR")]) => None,
         ("coalesce", _) => {
             let own = common_type(operands)?.null_if(operands.iter().all(|it| it.own.nullable));
             call.typed(builtin(name, unified(operands)?)?, own)

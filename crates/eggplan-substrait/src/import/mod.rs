@@ -44,7 +44,7 @@ pub(crate) fn import(
 ) -> Result<(Query, Carried)> {
     let (mut trees, mut roots) = (Vec::new(), Vec::new());
     for (ordinal, tree) in take(&mut plan.relations).into_iter().enumerate() {
-        trees.push(Tree::Unread(
+        trees.push(Tree::Unread(Box::new(
             match required(tree.rel_type, "rel_type").within("relations")? {
                 plan_rel::RelType::Rel(rel) => rel,
                 plan_rel::RelType::Root(root) => {
@@ -52,7 +52,7 @@ pub(crate) fn import(
                     required(root.input, "input").within("root")?
                 }
             },
-        ));
+        )));
     }
     let (ordinal, names) = match (roots.pop(), trees.len()) {
         (Some(root), _) if roots.is_empty() => root,
@@ -74,6 +74,7 @@ pub(crate) fn import(
         outer: Vec::new(),
         anchored: HashMap::new(),
         guards: Vec::new(),
+        divide: None,
         tables: 0,
     };
     importer.root(ordinal, names).within("root")
@@ -99,12 +100,13 @@ struct Importer<'a> {
     anchored: HashMap<u32, Vec<Typed>>,
     /// The conditions under which the current expression is evaluated.
     guards: Vec<Expr>,
+    divide: Option<u32>,
     tables: usize,
 }
 
 /// One of the plan's `relations`.
 enum Tree {
-    Unread(proto::Rel),
+    Unread(Box<proto::Rel>),
     Reading,
     Shared(CteId, Vec<Typed>, Vec<SortKey>),
 }
@@ -178,7 +180,7 @@ impl Importer<'_> {
 
     fn tree(&mut self, ordinal: usize, width: Option<usize>) -> Result<Relation> {
         match replace(&mut self.trees[ordinal], Tree::Reading) {
-            Tree::Unread(rel) => self.rel(rel, width).within("input"),
+            Tree::Unread(rel) => self.rel(*rel, width).within("input"),
             _ => Err(invalid(format_args!("the relation {ordinal} refers to itself"))),
         }
     }

@@ -15,6 +15,7 @@ use crate::limits;
 use crate::types::Type;
 
 type Schema = Vec<(String, Type)>;
+type Named = Vec<(Name, Expr)>;
 
 impl Importer<'_> {
     /// The filter sees the whole schema, and the projection comes after it. A best-effort filter
@@ -99,7 +100,7 @@ impl Importer<'_> {
 
     /// The rows and columns of a table or a view, and the name of a table.
     /// Calcite writes names in upper case, so lower case is tried second.
-    fn look_up(&mut self, names: &[String]) -> Result<(Rel, Vec<(Name, Expr)>, Option<TableName>)> {
+    fn look_up(&mut self, names: &[String]) -> Result<(Rel, Named, Option<TableName>)> {
         let spell = |fold: fn(&str) -> String| match names {
             [] => None,
             [name] => Some(TableName::from(fold(name).as_str())),

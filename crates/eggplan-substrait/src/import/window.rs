@@ -87,8 +87,8 @@ impl Importer<'_> {
             (WindowCall::new(Aggregate(call.function), call.arguments), own)
         });
         if matches!(made.function, Aggregate(_) | FirstValue | LastValue | NthValue) {
-            let start = self.bound(written.lower_bound.map(Into::into))?;
-            let end = self.bound(written.upper_bound.map(Into::into))?;
+            let start = self.bound(written.lower_bound)?;
+            let end = self.bound(written.upper_bound)?;
             made.frame = frame(unit, start, end, keys.order.is_empty())?;
         }
         let mut window = keys.clone();

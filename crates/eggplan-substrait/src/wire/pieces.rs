@@ -1,4 +1,4 @@
-//! Checks each message of a plan, and cuts a deep plan into shallow pieces.
+//! A deep plan in shallow pieces, and the checks of each message that is read.
 //!
 //! Where a relation is cut out, a reference stands for it, and for an expression a parameter.
 //! Their numbers start at [`FIRST_PIECE`], which no plan of its own may reach.
@@ -10,11 +10,14 @@ use substrait::proto::rel::RelType;
 use substrait::proto::{self, DynamicParameter, ReferenceRel};
 
 use super::upgrade::upgrade;
-use crate::error::{Result, Within, invalid, unsupported};
+use crate::error::{Result, Within, at_most, invalid, unsupported};
+use crate::shape;
 
-/// The levels at which a piece is cut. The generated decoder takes 100.
+/// The levels that the generated decoder takes, and those at which a piece is cut.
+const MOST_LEVELS: usize = 100;
 const HEIGHT: usize = 80;
 const FIRST_PIECE: usize = 1 << 30;
+const STAND_IN_BYTES: usize = 9;
 
 /// What was cut out of a plan.
 #[derive(Default)]
@@ -26,12 +29,52 @@ pub(crate) struct Pieces {
 pub(super) fn cut(mut plan: DynamicMessage) -> Result<(proto::Plan, Pieces)> {
     let mut pieces = Pieces::default();
     pieces.visit(&mut plan)?;
-    Ok((typed(&plan)?, pieces))
+    Ok((plan.transcode_to().map_err(invalid)?, pieces))
 }
 
 impl Pieces {
     pub(crate) fn is_empty(&self) -> bool {
         self.rels.is_empty() && self.expressions.is_empty()
+    }
+
+    /// Keeps the relation, and gives what stands for it.
+    pub(crate) fn keep_rel(&mut self, rel: proto::Rel) -> proto::Rel {
+        let subtree_ordinal = (FIRST_PIECE + self.rels.len()) as i32;
+        self.rels.push(rel);
+        shape::rel(RelType::Reference(ReferenceRel { subtree_ordinal }))
+    }
+
+    /// Keeps the expression, and gives what stands for it.
+    pub(crate) fn keep_expression(&mut self, expression: proto::Expression) -> proto::Expression {
+        let parameter_reference = (FIRST_PIECE + self.expressions.len()) as u32;
+        self.expressions.push(expression);
+        shape::expression(RexType::DynamicParameter(DynamicParameter {
+            parameter_reference,
+            r#type: None,
+        }))
+    }
+
+    /// The bytes of the piece that a message with these bytes stands for, if any.
+    pub(super) fn encoded(&self, message: &str, bytes: &[u8]) -> Option<Vec<u8>> {
+        let index = |number: usize| number.checked_sub(FIRST_PIECE);
+        match (message, bytes.len()) {
+            ("Rel", ..=STAND_IN_BYTES) => match proto::Rel::decode(bytes).ok()?.rel_type? {
+                RelType::Reference(it) => {
+                    Some(self.rels.get(index(it.subtree_ordinal as usize)?)?.encode_to_vec())
+                }
+                _ => None,
+            },
+            ("Expression", ..=STAND_IN_BYTES) => match proto::Expression::decode(bytes)
+                .ok()?
+                .rex_type?
+            {
+                RexType::DynamicParameter(it) => Some(
+                    self.expressions.get(index(it.parameter_reference as usize)?)?.encode_to_vec(),
+                ),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// The relation, or the piece that it stands for.
@@ -62,6 +105,7 @@ impl Pieces {
                 height = height.max(below.within(field.name())?);
             }
         }
+        at_most(height + 1, MOST_LEVELS, "levels in a type or a constant")?;
         if height >= HEIGHT && self.replace(message)? { Ok(2) } else { Ok(height + 1) }
     }
 
@@ -90,29 +134,15 @@ impl Pieces {
     /// Cuts the message out, if it is a relation or an expression.
     fn replace(&mut self, message: &mut DynamicMessage) -> Result<bool> {
         let stand_in = match message.descriptor().name() {
-            "Rel" => {
-                let subtree_ordinal = (FIRST_PIECE + self.rels.len()) as i32;
-                self.rels.push(typed(message)?);
-                let reference = RelType::Reference(ReferenceRel { subtree_ordinal });
-                proto::Rel { rel_type: Some(reference) }.encode_to_vec()
-            }
+            "Rel" => self.keep_rel(message.transcode_to().map_err(invalid)?).encode_to_vec(),
             "Expression" => {
-                let parameter_reference = (FIRST_PIECE + self.expressions.len()) as u32;
-                self.expressions.push(typed(message)?);
-                let parameter = DynamicParameter { parameter_reference, r#type: None };
-                let rex_type = Some(RexType::DynamicParameter(parameter));
-                proto::Expression { rex_type }.encode_to_vec()
+                self.keep_expression(message.transcode_to().map_err(invalid)?).encode_to_vec()
             }
             _ => return Ok(false),
         };
         *message = DynamicMessage::decode(message.descriptor(), &*stand_in).map_err(invalid)?;
         Ok(true)
     }
-}
-
-fn typed<T: Message + Default>(message: &DynamicMessage) -> Result<T> {
-    // Nothing else can fail, and the library's message would name each of the 100 levels.
-    message.transcode_to().map_err(|_| unsupported("a type or a constant nested so deeply"))
 }
 
 fn take<T: Default>(pieces: &mut [T], number: usize) -> Option<T> {
