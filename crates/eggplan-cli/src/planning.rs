@@ -1,13 +1,16 @@
 //! The flags that `explain`, `rewrite` and `run` share, and the planning that they ask for.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use eggplan::ir::{Catalog, MemoryCatalog, Name, TableName};
+use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Name, TableName};
 use eggplan::sql::{Binder, Dialect, Statement};
 use eggplan::{Engine, Method, Optimizer, Options, Plan};
+use eggplan_sqlite::counts_table;
 
 use crate::source::{Source, SourceArgs};
 use crate::substrait::Given;
@@ -88,6 +91,7 @@ pub(crate) struct Planner {
     pub(crate) statement: Statement,
     pub(crate) options: Options,
     pub(crate) optimizer: Optimizer,
+    disabled_rules: Vec<String>,
 }
 
 impl PlanArgs {
@@ -111,15 +115,23 @@ impl PlanArgs {
             Some(given) => given.imported.query().clone().into(),
             None => source.bind(&sql)?,
         };
-        let mut builder = Optimizer::builder(source.catalog())
-            .statistics(source.statistics(&statement.query)?)
-            .engine(own.unwrap_or_else(|| engine(dialect.or(source.dialect()))));
-        for rule in &self.choices.disable_rule {
-            builder = builder.disable_rule(rule);
-        }
-        let (optimizer, options) = (builder.build()?, self.choices.options(&source.catalog())?);
-        Ok(Planner { source, sql, given, statement, options, optimizer })
+        let statistics = source.statistics(&statement.query)?;
+        let engine = own.unwrap_or_else(|| engine(dialect.or(source.dialect())));
+        let disabled_rules = self.choices.disable_rule.clone();
+        let optimizer = optimizer(source.catalog(), statistics, engine, &disabled_rules)?;
+        let options = self.choices.options(&source.catalog())?;
+        Ok(Planner { source, sql, given, statement, options, optimizer, disabled_rules })
     }
+}
+
+fn optimizer(
+    catalog: Arc<MemoryCatalog>,
+    statistics: MemoryStatistics,
+    engine: Engine,
+    disabled_rules: &[String],
+) -> Result<Optimizer> {
+    let builder = Optimizer::builder(catalog).statistics(statistics).engine(engine);
+    Ok(disabled_rules.iter().fold(builder, |builder, rule| builder.disable_rule(rule)).build()?)
 }
 
 impl QueryArgs {
@@ -146,7 +158,8 @@ impl ChoiceArgs {
             options = options.force_view(find("materialized view", name, views())?);
         }
         for name in &self.forbid_view {
-            options = options.forbid_view(find("materialized view", name, views())?);
+            let view = find("materialized view", name, views())?;
+            options = options.forbid_view(counts_table(&view)).forbid_view(view);
         }
         // An index may have a colon in its own name.
         let hint = |written: &str| -> Result<(Option<String>, Name)> {
@@ -230,6 +243,50 @@ impl Planner {
 
     pub(crate) fn plan(&self, options: &Options) -> Result<Plan> {
         Ok(self.optimizer.plan_with(&self.statement.query, options)?)
+    }
+
+    /// The query as optimized SQL.
+    pub(crate) fn rewrite(self, dialect: Dialect) -> Result<String> {
+        if let Some(file) = self.source.file().filter(|_| dialect == Dialect::Sqlite) {
+            return file.rewrite(
+                &self.sql.content,
+                &self.statement,
+                &self.options,
+                |catalog, sampled| {
+                    let statistics = self.source.with_statistics_files(sampled)?;
+                    optimizer(catalog, statistics, Engine::of(dialect), &self.disabled_rules)
+                },
+            );
+        }
+        let planner = self.for_elsewhere();
+        let plan = planner.plan(&planner.options)?;
+        planner.require_sql(&plan)?;
+        Ok(plan.to_sql(dialect)?)
+    }
+
+    /// Keeps plans from reading a SQLite file's pending changes, which no other engine has.
+    pub(crate) fn for_elsewhere(self) -> Self {
+        let mut behind = BTreeSet::new();
+        for view in self.source.catalog().materialized_views() {
+            if !view.changes.is_empty()
+                || view.query.tables().iter().any(|it| behind.contains(&it.name))
+            {
+                behind.insert(view.table.name.clone());
+            }
+        }
+        let options = self.options.veto_views(move |view| {
+            behind.contains(&view.table.name).then(|| "only SQLite can read its changes".into())
+        });
+        Self { options, ..self }
+    }
+
+    /// The views that a plan reads, and those whose counts it reads.
+    pub(crate) fn views(&self, plan: &Plan) -> Vec<String> {
+        let all =
+            self.source.catalog().materialized_views().into_iter().map(|it| it.table.name.clone());
+        let counted =
+            all.filter(|it| !plan.views().contains(it) && plan.views().contains(&counts_table(it)));
+        counted.chain(plan.views().iter().cloned()).map(|view| view.to_string()).collect()
     }
 
     /// The least time, in `repeat` tries, from the query's text to its plan.

@@ -76,7 +76,7 @@ pub(crate) struct Source {
 enum Origin {
     Declared(Arc<MemoryCatalog>),
     Model(Arc<MemoryCatalog>, Connection),
-    File(Database),
+    File(Box<Database>),
     Server(Box<Server>),
 }
 
@@ -88,7 +88,7 @@ impl SourceArgs {
                 let database = self.open(path, false)?;
                 // The checks of the data and of the views must hold for the rows that are read.
                 database.connection().execute_batch("BEGIN")?;
-                Origin::File(database)
+                Origin::File(Box::new(database))
             }
             None => match self.server.open(&self.schema)? {
                 Some(server) => Origin::Server(Box::new(server)),
@@ -227,7 +227,10 @@ impl Source {
         self.with_statistics_files(store.sample(stored)?)
     }
 
-    fn with_statistics_files(&self, mut statistics: MemoryStatistics) -> Result<MemoryStatistics> {
+    pub(crate) fn with_statistics_files(
+        &self,
+        mut statistics: MemoryStatistics,
+    ) -> Result<MemoryStatistics> {
         let catalog = self.catalog();
         for Text { name, content } in &self.statistics {
             let loaded = statistics_file::load(content, &*catalog, &mut statistics);
@@ -242,6 +245,13 @@ impl Source {
     pub(crate) fn dialect(&self) -> Option<Dialect> {
         let sqlite = self.store().is_ok().then_some(Dialect::Sqlite);
         self.server().map(|_| Dialect::Postgres).or(sqlite)
+    }
+
+    pub(crate) fn file(&self) -> Option<&Database> {
+        match &self.origin {
+            Origin::File(database) => Some(database),
+            _ => None,
+        }
     }
 
     pub(crate) fn server(&self) -> Option<&Server> {

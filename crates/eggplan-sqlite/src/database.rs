@@ -5,14 +5,15 @@ use std::sync::Arc;
 
 use eggplan::ir::{Catalog, Index, IndexOrigin, MemoryCatalog, MemoryStatistics, Name, Query};
 use eggplan::sql::{Binder, Dialect, SchemaReader, Statement, Warning};
-use eggplan::{Engine, Optimizer, Plan};
+use eggplan::{Engine, Optimizer, Options, Plan};
 use rusqlite::ffi::SQLITE_READONLY_ROLLBACK;
 use rusqlite::{Connection, OpenFlags};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::schema::{self, Findings, NumericText, Objects, Reader, utf16};
 use crate::store::Store;
-use crate::views::{self, Ledger, Refreshed};
+use crate::views::lasting::Lasting;
+use crate::views::{self, Action, Changes, Ledger, Refreshed};
 
 /// Any further views are estimated from their queries.
 const MOST_SAMPLED_VIEWS: usize = 32;
@@ -65,6 +66,8 @@ pub struct Database {
     settings: Settings,
     declarations: Vec<String>,
     findings: Findings,
+    ledger: Ledger,
+    changes: Changes,
     catalog: Arc<MemoryCatalog>,
     warnings: Vec<String>,
     numeric_text: NumericText,
@@ -106,6 +109,8 @@ impl Database {
             settings,
             declarations: Vec::new(),
             findings: Findings::default(),
+            ledger: Ledger::default(),
+            changes: Changes::default(),
             catalog: Arc::default(),
             warnings: Vec::new(),
             numeric_text: NumericText::default(),
@@ -141,11 +146,17 @@ impl Database {
     }
 
     /// Binds a query against what the data bears out.
+    ///
+    /// If rows under the views near it have changed since the last refresh, it copies them to temporary
+    /// tables, through which those views answer. Nothing is written to the file.
     pub fn bind(&mut self, sql: &str) -> Result<Statement> {
         self.catch_up()?;
         loop {
             let binder = Binder::new(&*self.catalog).reading(self.settings.reading);
             let mut statement = binder.statement(sql)?;
+            if self.read_changes(Some(&statement.query))? {
+                continue;
+            }
             if self.numeric_text.matters(&statement.query, &self.catalog) {
                 self.findings.affinity_matters = true;
                 self.read_catalog()?;
@@ -163,9 +174,19 @@ impl Database {
 
     /// Statistics from a sample of the tables that `query` reads, and of the views over them.
     pub fn statistics(&self, query: &Query) -> Result<MemoryStatistics> {
-        let mut tables = query.tables();
+        self.statistics_in(query, &self.catalog, true)
+    }
+
+    fn statistics_in(
+        &self,
+        query: &Query,
+        catalog: &MemoryCatalog,
+        with_changes: bool,
+    ) -> Result<MemoryStatistics> {
+        let (mut tables, mut changes) = (query.tables(), Vec::new());
         let most = tables.len() + MOST_SAMPLED_VIEWS;
-        for view in self.catalog.materialized_views() {
+        for view in catalog.materialized_views() {
+            changes.extend(view.changes.iter().filter(|_| with_changes).map(|it| it.rows.clone()));
             let read = view.query.tables();
             let is_near = read.iter().any(|a| tables.iter().any(|b| a.name == b.name));
             if is_near && view.disabled.is_none() && tables.len() < most {
@@ -175,7 +196,7 @@ impl Database {
         // A declared table need not be in the file.
         let objects = Objects::read(&self.connection)?;
         tables.retain(|table| objects.table(&table.name).is_some());
-        self.store().sample(tables)
+        self.store().sample(tables.into_iter().chain(changes))
     }
 
     /// Plans a query for SQLite. To plan many, keep an [`Optimizer`] of your own.
@@ -185,22 +206,71 @@ impl Database {
         Ok(builder.engine(Engine::of(Dialect::Sqlite)).build()?.plan(&query)?)
     }
 
-    /// Creates or rebuilds every materialized view, all or none. `report` hears of each in turn.
+    /// SQL for a stock SQLite that gives the rows of `statement`, which was bound from `sql`.
+    ///
+    /// If it reads a materialized view, it stays right after later writes and refreshes: each time it
+    /// runs, it reads the view as it is, or through its changes, or else not at all. That takes several
+    /// plans, for each of which `optimizer` is given a catalog and statistics.
+    pub fn rewrite<E: From<Error>>(
+        &self,
+        sql: &str,
+        statement: &Statement,
+        options: &Options,
+        optimizer: impl Fn(Arc<MemoryCatalog>, MemoryStatistics) -> Result<Optimizer, E>,
+    ) -> Result<String, E> {
+        let (query, is_own) = (&statement.query, self.settings.reading == Dialect::Sqlite);
+        let lasting = Lasting {
+            store: self.store(),
+            catalog: &self.catalog,
+            ledger: &self.ledger,
+            findings: &self.findings,
+            query,
+            written: sql.get(statement.start..).filter(|_| is_own),
+        };
+        lasting.sql(|catalog, is_foreseen| {
+            let mut statistics = self.statistics_in(query, &catalog, !is_foreseen)?;
+            if is_foreseen {
+                views::lasting::guess_changes(&catalog, &mut statistics);
+            }
+            let query = query.rebind(&catalog).unwrap_or_else(|| query.clone());
+            Ok(optimizer(catalog, statistics)?.plan_with(&query, options))
+        })
+    }
+
+    /// Brings every materialized view up to date, all or none: by applying the recorded changes of its
+    /// tables, or by computing it anew. `report` hears of each in turn.
     ///
     /// With them it creates the tables' declared indexes that the file lacks, and returns their names.
     pub fn refresh(&mut self, mut report: impl FnMut(Refreshed)) -> Result<Vec<Name>> {
-        let mut created = Vec::new();
+        self.atomically(|database| database.refresh_views(&mut report))
+    }
+
+    /// As [`refresh`](Self::refresh), but computes every view anew, as is needed after writes that were
+    /// made with triggers switched off.
+    pub fn rebuild(&mut self, mut report: impl FnMut(Refreshed)) -> Result<Vec<Name>> {
         self.atomically(|database| {
-            created = database.create_declared_indexes()?;
-            loop {
-                let views = database.catalog.materialized_views();
-                if !database.settle(&schema::doubts_of_views(&views))? {
-                    break;
-                }
-            }
-            let (store, reading) = (database.store(), database.settings.reading);
-            views::refresh(store, &database.catalog, reading, &database.findings, &mut report)
-        })?;
+            views::forget_freshness(database.store())?;
+            database.catch_up()?;
+            database.refresh_views(&mut |view| {
+                report(Refreshed { action: Action::Rebuilt("that was asked for".into()), ..view })
+            })
+        })
+    }
+
+    fn refresh_views(&mut self, report: &mut dyn FnMut(Refreshed)) -> Result<Vec<Name>> {
+        self.read_changes(None)?;
+        let created = self.create_declared_indexes()?;
+        while self.settle(&schema::doubts_of_views(&self.catalog.materialized_views()))? {}
+        let store = Store::new(&self.connection).reading(self.settings.reading);
+        views::refresh(
+            store,
+            &self.catalog,
+            &self.ledger,
+            &mut self.changes,
+            &self.findings,
+            report,
+        )?;
+        self.changes.discard(store)?;
         Ok(created)
     }
 
@@ -228,33 +298,52 @@ impl Database {
 
     /// Drops a view that [`refresh`](Self::refresh) stored, with the triggers that only it needs.
     pub fn drop_view(&mut self, name: &str) -> Result<()> {
-        self.atomically(|database| views::drop_view(database.store(), name))
+        self.atomically(|database| views::drop_view(database.store(), &database.ledger, name))
     }
 
-    fn atomically(&mut self, change: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    fn atomically<T>(&mut self, change: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let (begin, commit, undo) = match self.connection.is_autocommit() {
             true => ("BEGIN IMMEDIATE", "COMMIT", "ROLLBACK"),
             false => ("SAVEPOINT e", "RELEASE e", "ROLLBACK TO e; RELEASE e"),
         };
         self.connection.execute_batch(begin)?;
         let done = (self.catch_up().and_then(|()| change(self)))
-            .and_then(|()| Ok(self.connection.execute_batch(commit)?));
+            .and_then(|value| Ok(self.connection.execute_batch(commit).map(|()| value)?));
         // After some errors, such as a full disk, SQLite has rolled back already.
         if done.is_err() && !self.connection.is_autocommit() {
             self.connection.execute_batch(undo)?;
         }
-        done.and_then(|()| self.catch_up())
+        self.stamp = Stamp::UNKNOWN;
+        done.and_then(|value| self.catch_up().map(|()| value))
     }
 
     /// Forgets what was found in the data, if anything has been written since.
     fn catch_up(&mut self) -> Result<()> {
         let now = Stamp::of(&self.connection)?;
-        if !self.stamp.still_holds(&now) {
-            self.findings = Findings::default();
+        if !self.stamp.still_holds(&now) || !self.changes.are_kept(self.store())? {
+            (self.findings, self.changes) = Default::default();
             self.read_catalog()?;
             self.stamp = now;
         }
         Ok(())
+    }
+
+    /// Reads the changes under the views near a query, or under all, and says whether there were any.
+    fn read_changes(&mut self, query: Option<&Query>) -> Result<bool> {
+        if !self.changes.are_due(&self.ledger) {
+            return Ok(false);
+        }
+        let near = query.map(|query| views::tables_near(query, &self.catalog));
+        let wanted = |table: &str| near.as_ref().is_none_or(|near| near.contains(table));
+        let (store, before) = (Store::new(&self.connection), self.connection.total_changes());
+        let any =
+            self.changes.read(store, &self.ledger, wanted, &mut self.findings, self.settings)?;
+        if any {
+            // These were no writes to the file.
+            self.stamp.versions.2 += self.connection.total_changes() - before;
+            self.read_catalog()?;
+        }
+        Ok(any)
     }
 
     /// Checks doubts in the data, and says whether that changed the catalog.
@@ -287,9 +376,9 @@ impl Database {
         if self.orders_as_utf16()? {
             utf16::hide_constants_of_views(&mut catalog);
         }
-        ledger.disable_stale(&mut catalog, &objects, self.settings.trusted);
+        ledger.describe_views(&mut catalog, &objects, &self.changes, self.settings.trusted);
         (self.catalog, self.warnings) = (Arc::new(catalog), reader.warnings);
-        self.numeric_text = reader.numeric_text;
+        (self.numeric_text, self.ledger) = (reader.numeric_text, ledger);
         Ok(last)
     }
 
@@ -306,6 +395,9 @@ struct Stamp {
 }
 
 impl Stamp {
+    /// Holds for no state.
+    const UNKNOWN: Self = Self { versions: (i64::MIN, 0, 0), is_committed: false };
+
     fn of(connection: &Connection) -> rusqlite::Result<Self> {
         let pragma = |name| connection.pragma_query_value(None, name, |row| row.get(0));
         let versions =

@@ -34,4 +34,4 @@ pub use math::add_math_functions;
 pub use rusqlite;
 pub use statistics::Effort;
 pub use store::{Inserter, Store};
-pub use views::Refreshed;
+pub use views::{Action, Refreshed, counts_table};

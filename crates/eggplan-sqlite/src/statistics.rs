@@ -24,6 +24,8 @@ pub enum Effort {
 }
 
 const QUICK_SAMPLE: u32 = 3_000;
+/// A larger sample would take longer than the small refresh that it is for.
+const GLANCE: u32 = 1_000;
 
 impl Store<'_> {
     /// The statistics of one table. The same data gives the same figures.
@@ -32,7 +34,7 @@ impl Store<'_> {
     pub fn analyze(&self, table: &Table, effort: Effort) -> Result<TableStatistics> {
         let select = select(table, &Vec::from_iter(0..table.columns.len()));
         if effort == Effort::Sample
-            && let Some(probed) = self.probe(table, &select)?
+            && let Some(probed) = self.probe(table, &select, QUICK_SAMPLE)?
         {
             return Ok(probed);
         }
@@ -46,6 +48,22 @@ impl Store<'_> {
             if effort == Effort::Full || random.f64() * total < QUICK_SAMPLE.into() {
                 builder.add(&values(row)?);
             }
+        }
+        Ok(builder.finish_sample_of(total))
+    }
+
+    /// The statistics of a table that has about so many rows. It never reads them all: where it cannot
+    /// pick some at random, it takes the first.
+    pub(crate) fn glance(&self, table: &Table, total: f64) -> Result<TableStatistics> {
+        let select = select(table, &Vec::from_iter(0..table.columns.len()));
+        if let Some(probed) = self.probe(table, &select, GLANCE)? {
+            return Ok(probed);
+        }
+        let mut builder = TableBuilder::new(table.clone().into());
+        let mut statement = self.connection.prepare(&format!("{select} LIMIT {GLANCE}"))?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            builder.add(&values(row)?);
         }
         Ok(builder.finish_sample_of(total))
     }
@@ -96,7 +114,7 @@ impl Store<'_> {
 
     /// Reads random rowids, and estimates the number of rows. Gives up on a table that is small, has
     /// no rowids, or has wide gaps between them.
-    fn probe(&self, table: &Table, select: &str) -> Result<Option<TableStatistics>> {
+    fn probe(&self, table: &Table, select: &str, size: u32) -> Result<Option<TableStatistics>> {
         let ends = format!(
             "SELECT (SELECT min(_rowid_) FROM {0}), (SELECT max(_rowid_) FROM {0})",
             qualified(&table.name)
@@ -111,7 +129,7 @@ impl Store<'_> {
             return Ok(None);
         };
         let span = last as f64 - first as f64 + 1.0;
-        let stretch = span / f64::from(QUICK_SAMPLE);
+        let stretch = span / f64::from(size);
         if stretch < 2.0 {
             return Ok(None);
         }
@@ -120,7 +138,7 @@ impl Store<'_> {
         let mut builder = TableBuilder::new(table.clone().into());
         // Evenly spread ones would never be neighbours, so a clustered column would look unique.
         let mut rowids = BTreeSet::new();
-        while rowids.len() < QUICK_SAMPLE as usize {
+        while rowids.len() < size as usize {
             rowids.insert(random.i64(first..=last));
         }
         for rowid in rowids {
@@ -130,7 +148,7 @@ impl Store<'_> {
             }
         }
         let rows = (f64::from(hits) * stretch).round();
-        Ok((hits >= QUICK_SAMPLE / 8).then(|| builder.finish_sample_of(rows)))
+        Ok((hits >= size / 8).then(|| builder.finish_sample_of(rows)))
     }
 }
 

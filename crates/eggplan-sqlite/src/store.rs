@@ -20,7 +20,7 @@ use crate::text::{qualified, quoted};
 #[derive(Clone, Copy, Debug)]
 pub struct Store<'a> {
     pub(crate) connection: &'a Connection,
-    reading: Dialect,
+    pub(crate) reading: Dialect,
 }
 
 /// Adds rows to one table.
@@ -111,16 +111,23 @@ impl<'a> Store<'a> {
             .statistics(self.sample(view.query.tables())?)
             .engine(Engine::of(Dialect::Sqlite))
             .build()?;
-        let select = self.to_sql(&optimizer.plan(&view.query)?)?;
-        let insert = format!("INSERT INTO {} {select}", qualified(&view.table.name));
+        self.insert(
+            &qualified(&view.table.name),
+            &view.table.columns,
+            &optimizer.plan(&view.query)?,
+        )
+    }
+
+    /// Adds a plan's rows to these columns of a table, which is named in SQL, and counts them.
+    pub(crate) fn insert(&self, table: &str, columns: &[Column], plan: &Plan) -> Result<usize> {
+        let names = columns.iter().map(|column| quoted(&column.name)).join(", ");
+        let insert = format!("INSERT INTO {table} ({names}) {}", self.to_sql(plan)?);
         let rows = self.connection.execute(&insert, [])?;
         // A stored decimal is a number, although a computed one may be text.
         let is_decimal = |column: &&Column| {
             self.reading != Dialect::Sqlite && matches!(column.data_type, DataType::Decimal(_))
         };
-        for name in view.table.columns.iter().filter(is_decimal).map(|column| quoted(&column.name))
-        {
-            let table = qualified(&view.table.name);
+        for name in columns.iter().filter(is_decimal).map(|column| quoted(&column.name)) {
             self.connection.execute(&format!("UPDATE {table} SET {name} = eggplan_nearest({name}) WHERE typeof({name}) = 'text'"), [])?;
         }
         Ok(rows)

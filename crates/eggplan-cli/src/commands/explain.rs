@@ -96,6 +96,7 @@ impl Display {
             }
             Format::Json => {
                 let mut json = plan.to_json();
+                json["views"] = planner.views(&plan).into();
                 json["before"] = before.to_json().into_value();
                 json["planning_ms"] = planning_ms.into();
                 if let Some(analysis) = analysis {

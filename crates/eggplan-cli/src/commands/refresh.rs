@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use eggplan::ir::Catalog;
+use eggplan_sqlite::Refreshed;
 
 use crate::progress;
 use crate::source::SourceArgs;
@@ -14,6 +15,10 @@ pub(crate) struct Refresh {
     /// Drop this stored view, and refresh none (may repeat)
     #[arg(long, value_name = "VIEW")]
     drop: Vec<String>,
+
+    /// Compute every view anew, as after writes that were made with triggers switched off
+    #[arg(long, conflicts_with = "drop")]
+    rebuild: bool,
 
     #[command(flatten)]
     source: SourceArgs,
@@ -30,11 +35,13 @@ impl Refresh {
             return Ok(());
         }
         let count = database.catalog().materialized_views().len();
-        let (bar, mut done) = (progress::bar(count as u64, "computing views"), Vec::new());
-        let refreshed = database.refresh(|view| {
+        let (bar, mut done) = (progress::bar(count as u64, "refreshing views"), Vec::new());
+        let report = |view| {
             bar.inc(1);
             done.push(view);
-        });
+        };
+        let refreshed =
+            if self.rebuild { database.rebuild(report) } else { database.refresh(report) };
         drop(bar);
         let created = refreshed.context("nothing was changed")?;
         if count + created.len() == 0 {
@@ -45,8 +52,8 @@ impl Refresh {
         for index in created {
             writeln!(out, "created the index {index}")?;
         }
-        for view in done {
-            writeln!(out, "refreshed {}: {} rows in {:.1?}", view.view, view.rows, view.time)?;
+        for Refreshed { view, rows, time, action, .. } in done {
+            writeln!(out, "refreshed {view}: {rows} rows in {time:.1?}, {action}")?;
         }
         Ok(())
     }

@@ -39,12 +39,14 @@ impl Rewrite {
             (None, None) => bail!("pass --dialect or --to"),
             (None, Some(dialect)) => {
                 let planner = self.plan.planner(Some(dialect))?;
-                let plan = planner.plan(&planner.options)?;
-                planner.require_sql(&plan)?;
-                return Ok(writeln!(out, "{}", plan.to_sql(dialect)?.trim_end())?);
+                return Ok(writeln!(out, "{}", planner.rewrite(dialect)?.trim_end())?);
             }
         };
         let engine = dialect.map_or_else(eggplan_substrait::engine, eggplan::Engine::of);
-        self.plan.planner_for(None, Some(engine))?.write_substrait(format, self.strict, out)
+        self.plan.planner_for(None, Some(engine))?.for_elsewhere().write_substrait(
+            format,
+            self.strict,
+            out,
+        )
     }
 }

@@ -39,12 +39,27 @@ fn run_writes_each_format() {
 }
 
 #[test]
-fn a_view_is_used_from_its_refresh_until_a_write() {
+fn a_view_is_used_through_the_writes_since_its_refresh() {
     let shop = shop();
     let explain = || shop.json("explain --db shop.db", TOTALS);
     assert!(shop.output("refresh --db shop.db --schema views.sql", "").contains("totals: 2 rows"));
     assert_eq!(explain()["views"], json!(["totals"]));
-    execute(&shop, "DELETE FROM sales WHERE store = 1");
+    let rewrite =
+        |dialect| shop.output(&format!("rewrite --db shop.db --dialect {dialect}"), TOTALS);
+    let lasting = rewrite("sqlite");
+    execute(&shop, "DELETE FROM sales WHERE rowid = 2");
+    assert_eq!(explain()["views"][0], "totals");
+    assert_eq!(shop.json("explain --db shop.db --forbid-view totals", TOTALS)["views"], json!([]));
+    assert_eq!(shop.json("run --db shop.db", TOTALS)[1], json!({"store": 1, "units": 2499}));
+    assert!(!rewrite("postgres").contains("totals"));
+    let file = Connection::open(shop.0.path().join("shop.db")).unwrap();
+    let units =
+        file.query_one(&format!("SELECT max(units) FROM ({lasting})"), [], |row| row.get(0));
+    assert_eq!((units, lasting.contains("FROM totals")), (Ok(2499), true));
+    assert!(shop.output("refresh --db shop.db", "").contains("maintained by"));
+    assert!(shop.output("refresh --db shop.db", "").ends_with("unchanged\n"));
+    assert!(shop.output("refresh --db shop.db --rebuild", "").contains("rebuilt because"));
+    execute(&shop, "DELETE FROM sales WHERE store = 1; ALTER TABLE sales ADD note");
     assert!(explain()["view_report"][0]["reason"].as_str().unwrap().contains("stale"));
     assert_eq!(shop.json("run --db shop.db", TOTALS), json!([{"store": 0, "units": 2000}]));
     shop.output("refresh --db shop.db", "");

@@ -14,6 +14,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::{Value as Stored, ValueRef};
 
 use self::operation::Operation;
+pub(crate) use self::text::md5;
 
 type Evaluated<T> = Result<T, EvalError>;
 

@@ -15,7 +15,7 @@ pub(super) fn initcap(text: &str) -> String {
     result
 }
 
-pub(super) fn md5(text: &str) -> String {
+pub(crate) fn md5(text: &str) -> String {
     format!("{:032x}", u128::from_be_bytes(Md5::digest(text).into()))
 }
 

@@ -27,7 +27,7 @@ struct Finding {
 }
 
 impl Findings {
-    pub(super) fn holds(&self, table: &str, counterexample: &str) -> Option<bool> {
+    pub(crate) fn holds(&self, table: &str, counterexample: &str) -> Option<bool> {
         Some(self.claims.get(&folded(table))?.get(counterexample)?.holds)
     }
 
@@ -40,6 +40,21 @@ impl Findings {
     pub(crate) fn about(&self, table: &str) -> impl Iterator<Item = (Option<&str>, &str, bool)> {
         let all = self.claims.get(&folded(table)).into_iter().flatten();
         all.map(|(test, finding)| (finding.parent.as_deref(), &**test, finding.holds))
+    }
+
+    pub(crate) fn tables(&self) -> impl Iterator<Item = &str> {
+        self.claims.keys().map(String::as_str)
+    }
+
+    /// Takes over what `other` knows of the tables that pass `is_wanted`.
+    pub(crate) fn adopt(&mut self, other: &Self, is_wanted: impl Fn(&str) -> bool) {
+        for table in other.claims.keys().filter(|table| is_wanted(table)) {
+            for (parent, test, holds) in other.about(table) {
+                if parent.is_none_or(&is_wanted) {
+                    self.note(table, parent, test, holds);
+                }
+            }
+        }
     }
 
     /// Checks what has not been, and says whether a type fell or a foreign key was proved.
@@ -55,10 +70,9 @@ impl Findings {
             open.retain(|declared| doubt.columns.contains(&folded(&declared.column.name)));
             let open = open.into_iter().flat_map(|declared| declared.counterexamples);
             let open: Vec<_> = open.filter(|test| self.holds(table, test).is_none()).collect();
-            // SQLite limits the depth of an expression.
-            for tests in open.chunks(500) {
-                changed |= self.settle_types(store, table, tests.to_vec())?;
-            }
+            let failed = Self::failed(store, table, &open)?;
+            open.iter().for_each(|test| self.note(table, None, test, !failed.contains(test)));
+            changed |= !failed.is_empty();
             for reference in tables::references(store.connection, table)? {
                 let test = reference.counterexample();
                 let matters = doubt.parents.contains(&folded(&reference.parent));
@@ -73,25 +87,19 @@ impl Findings {
         Ok(changed)
     }
 
-    /// Reads the table once for all the tests, and again only after finding a row that fails some.
-    fn settle_types(
-        &mut self,
-        store: Store<'_>,
-        table: &str,
-        mut tests: Vec<String>,
-    ) -> Result<bool> {
-        let mut any_fell = false;
-        while !tests.is_empty() {
-            let (each, any) = (tests.iter().join(", "), tests.iter().join(" OR "));
-            let sql = format!("SELECT {each} FROM {} WHERE {any} LIMIT 1", quoted(table));
-            let Some(row) = store.rows(&sql)?.pop() else { break };
-            let mut fell = row.iter().map(|value| value.as_f64() == Some(1.0));
-            for test in tests.extract_if(.., |_| fell.next() == Some(true)) {
-                self.note(table, None, &test, false);
+    /// The tests that some row fails. It reads the table once, and again only after finding one.
+    pub(crate) fn failed(store: Store<'_>, table: &str, tests: &[String]) -> Result<Vec<String>> {
+        let mut failed = Vec::new();
+        // SQLite limits the depth of an expression.
+        for mut tests in tests.chunks(500).map(<[_]>::to_vec) {
+            while !tests.is_empty() {
+                let (each, any) = (tests.iter().join(", "), tests.iter().join(" OR "));
+                let sql = format!("SELECT {each} FROM {} WHERE {any} LIMIT 1", quoted(table));
+                let Some(row) = store.rows(&sql)?.pop() else { break };
+                let mut fell = row.iter().map(|value| value.as_f64() == Some(1.0));
+                failed.extend(tests.extract_if(.., |_| fell.next() == Some(true)));
             }
-            any_fell = true;
         }
-        tests.iter().for_each(|test| self.note(table, None, test, true));
-        Ok(any_fell)
+        Ok(failed)
     }
 }

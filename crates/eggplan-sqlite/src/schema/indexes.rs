@@ -7,6 +7,7 @@ use eggplan::ir::{
 };
 use eggplan::sql::{Dialect, SchemaReader};
 use itertools::Itertools;
+use rusqlite::Connection;
 
 use super::objects::Kind;
 use super::tables::{self, Declared, position};
@@ -14,21 +15,50 @@ use super::{Reader, utf16};
 use crate::error::Result;
 
 /// A row of `index_list`, with its rows of `index_xinfo`.
-struct Listed {
-    name: String,
-    is_unique: bool,
-    is_primary: bool,
-    is_partial: bool,
-    parts: Vec<Part>,
+#[derive(Debug)]
+pub(crate) struct Listed {
+    pub(crate) name: String,
+    pub(crate) is_unique: bool,
+    pub(crate) is_primary: bool,
+    pub(crate) is_partial: bool,
+    pub(crate) parts: Vec<Part>,
 }
 
-struct Part {
+#[derive(Debug)]
+pub(crate) struct Part {
     /// Absent for an expression or the rowid.
-    column: Option<String>,
+    pub(crate) column: Option<String>,
     is_rowid: bool,
-    is_key: bool,
+    pub(crate) is_key: bool,
     descending: bool,
-    collation: String,
+    pub(crate) collation: String,
+}
+
+impl Listed {
+    /// Whether it is the table itself, which then has no rowid.
+    pub(crate) fn is_clustered(&self) -> bool {
+        self.is_primary && !self.parts.iter().any(|part| part.is_rowid)
+    }
+}
+
+pub(crate) fn list_indexes(db: &Connection, table: &str) -> Result<Vec<Listed>> {
+    let mut indexes = db.prepare_cached(
+        "SELECT name, \"unique\", origin = 'pk', partial FROM pragma_index_list(?, 'main') \
+             ORDER BY name",
+    )?;
+    let mut parts = db.prepare_cached(
+        "SELECT name, cid = -1, key, \"desc\", upper(coll) FROM pragma_index_xinfo(?, 'main')",
+    )?;
+    let listed = indexes.query_map([table], |row| {
+        let (name, is_unique, is_primary, is_partial) = row.try_into()?;
+        let parts = parts.query_map([&name], |row| {
+            let (column, is_rowid, is_key, descending, collation) = row.try_into()?;
+            Ok(Part { column, is_rowid, is_key, descending, collation })
+        })?;
+        let parts = parts.collect::<Result<_, _>>()?;
+        Ok(Listed { name, is_unique, is_primary, is_partial, parts })
+    })?;
+    Ok(listed.collect::<Result<_, _>>()?)
 }
 
 /// SQLite sorts NULL below every value.
@@ -39,8 +69,8 @@ fn direction(descending: bool) -> Direction {
 impl Reader<'_> {
     /// Adds the file's indexes and keys, in place of any declared ones of the same name.
     pub(super) fn add_indexes(&mut self, table: &mut Table) -> Result<()> {
-        let mut listed = self.list_indexes(&table.name.name)?;
-        listed.retain(|index| !crate::views::is_watcher(&index.name));
+        let mut listed = list_indexes(self.connection, &table.name.name)?;
+        listed.retain(|index| !crate::views::is_own_index(&index.name));
         let declared = tables::columns(self.connection, &table.name.name, self.settings.reading)?;
         let is_virtual = self.objects.table(&table.name).is_some_and(|table| table.is_virtual());
         // A primary key without an index is the rowid under another name.
@@ -60,26 +90,6 @@ impl Reader<'_> {
             }
         }
         Ok(())
-    }
-
-    fn list_indexes(&self, table: &str) -> Result<Vec<Listed>> {
-        let mut indexes = self.connection.prepare_cached(
-            "SELECT name, \"unique\", origin = 'pk', partial FROM pragma_index_list(?, 'main') \
-             ORDER BY name",
-        )?;
-        let mut parts = self.connection.prepare_cached(
-            "SELECT name, cid = -1, key, \"desc\", upper(coll) FROM pragma_index_xinfo(?, 'main')",
-        )?;
-        let listed = indexes.query_map([table], |row| {
-            let (name, is_unique, is_primary, is_partial) = row.try_into()?;
-            let parts = parts.query_map([&name], |row| {
-                let (column, is_rowid, is_key, descending, collation) = row.try_into()?;
-                Ok(Part { column, is_rowid, is_key, descending, collation })
-            })?;
-            let parts = parts.collect::<Result<_, _>>()?;
-            Ok(Listed { name, is_unique, is_primary, is_partial, parts })
-        })?;
-        Ok(listed.collect::<Result<_, _>>()?)
     }
 
     /// The index's keys and predicate. Only its DDL tells of expressions and conditions.
@@ -132,7 +142,7 @@ impl Reader<'_> {
 fn described(mut index: Index, table: &Table, listed: &Listed) -> Index {
     index.name = listed.name.as_str().into();
     index.keys.iter_mut().for_each(|key| key.direction = direction(key.direction.descending));
-    index.clustered = listed.is_primary && !listed.parts.iter().any(|part| part.is_rowid);
+    index.clustered = listed.is_clustered();
     index.origin = if index.clustered { IndexOrigin::Key } else { IndexOrigin::Database };
     let stored = listed.parts.iter().filter(|part| !part.is_key);
     index.included = stored.filter_map(|part| position(table, part.column.as_ref()?)).collect();

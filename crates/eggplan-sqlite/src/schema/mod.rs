@@ -15,11 +15,12 @@ pub(crate) use doubts::{Doubts, doubts_of_query, doubts_of_views};
 use eggplan::ir::{Catalog, MemoryCatalog};
 use eggplan::sql::{Dialect, SchemaReader};
 pub(crate) use findings::Findings;
+pub(crate) use indexes::{Listed, list_indexes};
 use itertools::Itertools;
 pub(crate) use numeric_text::NumericText;
 pub(crate) use objects::{Kind, Object, Objects};
 use rusqlite::Connection;
-pub(crate) use tables::references;
+pub(crate) use tables::{Reference, references, type_tests};
 
 use crate::Settings;
 use crate::error::Result;

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use eggplan::ir::TableName;
+use itertools::Itertools;
 use rusqlite::Connection;
 
 use crate::error::Result;
 use crate::text::folded;
-use crate::views::LEDGER_TABLES;
+use crate::views::is_bookkeeping;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
@@ -19,6 +20,8 @@ pub(crate) enum Kind {
 
 pub(crate) struct Object {
     kind: Kind,
+    /// Its rowid, which is greater for one that was created later.
+    pub(crate) row: i64,
     pub(crate) name: String,
     /// The table that it belongs to, or its own name.
     pub(crate) table: String,
@@ -28,7 +31,7 @@ pub(crate) struct Object {
 
 impl Object {
     pub(crate) fn is_internal(&self) -> bool {
-        self.name.starts_with("sqlite_") || LEDGER_TABLES.contains(&&*self.name)
+        self.name.starts_with("sqlite_") || is_bookkeeping(self)
     }
 
     pub(crate) fn is_virtual(&self) -> bool {
@@ -40,11 +43,12 @@ impl Object {
 pub(crate) struct Objects {
     all: Vec<Object>,
     by_name: HashMap<(Kind, String), usize>,
+    by_table: HashMap<(Kind, String), Vec<usize>>,
 }
 
 impl Objects {
     pub(crate) fn read(connection: &Connection) -> Result<Self> {
-        let sql = "SELECT type, name, tbl_name, ifnull(sql, '') FROM main.sqlite_schema";
+        let sql = "SELECT type, name, tbl_name, ifnull(sql, ''), rowid FROM main.sqlite_schema";
         let mut statement = connection.prepare(sql)?;
         let rows = statement.query_map([], |row| {
             let kind = match row.get_ref(0)?.as_str()? {
@@ -53,11 +57,18 @@ impl Objects {
                 "index" => Kind::Index,
                 _ => Kind::Trigger,
             };
-            Ok(Object { kind, name: row.get(1)?, table: row.get(2)?, sql: row.get(3)? })
+            let (name, table, sql) = (row.get(1)?, row.get(2)?, row.get(3)?);
+            Ok(Object { kind, row: row.get(4)?, name, table, sql })
         })?;
         let all: Vec<_> = rows.collect::<Result<_, _>>()?;
         let by_name = all.iter().enumerate().map(|(at, o)| ((o.kind, folded(&o.name)), at));
-        Ok(Self { by_name: by_name.collect(), all })
+        let by_table = all.iter().enumerate().map(|(at, o)| ((o.kind, folded(&o.table)), at));
+        Ok(Self { by_name: by_name.collect(), by_table: by_table.into_group_map(), all })
+    }
+
+    /// The indexes or the triggers of a table.
+    pub(crate) fn on(&self, kind: Kind, table: &str) -> impl Iterator<Item = &Object> + use<'_> {
+        self.by_table.get(&(kind, folded(table))).into_iter().flatten().map(|&at| &self.all[at])
     }
 
     pub(crate) fn of_kind(&self, kind: Kind) -> impl Iterator<Item = &Object> {

@@ -1,6 +1,6 @@
 //! Columns and foreign keys, with the claims that they make about the data.
 
-use eggplan::ir::{Column, DataType, ForeignKey, Table};
+use eggplan::ir::{Column, DataType, ForeignKey, Name, Table};
 use eggplan::sql::Dialect;
 use itertools::Itertools;
 use rusqlite::Connection;
@@ -34,7 +34,7 @@ pub(crate) struct Reference {
 
 impl Reference {
     /// The condition on a row, called `child`, that refers to nothing.
-    pub(super) fn counterexample(&self) -> String {
+    pub(crate) fn counterexample(&self) -> String {
         let pairs = || self.pairs.iter().map(|(from, to)| (quoted(from), quoted(to)));
         format!(
             "{} AND NOT EXISTS (SELECT 1 FROM {} AS parent WHERE {})",
@@ -159,6 +159,18 @@ pub(super) fn columns(db: &Connection, table: &str, reading: Dialect) -> Result<
         })
     })?;
     Ok(rows.collect::<Result<_, _>>()?)
+}
+
+/// Each column with each condition on a row that would disprove its type.
+pub(crate) fn type_tests(
+    db: &Connection,
+    table: &str,
+    reading: Dialect,
+) -> Result<Vec<(Name, String)>> {
+    let tests = columns(db, table, reading)?.into_iter().flat_map(|declared| {
+        declared.counterexamples.into_iter().map(move |test| (declared.column.name.clone(), test))
+    });
+    Ok(tests.collect())
 }
 
 /// The test that a number `$` is far from infinity, on which arithmetic can give NULL.

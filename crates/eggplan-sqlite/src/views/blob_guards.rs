@@ -4,10 +4,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use eggplan::ir::MaterializedView;
+use eggplan::ir::{MaterializedView, Query};
 use itertools::Itertools;
 
-use super::WATCH_PREFIX;
+use super::{WATCH_PREFIX, is_counts};
 use crate::Store;
 use crate::error::Result;
 use crate::schema::{Kind, Objects};
@@ -44,15 +44,25 @@ fn keys(store: Store<'_>, table: &str, in_use: &BTreeSet<String>) -> Result<Stri
 
 fn columns_in_use(views: &[Arc<MaterializedView>]) -> BTreeMap<String, BTreeSet<String>> {
     let mut in_use = BTreeMap::<_, BTreeSet<_>>::new();
-    for MaterializedView { table, query, .. } in views.iter().map(Arc::as_ref) {
-        let stored = table.columns.iter().map(|column| folded(&column.name));
-        in_use.entry(folded(&table.name.name)).or_default().extend(stored);
-        let mut read = query.needed_columns();
-        query.root.walk().for_each(|rel| read |= &rel.op().reads());
-        for column in read.iter().map(|id| query.columns.get(id)) {
-            let Some(origin) = column.origin else { continue };
-            in_use.entry(folded(&origin.table.name.name)).or_default().insert(folded(column.name));
+    for MaterializedView { table, query, .. } in
+        views.iter().map(Arc::as_ref).filter(|it| !is_counts(it))
+    {
+        // A number cannot be opened as a blob.
+        if !table.columns.iter().all(|column| column.data_type.is_number()) {
+            let stored = table.columns.iter().map(|column| folded(&column.name));
+            in_use.entry(folded(&table.name.name)).or_default().extend(stored);
         }
+        add_read_columns(query, &mut in_use);
     }
     in_use
+}
+
+/// Adds the columns that a query reads, by table.
+pub(super) fn add_read_columns(query: &Query, in_use: &mut BTreeMap<String, BTreeSet<String>>) {
+    let mut read = query.needed_columns();
+    query.root.walk().for_each(|rel| read |= &rel.op().reads());
+    for column in read.iter().map(|id| query.columns.get(id)) {
+        let Some(origin) = column.origin else { continue };
+        in_use.entry(folded(&origin.table.name.name)).or_default().insert(folded(column.name));
+    }
 }

@@ -47,32 +47,46 @@ impl Counts {
         Self(std::array::from_fn(|at| self.0[at] - other.0[at]))
     }
 
-    pub(super) fn are_harmless_since(self, recorded: &str) -> bool {
-        let Some(then) = Self::parse(recorded) else { return false };
+    pub(super) fn schema_version(self) -> i64 {
+        self.0[0]
+    }
+
+    /// How many changes are not accounted for, unless they could have replaced rows.
+    pub(super) fn harmless_since(self, recorded: &str) -> Option<i64> {
+        let then = Self::parse(recorded)?;
         let [changes, tables, views, attached, virtual_tables, watchers] = self.minus(then).0;
         let unexplained = changes - tables.abs() - views.abs() - attached.max(0);
         // One statement makes or drops a virtual table and several that serve it.
-        matches!(unexplained, 0 | 1) && virtual_tables == 0 && watchers == 0
+        (matches!(unexplained, 0 | 1) && virtual_tables == 0 && watchers == 0)
+            .then_some(unexplained)
     }
+}
+
+/// Counts as changes of the schema, and leaves it as it is.
+pub(super) fn tick(store: Store<'_>) -> Result<()> {
+    Ok(store
+        .connection
+        .execute_batch("CREATE VIEW eggplan_tick AS SELECT 1; DROP VIEW eggplan_tick")?)
 }
 
 /// Records the counts for these views, as the last step of a refresh.
 pub(super) fn record(store: Store<'_>, views: impl Iterator<Item = String>) -> Result<()> {
     // A file that is restored from a dump counts from zero, which must not pass for this one.
-    store
-        .connection
-        .execute_batch("CREATE VIEW eggplan_tick AS SELECT 1; DROP VIEW eggplan_tick")?;
-    let now = Counts::read(store)?.text();
+    tick(store)?;
+    let (db, now) = (store.connection, Counts::read(store)?);
+    let mut insert = db.prepare("INSERT INTO eggplan_sources VALUES (?, ?, ?)")?;
     for view in views {
-        let row = params![view, SOURCE, now];
-        store.connection.execute("INSERT INTO eggplan_sources VALUES (?, ?, ?)", row)?;
+        insert.execute(params![view, SOURCE, now.text()])?;
     }
+    db.execute("UPDATE eggplan_views SET schema_version = ?", [now.schema_version()])?;
     Ok(())
 }
 
 /// Keeps eggplan's own changes, made since `before`, from making any view stale.
 pub(super) fn excuse_since(store: Store<'_>, before: Counts) -> Result<()> {
     let (db, undone) = (store.connection, before.minus(Counts::read(store)?));
+    let sql = "UPDATE eggplan_views SET schema_version = schema_version - ?";
+    db.execute(sql, [undone.schema_version()])?;
     let mut find = db.prepare("SELECT view, ddl FROM eggplan_sources WHERE source = ?")?;
     let recorded: Vec<(String, String)> =
         find.query_map([SOURCE], |row| row.try_into())?.try_collect()?;

@@ -1,56 +1,190 @@
-//! The triggers that notice a write.
+//! The triggers that notice a write, and whether a table still has them.
 
-use super::{WATCH_PREFIX, is_watcher};
+use std::collections::{BTreeMap, HashSet};
+
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_DEFENSIVE;
+
+use super::ledger::is_ours;
+use super::record::{self, ROW_HINT, Record, State};
+use super::{WATCH_PREFIX, additions, is_bookkeeping, is_watcher, schema_changes};
 use crate::Store;
 use crate::error::Result;
-use crate::schema::{Kind, Objects};
-use crate::text::{folded, quoted, string};
+use crate::schema::{Kind, Object, Objects};
+use crate::text::{folded, is_any, quoted, string, tokens};
 
-/// The name and DDL of each trigger on `table`.
+const MOST_ONE_BY_ONE: usize = 200;
+
+pub(super) struct Trigger {
+    name: String,
+    ddl: String,
+}
+
+impl Trigger {
+    /// `role` has no underscore, so that the name tells the table.
+    pub(super) fn new(role: &str, table: &str, rest: &str) -> Self {
+        let name = format!("{WATCH_PREFIX}{role}_{table}");
+        Self { ddl: format!("CREATE TRIGGER {} {rest}", quoted(&name)), name }
+    }
+}
+
+/// How the writes to a table have been followed since the last refresh.
+#[derive(Debug)]
+pub(super) enum Watch {
+    /// Dropping a table drops its triggers, and renaming it rewrites them.
+    Lost,
+    /// Only whether there were any.
+    Noticed,
+    Recorded(Record, State),
+}
+
+/// The triggers for a table that has no record.
 ///
 /// They fire before the write, since another trigger can keep those after it from firing.
-fn triggers(table: &str) -> [(String, String); 3] {
-    let table = folded(table);
-    ["insert", "update", "delete"].map(|event| {
-        let name = format!("{WATCH_PREFIX}{event}_{table}");
-        let ddl = format!(
-            "CREATE TRIGGER {} BEFORE {event} ON {} \
-             BEGIN DELETE FROM eggplan_unchanged WHERE source = {}; END",
-            quoted(&name),
-            quoted(&table),
-            string(&table),
-        );
-        (name, ddl)
-    })
+fn noticing(table: &str) -> Vec<Trigger> {
+    let (name, source) = (quoted(table), string(table));
+    let body = format!("BEGIN DELETE FROM eggplan_unchanged WHERE source = {source}; END");
+    let on = |event| Trigger::new(event, table, &format!("BEFORE {event} ON {name} {body}"));
+    ["insert", "update", "delete"].map(on).into()
 }
 
-/// Dropping a table drops its triggers, and renaming it rewrites them.
-pub(super) fn is_watched(objects: &Objects, table: &str) -> bool {
-    let exists = |(name, ddl): &(String, String)| {
-        objects.get(Kind::Trigger, name).is_some_and(|trigger| trigger.sql == *ddl)
-    };
-    triggers(table).iter().all(exists)
+fn exist(triggers: &[Trigger], objects: &Objects) -> bool {
+    triggers.iter().all(|it| objects.get(Kind::Trigger, &it.name).is_some_and(|t| t.sql == it.ddl))
 }
 
-/// Starts watching a table. Whatever was known of it before is forgotten.
-pub(super) fn watch(store: Store<'_>, table: &str) -> Result<()> {
-    for (name, ddl) in triggers(table) {
-        store
-            .connection
-            .execute_batch(&format!("DROP TRIGGER IF EXISTS {}; {ddl}", quoted(&name)))?;
+pub(super) fn has_record(objects: &Objects, table: &str) -> bool {
+    record::table_names(table).iter().all(|name| is_ours(objects, name))
+}
+
+impl Watch {
+    pub(super) fn of(store: Store<'_>, objects: &Objects, table: &str) -> Result<Self> {
+        // Only eggplan writes to its own tables.
+        let is_private = objects.get(Kind::Table, table).is_some_and(is_bookkeeping);
+        if is_private || exist(&noticing(table), objects) {
+            return Ok(Self::Noticed);
+        }
+        if objects.get(Kind::Table, table).is_some()
+            && has_record(objects, table)
+            && let Some(record) = Record::of(store.connection, table)?
+            && exist(&record.noticing_triggers(), objects)
+            && let Some(mut state) = record.state(store.connection)?
+        {
+            if !is_current(&record, objects, table) {
+                state.fault = Some(format!("{table} has changed, as have its indexes or triggers"));
+            }
+            return Ok(Self::Recorded(record, state));
+        }
+        Ok(Self::Lost)
     }
-    store.connection.execute("DELETE FROM eggplan_unchanged WHERE source = ?", [folded(table)])?;
-    Ok(())
 }
 
-/// Drops the triggers and guards on tables that no view depends on.
-pub(super) fn drop_unneeded(store: Store<'_>) -> Result<()> {
-    let objects = Objects::read(store.connection)?;
-    let mut needed = store.connection.prepare("SELECT 1 FROM eggplan_sources WHERE source = ?")?;
-    for (kind, word) in [(Kind::Trigger, "TRIGGER"), (Kind::Index, "INDEX")] {
-        for object in objects.of_kind(kind).filter(|object| is_watcher(&object.name)) {
-            if !needed.exists([folded(&object.table)])? {
-                store.connection.execute_batch(&format!("DROP {word} {}", quoted(&object.name)))?;
+/// Whether the triggers are those that the table's unique indexes call for, and are the first to fire
+/// after an insert. SQLite fires the newest first.
+fn is_current(record: &Record, objects: &Objects, table: &str) -> bool {
+    let (replacing, ours) = (record.replacing_triggers(objects), objects.on(Kind::Trigger, table));
+    let rows = Vec::from_iter(ours.filter(|it| is_watcher(&it.name)).map(|it| it.row));
+    let is_sooner = |trigger: &&Object| {
+        let is_after_insert = |it: &[_]| is_any(&it[0], &["AFTER"]) && is_any(&it[1], &["INSERT"]);
+        rows.iter().any(|row| *row < trigger.row)
+            && tokens(&trigger.sql).windows(2).any(is_after_insert)
+    };
+    let unhinted = |ddl: &str| {
+        String::from_iter(ddl.split(ROW_HINT).map(|it| it.trim_start_matches(char::is_numeric)))
+    };
+    let is_there = |it: &Trigger| {
+        objects.get(Kind::Trigger, &it.name).is_some_and(|t| unhinted(&t.sql) == unhinted(&it.ddl))
+    };
+    replacing.iter().all(is_there)
+        && rows.len() == noticing(table).len() + replacing.len()
+        && !additions::of_kind(objects, Kind::Trigger, table).iter().any(is_sooner)
+}
+
+/// How a table is to be watched from now on.
+pub(super) enum Wanted {
+    Noticed,
+    /// With its number of rows, if that is known.
+    Recorded(Option<i64>),
+}
+
+/// Starts watching these tables afresh, and no others.
+pub(super) fn watch(store: Store<'_>, tables: &BTreeMap<String, Wanted>) -> Result<()> {
+    let (db, objects) = (store.connection, Objects::read(store.connection)?);
+    let (mut kept, mut fresh) = (HashSet::new(), Vec::new());
+    for (table, wanted) in tables {
+        let record = match wanted {
+            Wanted::Noticed => None,
+            Wanted::Recorded(rows) => Record::of(db, table)?.map(|record| (record, *rows)),
+        };
+        match (Watch::of(store, &objects, table)?, record) {
+            (Watch::Noticed, None) => {}
+            (Watch::Recorded(..), Some((record, rows)))
+                if is_current(&record, &objects, table)
+                    && exist(&record.replacing_triggers(&objects), &objects)
+                    && record.fits(&objects, db) =>
+            {
+                record.restart(db, rows)?
+            }
+            (_, record) => {
+                fresh.push((table, record));
+                continue;
+            }
+        }
+        kept.insert(table);
+    }
+    drop_watchers(store, &objects, |kind, table| match kind {
+        Kind::Index => tables.contains_key(table),
+        _ => kept.contains(&table.to_owned()),
+    })?;
+    let mut unrecorded = Vec::new();
+    for (table, record) in fresh {
+        let Some((record, rows)) = record else {
+            unrecorded.push(&**table);
+            continue;
+        };
+        record.create_tables(db)?;
+        record.restart(db, rows)?;
+        let triggers = [record.noticing_triggers(), record.replacing_triggers(&objects)];
+        triggers.iter().flatten().try_for_each(|trigger| db.execute_batch(&trigger.ddl))?;
+    }
+    notice(store, &unrecorded)
+}
+
+/// Creates the triggers for tables that have no record.
+///
+/// Each `CREATE` takes SQLite a pass over the whole schema, so many are entered there directly, as its
+/// manual describes under `ALTER TABLE`. Reading the schema back checks them.
+fn notice(store: Store<'_>, tables: &[&str]) -> Result<()> {
+    let db = store.connection;
+    let mut triggers = tables.iter().flat_map(|it| noticing(it).into_iter().map(move |t| (it, t)));
+    if tables.len() <= MOST_ONE_BY_ONE || db.db_config(SQLITE_DBCONFIG_DEFENSIVE)? {
+        return Ok(triggers.try_for_each(|(_, trigger)| db.execute_batch(&trigger.ddl))?);
+    }
+    db.execute_batch("PRAGMA writable_schema = ON")?;
+    let entered = triggers.try_for_each(|(table, Trigger { name, ddl })| {
+        let insert = "INSERT INTO main.sqlite_schema VALUES ('trigger', ?, ?, 0, ?)";
+        db.prepare_cached(insert)?.execute([&*name, table, &ddl]).map(drop)
+    });
+    db.execute_batch("PRAGMA writable_schema = RESET")?;
+    entered?;
+    // This makes other connections read the schema anew, and this one after a rollback.
+    schema_changes::tick(store)
+}
+
+/// Drops the triggers, guards and records of all tables but those that pass `is_kept`.
+pub(super) fn drop_watchers(
+    store: Store<'_>,
+    objects: &Objects,
+    is_kept: impl Fn(Kind, &str) -> bool,
+) -> Result<()> {
+    for (kind, word) in [(Kind::Trigger, "TRIGGER"), (Kind::Index, "INDEX"), (Kind::Table, "TABLE")]
+    {
+        for object in objects.of_kind(kind).filter(|it| kind != Kind::Table || is_bookkeeping(it)) {
+            let named = object.name.strip_prefix(WATCH_PREFIX).and_then(|it| it.split_once('_'));
+            let Some((_, table)) = named else { continue };
+            // A table that is renamed takes its triggers along.
+            let is_in_place = is_watcher(&object.table) || folded(&object.table) == table;
+            if !(is_in_place && is_kept(kind, table)) {
+                let name = quoted(&object.name);
+                store.connection.execute_batch(&format!("DROP {word} main.{name}"))?;
             }
         }
     }

@@ -1,8 +1,10 @@
 //! Tests on real SQLite databases.
 
 mod catalog;
+mod changes;
 mod dialect;
 mod loose_data;
+mod random_writes;
 mod refresh;
 mod statistics;
 mod stock;
@@ -14,7 +16,7 @@ use eggplan::analysis::same_rows;
 use eggplan::sql::Dialect;
 use eggplan::{Engine, Optimizer, Options, Plan};
 use eggplan_sqlite::rusqlite::Connection;
-use eggplan_sqlite::{Database, Settings};
+use eggplan_sqlite::{Database, Error, Settings};
 
 /// A database in memory that enforces no foreign keys, as SQLite's own shell does not.
 fn database(setup: &str) -> Database {
@@ -37,4 +39,15 @@ fn check(database: &mut Database, sql: &str) -> Plan {
         "{sql}\n{planned}\n{expected:?}\n{actual:?}"
     );
     plan
+}
+
+/// The SQL that `eggplan rewrite --prefer-views` prints.
+#[track_caller]
+fn rewritten(database: &mut Database, sql: &str) -> String {
+    let (statement, options) = (database.bind(sql).unwrap(), Options::new().prefer_views(true));
+    let rewritten = database.rewrite(sql, &statement, &options, |catalog, statistics| {
+        let builder = Optimizer::builder(catalog).statistics(statistics).engine(Engine::sqlite());
+        builder.build().map_err(Error::from)
+    });
+    rewritten.unwrap_or_else(|error| panic!("{sql}: {error}"))
 }

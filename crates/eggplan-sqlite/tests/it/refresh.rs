@@ -2,7 +2,7 @@
 
 use eggplan::ir::Catalog;
 use eggplan_sqlite::rusqlite::Connection;
-use eggplan_sqlite::{Database, Error, Settings};
+use eggplan_sqlite::{Action, Database, Error, Settings};
 
 use crate::{check, database};
 
@@ -33,19 +33,15 @@ fn dump(database: &Database) -> String {
 }
 
 #[test]
-fn any_change_under_a_view_makes_it_stale_until_it_is_refreshed() {
+fn a_change_that_is_not_recorded_makes_a_view_stale_until_it_is_refreshed() {
     let changes = [
-        "INSERT INTO sales VALUES (9, 1, 9)",
-        "REPLACE INTO sales VALUES (1, 2, 9)",
-        "UPDATE sales SET units = 2",
-        "DELETE FROM sales",
         "DELETE FROM totals",
         "DROP TABLE totals",
         "DROP TRIGGER eggplan_watch_update_sales; UPDATE sales SET units = 2",
         "DROP TABLE sales; CREATE TABLE Sales (id INTEGER PRIMARY KEY, store INTEGER NOT NULL REFERENCES stores, units INT)",
         "PRAGMA legacy_alter_table = ON; ALTER TABLE sales RENAME TO old; CREATE TABLE sales AS SELECT * FROM old LIMIT 1",
         "DROP VIEW large; CREATE VIEW large AS SELECT * FROM sales WHERE units > 6",
-        "CREATE TRIGGER quiet AFTER UPDATE ON sales BEGIN SELECT raise(IGNORE); END; UPDATE sales SET units = 3",
+        "CREATE TRIGGER quiet AFTER INSERT ON sales BEGIN SELECT raise(IGNORE); END; INSERT INTO sales VALUES (0, 1, 9)",
         "DROP VIEW large; ALTER TABLE sales DROP units; ALTER TABLE sales ADD units INT;
          CREATE VIEW large AS SELECT * FROM sales WHERE units > 1",
     ];
@@ -70,7 +66,10 @@ fn other_changes_leave_it_fresh_and_its_indexes_survive_a_refresh() {
     database.refresh(drop).unwrap();
     let sql = "SELECT name FROM pragma_index_list('totals') WHERE NOT partial ORDER BY 1";
     let indexes = database.store().rows(sql);
-    assert_eq!(indexes.unwrap(), [["declared".into()], ["own".into()]]);
+    assert_eq!(
+        indexes.unwrap(),
+        ["declared", "eggplan_lookup_totals", "own"].map(|it| [it.into()])
+    );
 }
 
 #[test]
@@ -86,6 +85,8 @@ fn the_file_remembers_its_views_and_sees_another_program_write() {
     assert!(!uses_view(&mut redefined, &QUERY.replace("large", "sales")));
 
     Connection::open(&path).unwrap().execute_batch("UPDATE sales SET units = 8").unwrap();
+    assert!(uses_view(&mut reader, QUERY));
+    Connection::open(&path).unwrap().execute_batch("ALTER TABLE sales ADD note").unwrap();
     assert!(!uses_view(&mut reader, QUERY));
     let reason = reader.catalog().materialized_views()[0].disabled.clone().unwrap();
     assert!(reason.contains("sales has changed"), "{reason}");
@@ -101,6 +102,9 @@ fn a_view_on_a_view_goes_stale_with_the_base_table() {
     };
     assert_eq!(usable(&mut database), 2);
     database.connection().execute_batch("UPDATE sales SET units = 8").unwrap();
+    assert!(uses_view(&mut database, "SELECT sum(units) FROM large"));
+    check(&mut database, "SELECT sum(units) FROM totals");
+    database.connection().execute_batch("ALTER TABLE sales ADD note").unwrap();
     assert_eq!(usable(&mut database), 0);
     database.refresh(drop).unwrap();
     assert_eq!(usable(&mut database), 2);
@@ -155,9 +159,11 @@ fn an_interrupted_refresh_loses_nothing() {
     live.connection().execute_batch("PRAGMA cache_size = 1").unwrap();
     live.declare(large).unwrap();
     // A copy taken in mid-transaction is what a killed process leaves behind.
-    let kill = |_| {
-        std::fs::copy(path("live"), path("killed")).unwrap();
-        std::fs::copy(path("live-journal"), path("killed-journal")).unwrap();
+    let kill = |view: eggplan_sqlite::Refreshed| {
+        if view.view == "padded" {
+            std::fs::copy(path("live"), path("killed")).unwrap();
+            std::fs::copy(path("live-journal"), path("killed-journal")).unwrap();
+        }
     };
     live.refresh(kill).unwrap();
     let mut killed = Database::open(path("killed"), Settings::new()).unwrap();
@@ -188,9 +194,9 @@ fn dropping_the_last_view_leaves_no_trace() {
 #[test]
 fn views_of_a_later_version_are_neither_used_nor_changed() {
     let mut database = refreshed(VIEW);
-    database.connection().execute_batch("UPDATE eggplan_views SET version = 3").unwrap();
+    database.connection().execute_batch("UPDATE eggplan_views SET version = 4").unwrap();
     assert!(!uses_view(&mut database, QUERY));
-    assert!(matches!(database.refresh(drop), Err(Error::Version(3))));
+    assert!(matches!(database.refresh(drop), Err(Error::Version(4))));
 }
 
 #[test]
@@ -232,7 +238,8 @@ fn incremental_blob_io_is_refused_where_a_view_would_miss_it() {
     assert!(may_write("docs", "body"));
     assert!(uses_view(&mut database, query));
     assert_eq!(database.warnings(), [""; 0]);
-    assert!(database.catalog().tables().iter().all(|table| table.indexes.is_empty()));
+    let indexes = database.catalog().tables().into_iter().flat_map(|table| table.indexes.clone());
+    assert_eq!(Vec::from_iter(indexes.map(|index| index.name.clone())), ["eggplan_lookup_m"]);
 }
 
 #[test]
@@ -296,8 +303,13 @@ fn a_file_of_version_1_opens_whole_and_answers_after_a_refresh() {
     assert_eq!((database.catalog().materialized_views().len(), database.warnings()), (2, &[][..]));
     assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [false; 2]);
     check(&mut database, "SELECT * FROM totals INDEXED BY totals_store WHERE store = 1");
-    database.refresh(drop).unwrap();
-    assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [true; 2]);
+    assert_eq!(std::fs::read(&path).unwrap(), include_bytes!("data/version_1.db"));
+    for write in ["DELETE FROM sales WHERE id = 1", "UPDATE stores SET city = 'Bonn'"] {
+        database.refresh(drop).unwrap();
+        assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [true; 2]);
+        database.connection().execute_batch(write).unwrap();
+        assert_eq!(queries.map(|sql| uses_view(&mut database, sql)), [true; 2]);
+    }
     assert!(dump(&database).contains("totals_store"));
 }
 
@@ -322,4 +334,24 @@ fn dropping_other_tables_keeps_a_view_and_hides_no_change() {
         database.connection().execute_batch(change).unwrap();
         assert_eq!(uses_view(&mut database, query), is_fresh, "{change}");
     }
+}
+
+#[test]
+fn each_of_many_views_notices_a_write_to_its_table() {
+    let mut database = database(SHOP);
+    let views = (0..201).map(|at| format!("CREATE MATERIALIZED VIEW v{at} AS SELECT {at} AS n;"));
+    database.declare(&String::from_iter(views)).unwrap();
+    let before = dump(&database);
+    database.connection().execute_batch("BEGIN").unwrap();
+    database.refresh(drop).unwrap();
+    database.connection().execute_batch("ROLLBACK").unwrap();
+    assert_eq!(dump(&database), before);
+    database.refresh(drop).unwrap();
+    database.connection().execute_batch("DELETE FROM v7").unwrap();
+    let mut rebuilt = Vec::new();
+    database
+        .refresh(|it| rebuilt.extend((it.action != Action::Unchanged).then_some(it.view)))
+        .unwrap();
+    assert_eq!(rebuilt, ["v7"]);
+    assert_eq!(database.store().rows("PRAGMA integrity_check").unwrap(), [["ok".into()]]);
 }

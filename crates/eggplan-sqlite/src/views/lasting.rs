@@ -1,0 +1,230 @@
+//! SQL that reads materialized views and stays right, whatever is written later.
+//!
+//! It holds several ways to the same rows, and takes the first whose condition holds when it runs:
+//!
+//! 1. the views as they are, if nothing under them has been written;
+//! 2. the views through their changes, if all are on record and no value has an unexpected type;
+//! 3. the query as it was written.
+//!
+//! The others get `LIMIT 0`, with which SQLite does not start them. A `WHERE` with a subquery would be
+//! tested for each of their rows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use eggplan::Plan;
+use eggplan::ir::{
+    Catalog, MaterializedView, MemoryCatalog, MemoryStatistics, Query, TableChanges,
+};
+use eggplan::sql::Dialect;
+use itertools::Itertools;
+
+use super::blob_guards::add_read_columns;
+use super::ledger::{Ledger, seal};
+use super::{changes, in_order, is_counts, key, schema_changes, with_those_under};
+use crate::Store;
+use crate::error::{Error, Result};
+use crate::schema::{Findings, Objects, type_tests};
+use crate::text::{folded, is_any, quoted, spanned, string, tokens};
+
+/// The changed rows that a table is taken to have when the SQL runs.
+const LIKELY_CHANGES: f64 = 100.0;
+
+pub(crate) struct Lasting<'a> {
+    pub(crate) store: Store<'a>,
+    pub(crate) catalog: &'a Arc<MemoryCatalog>,
+    pub(crate) ledger: &'a Ledger,
+    pub(crate) findings: &'a Findings,
+    pub(crate) query: &'a Query,
+    /// The query's text, if that is SQLite's.
+    pub(crate) written: Option<&'a str>,
+}
+
+/// One way to the rows.
+struct Way {
+    name: &'static str,
+    sql: String,
+    condition: String,
+}
+
+/// Gives sizes to the tables of changes that are yet to come.
+pub(crate) fn guess_changes(catalog: &MemoryCatalog, statistics: &mut MemoryStatistics) {
+    for changes in catalog.materialized_views().iter().flat_map(|view| &view.changes) {
+        let rows = statistics.tables.get(&changes.table).and_then(|table| table.rows);
+        let rows = rows.map_or(LIKELY_CHANGES, |rows| (rows / 100.0).clamp(1.0, LIKELY_CHANGES));
+        statistics.set_rows(changes.rows.name.clone(), rows);
+    }
+}
+
+impl Lasting<'_> {
+    /// `plan` plans the query over a catalog, and is told whether its changes are yet to come.
+    pub(crate) fn sql<E: From<Error>>(
+        &self,
+        plan: impl Fn(Arc<MemoryCatalog>, bool) -> Result<Result<Plan, eggplan::Error>, E>,
+    ) -> Result<String, E> {
+        let print = |plan: &Plan| plan.to_sql(Dialect::Sqlite).map_err(Error::from);
+        let without_views = || -> Result<String, E> {
+            Ok(print(&plan(self.without_views(), false)?.map_err(Error::from)?)?)
+        };
+        let now = plan(self.catalog.clone(), false)?.map_err(Error::from)?;
+        let views = self.views_of(&now, self.catalog);
+        if views.is_empty() {
+            return Ok(print(&now)?);
+        }
+        // A write cannot be one of several in a statement.
+        if self.query.writes().next().is_some() {
+            return without_views();
+        }
+        let (mut ways, mut tables) = (Vec::new(), Vec::new());
+        if now.to_query().tables().iter().all(|table| changes::changed_table(table).is_none()) {
+            let condition = self.are_sound(&views, &BTreeSet::new())?;
+            ways.push(Way { name: "eggplan_fresh", sql: print(&now)?, condition });
+        }
+        // It may fail only for a view that is forced, and cannot answer through changes.
+        let catalog = self.with_changes_to_come();
+        if let Ok(later) = plan(catalog.clone(), true)?
+            && let views = self.views_of(&later, &catalog)
+            && !views.is_empty()
+            && let Ok(sql) = print(&later)
+        {
+            let condition = self.take_changes(&later, &views, &mut tables)?;
+            ways.push(Way { name: "eggplan_changed", sql, condition });
+        }
+        let otherwise = match self.written {
+            Some(sql) if !ways.is_empty() => {
+                let tokens = tokens(sql).into_iter().filter(|it| !is_any(it, &[";"]));
+                spanned(sql, &tokens.collect_vec()).into()
+            }
+            _ => without_views()?,
+        };
+        Ok(if ways.is_empty() { otherwise } else { self.choice(tables, &ways, &otherwise) })
+    }
+
+    /// The stored views that a plan relies on.
+    fn views_of(&self, plan: &Plan, catalog: &MemoryCatalog) -> Vec<Arc<MaterializedView>> {
+        let views = plan.views().iter().filter_map(|name| catalog.materialized_view(name));
+        let usable = views.filter(|view| view.disabled.is_none()).collect();
+        let mut views = with_those_under(usable, catalog);
+        views.retain(|view| self.ledger.get(&view.table.name.name).is_some());
+        views
+    }
+
+    fn without_views(&self) -> Arc<MemoryCatalog> {
+        let mut catalog = MemoryCatalog::clone(self.catalog);
+        for view in self.catalog.materialized_views() {
+            catalog.remove(&view.table.name);
+            catalog.add_table(view.table.clone());
+        }
+        Arc::new(catalog)
+    }
+
+    /// The catalog as it may be after any writes: with changes, and without foreign keys.
+    fn with_changes_to_come(&self) -> Arc<MemoryCatalog> {
+        let mut catalog = MemoryCatalog::clone(self.catalog);
+        for mut table in catalog.tables().into_iter().filter(|it| !it.foreign_keys.is_empty()) {
+            Arc::make_mut(&mut table).foreign_keys.clear();
+            catalog.add_table(table);
+        }
+        let (counts, views): (Vec<_>, Vec<_>) =
+            in_order(&catalog).into_iter().partition(|it| is_counts(it));
+        counts.iter().for_each(|counts| _ = catalog.remove(&counts.table.name));
+        for view in views {
+            let recorded = view.query.tables().into_iter().filter_map(|table| {
+                self.ledger.record(&key(&table.name))?;
+                Some(TableChanges::weighted(table.name.clone(), changes::table(&table)))
+            });
+            let view = MaterializedView::clone(&view).with_changes(recorded);
+            self.ledger.add_counts(&view, &mut catalog);
+            catalog.add_materialized_view(view);
+        }
+        Arc::new(catalog)
+    }
+
+    /// Defines the tables of changes for a plan, and gives the condition under which it is right.
+    fn take_changes(
+        &self,
+        plan: &Plan,
+        views: &[Arc<MaterializedView>],
+        tables: &mut Vec<String>,
+    ) -> Result<String> {
+        let (mut read, planned) = (BTreeMap::new(), plan.to_query());
+        let queries = views.iter().map(|view| &view.query).chain([self.query, &planned]);
+        queries.for_each(|query| add_read_columns(query, &mut read));
+        let changed = views.iter().flat_map(|view| &view.changes).map(|it| key(&it.table));
+        let changed = BTreeSet::from_iter(changed);
+        let mut conditions = vec![self.are_sound(views, &changed)?];
+        for table in &changed {
+            let Some((record, _)) = self.ledger.record(table) else { continue };
+            let name = changes::name(table);
+            let is_read = |column: &str| {
+                [table, &name]
+                    .iter()
+                    .any(|it| read.get(*it).is_some_and(|it| it.contains(&folded(column))))
+            };
+            tables.push(format!("{} AS (\n{})", quoted(&name), record.changes(is_read)));
+            conditions.push(record.is_whole());
+            let tests = type_tests(self.store.connection, table, self.store.reading)?.into_iter();
+            let tests = tests.filter(|(column, test)| {
+                is_read(column) && self.findings.holds(table, test) != Some(false)
+            });
+            let any = tests.map(|(_, test)| test).join(" OR ");
+            if !any.is_empty() {
+                conditions
+                    .push(format!("NOT EXISTS (SELECT 1 FROM {} WHERE {any})", quoted(&name)));
+            }
+        }
+        Ok(conditions.join("\n  AND "))
+    }
+
+    /// The condition that the views are as they are defined now, and lack no changes but those of the
+    /// `changed` tables. Any change of the schema ends that until the next refresh.
+    fn are_sound(
+        &self,
+        views: &[Arc<MaterializedView>],
+        changed: &BTreeSet<String>,
+    ) -> Result<String> {
+        let objects = Objects::read(self.store.connection)?;
+        let now = schema_changes::Counts::read(self.store)?.schema_version();
+        let conditions = views.iter().map(|view| {
+            let name = &view.table.name;
+            let tables = view.query.tables().into_iter().chain([view.table.clone()]);
+            let tables = tables.map(|table| key(&table.name)).filter(|it| !changed.contains(it));
+            let tables = tables.unique().map(|table| string(&table)).collect_vec();
+            Ok(format!(
+                "EXISTS (SELECT 1 FROM eggplan_views AS v, pragma_schema_version AS s \
+                 WHERE name = {} AND seal = '{}' AND s.schema_version IN (v.schema_version, {now}))\n  \
+                 AND (SELECT count(*) FROM eggplan_unchanged WHERE view = {} AND source IN ({})) = {}",
+                string(&name.name),
+                seal(view, &objects, self.findings)?,
+                string(&key(name)),
+                tables.join(", "),
+                tables.len(),
+            ))
+        });
+        conditions.process_results(|mut conditions| conditions.join("\n  AND "))
+    }
+
+    /// The query as written comes first, so that its parameters keep their numbers.
+    fn choice(&self, mut tables: Vec<String>, ways: &[Way], otherwise: &str) -> String {
+        let columns = (1..=self.query.outputs.len()).map(|n| format!("c{n}")).collect_vec();
+        let all = ways.iter().map(|way| (way.name, &*way.sql));
+        let all = [("eggplan_written", otherwise)].into_iter().chain(all).collect_vec();
+        let list = columns.join(", ");
+        tables.extend(
+            all.iter().map(|(name, sql)| format!("{name} ({list}) AS (\n{})", sql.trim_end())),
+        );
+        let cases = ways.iter().map(|way| format!("WHEN {}\nTHEN '{}'", way.condition, way.name));
+        let cases = { cases }.join("\n");
+        tables.push(format!(
+            "eggplan_way (way) AS (SELECT CASE\n{cases}\nELSE 'eggplan_written' END)"
+        ));
+        let outputs = columns.iter().zip(&self.query.outputs);
+        let outputs =
+            outputs.map(|(column, it)| format!("{column} AS {}", quoted(&it.name))).join(", ");
+        let selects = all.iter().map(|(name, _)| {
+            let limit = format!("(SELECT -(way = '{name}') FROM eggplan_way)");
+            format!("SELECT {outputs} FROM (SELECT * FROM {name} LIMIT {limit})")
+        });
+        format!("WITH {}\n{}", tables.join(",\n"), { selects }.join("\nUNION ALL "))
+    }
+}
