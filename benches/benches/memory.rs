@@ -1,8 +1,10 @@
 //! The most heap that planning takes, how it grows, and what a million queries leave behind.
 
 use eggplan::Optimizer;
+use eggplan::analysis::Analysis;
 use eggplan::ir::MemoryCatalog;
 use eggplan_benches::{large_queries, workloads};
+use eggplan_sqlite::Store;
 use peak_alloc::PeakAlloc;
 
 #[global_allocator]
@@ -52,6 +54,22 @@ fn views() {
     }
 }
 
+fn analysis() {
+    let optimizer = Optimizer::builder(catalog(large_queries::SCHEMA)).build().unwrap();
+    let sql = "SELECT id, a, b * 0.5 FROM t ORDER BY id";
+    for rows in [1_000, 1_000_000] {
+        let connection = rusqlite::Connection::open_in_memory().unwrap();
+        let fill = format!(
+            "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
+             INSERT INTO t SELECT i, i % 7, i, 0 FROM n"
+        );
+        connection.execute_batch(&format!("{}{fill}", large_queries::SCHEMA)).unwrap();
+        let (mut store, plan) = (Store::new(&connection), optimizer.plan_sql(sql).unwrap());
+        let taken = peak(|| assert!(Analysis::measure(&mut store, sql, &plan).unwrap().rows_agree));
+        println!("analyzing a query of {rows} rows: {taken:.2} MB");
+    }
+}
+
 fn many_queries() {
     let ddl = "CREATE TABLE t (id int PRIMARY KEY, parent int, name text);
                CREATE MATERIALIZED VIEW named AS SELECT * FROM t WHERE name > 'a'";
@@ -72,5 +90,6 @@ fn main() {
     workloads();
     large_queries();
     views();
+    analysis();
     many_queries();
 }

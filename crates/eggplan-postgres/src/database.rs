@@ -141,7 +141,7 @@ impl Database {
         rows::fetch(&mut read_only(&mut self.client)?, sql)
     }
 
-    /// Like [`rows`](Self::rows), but holds one row at a time. The query has no semicolon after it.
+    /// Like [`rows`](Self::rows), but holds one row at a time.
     pub fn for_each_row<E: From<Error>>(
         &mut self,
         sql: &str,
@@ -170,6 +170,13 @@ impl SqlRunner for Database {
 
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         self.rows(sql)
+    }
+
+    fn stream(&mut self, sql: &str, visit: &mut dyn FnMut(&[Value])) -> Result<()> {
+        self.for_each_row(sql, |row| {
+            visit(row);
+            Ok(())
+        })
     }
 }
 

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader};
 
 use eggplan::ir::{DataType, Value};
+use eggplan::sql::sqlparser::dialect::PostgreSqlDialect;
+use eggplan::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use postgres::{SimpleQueryMessage, Transaction};
 
 use crate::Error;
@@ -53,6 +55,7 @@ pub(crate) fn stream<E: From<Error>>(
     mut visit: impl FnMut(&[Value]) -> Result<(), E>,
 ) -> Result<(), E> {
     let types = describe(transaction, sql)?;
+    let sql = without_semicolon(sql);
     let copy = transaction.copy_out(&format!("COPY (\n{sql}\n) TO STDOUT")).map_err(Error::from)?;
     for line in BufReader::new(copy).lines() {
         let line = line.map_err(Error::Transfer)?;
@@ -63,6 +66,16 @@ pub(crate) fn stream<E: From<Error>>(
         visit(&Vec::from_iter(cells))?;
     }
     Ok(())
+}
+
+/// One statement, without the semicolon that may end it and the comments after that.
+fn without_semicolon(sql: &str) -> &str {
+    let tokens = Tokenizer::new(&PostgreSqlDialect {}, sql).tokenize().unwrap_or_default();
+    let is_padding = |token: &&Token| matches!(token, Token::SemiColon | Token::Whitespace(_));
+    let start = tokens.len() - tokens.iter().rev().take_while(is_padding).count();
+    let end = tokens[start..].iter().skip_while(|token| **token != Token::SemiColon);
+    let semicolons = end.map(|token| token.to_string().matches(';').count()).sum();
+    sql.rmatch_indices(';').take(semicolons).last().map_or(sql, |(end, _)| &sql[..end])
 }
 
 fn unescaped(cell: &str) -> String {
@@ -80,4 +93,13 @@ fn unescaped(cell: &str) -> String {
         plain => Some(plain),
     })
     .collect()
+}
+
+#[test]
+fn only_the_semicolon_that_ends_a_statement_is_cut() {
+    for sql in ["SELECT ';'", "SELECT $$;$$ /* ; */", "SELECT 1 -- a; b\n"] {
+        for end in ["", ";", ";; -- c;", "; /* ; */\n"] {
+            assert_eq!(without_semicolon(&format!("{sql}{end}")), sql);
+        }
+    }
 }

@@ -201,6 +201,13 @@ impl SqlRunner for Store<'_> {
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Value>>> {
         self.rows(sql)
     }
+
+    fn stream(&mut self, sql: &str, visit: &mut dyn FnMut(&[Value])) -> Result<()> {
+        self.for_each_row(sql, |row| {
+            visit(row);
+            Ok(())
+        })
+    }
 }
 
 impl Inserter<'_> {

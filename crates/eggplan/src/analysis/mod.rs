@@ -1,11 +1,13 @@
 //! Checks a plan against reality: its time, its rows, and each operator's estimate.
 
 mod counts;
+mod digest;
 mod report;
 mod rows;
 
 use std::time::{Duration, Instant};
 
+use digest::Digest;
 pub use rows::same_rows;
 
 use crate::Plan;
@@ -31,6 +33,12 @@ pub trait SqlRunner {
 
     /// Runs one query and fetches its rows. Values may be given as text, if equal ones are alike.
     fn run(&mut self, sql: &str) -> Result<Vec<Vec<Value>>, Self::Error>;
+
+    /// Runs one query and hands over each row. Override it so that no result is held in memory.
+    fn stream(&mut self, sql: &str, visit: &mut dyn FnMut(&[Value])) -> Result<(), Self::Error> {
+        self.run(sql)?.iter().for_each(|row| visit(row));
+        Ok(())
+    }
 }
 
 /// Why a query could not be measured.
@@ -59,7 +67,8 @@ pub struct Analysis {
     pub before: Run,
     /// The query as planned.
     pub after: Run,
-    /// Whether both gave the same rows, by [`same_rows`], and in the order that was asked for.
+    /// Whether both gave the same rows, in the order that was asked for. The last digits of floats
+    /// may differ.
     pub rows_agree: bool,
     /// Whether a limit or a function such as `random()` allows more than one right result.
     pub may_vary: bool,
@@ -106,7 +115,7 @@ impl OperatorRows {
 }
 
 impl Analysis {
-    /// Runs `written` and the `plan` for it, and compares them. It holds both results in memory.
+    /// Runs `written` and the `plan` for it, and compares them. It keeps only a digest of each result.
     pub fn compare<X: SqlRunner>(
         runner: &mut X,
         written: &str,
@@ -118,14 +127,12 @@ impl Analysis {
         }
         // The plan goes first, so that it is not the one to find the cache warm.
         let planned = runner.print(&plan.to_fenced_query(runner.dialect()))?;
-        let (after, actual) = time(runner, &planned).map_err(Error::After)?;
-        let (before, expected) = time(runner, written).map_err(Error::Before)?;
-        let rows_agree =
-            rows::same_order(&query, &expected, &actual) && same_rows(expected, actual);
+        let (after, actual) = time(runner, &planned, &query).map_err(Error::After)?;
+        let (before, expected) = time(runner, written, &query).map_err(Error::Before)?;
         Ok(Self {
             before,
             after,
-            rows_agree,
+            rows_agree: expected.agrees_with(&actual),
             may_vary: rows::may_vary(&query),
             operators: Vec::new(),
         })
@@ -152,14 +159,14 @@ impl Analysis {
     }
 }
 
-fn time<X: SqlRunner>(runner: &mut X, sql: &str) -> Result<(Run, Vec<Vec<Value>>), X::Error> {
-    let first = Instant::now();
-    let rows = runner.run(sql)?;
+fn time<X: SqlRunner>(runner: &mut X, sql: &str, query: &Query) -> Result<(Run, Digest), X::Error> {
+    let (mut digest, first) = (Digest::new(query), Instant::now());
+    runner.stream(sql, &mut |row| digest.add(row))?;
     let mut time = first.elapsed();
     for _ in (1..RUNS).take_while(|_| first.elapsed() < PATIENCE) {
         let start = Instant::now();
-        runner.run(sql)?;
+        runner.stream(sql, &mut |_| {})?;
         time = time.min(start.elapsed());
     }
-    Ok((Run { time, rows: rows.len() }, rows))
+    Ok((Run { time, rows: digest.rows() }, digest))
 }

@@ -5,7 +5,7 @@ use ordered_float::OrderedFloat;
 use crate::ir::{Op, Query, Value, Volatility};
 
 /// Floats that are added in another order differ in their last digits.
-const TOLERANCE: f64 = 1e-9;
+pub(super) const TOLERANCE: f64 = 1e-9;
 
 /// Whether two results have the same rows, in any order, with floats equal to nine digits.
 pub fn same_rows(mut a: Vec<Vec<Value>>, mut b: Vec<Vec<Value>>) -> bool {
@@ -24,15 +24,6 @@ pub fn same_rows(mut a: Vec<Vec<Value>>, mut b: Vec<Vec<Value>>) -> bool {
     b.sort_unstable_by(by_columns);
     a.len() == b.len()
         && a.iter().zip(&b).all(|(x, y)| x.len() == y.len() && x.iter().zip(y).all(is_close))
-}
-
-/// Whether the results agree, row by row, in the sort keys that they show.
-pub(super) fn same_order(query: &Query, a: &[Vec<Value>], b: &[Vec<Value>]) -> bool {
-    let keys = query.order.iter().map_while(|key| {
-        let is_plain = query.columns.get(key.column).data_type.has_known_order();
-        query.outputs.iter().position(|output| output.column == key.column).filter(|_| is_plain)
-    });
-    { keys }.all(|at| a.iter().zip(b).all(|(x, y)| x.get(at).zip(y.get(at)).is_some_and(is_close)))
 }
 
 pub(super) fn may_vary(query: &Query) -> bool {
