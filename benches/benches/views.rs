@@ -22,6 +22,18 @@ fn overlapping(count: usize) -> Arc<MemoryCatalog> {
     catalog((0..count).map(|number| view(number, "sales", (500 + number) % count.max(1000))))
 }
 
+const JOIN: &str = "SELECT s.id, s.day, o.price FROM sales s JOIN other0 o ON o.id = s.id";
+
+/// Views on both of a query's tables. Each has some of the days 0 to 10,000, and the first has all.
+fn joined(count: usize, days: fn(usize) -> (usize, usize)) -> Arc<MemoryCatalog> {
+    catalog((0..count).map(|number| {
+        let (first, last) = days(number);
+        format!(
+            "CREATE MATERIALIZED VIEW v{number} AS {JOIN} WHERE s.day BETWEEN {first} AND {last};"
+        )
+    }))
+}
+
 /// Views on a hundred tables that the query does not read.
 fn unrelated(count: usize) -> Arc<MemoryCatalog> {
     catalog((0..count).map(|number| view(number, &format!("other{}", number % 100), number)))
@@ -45,13 +57,17 @@ fn optimizer(catalog: Arc<MemoryCatalog>) -> Optimizer {
 
 fn planning(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("views");
-    let overlapping = [1, 100, 1000].map(|count| ("overlapping", count, overlapping(count), 1));
-    let unrelated = [0, 10_000].map(|count| ("unrelated", count, unrelated(count), 0));
-    for (kind, count, catalog, used) in overlapping.into_iter().chain(unrelated) {
+    let join = &*format!("{JOIN} WHERE s.day BETWEEN 0 AND 10000 AND o.price > 5");
+    let overlapping = [1, 10_000].map(|n| ("overlapping", n, overlapping(n), QUERY, 1));
+    let sliding =
+        [1, 10_000].map(|n| ("sliding_joins", n, joined(n, |i| (i, 10_000 + i)), join, 1));
+    let nested = [1, 10_000].map(|n| ("nested_joins", n, joined(n, |i| (0, 10_000 - i)), join, 1));
+    let unrelated = [0, 10_000].map(|n| ("unrelated", n, unrelated(n), QUERY, 0));
+    for (kind, count, catalog, query, used) in [overlapping, sliding, nested, unrelated].concat() {
         let optimizer = optimizer(catalog);
-        assert_eq!(optimizer.plan_sql(QUERY).unwrap().views().len(), used);
+        assert_eq!(optimizer.plan_sql(query).unwrap().views().len(), used);
         group.bench_function(BenchmarkId::new(kind, count), |bencher| {
-            bencher.iter(|| optimizer.plan_sql(QUERY).unwrap());
+            bencher.iter(|| optimizer.plan_sql(query).unwrap());
         });
     }
     group.finish();

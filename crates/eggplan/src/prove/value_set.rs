@@ -1,6 +1,6 @@
 //! Sets of values of one type, as sorted ranges.
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, max_by, min_by};
 
 use chrono::NaiveTime;
 use rust_decimal::prelude::ToPrimitive;
@@ -221,6 +221,23 @@ impl ValueSet {
     /// The least range that holds all its values.
     pub(crate) fn hull(&self) -> Option<(&Cut, &Cut)> {
         Some((&self.ranges.first()?.0, &self.ranges.last()?.1))
+    }
+
+    /// The least set without a gap that holds both.
+    pub(crate) fn spanning(&self, other: &Self) -> Self {
+        let hull = self.hull().into_iter().chain(other.hull()).reduce(|a, b| {
+            (min_by(a.0, b.0, |a, b| a.compare(b)), max_by(a.1, b.1, |a, b| a.compare(b)))
+        });
+        let ranges = hull.map(|(start, end)| (start.clone(), end.clone())).into_iter().collect();
+        Self { null: self.null || other.null, ranges }
+    }
+
+    /// An order by where they start, and then by where they end.
+    pub(crate) fn compare_ends(&self, other: &Self) -> Ordering {
+        match (self.hull(), other.hull()) {
+            (Some(a), Some(b)) => a.0.compare(b.0).then_with(|| a.1.compare(b.1)),
+            (a, b) => a.is_some().cmp(&b.is_some()),
+        }
     }
 
     /// Whether it goes on without end in some direction.

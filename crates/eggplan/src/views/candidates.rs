@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::{Itertools, iproduct};
 
 use super::block::Block;
-use super::filter_tree::{Entry, FilterTree, Profile};
+use super::filter_tree::{FilterTree, Profile};
 use super::matching::{BaseTables, rewrite};
 use super::refusal::{Refusal, Step};
 use super::tables;
@@ -83,21 +83,21 @@ pub(crate) fn candidates(
     let tests = whole.existence_tests(columns).into_iter();
     let tests =
         tests.map(|(position, distinct)| (Rc::new(distinct), Some((whole.clone(), position))));
-    let allows = |entry: &Entry| options.objection_to(&entry.view.definition).is_none();
-    let is_forced = |entry: &Entry| options.forced_views.contains(entry.view.name());
+    let forced = options.forced_views.iter().unique().filter_map(|name| tree.get(name));
+    let forced = forced.filter(|it| options.objection_to(&it.definition).is_none()).collect_vec();
     for (block, within) in [(whole.clone(), None)].into_iter().chain(tests) {
         let profile = Profile::new(&block);
         let base_tables = if within.is_some() { BaseTables::Never } else { base_tables };
         for &(uses, anchor) in &anchors {
-            for bucket in
-                tree.buckets(anchor, &profile).iter().filter(|it| within.is_none() || it.grouped)
+            for bucket in tree
+                .buckets(anchor, &profile)
+                .iter()
+                .filter(|it| within.is_none() || it.is_grouped())
             {
-                let entries = bucket.promising(
-                    base_tables == BaseTables::ForWhatIsMissing,
-                    allows,
-                    is_forced,
-                );
-                found.extend(entries.into_iter().map(|entry| ViewCandidate {
+                let entries =
+                    bucket.promising(base_tables == BaseTables::ForWhatIsMissing, options);
+                let forced = forced.iter().flat_map(|view| bucket.variants_of(view)).collect_vec();
+                found.extend(forced.iter().chain(entries).map(|entry| ViewCandidate {
                     view: entry.view.clone(),
                     variant: entry.variant,
                     block: block.clone(),

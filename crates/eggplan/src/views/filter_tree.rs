@@ -1,8 +1,8 @@
 //! Finds the few views that may answer a block, among thousands.
 //!
 //! The first level is one table that a view cannot do without. The second is its other tables, and
-//! whether it is grouped. There its variants lie by size, each with its ranges and a signature of its
-//! columns, so that most are passed over with a comparison or two.
+//! whether it is grouped. The third is the family of views that differ only in their ranges, with a
+//! signature of their columns. A [`RangeTree`] picks the best of a family.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -11,18 +11,20 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use itertools::Itertools;
-use ordered_float::OrderedFloat;
 use smallvec::SmallVec;
 
 use super::block::{Block, Source, definition};
 use super::pattern::{Pattern, Shape, premises};
+use super::range_tree::{Named, RangeTree, Ranges, Wanted};
 use super::view::{Variant, View};
+use crate::Options;
 use crate::ir::{BuiltinAggregate, ColumnSet, Expr, ExprKind, Scan, TableName, with_stack};
 use crate::prove::{Premises, ValueSet};
 
 #[derive(Clone, Default)]
 pub(crate) struct FilterTree {
     by_anchor: HashMap<TableName, BTreeMap<Outline, Node>>,
+    by_name: HashMap<TableName, Arc<View>>,
 }
 
 /// What a block must have for a view to be worth a closer look.
@@ -41,25 +43,29 @@ struct Outline {
 struct Node {
     /// The columns that some entry bounds: each table with a position.
     bounded: Vec<(TableName, usize)>,
-    entries: BTreeMap<EntryKey, Entry>,
+    /// By a hash of all that tells a view from others, but for the bounds of its ranges.
+    families: BTreeMap<u64, Family>,
 }
 
-/// The view's rows and name, and the variant's position.
-type EntryKey = (OrderedFloat<f64>, TableName, usize);
+#[derive(Clone)]
+struct Family {
+    /// The columns that its views bound, by position in [`Node::bounded`].
+    slots: Slots,
+    columns: Signature,
+    /// Whether they give the key of some table, which can then be joined for further columns.
+    gives_key: bool,
+    entries: RangeTree<Entry>,
+}
 
+type Slots = SmallVec<[usize; 2]>;
+
+/// One variant of a view.
 #[derive(Clone)]
 pub(super) struct Entry {
     pub(super) view: Arc<View>,
     pub(super) variant: usize,
-    /// The values that it holds, by position in [`Node::bounded`].
-    ranges: SmallVec<[(usize, ValueSet); 1]>,
-    columns: Signature,
     /// The columns by which it may be searched, as in a signature. None if it may be by any.
     leading: Option<u64>,
-    /// Whether it gives the key of some table, which can then be joined for further columns.
-    gives_key: bool,
-    /// A hash of all that tells it from other views, but for the bounds of its ranges.
-    layout: u64,
 }
 
 /// Sets of stored columns, each hashed to a bit.
@@ -73,38 +79,48 @@ struct Signature {
 
 impl FilterTree {
     pub(super) fn insert(&mut self, view: &Arc<View>, rows: f64) {
+        self.by_name.insert(view.name().clone(), view.clone());
         for (position, Variant { pattern, .. }) in view.variants.iter().enumerate() {
             let Some(anchor) = anchor(pattern) else { continue };
             let nodes = self.by_anchor.entry(anchor.clone()).or_default();
             let node = nodes.entry(Outline::of(pattern)).or_default();
-            let entry = Entry {
-                view: view.clone(),
-                variant: position,
-                ranges: node.ranges(pattern),
-                columns: Signature::given_by(pattern),
-                leading: leading(view, pattern),
-                gives_key: gives_key(pattern),
-                layout: layout(view, position),
-            };
-            node.entries.insert((rows.into(), view.name().clone(), position), entry);
+            let (slots, ranges) = node.ranges(pattern);
+            let family =
+                node.families.entry(family(view, position, &slots)).or_insert_with(|| Family {
+                    slots,
+                    columns: Signature::given_by(pattern),
+                    gives_key: gives_key(pattern),
+                    entries: RangeTree::default(),
+                });
+            family.entries.insert(Entry::new(view, position), ranges, rows);
         }
     }
 
-    pub(super) fn remove(&mut self, view: &View, rows: f64) {
+    pub(super) fn remove(&mut self, view: &Arc<View>) {
+        self.by_name.remove(view.name());
         for (position, Variant { pattern, .. }) in view.variants.iter().enumerate() {
             let Some(anchor) = anchor(pattern) else { continue };
             let Some(nodes) = self.by_anchor.get_mut(anchor) else { continue };
             let outline = Outline::of(pattern);
-            if let Some(node) = nodes.get_mut(&outline) {
-                node.entries.remove(&(rows.into(), view.name().clone(), position));
-                if node.entries.is_empty() {
-                    nodes.remove(&outline);
-                }
+            let Some(node) = nodes.get_mut(&outline) else { continue };
+            let (slots, ranges) = node.ranges(pattern);
+            let key = family(view, position, &slots);
+            let Some(Family { entries, .. }) = node.families.get_mut(&key) else { continue };
+            entries.remove(&Entry::new(view, position), &ranges);
+            if entries.is_empty() {
+                node.families.remove(&key);
+            }
+            if node.families.is_empty() {
+                nodes.remove(&outline);
             }
             if nodes.is_empty() {
                 self.by_anchor.remove(anchor);
             }
         }
+    }
+
+    pub(super) fn get(&self, name: &TableName) -> Option<&Arc<View>> {
+        self.by_name.get(name)
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -118,13 +134,14 @@ impl FilterTree {
     /// The views filed under `anchor` whose sources the block has, by their sources.
     pub(super) fn buckets<'a>(
         &'a self,
-        anchor: &TableName,
+        anchor: &'a TableName,
         query: &'a Profile<'a>,
     ) -> Vec<Bucket<'a>> {
         let nodes = self.by_anchor.get(anchor).into_iter().flatten();
         let fitting = nodes.filter(|(outline, _)| outline.fits(query.block));
-        let bucket = |(outline, node): (&Outline, &'a Node)| Bucket {
-            grouped: outline.grouped,
+        let bucket = |(outline, node): (&'a Outline, &'a Node)| Bucket {
+            anchor,
+            outline,
             node,
             query,
             columns: Signature::wanted_by(query.block, &outline.hub),
@@ -132,6 +149,22 @@ impl FilterTree {
             values: vec![OnceCell::new(); node.bounded.len()],
         };
         fitting.map(bucket).collect()
+    }
+}
+
+impl Entry {
+    fn new(view: &Arc<View>, variant: usize) -> Self {
+        Self {
+            view: view.clone(),
+            variant,
+            leading: leading(view, &view.variants[variant].pattern),
+        }
+    }
+}
+
+impl Named for Entry {
+    fn name(&self) -> impl Ord + Hash {
+        (self.view.name(), self.variant)
     }
 }
 
@@ -183,8 +216,8 @@ fn sole_scan<'a>(block: &'a Block, name: &TableName) -> Option<&'a Scan> {
 }
 
 impl Node {
-    fn ranges(&mut self, pattern: &Pattern) -> SmallVec<[(usize, ValueSet); 1]> {
-        let (block, mut ranges) = (&pattern.block, SmallVec::new());
+    fn ranges(&mut self, pattern: &Pattern) -> (Slots, Ranges) {
+        let (block, mut slots, mut ranges) = (&pattern.block, Slots::new(), Ranges::new());
         let tested = read_by(&block.conjuncts);
         let tables = block.sources.iter().filter_map(Source::table);
         for scan in tables.filter_map(|scan| sole_scan(block, &scan.table.name)) {
@@ -197,10 +230,11 @@ impl Node {
                         self.bounded.push(column);
                         self.bounded.len() - 1
                     });
-                ranges.push((slot, values));
+                slots.push(slot);
+                ranges.push(values);
             }
         }
-        ranges
+        (slots, ranges)
     }
 }
 
@@ -232,7 +266,7 @@ fn gives_key(pattern: &Pattern) -> bool {
     pattern.block.sources.iter().filter_map(Source::table).any(is_given)
 }
 
-fn layout(view: &View, variant: usize) -> u64 {
+fn family(view: &View, variant: usize, slots: &Slots) -> u64 {
     let (Variant { pattern, filter }, table) = (&view.variants[variant], &view.definition.table);
     let Block { sources, conjuncts, grouping, outputs } = &pattern.block;
     let is_range = |conjunct: &Expr| {
@@ -242,6 +276,12 @@ fn layout(view: &View, variant: usize) -> u64 {
     };
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
     conjuncts.iter().for_each(|it| (it.columns(), (!is_range(it)).then_some(it)).hash(&mut hasher));
+    // A table may have been defined again, and values of two types have no order.
+    let scans = sources.iter().filter_map(Source::table);
+    let columns =
+        scans.flat_map(|scan| scan.columns.iter().filter_map(|id| scan.expr(scan.position(id)?)));
+    columns.for_each(|column| column.data_type().hash(&mut hasher));
+    (slots, gives_key(pattern)).hash(&mut hasher);
     sources.iter().for_each(|it| (&it.rel, &it.link).hash(&mut hasher));
     grouping.as_ref().map(|it| (&it.keys, &it.sets, &it.calls, &it.having)).hash(&mut hasher);
     (outputs, filter, &table.order, &table.source, &table.distribution).hash(&mut hasher);
@@ -346,7 +386,8 @@ impl<'a> Profile<'a> {
 
 /// The views with one outline, as one block sees them.
 pub(super) struct Bucket<'a> {
-    pub(super) grouped: bool,
+    anchor: &'a TableName,
+    outline: &'a Outline,
     node: &'a Node,
     query: &'a Profile<'a>,
     columns: Signature,
@@ -356,70 +397,38 @@ pub(super) struct Bucket<'a> {
 }
 
 impl<'a> Bucket<'a> {
+    pub(super) fn is_grouped(&self) -> bool {
+        self.outline.grouped
+    }
+
+    /// The variants of `view` that belong here.
+    pub(super) fn variants_of(&self, view: &Arc<View>) -> Vec<Entry> {
+        let is_here = |Variant { pattern, .. }: &Variant| {
+            anchor(pattern) == Some(self.anchor) && Outline::of(pattern) == *self.outline
+        };
+        view.variants.iter().positions(is_here).map(|variant| Entry::new(view, variant)).collect()
+    }
+
     /// Those that seem to have the columns and all the rows, or with `unions` some of the rows.
-    ///
-    /// Of views that differ only in their ranges, one is left out if another is no larger and has
-    /// every wanted row that it has. A thousand views of sliding windows thus come down to a few.
-    pub(super) fn promising(
-        &self,
-        unions: bool,
-        allows: impl Fn(&Entry) -> bool,
-        is_forced: impl Fn(&Entry) -> bool,
-    ) -> Vec<&'a Entry> {
-        let (mut forced, mut alike) = (Vec::new(), BTreeMap::<u64, Vec<(f64, &Entry)>>::new());
-        let rows = if unions { ValueSet::intersects } else { ValueSet::is_subset };
-        for ((size, ..), entry) in &self.node.entries {
-            if is_forced(entry) {
-                forced.extend(allows(entry).then_some(entry));
-            } else if (entry.gives_key || self.columns.is_within(entry.columns))
-                && self.ranges(entry, rows)
-            {
-                let kept = alike.entry(entry.layout).or_default();
-                if !kept.iter().any(|(_, smaller)| self.serves_as(smaller, entry)) && allows(entry)
-                {
-                    kept.retain(|(other_size, other)| {
-                        *other_size < size.0 || !self.serves_as(entry, other)
-                    });
-                    kept.push((size.0, entry));
-                }
-            }
+    /// Forced views are left out.
+    pub(super) fn promising(&self, unions: bool, options: &Options) -> Vec<&'a Entry> {
+        let allows = |entry: &Entry| options.objection_to(&entry.view.definition).is_none();
+        let is_forced = |entry: &Entry| options.forced_views.contains(entry.view.name());
+        let (families, mut found) = (self.node.families.values(), Vec::new());
+        for family in families.filter(|it| it.gives_key || self.columns.is_within(it.columns)) {
+            let values: SmallVec<[_; 2]> =
+                family.slots.iter().map(|&slot| self.wanted(slot)).collect();
+            let wanted = Wanted { values: &values, unions };
+            found.extend(family.entries.best(&wanted, &|entry| !is_forced(entry) && allows(entry)));
         }
-        forced.extend(alike.into_values().flatten().map(|(_, entry)| entry));
-        forced
+        found
     }
 
     pub(super) fn is_searchable(&self, entry: &Entry) -> bool {
         entry.leading.is_none_or(|leading| leading & self.read != 0)
     }
 
-    /// Whether `one` has each wanted row that `other` has, and needs no test that `other` can do without.
-    fn serves_as(&self, one: &Entry, other: &Entry) -> bool {
-        let serves =
-            |((slot, own), (other_slot, theirs)): (&(usize, ValueSet), &(usize, ValueSet))| {
-                self.wanted(*slot).filter(|_| slot == other_slot).is_some_and(|wanted| match wanted
-                    .is_subset(theirs)
-                {
-                    true => {
-                        wanted.is_subset(own)
-                            && own.shared_ends(wanted) >= theirs.shared_ends(wanted)
-                    }
-                    false => wanted.is_subset(own) || wanted.intersection(theirs).is_subset(own),
-                })
-            };
-        !one.ranges.is_empty()
-            && one.ranges.len() == other.ranges.len()
-            && one.ranges.iter().zip(&other.ranges).all(serves)
-    }
-
     fn wanted(&self, slot: usize) -> Option<&ValueSet> {
         self.values[slot].get_or_init(|| self.query.values(&self.node.bounded[slot])).as_ref()
-    }
-
-    /// Whether `test` holds of the wanted and the held values of each column that `entry` bounds.
-    fn ranges(&self, entry: &Entry, test: impl Fn(&ValueSet, &ValueSet) -> bool) -> bool {
-        entry
-            .ranges
-            .iter()
-            .all(|(slot, held)| self.wanted(*slot).is_none_or(|wanted| test(wanted, held)))
     }
 }

@@ -16,6 +16,7 @@ mod foreign_keys;
 mod grouping_sets;
 mod matching;
 mod pattern;
+mod range_tree;
 mod refusal;
 mod registry;
 mod report;

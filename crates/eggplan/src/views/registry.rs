@@ -181,8 +181,8 @@ impl Views {
     }
 
     pub(crate) fn remove(&mut self, name: &TableName) -> bool {
-        let Some(Registered { view, rank, .. }) = self.by_name.remove(name) else { return false };
-        self.tree_of(&view).remove(&view, rank);
+        let Some(Registered { view, .. }) = self.by_name.remove(name) else { return false };
+        self.tree_of(&view).remove(&view);
         for table in view.tables() {
             let Some(readers) = self.readers.get_mut(table) else { continue };
             readers.names.remove(name);
@@ -204,7 +204,7 @@ impl Views {
         let (view, rank) = (registered.view.clone(), registered.rank);
         registered.disabled = disabled.or_else(|| view.unusable_changes());
         match registered.disabled {
-            Some(_) => self.tree_of(&view).remove(&view, rank),
+            Some(_) => self.tree_of(&view).remove(&view),
             None => self.tree_of(&view).insert(&view, rank),
         }
         Ok(())
