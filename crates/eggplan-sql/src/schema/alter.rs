@@ -160,7 +160,7 @@ impl Loader<'_> {
                 }
                 Err(error) => return Err(error),
             };
-            self.attach_partition(parser, table, &child)?;
+            self.attach_partition(parser, table, &child);
         } else if take(parser, "enable row level security") {
             table.row_security = true;
         } else if take(parser, "owner to") {

@@ -167,7 +167,7 @@ impl Loader<'_> {
 
     /// Takes a partition, or a table that inherits, from its parent.
     pub(super) fn detach(&mut self, child: &TableName) {
-        self.partitions.retain(|(_, partition)| partition != child);
+        self.partitions.retain(|attached| attached.child != *child);
         for (parent, children) in &mut self.known.coverage.children {
             if children.extract_if(.., |each| each == child).count() > 0
                 && let Some(mut parent) = self.catalog.table(parent)

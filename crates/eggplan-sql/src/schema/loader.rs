@@ -9,8 +9,8 @@ use sqlparser::parser::Parser;
 use sqlparser::tokenizer::{Span, TokenWithSpan};
 
 use super::constraint::Reference;
+use super::partition::Attached;
 use super::path::{self, Path};
-
 use super::script::{expected, sees, take, take_any};
 use super::split::{Script, Tokens, configured_path, starts};
 use super::{Declarations, SchemaReader};
@@ -47,8 +47,7 @@ pub(super) struct Loader<'a> {
     /// The views and tables that have been left out so far.
     pub(super) missing: HashSet<Name>,
     pub(super) known: &'a mut Declarations,
-    /// Tables and their partitions. The bounds are known only if the parent has a `partitioning`.
-    pub(super) partitions: Vec<(TableName, TableName)>,
+    pub(super) partitions: Vec<Attached>,
     /// What the catalog began with and may be defined again, by its name in lower case.
     replaceable: HashMap<String, TableName>,
 }
@@ -126,7 +125,7 @@ impl<'a> Loader<'a> {
         }
         self.warnings.extend(waiting.into_iter().map(|(.., warning)| warning));
         self.withdraw_unfinished_indexes();
-        self.inherit_indexes();
+        self.settle_partitions()?;
         self.resolve_references();
         self.withdraw_constraints();
         self.settle_views();

@@ -1,18 +1,32 @@
 //! Tables that are split by the range or the list of one column.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use eggplan_ir::{
     Catalog, IndexOrigin, Partition, PartitionBound, Partitioning, Table, TableName, Value,
 };
+use hashbrown::HashMap;
+use itertools::Itertools;
 use sqlparser::ast;
 use sqlparser::parser::Parser;
+use sqlparser::tokenizer::Span;
 
 use super::loader::Loader;
 use super::script::{expect, list, rewind, sees, skip, take, take_any};
 use crate::SqlError;
 use crate::error::Result;
 use crate::parse::{Parsed, place};
+
+/// A partition that the script has declared. Its parent lists it only at the end, since every
+/// statement that changes a table copies it.
+pub(super) struct Attached {
+    pub(super) parent: TableName,
+    pub(super) child: TableName,
+    /// None if the parent has no `partitioning`.
+    bound: Option<PartitionBound>,
+    at: Span,
+}
 
 impl Loader<'_> {
     pub(super) fn partition_by(&mut self, parser: &mut Parser, table: &mut Table) -> Result<()> {
@@ -46,25 +60,23 @@ impl Loader<'_> {
         parser: &mut Parser,
         parent: &mut Table,
         child: &TableName,
-    ) -> Result<()> {
-        self.partitions.push((parent.name.clone(), child.clone()));
+    ) {
         self.known.coverage.children.entry(parent.name.clone()).or_default().push(child.clone());
-        let Some(mut partitioning) = parent.partitioning.take() else { return Ok(()) };
         let at = parser.peek_token_ref().span;
-        match self.bound(parser, parent, partitioning.column) {
-            Ok(bound)
-                if partitioning.partitions.iter().any(|other| overlap(&other.bound, &bound)) =>
-            {
-                return Err(SqlError::invalid(format!("{child} overlaps another partition")).at(at));
-            }
-            Ok(bound) => {
-                partitioning.partitions.push(Partition::new(child.name.clone(), bound));
-                parent.partitioning = Some(partitioning);
-            }
+        let column = parent.partitioning.as_ref().map(|split| split.column);
+        let bound = column.map(|column| self.bound(parser, parent, column)).transpose();
+        let bound = bound.unwrap_or_else(|cause| {
             // Without one of its partitions, the list would say that those rows cannot exist.
-            Err(cause) => self.warn(format!("the partitioning of {}", parent.name), cause.at(at)),
-        }
-        Ok(())
+            parent.partitioning = None;
+            self.warn(format!("the partitioning of {}", parent.name), cause.at(at));
+            None
+        });
+        self.partitions.push(Attached {
+            parent: parent.name.clone(),
+            child: child.clone(),
+            bound,
+            at,
+        });
     }
 
     fn bound(&self, parser: &mut Parser, parent: &Table, column: usize) -> Result<PartitionBound> {
@@ -101,41 +113,72 @@ impl Loader<'_> {
         Ok(PartitionBound::Range(end("from", "minvalue")?, end("to", "maxvalue")?))
     }
 
-    /// Gives each partition the keys and indexes of its parent, unless it was given its own.
-    pub(super) fn inherit_indexes(&mut self) {
-        for (parent, child) in std::mem::take(&mut self.partitions) {
-            let (Some(parent), Some(mut child)) =
-                (self.catalog.table(&parent), self.catalog.table(&child))
-            else {
-                continue;
-            };
-            if parent.columns == child.columns && child.indexes.is_empty() && child.keys.is_empty()
-            {
-                let table = Arc::make_mut(&mut child);
-                table.keys = parent.keys.clone();
-                table.indexes = parent.indexes.clone();
-                table
-                    .indexes
-                    .iter_mut()
-                    .for_each(|index| Arc::make_mut(index).origin = IndexOrigin::Key);
-                self.catalog.add_table(child);
+    /// Lists the partitions in their parents.
+    pub(super) fn settle_partitions(&mut self) -> Result<()> {
+        let attached = std::mem::take(&mut self.partitions);
+        attached.iter().for_each(|it| self.inherit_indexes(it));
+        let bounded = attached.iter().filter_map(|it| Some((it, it.bound.clone()?)));
+        for (name, new) in
+            &bounded.sorted_by_key(|(it, _)| &it.parent).chunk_by(|(it, _)| &it.parent)
+        {
+            let Some(mut parent) = self.catalog.table(name) else { continue };
+            let Some(split) = &mut Arc::make_mut(&mut parent).partitioning else { continue };
+            let mut sources = vec![None; split.partitions.len()];
+            for (attached, bound) in new {
+                split.partitions.push(Partition::new(attached.child.name.clone(), bound));
+                sources.push(Some(attached));
             }
+            if let Some(Attached { child, at, .. }) =
+                overlapping(&split.partitions).find_map(|it| sources[it])
+            {
+                return Err(
+                    SqlError::invalid(format!("{child} overlaps another partition")).at(*at)
+                );
+            }
+            self.catalog.add_table(parent);
+        }
+        Ok(())
+    }
+
+    /// Gives a partition the keys and indexes of its parent, unless it was given its own.
+    fn inherit_indexes(&mut self, Attached { parent, child, .. }: &Attached) {
+        let (Some(parent), Some(mut child)) =
+            (self.catalog.table(parent), self.catalog.table(child))
+        else {
+            return;
+        };
+        if parent.columns == child.columns && child.indexes.is_empty() && child.keys.is_empty() {
+            let table = Arc::make_mut(&mut child);
+            table.keys = parent.keys.clone();
+            table.indexes = parent.indexes.clone();
+            table
+                .indexes
+                .iter_mut()
+                .for_each(|index| Arc::make_mut(index).origin = IndexOrigin::Key);
+            self.catalog.add_table(child);
         }
     }
 }
 
-fn overlap(a: &PartitionBound, b: &PartitionBound) -> bool {
-    use PartitionBound::*;
-    let starts_before = |start: &Option<Value>, end: &Option<Value>| match (start, end) {
-        (Some(start), Some(end)) => start.compare(end).is_some_and(|order| order.is_lt()),
-        _ => true,
-    };
-    match (a, b) {
-        (Range(a_start, a_end), Range(b_start, b_end)) => {
-            starts_before(a_start, b_end) && starts_before(b_start, a_end)
+/// The positions of partitions that overlap an earlier one. There is one at least if any overlap.
+fn overlapping(partitions: &[Partition]) -> impl Iterator<Item = usize> {
+    let (mut ranges, mut owners, mut found) = (Vec::new(), HashMap::new(), Vec::new());
+    for (position, partition) in partitions.iter().enumerate() {
+        let mut claim = |value| {
+            found
+                .extend((*owners.entry(value).or_insert(position) != position).then_some(position));
+        };
+        match &partition.bound {
+            PartitionBound::Range(from, to) => ranges.push((from, to, position)),
+            PartitionBound::List(values) => values.iter().map(Some).for_each(claim),
+            _ => claim(None),
         }
-        (List(a), List(b)) => a.iter().any(|value| b.contains(value)),
-        (Default, Default) => true,
-        _ => false,
     }
+    let compare = |a: &Option<Value>, b: &Option<Value>| a.as_ref()?.compare(b.as_ref()?);
+    let is_before = |start, end| compare(start, end).is_none_or(Ordering::is_lt);
+    ranges.retain(|(from, to, _)| is_before(from, to));
+    ranges.sort_by(|a, b| compare(a.0, b.0).unwrap_or(a.0.is_some().cmp(&b.0.is_some())));
+    let meeting = ranges.iter().tuple_windows().filter(|(first, next)| is_before(next.0, first.1));
+    found.extend(meeting.map(|(first, next)| first.2.max(next.2)));
+    found.into_iter().sorted()
 }

@@ -81,7 +81,7 @@ impl Loader<'_> {
             own.for_each(|partition| partition.name = new.name.clone());
             self.catalog.add_table(parent);
         }
-        self.partitions.iter_mut().flat_map(|(parent, child)| [parent, child]).for_each(renamed);
+        self.partitions.iter_mut().flat_map(|it| [&mut it.parent, &mut it.child]).for_each(renamed);
         let known = &mut *self.known;
         known.views.values_mut().flat_map(|view| &mut view.reads).for_each(renamed);
         known.coverage.children.values_mut().flatten().for_each(renamed);

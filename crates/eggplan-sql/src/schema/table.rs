@@ -78,7 +78,7 @@ impl Loader<'_> {
             list(parser, |parser| self.element(parser, &mut table, &mut constraints))?;
         }
         if let Some(mut parent) = parent {
-            self.attach_partition(parser, &mut parent, &table.name)?;
+            self.attach_partition(parser, &mut parent, &table.name);
             self.catalog.add_table(parent);
         }
         let keyed_by_primary = self.table_options(parser, &mut table, &name)?;

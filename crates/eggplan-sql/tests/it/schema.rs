@@ -122,6 +122,22 @@ fn a_fault_stops_the_load_and_changes_nothing() {
             "FOR",
             "overlaps",
         ),
+        (
+            "CREATE TABLE p (a int) PARTITION BY RANGE (a);
+             CREATE TABLE p1 PARTITION OF p FOR VALUES FROM (7) TO (8);
+             CREATE TABLE p2 PARTITION OF p FOR VALUES FROM (1) TO (2);
+             CREATE TABLE p3 PARTITION OF p FOR VALUES FROM (2) TO (MAXVALUE)",
+            "FOR",
+            "p3 overlaps",
+        ),
+        (
+            "CREATE TABLE p (a int) PARTITION BY LIST (a);
+             CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1, 1, NULL);
+             CREATE TABLE p2 PARTITION OF p DEFAULT;
+             CREATE TABLE p3 PARTITION OF p FOR VALUES IN (2, NULL)",
+            "FOR",
+            "p3 overlaps",
+        ),
     ] {
         let mut catalog = crate::catalog("CREATE TABLE t (a int PRIMARY KEY)");
         let ddl = format!("CREATE TABLE first (a int); {ddl}");

@@ -1,5 +1,7 @@
 //! Turns three-valued conditions into two-valued statements about the values of terms.
 
+use itertools::Itertools;
+
 use super::classes::without_exact_casts;
 use super::value_set::{Cut, ValueSet};
 use crate::ir::{
@@ -107,7 +109,7 @@ impl Formula {
                 _ => None,
             });
             let set = match all {
-                true => sets.reduce(|a, b| a.intersection(&b)).unwrap_or_default(),
+                true => sets.tree_reduce(|a, b| a.intersection(&b)).unwrap_or_default(),
                 false => ValueSet::union(sets),
             };
             return Self::In(term, set);
