@@ -36,9 +36,16 @@ pub const FAMILIES: &[Family] = &[
         let nest = |inner, _| format!("SELECT a + a AS a FROM ({inner}) d WHERE a > 0");
         (0..n).fold("SELECT a FROM t".into(), nest)
     }),
-    ("chained_ctes", 40, |n| {
-        let link = |i| format!("w{} AS (SELECT x.a FROM w{i} x, w{i} y WHERE x.a < y.a)", i + 1);
-        format!("WITH w0 AS (SELECT a FROM t), {} SELECT a FROM w{n}", list(n, ", ", link))
+    ("chained_filters", 500, |n| chain(n, "SELECT id, a, b FROM {} WHERE a + {i} <> b")),
+    ("chained_projections", 500, |n| chain(n, "SELECT id, a + 1 AS a, b FROM {} WHERE a > {i}")),
+    ("chained_groupings", 500, |n| {
+        chain(n, "SELECT max(id) AS id, b AS a, count(*) AS b FROM {} GROUP BY b")
+    }),
+    ("chained_joins", 500, |n| chain(n, "SELECT x.id, u.a, x.b FROM {} x JOIN u ON u.id = x.a")),
+    ("chained_subqueries", 500, |n| chain(n, "SELECT * FROM u WHERE a IN (SELECT b FROM {})")),
+    ("chained_self_joins", 500, |n| chain(n, "SELECT x.a FROM {} x, {} y WHERE x.a < y.a")),
+    ("chained_unions", 500, |n| {
+        chain(n, "SELECT * FROM {} WHERE a > {i} UNION ALL SELECT * FROM {} WHERE b < {i}")
     }),
     ("subqueries", 50, |n| {
         let count = |i| format!("(SELECT count(*) FROM u WHERE u.a = t.a AND u.b > {i})");
@@ -51,6 +58,15 @@ pub const FAMILIES: &[Family] = &[
         format!("SELECT ({}) FROM t", (0..n).fold("SELECT 1".into(), nest))
     }),
 ];
+
+/// Common table expressions, each of which is `link` over the one before.
+fn chain(length: usize, link: &str) -> String {
+    let links = list(length, ", ", |i| {
+        let query = link.replace("{}", &format!("w{i}")).replace("{i}", &i.to_string());
+        format!("w{} AS ({query})", i + 1)
+    });
+    format!("WITH w0 AS (SELECT id, a, b FROM t), {links} SELECT * FROM w{length}")
+}
 
 fn list(length: usize, separator: &str, item: impl Fn(usize) -> String) -> String {
     (0..length).map(item).join(separator)

@@ -6,7 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-use super::{Aggregate, Facts, Join, JoinKind, Limit, Op, Project, Scan, Values};
+use super::{
+    Aggregate, CteId, Facts, Join, JoinKind, Limit, Op, Project, Recursive, Scan, Values, With,
+};
 use crate::stack::SHALLOW;
 use crate::{ColumnId, ColumnSet, Expr, Volatility, with_stack};
 
@@ -28,6 +30,8 @@ struct Node {
     volatility: Volatility,
     can_fail: bool,
     reads_cte: bool,
+    /// The ids of the common table expressions that it reads and does not define, if there are any.
+    outer_ctes: Option<Arc<ColumnSet>>,
     is_pinned: bool,
     writes: bool,
     facts: OnceLock<Box<Facts>>,
@@ -49,6 +53,7 @@ impl Rel {
             volatility: own_volatility(&op),
             can_fail: op.can_fail(),
             reads_cte: matches!(op, Op::CteScan(_)),
+            outer_ctes: None,
             is_pinned: match &op {
                 Op::Scan(scan) => scan.table.pin.is_some(),
                 other => matches!(other, Op::Write(_)),
@@ -66,6 +71,9 @@ impl Rel {
             node.reads_cte |= input.reads_cte;
             node.is_pinned |= input.is_pinned;
             node.writes |= input.writes;
+        }
+        if node.reads_cte {
+            node.outer_ctes = outer_ctes(&node.op, &node.inputs);
         }
         Self(Arc::new(node))
     }
@@ -217,6 +225,11 @@ impl Rel {
         self.0.reads_cte
     }
 
+    /// Whether it reads this common table expression, which is defined outside it.
+    pub fn reads_outer_cte(&self, cte: CteId) -> bool {
+        self.0.outer_ctes.as_ref().is_some_and(|all| all.contains(bit(cte)))
+    }
+
     /// A hash of the top operator alone.
     #[doc(hidden)]
     pub fn op_hash(&self) -> u64 {
@@ -269,6 +282,23 @@ fn outer_columns(op: &Op, inputs: &[Rel]) -> ColumnSet {
         _ => inputs.iter().for_each(|input| outer |= input.outer_columns()),
     }
     outer
+}
+
+fn outer_ctes(op: &Op, inputs: &[Rel]) -> Option<Arc<ColumnSet>> {
+    let below = inputs.iter().filter_map(|input| input.0.outer_ctes.clone());
+    let mut all = below.reduce(|a, b| Arc::new(&*a | &*b));
+    match (op, &mut all) {
+        (Op::CteScan(scan), _) => all = Some(Arc::new(ColumnSet::of(bit(scan.cte)))),
+        (Op::With(With { cte, .. }) | Op::Recursive(Recursive { cte, .. }), Some(all)) => {
+            Arc::make_mut(all).remove(bit(*cte));
+        }
+        _ => {}
+    }
+    all.filter(|all| !all.is_empty())
+}
+
+fn bit(cte: CteId) -> ColumnId {
+    ColumnId::new(cte.0 as usize)
 }
 
 fn own_volatility(op: &Op) -> Volatility {

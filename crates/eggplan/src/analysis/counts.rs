@@ -101,7 +101,7 @@ impl<X: SqlRunner> Counter<'_, X> {
             (root, result) = aggregate(each, Some(columns.expr(result)), &mut columns);
         }
         for (with, definition) in around.shared.iter().rev() {
-            if root.reads_cte() {
+            if root.reads_outer_cte(with.cte) {
                 root = Rel::new(Op::With(with.clone()), [definition.clone(), root]);
             }
         }

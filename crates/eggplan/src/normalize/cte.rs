@@ -1,13 +1,19 @@
 //! A common table expression with one reader moves there. A shared one computes only the columns
 //! and rows that some reader wants.
 
+use itertools::Itertools;
+
 use super::inference::implied_by_or;
 use super::scalar::is_delicate;
-use super::{Normalizer, Pass, filter, is_empty, is_repeatable, project};
+use super::{Normalizer, Pass, chain, filter, is_empty, is_repeatable, project};
 use crate::ir::{ColumnSet, Columns, CteId, CteScan, Expr, JoinKind, Op, Rel, Sharing, With};
 
 /// The most operators that a plan may have after a definition is copied into it.
 const MAX_INLINED_SIZE: usize = 512;
+/// From this many expressions in a row, a `WITH` is inlined in the way that takes linear time.
+const LONG_CHAIN: usize = 16;
+/// The most conjuncts of one reader that narrow a shared definition. Along a chain they add up.
+const MAX_WANTED: usize = 16;
 
 impl Pass<'_> {
     pub(super) fn with(
@@ -17,13 +23,17 @@ impl Pass<'_> {
         conjuncts: Vec<Expr>,
         needed: &ColumnSet,
     ) -> Rel {
-        if belongs_inline(with, definition, &readers(body, with.cte), self.seen)
-            || (with.sharing == Sharing::Inlined
-                && copies_fit(with.cte, definition, body)
-                && can_copy(with, definition, body, self.seen))
-        {
-            let inlined = inline(with.cte, definition, body, self.columns);
-            return self.rewrite(&inlined, conjuncts, needed);
+        if let Some(mut rel) = self.inlined(with, definition, body) {
+            let mut count = 1;
+            while let (Op::With(with), [definition, body]) = rel.parts()
+                && let Some(next) = self.inlined(with, definition, body)
+            {
+                (rel, count) = (next, count + 1);
+            }
+            if count >= LONG_CHAIN {
+                rel = chain::fold(&rel, &self.seen.survey);
+            }
+            return self.rewrite(&rel, conjuncts, needed);
         }
         let body = self.exactly(body, conjuncts, needed);
         let readers = readers(&body, with.cte);
@@ -41,6 +51,24 @@ impl Pass<'_> {
         }
         let inlined = inline(with.cte, definition, &body, self.columns);
         self.rewrite(&inlined, Vec::new(), needed)
+    }
+
+    /// `body` with the definition inlined, if it is clear before normalizing that it should be.
+    fn inlined(&mut self, with: &With, definition: &Rel, body: &Rel) -> Option<Rel> {
+        let mut body = body.clone();
+        // A reader in a subquery of the next definition runs once if that subquery becomes a join.
+        if let (Op::With(_), [next, rest]) = body.parts()
+            && !rest.reads_outer_cte(with.cte)
+            && matches!(readers(next, with.cte)[..], [Reader { repeats: true, .. }])
+            && rest.depth() >= LONG_CHAIN
+        {
+            body = body.with_inputs([self.exactly(next, Vec::new(), next.columns()), rest.clone()]);
+        }
+        (belongs_inline(with, definition, &readers(&body, with.cte), self.seen)
+            || (with.sharing == Sharing::Inlined
+                && copies_fit(with.cte, definition, &body)
+                && can_copy(with, definition, &body, self.seen)))
+        .then(|| inline(with.cte, definition, &body, self.columns))
     }
 }
 
@@ -68,7 +96,9 @@ fn readers(body: &Rel, cte: CteId) -> Vec<Reader<'_>> {
             }
             (op, inputs) => {
                 let loops = matches!(op, Op::Apply(_) | Op::Recursive(_));
-                for (i, input) in inputs.iter().enumerate().filter(|(_, input)| input.reads_cte()) {
+                for (i, input) in
+                    inputs.iter().enumerate().filter(|(_, input)| input.reads_outer_cte(cte))
+                {
                     let passes = match op {
                         Op::Join(join) | Op::Apply(join) => {
                             join.kind == JoinKind::Inner || (i == 0 && join.kind != JoinKind::Full)
@@ -124,7 +154,7 @@ pub fn inline(cte: CteId, definition: &Rel, body: &Rel, columns: &mut Columns) -
     fn replace(rel: &Rel, cte: CteId, source: &mut impl FnMut(&CteScan) -> Rel) -> Rel {
         match rel.op() {
             Op::CteScan(scan) if scan.cte == cte => source(scan),
-            _ if rel.reads_cte() => rel.map_inputs(|input| replace(input, cte, source)),
+            _ if rel.reads_outer_cte(cte) => rel.map_inputs(|input| replace(input, cte, source)),
             _ => rel.clone(),
         }
     }
@@ -153,7 +183,11 @@ fn wanted_rows(readers: &[Reader<'_>], seen: &Normalizer) -> Vec<Expr> {
         let portable = |part: &&Expr| {
             !is_delicate(part) && !seen.can_fail(part) && part.columns().is_subset(&own)
         };
-        Expr::all(reader.conjuncts.iter().filter(portable).map(|part| part.rename(source)))
+        let mut parts = reader.conjuncts.iter().filter(portable).collect_vec();
+        if parts.len() > MAX_WANTED {
+            parts.sort_by_key(|part| (part.columns().len(), part.size()));
+        }
+        Expr::all(parts.iter().take(MAX_WANTED).map(|part| part.rename(source)))
     }));
     // A condition on one column sinks further, and folds into a reader's own if that is inlined.
     let on_column = |column| {

@@ -66,6 +66,16 @@ impl<'a> Definitions<'a> {
         possible
     }
 
+    /// What that one projection computes.
+    pub(super) fn merge(
+        &self,
+        kept: &ColumnSet,
+        readers: &[(ColumnId, Expr)],
+    ) -> Vec<(ColumnId, Expr)> {
+        let kept = self.computed.iter().filter(|(column, _)| kept.contains(*column)).cloned();
+        kept.chain(readers.iter().map(|(column, expr)| (*column, self.expand(expr)))).collect()
+    }
+
     /// The expression over the projection's input.
     pub(super) fn expand(&self, expr: &Expr) -> Expr {
         if !expr.columns().intersects(&self.defined) {

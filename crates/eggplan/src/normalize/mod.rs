@@ -6,6 +6,7 @@
 //! visit costs one lookup.
 
 mod aggregate;
+mod chain;
 mod correlation;
 mod cte;
 mod definitions;

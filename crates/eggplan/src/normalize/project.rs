@@ -63,9 +63,7 @@ fn merge(keep: &ColumnSet, computed: &[(ColumnId, Expr)], input: &Rel) -> Option
     if !definitions.can_merge(keep, computed) || !input.effects().is_subset(keep) {
         return None;
     }
-    let kept = lower.computed.iter().filter(|(column, _)| keep.contains(*column)).cloned();
-    let expanded = computed.iter().map(|(column, expr)| (*column, definitions.expand(expr)));
-    Some(source.clone().project(keep & &lower.keep, kept.chain(expanded).collect()))
+    Some(source.clone().project(keep & &lower.keep, definitions.merge(keep, computed)))
 }
 
 /// A normal plan without the columns that are not `needed`. If that is `original`, it is reused.

@@ -86,6 +86,34 @@ macro_rules! topics {
 topics!(expressions filters joins subqueries correlated ctes);
 
 #[test]
+fn long_chains_of_ctes() {
+    let links = [
+        "SELECT b AS a, a AS b FROM {} WHERE a + 9 <> b",
+        "SELECT a + 1 AS a, b - 1 AS b FROM {} WHERE a <> 12 OR b IS NULL",
+        "SELECT coalesce(a, b) AS a, 1 AS b FROM {}",
+        "SELECT a, b FROM {} WHERE b <> 0 AND 6 / b > -7",
+        "SELECT a, b FROM s WHERE b IN (SELECT b FROM {})",
+        "SELECT a, b FROM s WHERE NOT EXISTS (SELECT 1 FROM {} w WHERE w.a = s.b)",
+        "SELECT DISTINCT a, b FROM {}",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    let chain = |kinds| {
+        let link = |i| {
+            format!(
+                "w{} AS ({})",
+                i + 1,
+                links[random.usize(..kinds)].replace("{}", &format!("w{i}"))
+            )
+        };
+        format!(
+            "WITH w0 AS (SELECT a, b FROM r), {} SELECT * FROM w24",
+            (0..24).map(link).join(", ")
+        )
+    };
+    keeps_rows(&[1, 2, 3, 4, 4, 5, 7].map(chain).join("\n"));
+}
+
+#[test]
 fn correlated_queries_have_plans_with_and_without_an_apply() {
     let optimizer = optimizer();
     for sql in include_str!("../rewrites/correlated.sql").lines() {
