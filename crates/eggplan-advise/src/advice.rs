@@ -27,7 +27,7 @@ pub struct Advice {
     pub budget: u64,
     /// The cost of the workload as things are.
     pub cost_before: f64,
-    /// Its cost with all the proposals.
+    /// Its cost with all the proposals, and their upkeep.
     pub cost_after: f64,
 }
 
@@ -41,7 +41,7 @@ pub struct Logged {
     pub line: u64,
     /// How often they were run.
     pub calls: u64,
-    /// Their cost as things are.
+    /// Their cost as things are. That of a write includes storing its rows and their index entries.
     pub cost: f64,
 }
 
@@ -104,10 +104,38 @@ pub struct Proposal {
     pub bytes: u64,
     /// The queries that would cost more if all the proposals but this one were followed.
     pub helps: Vec<Gain>,
+    /// What it costs the log's writes.
+    pub upkeep: Upkeep,
+}
+
+/// The cost of keeping an index or a view up to date.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Upkeep {
+    /// The cost over the whole log.
+    pub cost: f64,
+    /// The positions in [`Advice::queries`] of the writes that cause it.
+    pub writes: Vec<usize>,
+    /// For a view, how it is refreshed.
+    pub refresh: Option<Refresh>,
+}
+
+/// How a view is brought up to date.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Refresh {
+    /// How often the log calls for it: once for each write or for each read, whichever are fewer.
+    pub count: f64,
+    /// What it costs once. If the log calls for none, it is that after one changed row.
+    pub cost: f64,
+    /// Whether it applies the changes, or else computes the whole view again.
+    pub is_incremental: bool,
+    /// The cost over the whole log of the triggers that record the changes.
+    pub triggers: f64,
 }
 
 impl Proposal {
-    /// The cost that it saves in all.
+    /// The cost that it saves the queries, before its [upkeep](Self::upkeep).
     pub fn saving(&self) -> f64 {
         self.helps.iter().map(Gain::saving).sum()
     }

@@ -10,11 +10,9 @@ use hashbrown::HashSet;
 use crate::design::{Design, Setting, table_bytes};
 use crate::log::Shape;
 use crate::select::select;
-use crate::workload::{Entry, Outcome, without_rules};
+use crate::upkeep::Writes;
+use crate::workload::{Entry, MIN_MAX_RULE, Outcome, VIEW_RULE, without_rules};
 use crate::{Advice, Gain, Logged, QueryLog, Rewrite, Skipped};
-
-const MIN_MAX_RULE: &str = "min-max-to-limit";
-const VIEW_RULE: &str = "materialized-view";
 
 /// Proposals are sought for this many of the costliest shapes.
 const TUNED: usize = 200;
@@ -97,10 +95,9 @@ impl<'a> Advisor<'a> {
         self.find_unused(planned.iter().map(|(_, outcome, _)| outcome), &mut advice);
 
         // Bound queries are large, so only those that are tuned are bound again and kept.
-        let mut entries = Vec::new();
-        for (position, (shape, ..)) in planned.iter().take(TUNED).enumerate() {
-            entries.push(Entry { position, ..Entry::bind(shape, self.binder())? });
-        }
+        let entries =
+            planned.iter().take(TUNED).map(|(shape, ..)| Entry::bind(shape, self.binder()));
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
         advice.budget = self.budget.unwrap_or_else(|| self.half_the_data(&entries));
         let target = self.target();
         let is_translated = target == Dialect::Sqlite && self.proposes_views;
@@ -111,7 +108,12 @@ impl<'a> Advisor<'a> {
             proposes_views: self.proposes_views,
         };
         let progress = |share: f64| (self.progress)(0.5 + 0.5 * share);
-        let (proposals, saving) = select(setting, &entries, advice.budget, &progress)?;
+        // Every write pays, however cheap it is today.
+        let writes = planned.iter().enumerate().flat_map(|(position, (_, outcome, _))| {
+            outcome.writes.iter().map(move |written| (position, written.clone()))
+        });
+        let writes = Writes { all: writes.collect(), target };
+        let (proposals, saving) = select(setting, &entries, &writes, advice.budget, &progress)?;
         advice.proposals = proposals;
         advice.cost_before = advice.queries.iter().fold(0.0, |sum, query| sum + query.cost);
         advice.cost_after = advice.cost_before - saving;

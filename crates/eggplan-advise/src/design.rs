@@ -6,7 +6,7 @@ use eggplan::ir::{
     Columns, Index, MaterializedView, Name, Op, Output, Query, Rel, Table, TableName,
 };
 use eggplan::sql::Dialect;
-use eggplan::{Error, Optimizer, Options, Plan};
+use eggplan::{Error, Optimizer, Options, Plan, maintenance};
 use hashbrown::HashMap;
 
 use crate::Kind;
@@ -66,6 +66,8 @@ pub(crate) struct Design {
     pub(crate) optimizer: Optimizer,
     /// The tables that are new, or have new indexes.
     tables: HashMap<TableName, Arc<Table>>,
+    /// The views among those.
+    views: HashMap<TableName, Arc<MaterializedView>>,
 }
 
 impl Design {
@@ -73,12 +75,12 @@ impl Design {
     pub(crate) fn with_every_view(base: &Optimizer) -> Result<Self, Error> {
         let mut optimizer = base.clone();
         for mut view in base.catalog().materialized_views() {
-            if view.disabled.is_some() {
-                Arc::make_mut(&mut view).disabled = None;
+            if view.disabled.is_some() || !view.changes.is_empty() {
+                make_usable(&mut view);
                 optimizer.add_view(view)?;
             }
         }
-        Ok(Self { optimizer, tables: HashMap::new() })
+        Ok(Self { optimizer, tables: HashMap::new(), views: HashMap::new() })
     }
 
     /// Each index on a view must come after that view.
@@ -86,7 +88,8 @@ impl Design {
         base: &Optimizer,
         items: impl IntoIterator<Item = &'i Item>,
     ) -> Result<Self, Error> {
-        let mut design = Self { optimizer: base.clone(), tables: HashMap::new() };
+        let mut design =
+            Self { optimizer: base.clone(), tables: HashMap::new(), views: HashMap::new() };
         let mut views = base.catalog().materialized_views();
         for item in items {
             let table = match &item.object {
@@ -103,8 +106,8 @@ impl Design {
         }
         for mut view in views {
             if let Some(table) = design.tables.get(&view.table.name) {
-                let changed = Arc::make_mut(&mut view);
-                (changed.table, changed.disabled) = (table.clone(), None);
+                make_usable(&mut view).table = table.clone();
+                design.views.insert(view.table.name.clone(), view.clone());
                 design.optimizer.add_view(view)?;
             }
         }
@@ -115,6 +118,11 @@ impl Design {
         self.tables.get(name).cloned().or_else(|| self.optimizer.catalog().table(name))
     }
 
+    /// The view that this table stores, if it is new or has a new index.
+    pub(crate) fn view(&self, name: &TableName) -> Option<&MaterializedView> {
+        self.views.get(name).map(Arc::as_ref)
+    }
+
     /// Plans a query that was bound without the items.
     pub(crate) fn plan(&self, query: &Query, options: &Options) -> Result<Plan, Error> {
         let mut query = query.clone();
@@ -122,7 +130,7 @@ impl Design {
         self.optimizer.plan_with(&query, options)
     }
 
-    fn with_new_indexes(&self, rel: &Rel) -> Rel {
+    pub(crate) fn with_new_indexes(&self, rel: &Rel) -> Rel {
         match rel.op() {
             Op::Scan(scan) if let Some(table) = self.tables.get(&scan.table.name) => {
                 let mut scan = scan.clone();
@@ -134,8 +142,15 @@ impl Design {
     }
 }
 
+/// The view as it would be if it were allowed and refreshed.
+fn make_usable(view: &mut Arc<MaterializedView>) -> &mut MaterializedView {
+    let view = Arc::make_mut(view);
+    (view.disabled, view.changes) = (None, Vec::new());
+    view
+}
+
 /// The bytes that the rows of `query` take in a B-tree.
-pub(crate) fn stored_bytes(optimizer: &Optimizer, target: Dialect, query: &Query) -> u64 {
+fn stored_bytes(optimizer: &Optimizer, target: Dialect, query: &Query) -> u64 {
     let size = optimizer.estimate(query);
     let entry = if target == Dialect::Sqlite { SQLITE_ENTRY_BYTES } else { ENTRY_BYTES };
     (size.rows * (size.width + entry)) as u64
@@ -148,8 +163,32 @@ pub(crate) fn table_bytes(
     table: &Arc<Table>,
     positions: impl Iterator<Item = usize>,
 ) -> u64 {
+    stored_bytes(optimizer, target, &whole(table, positions))
+}
+
+pub(crate) fn table_rows(optimizer: &Optimizer, table: &Arc<Table>) -> f64 {
+    optimizer.estimate(&whole(table, 0..0)).rows
+}
+
+/// The query for these columns of every row.
+fn whole(table: &Arc<Table>, positions: impl Iterator<Item = usize>) -> Query {
     let mut columns = Columns::new();
     let scan = columns.add_scan(table.clone(), "");
     let outputs = positions.map(|position| Output::new("", scan.id(position))).collect();
-    stored_bytes(optimizer, target, &Query::new(Rel::scan(scan), outputs, columns))
+    Query::new(Rel::scan(scan), outputs, columns)
+}
+
+/// The bytes that a view takes. On SQLite it has an index by which a refresh finds its rows, and
+/// perhaps a second table for the counts that its groups need.
+pub(crate) fn view_bytes(optimizer: &Optimizer, target: Dialect, view: &MaterializedView) -> u64 {
+    if target != Dialect::Sqlite || maintenance::check(view).is_err() {
+        return stored_bytes(optimizer, target, &view.query);
+    }
+    let counts = maintenance::auxiliary_view(view, "eggplan_counts");
+    let queries = counts.iter().chain([view]).flat_map(|view| {
+        let (keys, mut index) = (maintenance::lookup_columns(view), view.query.clone());
+        index.outputs = keys.iter().filter_map(|&at| view.query.outputs.get(at).cloned()).collect();
+        [view.query.clone(), index]
+    });
+    queries.map(|query| stored_bytes(optimizer, target, &query)).fold(0, u64::saturating_add)
 }

@@ -1,5 +1,5 @@
 //! Reads a query log, and says what would make it faster: rewrites that eggplan can do today, and
-//! the indexes and materialized views that are worth their storage.
+//! the indexes and materialized views that are worth their storage and what they cost its writes.
 //!
 //! ```
 //! use eggplan::Optimizer;
@@ -27,8 +27,9 @@ mod design;
 mod log;
 mod report;
 mod select;
+mod upkeep;
 mod workload;
 
-pub use advice::{Advice, Gain, Kind, Logged, Proposal, Rewrite, Skipped};
+pub use advice::{Advice, Gain, Kind, Logged, Proposal, Refresh, Rewrite, Skipped, Upkeep};
 pub use advisor::Advisor;
 pub use log::{LogError, QueryLog};

@@ -6,7 +6,7 @@ use bytesize::ByteSize;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use crate::{Advice, Gain, Kind};
+use crate::{Advice, Gain, Kind, Proposal};
 
 /// How many entries of a list the script shows. The JSON has them all.
 const LISTED: usize = 10;
@@ -55,6 +55,13 @@ fn speedup(before: f64, after: f64) -> String {
     format!("{times:.*} times faster", usize::from(times < 10.0))
 }
 
+fn percent(part: f64, whole: f64) -> String {
+    match 100.0 * part / whole {
+        share if share < 0.1 => "under 0.1%".into(),
+        share => format!("{share:.*}%", usize::from(share < 10.0)),
+    }
+}
+
 fn size(bytes: u64) -> String {
     ByteSize(bytes).display().si().to_string()
 }
@@ -70,6 +77,30 @@ impl Advice {
         let figures =
             format!("{}: {}{by}", place(query.line, query.calls), speedup(gain.before, gain.after));
         [figures, excerpt(&query.sql)]
+    }
+
+    fn upkeep(&self, f: &mut fmt::Formatter<'_>, proposal: &Proposal) -> fmt::Result {
+        let (upkeep, saving) = (&proposal.upkeep, proposal.saving());
+        if let Some(refresh) = upkeep.refresh {
+            let how = match refresh.is_incremental {
+                true => "applies the changes that triggers record",
+                false => "computes it whole",
+            };
+            let share = percent(refresh.cost, saving);
+            writeln!(f, "-- After a write, a refresh {how}, for {share} of all that it saves.")?;
+        }
+        let writes =
+            upkeep.writes.iter().filter_map(|&query| self.queries.get(query)).collect_vec();
+        if writes.is_empty() {
+            return writeln!(f, "-- No write in the log touches it.");
+        }
+        let refreshes = upkeep.refresh.map_or(String::new(), |it| match it.count.round() as u64 {
+            1 => ", with 1 refresh".into(),
+            count => format!(", with {count} refreshes"),
+        });
+        let share = percent(upkeep.cost, saving);
+        writeln!(f, "-- Keeping it takes {share} of what it saves{refreshes}. It slows:")?;
+        list(f, &writes, |it| [place(it.line, it.calls), excerpt(&it.sql)])
     }
 
     /// An object with the same fields, and each gain's `query` as a position in `queries`.
@@ -88,6 +119,14 @@ impl Advice {
             json!({"gain": gain(&it.gain), "min_max": it.min_max, "views": views})
         });
         let proposals = self.proposals.iter().map(|it| {
+            let refresh = it.upkeep.refresh.map(|it| {
+                json!({
+                    "count": it.count,
+                    "cost": it.cost,
+                    "is_incremental": it.is_incremental,
+                    "triggers": it.triggers,
+                })
+            });
             json!({
                 "kind": if it.kind == Kind::View { "view" } else { "index" },
                 "name": it.name.as_str(),
@@ -95,6 +134,7 @@ impl Advice {
                 "bytes": it.bytes,
                 "saving": it.saving(),
                 "helps": it.helps.iter().map(gain).collect::<Value>(),
+                "upkeep": {"cost": it.upkeep.cost, "writes": it.upkeep.writes, "refresh": refresh},
             })
         });
         let disabled = self.disabled_views.iter();
@@ -154,11 +194,7 @@ impl Advice {
             comment(f, 0, format_args!("{kind} that no planned query uses: {names}"))?;
         }
         if !self.skipped.is_empty() && !self.unused_indexes.is_empty() {
-            comment(
-                f,
-                0,
-                "A statement that was not planned, such as a write, may still need them.",
-            )?;
+            comment(f, 0, "A statement that was not planned may still need them.")?;
         }
         Ok(())
     }
@@ -174,6 +210,7 @@ impl fmt::Display for Advice {
         for proposal in &self.proposals {
             writeln!(f, "\n-- About {}. It helps:", size(proposal.bytes))?;
             list(f, &proposal.helps, |gain| self.gain(gain, ""))?;
+            self.upkeep(f, proposal)?;
             writeln!(f, "{};", proposal.ddl)?;
         }
         let (bytes, speedup) = (size(self.bytes()), speedup(self.cost_before, self.cost_after));

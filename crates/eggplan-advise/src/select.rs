@@ -2,15 +2,20 @@
 //!
 //! It is greedy: each round takes the best candidate, given those already taken. A candidate seldom
 //! gains from another's being taken, so its last value is a bound, and only the leader is valued
-//! again. What a later choice makes needless is given back.
+//! again. What a later choice makes needless is given back. A candidate's value is what it saves the
+//! queries, less its upkeep.
+//!
+//! A view is more trouble than an index, so it gets no credit for a query that an index serves about
+//! as well. For `SELECT max(price) FROM sales` a view reads one row, and an index a few pages.
 
 use eggplan::{Error, Options};
 use hashbrown::HashSet;
 
 use crate::candidates::{Candidates, with_final_names};
 use crate::design::{Design, Item, Object, Setting};
+use crate::upkeep::Writes;
 use crate::workload::{Entry, Outcome};
-use crate::{Gain, Proposal};
+use crate::{Gain, Kind, Proposal, Upkeep};
 
 const MOST_PROPOSALS: usize = 40;
 /// The least share of the workload's remaining cost that is worth an index or a view.
@@ -19,23 +24,30 @@ const LEAST_SAVING: f64 = 0.002;
 const LEAST_TYPICAL_SAVING: f64 = 0.01;
 /// A query that gains less than this share of its cost gains nothing that estimates can tell.
 const NOISE: f64 = 0.05;
+/// An index serves a query about as well as a view if it takes at most this many times as long.
+const ABOUT_EQUAL: f64 = 2.0;
+/// Once a query is down to this share of its cost today, it is not worth a view to go further.
+const FAST_ENOUGH: f64 = 0.001;
 
-/// The proposals, and the cost that they save together.
+/// The proposals, and the cost that they save together after their upkeep.
 pub(crate) fn select(
     setting: Setting<'_>,
     entries: &[Entry],
+    writes: &Writes,
     budget: u64,
     progress: &dyn Fn(f64),
 ) -> Result<(Vec<Proposal>, f64), Error> {
-    let (taken, outcomes) = Default::default();
-    let mut selection = Selection { setting, entries, budget, negligible: 0.0, taken, outcomes };
+    let (today, taken, outcomes) = Default::default();
+    let mut selection =
+        Selection { setting, entries, writes, budget, negligible: 0.0, today, taken, outcomes };
     let mut design = selection.replan()?;
+    selection.today = selection.outcomes.iter().map(|outcome| outcome.cost).collect();
     // The entries are in order of cost.
-    let median = selection.outcomes.get(entries.len() / 2).map_or(0.0, |outcome| outcome.cost);
+    let median = selection.today.get(entries.len() / 2).copied().unwrap_or(0.0);
     selection.negligible = LEAST_TYPICAL_SAVING * median;
     let before = selection.cost();
     let (mut candidates, mut waiting) = (Candidates::new(setting), Vec::new());
-    let unvalued = |item| Waiting { item, saving: f64::INFINITY };
+    let unvalued = |item| Waiting { item, value: None };
     if setting.proposes_views {
         waiting.extend(candidates.views(entries, &design)?.into_iter().map(unvalued));
     }
@@ -44,9 +56,7 @@ pub(crate) fn select(
         waiting.extend(candidates.indexes(entries, &design)?.into_iter().map(unvalued));
         let Some(best) = selection.take_best(&mut waiting)? else { break };
         selection.taken.push(best);
-        selection.replan()?;
-        selection.drop_needless()?;
-        design = selection.replan()?;
+        design = selection.drop_needless()?;
         if selection.taken.len() >= MOST_PROPOSALS {
             break;
         }
@@ -54,23 +64,43 @@ pub(crate) fn select(
     let named = with_final_names(setting, &design, &selection.taken)?;
     let proposals = selection.taken.iter().zip(named).map(|(item, (name, ddl))| {
         let helps = selection.helped_by(item)?;
-        Ok(Proposal { kind: item.kind(), name, ddl, bytes: item.bytes, helps })
+        let upkeep = selection.upkeep(item, &design, &helps)?;
+        Ok(Proposal { kind: item.kind(), name, ddl, bytes: item.bytes, helps, upkeep })
     });
-    Ok((proposals.collect::<Result<_, Error>>()?, before - selection.cost()))
+    let proposals = proposals.collect::<Result<Vec<_>, Error>>()?;
+    let upkeep: f64 = proposals.iter().map(|proposal| proposal.upkeep.cost).sum();
+    Ok((proposals, before - selection.cost() - upkeep))
 }
 
 struct Waiting {
     item: Item,
-    /// What it saved when it was last valued.
-    saving: f64,
+    /// As it was last found.
+    value: Option<Value>,
+}
+
+struct Value {
+    gains: Vec<Gain>,
+    upkeep: f64,
+}
+
+impl Waiting {
+    /// What it saves after its upkeep, by the gains that count.
+    fn saving(&self, counts: impl Fn(&&Gain) -> bool) -> f64 {
+        let net =
+            |it: &Value| it.gains.iter().filter(counts).map(Gain::saving).sum::<f64>() - it.upkeep;
+        self.value.as_ref().map_or(f64::INFINITY, net)
+    }
 }
 
 struct Selection<'a> {
     setting: Setting<'a>,
     entries: &'a [Entry],
+    writes: &'a Writes,
     budget: u64,
     /// A saving that is worth no upkeep.
     negligible: f64,
+    /// What each entry costs as things are.
+    today: Vec<f64>,
     taken: Vec<Item>,
     /// How each entry is planned with what is taken.
     outcomes: Vec<Outcome>,
@@ -92,37 +122,74 @@ impl Selection<'_> {
         let room = self.budget.saturating_sub(self.taken.iter().map(|item| item.bytes).sum());
         let least = self.negligible.max(LEAST_SAVING * self.cost());
         // Everything takes some upkeep, so the smallest is not taken for its smallness alone.
-        let worth =
-            |it: &Waiting| it.saving / (it.item.bytes as f64 + self.budget as f64 / 50.0 + 1.0);
+        let worth = |it: &Waiting, saving: f64| {
+            saving / (it.item.bytes as f64 + self.budget as f64 / 50.0 + 1.0)
+        };
         let mut valued = HashSet::new();
         loop {
-            let open = waiting
-                .iter()
-                .enumerate()
-                .filter(|(_, it)| it.item.bytes <= room && it.saving > least);
-            let Some((leader, _)) = open.rev().max_by(|a, b| worth(a.1).total_cmp(&worth(b.1)))
-            else {
+            let fitting = waiting.iter().enumerate().filter(|(_, it)| it.item.bytes <= room);
+            let indexes =
+                fitting.clone().map(|(_, it)| it).filter(|it| it.item.kind() == Kind::Index);
+            let by_index = self.least_by_index(indexes.filter(|it| it.saving(|_| true) > least));
+            let open = fitting.filter_map(|(position, it)| {
+                let counts = |gain: &&Gain| {
+                    it.item.kind() == Kind::Index || self.is_far_better(gain, by_index[gain.query])
+                };
+                let saving = it.saving(counts);
+                (saving > least).then(|| (position, worth(it, saving)))
+            });
+            let Some((leader, _)) = open.rev().max_by(|a, b| a.1.total_cmp(&b.1)) else {
                 return Ok(None);
             };
             if !valued.insert(leader) {
                 return Ok(Some(waiting.remove(leader).item));
             }
-            waiting[leader].saving = self.saving_from(&waiting[leader].item)?;
+            waiting[leader].value = Some(self.value(&waiting[leader].item)?);
         }
     }
 
-    fn saving_from(&self, item: &Item) -> Result<f64, Error> {
+    /// For each entry, its least cost with an index that it reads now or with one of `indexes`.
+    fn least_by_index<'w>(&self, indexes: impl Iterator<Item = &'w Waiting>) -> Vec<f64> {
+        let now = |it: &Outcome| if it.indexes.is_empty() { f64::INFINITY } else { it.cost };
+        let mut least: Vec<_> = self.outcomes.iter().map(now).collect();
+        for gain in indexes.flat_map(|it| &it.value).flat_map(|value| &value.gains) {
+            least[gain.query] = least[gain.query].min(gain.after);
+        }
+        least
+    }
+
+    /// Whether a view's gain is worth having where an index would leave this cost.
+    fn is_far_better(&self, gain: &Gain, by_index: f64) -> bool {
+        // Any call takes some time, whatever its plan.
+        let calls = self.entries[gain.query].calls as f64;
+        let overhead = calls * self.setting.optimizer.cost_model().weights().round_trip;
+        let overhead = overhead.max(FAST_ENOUGH * self.today[gain.query]);
+        ABOUT_EQUAL * (gain.after + overhead) < by_index + overhead
+    }
+
+    fn value(&self, item: &Item) -> Result<Value, Error> {
         let design = Design::new(self.setting.optimizer, self.taken.iter().chain([item]))?;
-        let mut saving = 0.0;
-        for (entry, now) in self.entries.iter().zip(&self.outcomes) {
+        let mut gains = Vec::new();
+        for (query, (entry, now)) in self.entries.iter().zip(&self.outcomes).enumerate() {
             if item.serves.iter().any(|it| entry.tables.contains(it) || now.views.contains(it)) {
                 let then = entry.plan(&design, &Options::new())?;
                 if reads(&then, item) && then.cost < (1.0 - NOISE) * now.cost {
-                    saving += now.cost - then.cost;
+                    gains.push(Gain { query, before: now.cost, after: then.cost });
                 }
             }
         }
-        Ok(saving)
+        Ok(Value { upkeep: self.cost_to_writes(item, &design, &gains)?, gains })
+    }
+
+    /// The cost of the upkeep, which is not worked out where it cannot matter.
+    fn cost_to_writes(&self, item: &Item, design: &Design, gains: &[Gain]) -> Result<f64, Error> {
+        let is_moot = gains.is_empty() || self.writes.all.is_empty();
+        Ok(if is_moot { 0.0 } else { self.upkeep(item, design, gains)?.cost })
+    }
+
+    fn upkeep(&self, item: &Item, design: &Design, gains: &[Gain]) -> Result<Upkeep, Error> {
+        let reads = gains.iter().map(|gain| self.entries[gain.query].calls as f64);
+        self.writes.upkeep(item, design, reads.sum::<f64>().max(1.0))
     }
 
     /// The queries that would cost more without `item`, the greatest loss first.
@@ -130,30 +197,31 @@ impl Selection<'_> {
         let others = self.taken.iter().filter(|other| !other.depends_on(item));
         let design = Design::new(self.setting.optimizer, others)?;
         let mut gains = Vec::new();
-        for (entry, now) in
-            self.entries.iter().zip(&self.outcomes).filter(|(_, now)| reads(now, item))
-        {
+        let planned = self.entries.iter().zip(&self.outcomes).enumerate();
+        for (query, (entry, now)) in planned.filter(|(_, (_, now))| reads(now, item)) {
             let before = entry.plan(&design, &Options::new())?.cost;
-            gains.push(Gain { query: entry.position, before, after: now.cost });
+            gains.push(Gain { query, before, after: now.cost });
         }
         gains.retain(|gain| gain.saving() > 0.0);
         gains.sort_by(|a, b| b.saving().total_cmp(&a.saving()));
         Ok(gains)
     }
 
-    fn drop_needless(&mut self) -> Result<(), Error> {
-        let mut position = 0;
+    /// Gives back what no longer pays, and plans with the rest.
+    fn drop_needless(&mut self) -> Result<Design, Error> {
+        let (mut position, mut design) = (0, self.replan()?);
         while let Some(item) = self.taken.get(position).cloned() {
-            let gains = self.helped_by(&item)?;
-            let clear = gains.iter().filter(|gain| gain.saving() > NOISE * gain.before);
-            if clear.map(Gain::saving).sum::<f64>() > self.negligible {
+            let mut gains = self.helped_by(&item)?;
+            gains.retain(|gain| gain.saving() > NOISE * gain.before);
+            let upkeep = self.cost_to_writes(&item, &design, &gains)?;
+            if gains.iter().map(Gain::saving).sum::<f64>() - upkeep > self.negligible {
                 position += 1;
             } else {
                 self.taken.retain(|other| !other.depends_on(&item));
-                self.replan()?;
+                design = self.replan()?;
             }
         }
-        Ok(())
+        Ok(design)
     }
 }
 

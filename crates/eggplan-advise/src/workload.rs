@@ -7,14 +7,16 @@ use itertools::Itertools;
 
 use crate::design::Design;
 use crate::log::Shape;
+use crate::upkeep::Written;
+
+pub(crate) const MIN_MAX_RULE: &str = "min-max-to-limit";
+pub(crate) const VIEW_RULE: &str = "materialized-view";
 
 /// How many of a shape's statements are planned to estimate its cost.
 const COSTED: usize = 3;
 
 /// One shape of query.
 pub(crate) struct Entry {
-    /// Its position among all the planned ones.
-    pub(crate) position: usize,
     pub(crate) calls: u64,
     /// The statements that bind. There is at least one.
     pub(crate) samples: Vec<Query>,
@@ -29,6 +31,7 @@ pub(crate) struct Outcome {
     pub(crate) views: Vec<TableName>,
     pub(crate) indexes: Vec<Name>,
     pub(crate) rules: Vec<Name>,
+    pub(crate) writes: Vec<Written>,
 }
 
 impl Entry {
@@ -39,15 +42,19 @@ impl Entry {
             return Err(error.into());
         }
         let tables = samples.iter().take(1).flat_map(Query::tables).map(|it| it.name.clone());
-        Ok(Self { position: 0, calls: shape.calls, tables: tables.collect(), samples })
+        Ok(Self { calls: shape.calls, tables: tables.collect(), samples })
     }
 
     pub(crate) fn plan(&self, design: &Design, options: &Options) -> Result<Outcome, Error> {
         let samples = self.samples.iter().take(COSTED);
         let plans: Vec<Plan> = samples.map(|it| design.plan(it, options)).try_collect()?;
-        let mean = plans.iter().map(Plan::cost).sum::<f64>() / plans.len() as f64;
+        let calls = self.calls as f64 / plans.len() as f64;
+        let writes = plans.iter().flat_map(Plan::writes);
+        let writes = writes.map(|(write, rows)| Written::new(write, rows, calls)).collect_vec();
+        let storing = writes.iter().map(|written| written.cost(&design.optimizer));
         Ok(Outcome {
-            cost: mean * self.calls as f64,
+            cost: plans.iter().map(|plan| plan.cost() * calls).chain(storing).sum(),
+            writes,
             views: plans.iter().flat_map(Plan::views).unique().cloned().collect(),
             indexes: plans.iter().flat_map(Plan::indexes).unique().cloned().collect(),
             rules: plans.iter().flat_map(Plan::rules).unique().cloned().collect(),

@@ -16,7 +16,7 @@ use hashbrown::HashSet;
 use names::Names;
 pub(crate) use names::with_final_names;
 
-use crate::design::{Design, Item, Object, Setting, stored_bytes, table_bytes};
+use crate::design::{Design, Item, Object, Setting, table_bytes, view_bytes};
 use crate::workload::{Entry, without_rules};
 
 pub(crate) struct Candidates<'a> {
@@ -89,14 +89,15 @@ impl<'a> Candidates<'a> {
         let sql = print(query, dialect).ok()?;
         let definition = Binder::new(optimizer.catalog()).reading(dialect).bind(&sql).ok()?;
         let name = self.names.like(stem);
+        let view = MaterializedView::new(name.clone(), definition);
         Some(Item {
             ddl: format!(
                 "CREATE MATERIALIZED VIEW {name} AS\n{}",
                 sql.trim_end().trim_end_matches(';')
             ),
-            bytes: stored_bytes(optimizer, self.setting.target, query),
+            bytes: view_bytes(optimizer, self.setting.target, &view),
             serves: query.tables().iter().map(|table| table.name.clone()).collect(),
-            object: Object::View(Arc::new(MaterializedView::new(name.clone(), definition))),
+            object: Object::View(Arc::new(view)),
             name,
         })
     }

@@ -2,9 +2,11 @@
 
 mod advice;
 mod logs;
+mod writes;
 
-use eggplan::Optimizer;
 use eggplan::ir::{MemoryCatalog, MemoryStatistics};
+use eggplan::sql::Dialect;
+use eggplan::{Engine, Optimizer};
 use eggplan_advise::{Advice, Advisor, QueryLog};
 
 const SCHEMA: &str = "
@@ -14,6 +16,10 @@ const SCHEMA: &str = "
     );";
 
 fn optimizer(ddl: &str) -> Optimizer {
+    optimizer_for(Dialect::Postgres, ddl)
+}
+
+fn optimizer_for(target: Dialect, ddl: &str) -> Optimizer {
     let (mut catalog, mut statistics) = (MemoryCatalog::new(), MemoryStatistics::new());
     let warnings = eggplan::sql::load_schema(&format!("{SCHEMA} {ddl}"), &mut catalog).unwrap();
     assert!(warnings.is_empty());
@@ -22,7 +28,7 @@ fn optimizer(ddl: &str) -> Optimizer {
     for (column, distinct) in [("store", 100.0), ("day", 300.0), ("price", 1e5), ("note", 1e6)] {
         statistics.column_mut("sales", column).distinct = Some(distinct);
     }
-    Optimizer::builder(catalog).statistics(statistics).build().unwrap()
+    Optimizer::builder(catalog).statistics(statistics).engine(Engine::of(target)).build().unwrap()
 }
 
 fn log(text: &str) -> QueryLog {

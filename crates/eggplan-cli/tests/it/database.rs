@@ -121,7 +121,10 @@ fn an_analysis_notices_other_rows() {
 fn advice_runs_as_printed_and_is_not_given_twice() {
     let (shop, advise) = (shop(), "advise --db shop.db --log log.sql --budget 1MB");
     let lookup = "SELECT units FROM sales WHERE twin = 3 AND store = 1";
-    shop.write("log.sql", format!("{TOTALS};\n{lookup};\nDELETE FROM sales;\nVACUUM;"));
+    shop.write(
+        "log.sql",
+        format!("{TOTALS};\n{lookup};\nINSERT INTO sales VALUES (1, 1, 1);\nVACUUM;"),
+    );
     let rows = || [TOTALS, lookup].map(|sql| shop.json("run --db shop.db", sql));
     let (before, advice) = (rows(), shop.output(advise, ""));
     assert!(advice.contains("Could not plan 1 call"), "{advice}");

@@ -16,6 +16,7 @@ use planner::Planner;
 pub use prepared::{Change, ChangeKind, Prepared};
 
 use crate::config::Env;
+use crate::cost::CostModel;
 use crate::ir::{Catalog, Name, Query};
 use crate::memo::RuleSet;
 use crate::search::Preference;
@@ -64,6 +65,11 @@ impl Optimizer {
     /// The engine that it plans for.
     pub fn engine(&self) -> &Engine {
         &self.env.engine
+    }
+
+    /// What it prices operators by.
+    pub fn cost_model(&self) -> &dyn CostModel {
+        &*self.env.cost_model
     }
 
     /// The names of the rules that are on.
