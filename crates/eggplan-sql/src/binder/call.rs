@@ -99,7 +99,8 @@ impl<'a> Context<'a> {
         let (name, values) = match written {
             Extract { field, expr, .. } => {
                 let value = self.expr(expr)?;
-                return self.extract(field.to_string().trim_matches(['\'', '"']), value);
+                let unit = field.to_string();
+                return self.reader.extract(self, unit.trim_matches(['\'', '"']), value);
             }
             Ceil { expr, field } if *field == PLAIN => ("ceil", vec![self.expr(expr)?]),
             Floor { expr, field } if *field == PLAIN => ("floor", vec![self.expr(expr)?]),

@@ -138,6 +138,11 @@ pub(crate) trait Reader {
         cx.postgres_function(callee, values)
     }
 
+    /// `EXTRACT(unit FROM value)`.
+    fn extract(&self, cx: &Context, unit: &str, value: Expr) -> Result<Expr> {
+        cx.extract(unit, value)
+    }
+
     /// The aggregate that a call with `count` arguments names, if it names one.
     fn aggregate_named(
         &self,
