@@ -6,6 +6,10 @@ demo:
 test:
     cargo test --workspace
 
+# Build the Python wheel, and test it in a fresh environment
+python:
+    bash .ci/python
+
 # All that CI runs
 ci:
     bash .ci/run

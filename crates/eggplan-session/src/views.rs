@@ -1,0 +1,104 @@
+//! Materialized views that are allowed, added or dropped.
+
+use std::sync::Arc;
+
+use eggplan::Optimizer;
+use eggplan::ir::{Catalog, MaterializedView, MemoryCatalog, TableName};
+use eggplan::sql::{Binder, Dialect, allow_view};
+
+use crate::error::{Error, Result, within};
+use crate::hints::{find_view, meant};
+
+/// Lets views that were declared `WITH NO DATA` answer queries: those `named`, or `all`.
+pub fn allow_views(catalog: &mut MemoryCatalog, named: &[String], all: bool) -> Result<()> {
+    let mut allowed = named.iter().map(|it| find_view(it, catalog)).collect::<Result<Vec<_>>>()?;
+    if all {
+        allowed.extend(catalog.materialized_views().iter().map(|view| view.table.name.clone()));
+    }
+    allowed.iter().for_each(|name| _ = allow_view(catalog, name));
+    Ok(())
+}
+
+/// A change to the views, which is made again whenever the catalog is read anew.
+#[derive(Debug)]
+pub(crate) enum Change {
+    Add { name: String, sql: String },
+    Drop(TableName),
+}
+
+impl Change {
+    /// Changes `catalog`, which an error leaves as it was. `base` is the catalog before any change,
+    /// and with `is_live` it has every table that there is.
+    pub(crate) fn apply(
+        &self,
+        catalog: &mut Arc<MemoryCatalog>,
+        base: &MemoryCatalog,
+        reading: Dialect,
+        is_live: bool,
+    ) -> Result<()> {
+        match self {
+            Self::Add { name, sql } => {
+                let view = define(name, sql, catalog, base, reading, is_live)?;
+                Arc::make_mut(catalog).add_materialized_view(view);
+            }
+            Self::Drop(name) => {
+                let Some(view) = catalog.materialized_view(name) else { return Ok(()) };
+                let catalog = Arc::make_mut(catalog);
+                catalog.remove(name);
+                if base.table(name).is_some() {
+                    catalog.add_table(view.table.clone());
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn define(
+    written: &str,
+    sql: &str,
+    catalog: &MemoryCatalog,
+    base: &MemoryCatalog,
+    reading: Dialect,
+    is_live: bool,
+) -> Result<MaterializedView> {
+    let query = Binder::new(catalog).reading(reading).bind(sql).map_err(within(sql))?;
+    let refuse = |fault: &str| Err(Error::Name(format!("the materialized view {written} {fault}")));
+    if query.root.writes() || !query.parameters.is_empty() {
+        return refuse("must be a query without parameters");
+    }
+    if let Some(table) = query.tables().iter().find(|it| it.volatile || it.row_security) {
+        return refuse(&format!("reads {}, which may give other rows each time", table.name));
+    }
+    let name = meant(written, &catalog.names())?.unwrap_or_else(|| match written.split_once('.') {
+        Some((schema, name)) => TableName::in_schema(schema, name),
+        None => written.into(),
+    });
+    let is_stored = is_live || base.materialized_view(&name).is_none();
+    let mut view = match base.table(&name).filter(|it| is_stored && it.name == name) {
+        Some(table) => MaterializedView::stored_in(table, query),
+        None if catalog.view(&name).is_some() => return refuse("has the name of a plain view"),
+        None if is_live => return refuse("needs a table of that name, which holds its rows"),
+        None => MaterializedView::new(name, query),
+    };
+    // Columns are matched by their places, so one name in two places is a mistake.
+    for (at, output) in view.query.outputs.iter().enumerate() {
+        let mut columns = view.table.columns.iter().enumerate();
+        if columns.any(|(other, it)| other != at && it.name.eq_ignore_ascii_case(&output.name)) {
+            return refuse(&format!("has {} in another place than its table has", output.name));
+        }
+    }
+    view.sql = Some(sql.to_owned());
+    // The optimizer knows what else can be wrong with a view, such as to read itself through others.
+    let mut trial = Optimizer::builder(MemoryCatalog::new()).build()?;
+    let (mut below, mut seen) = (view.query.tables(), std::collections::BTreeSet::new());
+    while let Some(table) = below.pop() {
+        let Some(read) = catalog.materialized_view(&table.name) else { continue };
+        if read.table.name != view.table.name && seen.insert(table.name.clone()) {
+            below.extend(read.query.tables());
+            trial.add_view(read)?;
+        }
+    }
+    trial.add_view(view.clone())?;
+    Ok(view)
+}
