@@ -3,11 +3,12 @@
 use std::ffi::CString;
 
 use eggplan::sql::{PrintError, SqlErrorKind};
-use eggplan_session::{Error, Session, duckdb};
+use eggplan_session::{Error, Session, duckdb, substrait};
 use pyo3::prelude::*;
 use pyo3::{PyTypeInfo, import_exception};
 
 import_exception!(eggplan._errors, SqlError);
+import_exception!(eggplan._errors, SubstraitError);
 import_exception!(eggplan._errors, PlanError);
 import_exception!(eggplan._errors, UnsupportedError);
 import_exception!(eggplan._errors, StatisticsError);
@@ -17,6 +18,7 @@ import_exception!(eggplan._errors, SkippedWarning);
 pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
     match error.into() {
         Error::Sql { error, text, .. } => in_sql(&error, text),
+        Error::Substrait(error) => in_substrait(&error),
         Error::Plan(eggplan::Error::Print(error)) => unprintable(error),
         Error::DuckDb(duckdb::Error::Connection(failure)) => match failure.downcast::<PyErr>() {
             Ok(itself) => *itself,
@@ -47,6 +49,16 @@ fn in_sql(error: &eggplan::sql::SqlError, text: String) -> PyErr {
     let span = error.span().and_then(|span| position(span.start).zip(position(span.end)));
     let (message, help) = (error.message().to_owned(), error.help().map(str::to_owned));
     SqlError::new_err((message, kind, text, error.line(), error.column(), span, help))
+}
+
+fn in_substrait(error: &substrait::Error) -> PyErr {
+    let kind = match error.kind() {
+        substrait::ErrorKind::UnknownName => "unknown_name",
+        substrait::ErrorKind::Unsupported => "unsupported",
+        substrait::ErrorKind::TooLarge => "too_large",
+        _ => "invalid",
+    };
+    SubstraitError::new_err((error.message().to_owned(), kind, error.place()))
 }
 
 /// Tells the caller what the session has skipped.

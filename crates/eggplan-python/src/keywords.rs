@@ -1,6 +1,7 @@
 //! Arguments that are given by keyword.
 
 use eggplan::sql::Dialect;
+use eggplan_session::Target;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -77,6 +78,10 @@ pub(crate) fn texts(name: &str, value: &Bound<'_, PyAny>) -> PyResult<Vec<String
     }
     let items = value.try_iter().map_err(|error| named(name, error, value.py()))?;
     items.map(|item| extract(name, &item?)).collect()
+}
+
+pub(crate) fn target(name: &str) -> PyResult<Target> {
+    if name == "substrait" { Ok(Target::Substrait) } else { dialect(name).map(Target::Sql) }
 }
 
 pub(crate) fn dialect(name: &str) -> PyResult<Dialect> {

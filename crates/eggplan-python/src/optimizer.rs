@@ -5,18 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use eggplan::ir::{Catalog, Query};
+use eggplan::ir::Catalog;
 use eggplan::{Method, Options};
-use eggplan_session::{Context, Error, Hints, Session, Settings, engine};
+use eggplan_session::{Context, Error, Hints, Session, Settings, Target};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyMapping, PyString};
+use pyo3::types::{PyBytes, PyDict, PyMapping, PyMemoryView, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::callbacks::{Call, Callbacks};
 use crate::errors::{raise, warn};
-use crate::keywords::{Keywords, dialect, texts};
-use crate::plan::{Plan, Request};
+use crate::keywords::{Keywords, dialect, target, texts};
+use crate::plan::{Given, Plan, Request};
 use crate::{costs, duckdb, statistics};
 
 /// The operators that an engine can be told to do without.
@@ -131,7 +131,21 @@ impl Optimizer {
     ) -> PyResult<Plan> {
         Self::plan_from(this, options, |session, target| {
             let (query, context) = session.bind(sql, target)?;
-            Ok((query, sql.to_owned(), context))
+            Ok((Given::Sql(sql.to_owned(), query), context))
+        })
+    }
+
+    /// The cheapest plan for a Substrait plan, as protobuf or as JSON.
+    #[pyo3(signature = (data, **options))]
+    fn plan_substrait(this: &Bound<'_, Self>, data: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Plan> {
+        let bytes = match data.cast::<PyString>() {
+            Ok(json) => json.encode_utf8()?,
+            Err(_) => PyMemoryView::from(data)?.call_method0("tobytes")?.cast_into::<PyBytes>()?,
+        };
+        let bytes = bytes.as_bytes();
+        Self::plan_from(this, options, |session, target| {
+            let (imported, context) = session.import(bytes, target)?;
+            Ok((Given::Substrait(imported), context))
         })
     }
 
@@ -227,14 +241,10 @@ impl Optimizer {
     fn plan_from(
         this: &Bound<'_, Self>,
         options: Option<&Bound<'_, PyDict>>,
-        read: impl FnOnce(
-            &Session,
-            Option<eggplan::sql::Dialect>,
-        ) -> Result<(Query, String, Arc<Context>), Error>
-        + Send,
+        read: impl FnOnce(&Session, Option<Target>) -> Result<(Given, Arc<Context>), Error> + Send,
     ) -> PyResult<Plan> {
         let (py, this, mut keywords) = (this.py(), this.get(), Keywords::new(options));
-        let target = keywords.get::<String>("dialect")?.as_deref().map(dialect).transpose()?;
+        let target = keywords.get::<String>("dialect")?.as_deref().map(target).transpose()?;
         let hints = hints(&mut keywords)?;
         let (prefers, keeps_order) =
             (keywords.flag("prefer_views")?, keywords.flag("keep_join_order")?);
@@ -247,7 +257,7 @@ impl Optimizer {
             Callbacks { veto: keywords.callable("veto_views")?, ..this.callbacks.clone_ref(py) };
         keywords.finish()?;
 
-        let (query, text, context) = this.ask(py, |session| read(session, target))?;
+        let (given, context) = this.ask(py, |session| read(session, target))?;
         let mut options = (hints.options(context.catalog()).map_err(raise)?)
             .prefer_views(prefers)
             .keep_join_order(keeps_order)
@@ -264,14 +274,17 @@ impl Optimizer {
         let optimizer = callbacks
             .serve(py, |call| context.optimizer(|| this.build(&context, call)).cloned())?;
         let optimizer = optimizer.map_err(raise)?;
-        let dialect = context.dialect().unwrap_or(this.session.reading());
-        Request { optimizer, callbacks, query, text, options, is_reported, dialect }
+        let dialect = match context.target() {
+Target::Sql(dialect) => dialect,
+_ => this.session.reading(),
+};
+        Request { optimizer, callbacks, given, options, is_reported, dialect }
             .plan(py, deadline, cancel)
     }
 
     fn build(&self, context: &Context, call: &Call) -> Result<eggplan::Optimizer, eggplan::Error> {
         let engine =
-            self.without.iter().fold(engine(context.dialect()), |it, method| it.without(*method));
+            self.without.iter().fold(context.target().engine(), |it, method| it.without(*method));
         let mut builder = context.builder();
         if self.callbacks.statistics.is_some() || self.callbacks.estimator.is_some() {
             builder = builder.statistics(statistics::Asked(context.statistics().clone()));

@@ -7,6 +7,8 @@ use std::time::Instant;
 use eggplan::ir::Query;
 use eggplan::sql::Dialect;
 use eggplan::{Options, StopReason};
+use eggplan_session::substrait::{Format, Imported, Writer};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
@@ -15,13 +17,32 @@ use crate::errors::{PlanError, raise, unprintable};
 use crate::keywords;
 use crate::operator::Operator;
 
+pub(crate) enum Given {
+    Sql(String, Query),
+    Substrait(Imported),
+}
+
+impl Given {
+    fn query(&self) -> &Query {
+        match self {
+            Self::Sql(_, query) => query,
+            Self::Substrait(imported) => imported.query(),
+        }
+    }
+
+    fn text(&self) -> &str {
+        match self {
+            Self::Sql(text, _) => text,
+            Self::Substrait(_) => "",
+        }
+    }
+}
+
 /// All that a plan was made from.
 pub(crate) struct Request {
     pub(crate) optimizer: eggplan::Optimizer,
     pub(crate) callbacks: Callbacks,
-    pub(crate) query: Query,
-    /// The query for people.
-    pub(crate) text: String,
+    pub(crate) given: Given,
     pub(crate) options: Options,
     /// Whether the options ask for a report on views.
     pub(crate) is_reported: bool,
@@ -49,7 +70,7 @@ impl Request {
     ) -> PyResult<eggplan::Plan> {
         let planned = self.callbacks.serve(py, |call| {
             let options = options.cancel_on(cancel.unwrap_or_else(|| call.stop.clone()));
-            self.optimizer.plan_with(&self.query, &options)
+            self.optimizer.plan_with(self.given.query(), &options)
         });
         planned?.map_err(raise)
     }
@@ -178,7 +199,25 @@ impl Plan {
     #[pyo3(signature = (dialect = None))]
     fn to_sql(&self, py: Python<'_>, dialect: Option<&str>) -> PyResult<String> {
         let dialect = dialect.map_or(Ok(self.request.dialect), keywords::dialect)?;
+        if let Given::Substrait(imported) = &self.request.given {
+            imported.require_sql(&self.plan.to_query()).map_err(raise)?;
+        }
         py.detach(|| self.plan.to_sql(dialect)).map_err(unprintable)
+    }
+
+    /// The plan as Substrait, in its join order.
+    #[pyo3(signature = (*, format = "protobuf", strict = false))]
+    fn to_substrait(&self, py: Python<'_>, format: &str, strict: bool) -> PyResult<Vec<u8>> {
+        let format = match format {
+            "protobuf" => Format::Protobuf,
+            "json" => Format::Json,
+            _ => return Err(PyValueError::new_err("the formats are protobuf and json")),
+        };
+        let mut writer = Writer::new(self.request.optimizer.catalog()).strict(strict);
+        if let Given::Substrait(imported) = &self.request.given {
+            writer = writer.answering(imported);
+        }
+        py.detach(|| writer.write(&self.plan, format)).map_err(raise)
     }
 
     /// The plan as JSON text.
@@ -193,11 +232,11 @@ impl Plan {
 
     /// The explain page.
     fn to_html(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(self.for_page(py)?.to_html(&self.request.text))
+        Ok(self.for_page(py)?.to_html(self.request.given.text()))
     }
 
     fn _repr_html_(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(self.for_page(py)?.to_html_element(&self.request.text))
+        Ok(self.for_page(py)?.to_html_element(self.request.given.text()))
     }
 
     fn __repr__(&self) -> String {

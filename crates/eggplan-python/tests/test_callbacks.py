@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
-from shop import BY_STORE, DDL, JOIN, STATISTICS, ops, shop
 
 import eggplan
+from shop import BY_STORE, DDL, JOIN, STATISTICS, ops, shop
 
 
 class Sizes:
@@ -84,10 +84,14 @@ def test_a_failure_leaves_no_guess_behind() -> None:
     with pytest.raises(OSError):  # noqa: PT011
         optimizer.plan(JOIN)
     sizes.answers["rows"] = 1e6
-    assert repr(optimizer.plan(JOIN)) == repr(eggplan.Optimizer(schema, statistics=sizes).plan(JOIN))
+    assert repr(optimizer.plan(JOIN)) == repr(
+        eggplan.Optimizer(schema, statistics=sizes).plan(JOIN)
+    )
 
 
-@pytest.mark.parametrize(("answer", "error"), [("7", TypeError), (-1, ValueError), (float("nan"), ValueError)])
+@pytest.mark.parametrize(
+    ("answer", "error"), [("7", TypeError), (-1, ValueError), (float("nan"), ValueError)]
+)
 def test_an_answer_that_is_no_figure_is_refused(answer: Any, error: type[Exception]) -> None:  # noqa: ANN401
     for optimizer in [
         eggplan.Optimizer(DDL, statistics=Sizes(answer)),

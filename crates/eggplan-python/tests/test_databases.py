@@ -5,9 +5,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from shop import ops
 
 import eggplan
+from shop import ops
 
 TABLES = """
     CREATE TABLE p (id integer PRIMARY KEY);
@@ -73,6 +73,8 @@ def test_postgres_is_followed(postgres: tuple[str, list[str]]) -> None:
 
     run("ALTER TABLE c DROP CONSTRAINT c_p_fkey; INSERT INTO c VALUES (2, 30)")
     assert run(optimizer.plan(JOIN).to_sql()) == ["10", "20"]
-    run("SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
-        " WHERE usename = 'test' AND backend_type = 'client backend' AND pid <> pg_backend_pid()")
+    run(
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+        " WHERE usename = 'test' AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
+    )
     assert run(optimizer.plan(JOIN).to_sql()) == ["10", "20"]

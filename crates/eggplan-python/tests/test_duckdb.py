@@ -3,9 +3,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
 import pytest
-from shop import ops
 
 import eggplan
+from shop import ops
 
 SETUP = """
     CREATE TABLE p (id int PRIMARY KEY, n int NOT NULL CHECK (n > 0), "Odd ""name" text UNIQUE);
@@ -74,7 +74,9 @@ def test_a_plan_gives_duckdbs_rows(
 ) -> None:
     connection, optimizer = shared
     expected = Counter(map(repr, connection.execute(sql).fetchall()))
-    assert Counter(map(repr, connection.execute(optimizer.plan(sql).to_sql()).fetchall())) == expected
+    assert (
+        Counter(map(repr, connection.execute(optimizer.plan(sql).to_sql()).fetchall())) == expected
+    )
 
 
 def test_what_is_enforced_is_used(shared: tuple[object, eggplan.Optimizer]) -> None:
@@ -105,13 +107,17 @@ def test_a_foreign_key_is_a_fact_only_if_declared() -> None:
     plan = eggplan.Optimizer.from_duckdb(connection).plan(sql)
     assert connection.execute(plan.to_sql()).fetchall() == [(2.5,), (2.5,)]
     trusted = "ALTER TABLE c ADD FOREIGN KEY (p) REFERENCES p"
-    assert "HashJoin" not in ops(eggplan.Optimizer.from_duckdb(connection, schema=trusted).plan(sql))
+    assert "HashJoin" not in ops(
+        eggplan.Optimizer.from_duckdb(connection, schema=trusted).plan(sql)
+    )
 
 
 def test_the_catalog_is_followed_without_touching_an_open_result() -> None:
     connection = duckdb.connect().execute("CREATE VIEW v AS SELECT 1 AS a")
     optimizer = eggplan.Optimizer.from_duckdb(connection)
-    connection.execute("CREATE TABLE t AS SELECT 2 AS a; CREATE OR REPLACE VIEW v AS SELECT a FROM t")
+    connection.execute(
+        "CREATE TABLE t AS SELECT 2 AS a; CREATE OR REPLACE VIEW v AS SELECT a FROM t"
+    )
     result = connection.execute("FROM range(100000)")
     with ThreadPoolExecutor(4) as pool:
         (sql,) = set(pool.map(lambda _: optimizer.plan("SELECT * FROM v").to_sql(), range(8)))
@@ -132,7 +138,9 @@ def test_the_search_path_decides() -> None:
 def test_a_view_answers_from_its_table() -> None:
     view = "SELECT n, sum(id) AS total FROM p GROUP BY n"
     connection = duckdb.connect().execute(f"{SETUP}; CREATE TABLE by_n AS {view}")
-    declared = eggplan.Optimizer.from_duckdb(connection, schema=f"CREATE MATERIALIZED VIEW by_n AS {view}")
+    declared = eggplan.Optimizer.from_duckdb(
+        connection, schema=f"CREATE MATERIALIZED VIEW by_n AS {view}"
+    )
     added = eggplan.Optimizer.from_duckdb(connection)
     added.add_view("by_n", view)
     connection.execute("CREATE TABLE unrelated (a int)")

@@ -8,14 +8,17 @@ from types import MappingProxyType
 from typing import Any
 
 import pytest
-from shop import BY_STORE, DDL, JOIN, ops, shop
 
 import eggplan
+from shop import BY_STORE, DDL, JOIN, ops, shop
 
 
 def test_each_dialect_has_its_own_operators_and_sql() -> None:
     optimizer, sql = shop(), "SELECT price / 2 FROM sales s JOIN stores t ON t.id = s.store"
-    on_duckdb, on_sqlite = optimizer.plan(sql, dialect="duckdb"), optimizer.plan(sql, dialect="sqlite")
+    on_duckdb, on_sqlite = (
+        optimizer.plan(sql, dialect="duckdb"),
+        optimizer.plan(sql, dialect="sqlite"),
+    )
     assert "HashJoin" in ops(on_duckdb)
     assert "HashJoin" not in ops(on_sqlite)
     assert "//" in on_duckdb.to_sql()
@@ -38,7 +41,11 @@ def test_the_walk_agrees_with_the_json() -> None:
     plan = shop().plan(JOIN)
     agree(plan.root, json.loads(plan.to_json())["plan"])
     assert {it.table for it in plan.walk()} == {None, "sales", "stores"}
-    assert (plan.cost, plan.rows, plan.columns) == (plan.root.cost, plan.root.rows, ["city", "total"])
+    assert (plan.cost, plan.rows, plan.columns) == (
+        plan.root.cost,
+        plan.root.rows,
+        ["city", "total"],
+    )
 
 
 def test_options_steer_the_plan() -> None:

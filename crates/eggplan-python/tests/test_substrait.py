@@ -2,17 +2,17 @@ import json
 
 import pytest
 from datafusion import SessionContext, substrait
-from shop import BY_STORE, JOIN, shop
 
 import eggplan
+from shop import BY_STORE, JOIN, shop
 
 
 def test_a_view_answers_datafusions_plan() -> None:
     engine, optimizer = SessionContext(), shop()
+    sales = "(1, 1, NULL, 5), (2, 1, NULL, 5), (3, 2, NULL, 1), (4, 3, NULL, NULL), (5, 7, NULL, 9)"
     for statement in [
         "CREATE TABLE stores (id int, city varchar) AS VALUES (1, 'Oslo'), (2, 'Oslo'), (3, NULL)",
-        "CREATE TABLE sales (id int, store int, sold date, price int) AS VALUES "
-        "(1, 1, NULL, 5), (2, 1, NULL, 5), (3, 2, NULL, 1), (4, 3, NULL, NULL), (5, NULL, NULL, 9)",
+        f"CREATE TABLE sales (id int, store int, sold date, price int) AS VALUES {sales}",
         f"CREATE TABLE by_store AS {BY_STORE}",
     ]:
         engine.sql(statement).collect()

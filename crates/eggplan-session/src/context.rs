@@ -6,10 +6,34 @@ use eggplan::ir::{MemoryCatalog, MemoryStatistics};
 use eggplan::sql::Dialect;
 use eggplan::{Engine, Method, Optimizer, OptimizerBuilder};
 
-/// The engine of a dialect, or else one that has every operator.
-pub fn engine(dialect: Option<Dialect>) -> Engine {
-    let later = [Method::IndexUnion, Method::IndexIntersection, Method::LateralJoin];
-    dialect.map_or_else(|| later.into_iter().fold(Engine::default(), Engine::with), Engine::of)
+/// The engine that a plan is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Target {
+    /// One that has every operator.
+    Any,
+    /// One that takes this SQL.
+    Sql(Dialect),
+    /// One that takes Substrait.
+    Substrait,
+}
+
+impl From<Dialect> for Target {
+    fn from(dialect: Dialect) -> Self {
+        Self::Sql(dialect)
+    }
+}
+
+impl Target {
+    /// What it can do.
+    pub fn engine(self) -> Engine {
+        let later = [Method::IndexUnion, Method::IndexIntersection, Method::LateralJoin];
+        match self {
+            Self::Any => later.into_iter().fold(Engine::default(), Engine::with),
+            Self::Sql(dialect) => Engine::of(dialect),
+            Self::Substrait => eggplan_substrait::engine(),
+        }
+    }
 }
 
 /// A catalog and its statistics at one moment. Queries share one until either changes.
@@ -17,7 +41,7 @@ pub fn engine(dialect: Option<Dialect>) -> Engine {
 pub struct Context {
     catalog: Arc<MemoryCatalog>,
     statistics: Arc<MemoryStatistics>,
-    dialect: Option<Dialect>,
+    target: Target,
     optimizer: OnceLock<Optimizer>,
 }
 
@@ -25,9 +49,9 @@ impl Context {
     pub(crate) fn new(
         catalog: Arc<MemoryCatalog>,
         statistics: MemoryStatistics,
-        dialect: Option<Dialect>,
+        target: Target,
     ) -> Self {
-        Self { catalog, statistics: Arc::new(statistics), dialect, optimizer: OnceLock::new() }
+        Self { catalog, statistics: Arc::new(statistics), target, optimizer: OnceLock::new() }
     }
 
     /// The tables and views.
@@ -40,15 +64,15 @@ impl Context {
         &self.statistics
     }
 
-    /// The engine that plans are for, if one is known.
-    pub fn dialect(&self) -> Option<Dialect> {
-        self.dialect
+    /// The engine that plans are for.
+    pub fn target(&self) -> Target {
+        self.target
     }
 
     /// An optimizer for all of these, to finish.
     pub fn builder(&self) -> OptimizerBuilder {
         let builder = Optimizer::builder(self.catalog.clone()).statistics(self.statistics.clone());
-        builder.engine(engine(self.dialect))
+        builder.engine(self.target.engine())
     }
 
     /// The optimizer that `build` first made for this context. No lock is held while it runs, so it

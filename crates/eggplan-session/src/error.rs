@@ -23,6 +23,9 @@ pub enum Error {
     /// A query cannot be planned, or a view cannot be added.
     #[error(transparent)]
     Plan(#[from] eggplan::Error),
+    /// A Substrait plan cannot be read.
+    #[error(transparent)]
+    Substrait(#[from] eggplan_substrait::Error),
     /// The statistics are malformed.
     #[error(transparent)]
     Statistics(#[from] statistics_file::Error),

@@ -13,7 +13,7 @@
 //! let session = Session::declared(settings)?;
 //! session.add_view("totals", "SELECT store, sum(price) AS total FROM sales GROUP BY store")?;
 //!
-//! let (query, context) = session.bind("SELECT sum(price) FROM sales", Some(Dialect::DuckDb))?;
+//! let (query, context) = session.bind("SELECT sum(price) FROM sales", Some(Dialect::DuckDb.into()))?;
 //! let mut hints = Hints::default();
 //! hints.force_view.push("TOTALS".into());
 //! let plan = context.builder().build()?.plan_with(&query, &hints.options(context.catalog())?)?;
@@ -29,8 +29,9 @@ mod server;
 mod session;
 mod views;
 
-pub use context::{Context, engine};
+pub use context::{Context, Target};
 pub use eggplan_duckdb as duckdb;
+pub use eggplan_substrait as substrait;
 pub use error::Error;
 pub use hints::{Hints, JoinHint};
 pub use session::{Session, Settings};

@@ -8,7 +8,7 @@ use eggplan::sql::{Declarations, Dialect, SchemaReader};
 
 use crate::error::{Error, Result, within};
 use crate::server::Server;
-use crate::{Settings, allow_views};
+use crate::{Settings, Target, allow_views};
 
 #[derive(Debug)]
 pub(crate) enum Origin {
@@ -81,7 +81,7 @@ impl Origin {
         match self {
             Self::Sqlite(database) if database.connection().is_autocommit() == reads => {
                 let done =
-                    database.connection().execute_batch(if reads { "BEGIN" } else { "ROLLBACK" });
+                    database.connection().execute_batch(if reads { "BEGIN" } else { "COMMIT" });
                 Ok(done.map_err(eggplan_sqlite::Error::from)?)
             }
             _ => Ok(()),
@@ -123,12 +123,12 @@ impl Origin {
 /// The catalog that the DDL alone declares. Its types depend on whether plans go to PostgreSQL.
 pub(crate) fn declared(
     settings: &Settings,
-    target: Option<Dialect>,
+    target: Target,
     warnings: &mut Vec<String>,
 ) -> Result<Arc<MemoryCatalog>> {
     let mut reader = SchemaReader::new().reading(settings.reading.unwrap_or_default());
-    if let Some(target) = target {
-        reader = reader.for_postgres(target == Dialect::Postgres);
+    if target != Target::Any {
+        reader = reader.for_postgres(target == Target::Sql(Dialect::Postgres));
     }
     let (mut catalog, mut known) = (MemoryCatalog::new(), Declarations::default());
     for ddl in &settings.schemas {

@@ -5,11 +5,12 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query, TableName};
-use eggplan::sql::{Binder, Dialect, print};
+use eggplan::sql::{Binder, Dialect, Statement, print};
 use eggplan::statistics_file;
+use eggplan_substrait::Imported;
 
-use crate::Context;
-use crate::error::{Error, Result, within};
+use crate::{Context, Target};
+use crate::error::{Result, within};
 use crate::hints::find_view;
 use crate::origin::{self, Origin};
 use crate::server::Server;
@@ -53,7 +54,7 @@ struct Shared {
     settings: Settings,
     changes: Vec<Change>,
     /// By the engine that plans are for.
-    states: HashMap<Option<Dialect>, State>,
+    states: HashMap<Target, State>,
     warnings: Vec<String>,
     reported: BTreeSet<String>,
 }
@@ -102,7 +103,7 @@ impl Session {
         let dialect = origin.dialect();
         let reading = *settings.reading.get_or_insert(dialect.unwrap_or_default());
         let mut shared = Shared { origin, settings, changes, states, warnings, reported };
-        shared.context(dialect)?;
+        shared.context(dialect.map_or(Target::Any, Target::Sql))?;
         Ok(Self { dialect, reading, shared: Mutex::new(shared) })
     }
 
@@ -121,31 +122,38 @@ impl Session {
         warnings.drain(..).filter(|warning| reported.insert(warning.clone())).collect()
     }
 
-    /// Binds a query for the engine of `target`, or else for the database's own.
-    pub fn bind(&self, sql: &str, target: Option<Dialect>) -> Result<(Query, Arc<Context>)> {
-        let target = target.or(self.dialect);
+    /// The database's engine, or else `usual`.
+    fn own_or(&self, usual: Target) -> Target {
+        self.dialect.map_or(usual, Target::Sql)
+    }
+
+    /// Binds a query for `target`, or else for the database's own engine, or else for any.
+    pub fn bind(&self, sql: &str, target: Option<Target>) -> Result<(Query, Arc<Context>)> {
+        let target = target.unwrap_or(self.own_or(Target::Any));
         let in_file = self.lock().in_one_reading(|shared| {
-            let Some(query) = shared.check_in_file(sql)? else { return Ok(None) };
-            shared.context_for(&query, target).map(|context| Some((query, context)))
+            let Some(statement) = shared.check_in_file(sql)? else { return Ok(None) };
+            shared.context_for(&statement.query, target).map(|it| Some((statement.query, it)))
         });
-        if let Some(bound) = in_file? {
-            return Ok(bound);
-        }
         let bind = |catalog: &MemoryCatalog| {
             let statement = Binder::new(catalog).reading(self.reading).statement(sql);
             statement.map(|it| it.query).map_err(within(sql))
         };
-        self.read(target, bind, |query| query)
+        in_file?.map_or_else(|| self.read(target, bind, |query| query), Ok)
     }
 
-    /// The same for a query that `read` makes in another way, and that `query` finds in its result.
-    pub fn read<T, E: From<Error>>(
+    /// The same for a Substrait plan. Without a database, it is by default for a reader of Substrait.
+    pub fn import(&self, plan: &[u8], target: Option<Target>) -> Result<(Imported, Arc<Context>)> {
+        let target = target.unwrap_or(self.own_or(Target::Substrait));
+        self.read(target, |catalog| Ok(eggplan_substrait::read(plan, catalog)?), Imported::query)
+    }
+
+    fn read<T>(
         &self,
-        target: Option<Dialect>,
-        read: impl Fn(&MemoryCatalog) -> Result<T, E>,
+        target: Target,
+        read: impl Fn(&MemoryCatalog) -> Result<T>,
         query: impl Fn(&T) -> &Query,
-    ) -> Result<(T, Arc<Context>), E> {
-        let (mut shared, target) = (self.lock(), target.or(self.dialect));
+    ) -> Result<(T, Arc<Context>)> {
+        let mut shared = self.lock();
         if self.dialect.is_none() {
             let context = shared.context(target)?;
             drop(shared);
@@ -169,7 +177,7 @@ impl Session {
     pub fn catalog(&self) -> Result<Arc<MemoryCatalog>> {
         let mut shared = self.lock();
         shared.catch_up()?;
-        Ok(shared.state(self.dialect)?.catalog.clone())
+        Ok(shared.state(self.own_or(Target::Any))?.catalog.clone())
     }
 
     /// Lets the table `name` answer for the query `sql`, in place of any view of that name.
@@ -183,7 +191,7 @@ impl Session {
             return shared.change(change);
         }
         // A file's views are its database's to judge. Bound alone first, the query is no more than that.
-        let State { catalog, base, .. } = shared.state(self.dialect)?;
+        let State { catalog, base, .. } = shared.state(self.own_or(Target::Any))?;
         change.apply(&mut catalog.clone(), base, self.reading, false)?;
         let quoted = name.replace('"', "\"\"");
         let ddl = format!("CREATE MATERIALIZED VIEW \"{quoted}\" AS\n{sql}");
@@ -202,7 +210,7 @@ impl Session {
     pub fn drop_view(&self, name: &str) -> Result<()> {
         let mut shared = self.lock();
         shared.catch_up()?;
-        let name = find_view(name, &shared.state(self.dialect)?.catalog)?;
+        let name = find_view(name, &shared.state(self.own_or(Target::Any))?.catalog)?;
         shared.change(Change::Drop(name))
     }
 }
@@ -214,10 +222,7 @@ impl Shared {
     }
 
     /// Runs `work` on one state of a SQLite file, so that a busy writer cannot undo each check.
-    fn in_one_reading<T, E: From<Error>>(
-        &mut self,
-        work: impl FnOnce(&mut Self) -> Result<T, E>,
-    ) -> Result<T, E> {
+    fn in_one_reading<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.origin.set_reading(true)?;
         let done = work(self);
         self.origin.set_reading(false)?;
@@ -225,9 +230,9 @@ impl Shared {
     }
 
     /// Binds `sql` against what the data of a SQLite file bears out, which may correct the catalog.
-    fn check_in_file(&mut self, sql: &str) -> Result<Option<Query>> {
+    fn check_in_file(&mut self, sql: &str) -> Result<Option<Statement>> {
         let Origin::Sqlite(database) = &mut self.origin else { return Ok(None) };
-        Ok(Some(database.bind(sql).map_err(within(sql))?.query))
+        Ok(Some(database.bind(sql).map_err(within(sql))?))
     }
 
     /// The same for all that a query which is not SQL may rely on.
@@ -241,7 +246,7 @@ impl Shared {
 
     fn change(&mut self, change: Change) -> Result<()> {
         let (dialect, reading) = (self.origin.dialect(), self.settings.reading.unwrap_or_default());
-        let state = self.state(dialect)?;
+        let state = self.state(dialect.map_or(Target::Any, Target::Sql))?;
         state.context = None;
         change.apply(&mut state.catalog, &state.base, reading, dialect.is_some())?;
         state.applied += 1;
@@ -250,7 +255,7 @@ impl Shared {
     }
 
     /// The catalog for one engine, with every change made.
-    fn state(&mut self, target: Option<Dialect>) -> Result<&mut State> {
+    fn state(&mut self, target: Target) -> Result<&mut State> {
         let known = self.states.get(&target).map(|state| state.base.clone());
         let base = match self.origin.catalog().or(known) {
             Some(base) => base,
@@ -275,7 +280,7 @@ impl Shared {
     }
 
     /// The context, with the database's statistics on the query's tables and on the views over them.
-    fn context_for(&mut self, query: &Query, target: Option<Dialect>) -> Result<Arc<Context>> {
+    fn context_for(&mut self, query: &Query, target: Target) -> Result<Arc<Context>> {
         let state = self.state(target)?;
         let mut tables = query.tables();
         let read: BTreeSet<_> = tables.iter().map(|table| table.name.clone()).collect();
@@ -294,7 +299,7 @@ impl Shared {
         self.context(target)
     }
 
-    fn context(&mut self, target: Option<Dialect>) -> Result<Arc<Context>> {
+    fn context(&mut self, target: Target) -> Result<Arc<Context>> {
         let state = self.state(target)?;
         if let Some(context) = &state.context {
             return Ok(context.clone());

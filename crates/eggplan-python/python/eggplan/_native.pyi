@@ -55,7 +55,7 @@ class _ForSqlite(_ForDuckDb, total=False):
 
 @type_check_only
 class _Options(TypedDict, total=False):
-    dialect: Dialect | None
+    dialect: Dialect | Literal["substrait"] | None
     prefer_views: bool
     force_view: _Texts
     forbid_view: _Texts
@@ -88,6 +88,10 @@ class Optimizer:
         """An optimizer for a DuckDB connection, which it only reads."""
     def plan(self, sql: str, **options: Unpack[_Options]) -> Plan:
         """The cheapest plan for one statement."""
+    def plan_substrait(
+        self, data: bytes | bytearray | memoryview | str, **options: Unpack[_Options]
+    ) -> Plan:
+        """The cheapest plan for a Substrait plan, as protobuf or as JSON."""
     def add_view(self, name: str, sql: str) -> None:
         """Lets the table `name` answer for the query `sql`. You vouch that it holds those rows."""
     def drop_view(self, name: str) -> None:
@@ -134,6 +138,10 @@ class Plan:
         """Every operator, each before its inputs."""
     def to_sql(self, dialect: Dialect | None = None) -> str:
         """One statement that keeps the join order, by default for the engine it was planned for."""
+    def to_substrait(
+        self, *, format: Literal["protobuf", "json"] = "protobuf", strict: bool = False
+    ) -> bytes:
+        """The plan as Substrait. With `strict`, in forms that DataFusion cannot all read."""
     def to_json(self) -> str:
         """The plan as JSON text."""
     def to_dot(self) -> str:
