@@ -4,13 +4,13 @@
 //! of the calls that it is in. A callback's exception is put in the innermost, planning is cut short,
 //! and the exception is raised when that call returns.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use eggplan::ir::{ColumnStatistics, TableName};
-use pyo3::exceptions::{PyRecursionError, PyValueError};
+use pyo3::exceptions::{PyRecursionError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
@@ -19,6 +19,27 @@ const MOST_NESTED: usize = 8;
 
 thread_local! {
     static CALLS: RefCell<Vec<Arc<Call>>> = const { RefCell::new(Vec::new()) };
+    /// Whether this thread may hold a session's lock.
+    static IS_IN_SESSION: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs a closure when it is dropped.
+struct Finally(fn());
+
+impl Drop for Finally {
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+/// Runs `work`, which takes a session's lock. Python may run meanwhile, as in a signal handler while
+/// DuckDB is read. A call from there is refused, since it would wait for its own thread.
+pub(crate) fn in_session<T>(work: impl FnOnce() -> PyResult<T>) -> PyResult<T> {
+    if IS_IN_SESSION.replace(true) {
+        return Err(PyRuntimeError::new_err("cannot plan while this thread reads a database"));
+    }
+    let _leave = Finally(|| IS_IN_SESSION.set(false));
+    work()
 }
 
 /// The user's objects. No Rust optimizer holds them, so the garbage collector sees every reference.
@@ -64,13 +85,6 @@ impl Callbacks {
         py: Python<'_>,
         work: impl FnOnce(&Call) -> T + Send,
     ) -> PyResult<T> {
-        struct Leave;
-        impl Drop for Leave {
-            fn drop(&mut self) {
-                drop(CALLS.with_borrow_mut(Vec::pop));
-            }
-        }
-
         if CALLS.with_borrow(Vec::len) >= MOST_NESTED {
             let message = format!("callbacks may plan at most {MOST_NESTED} levels deep");
             return Err(PyRecursionError::new_err(message));
@@ -78,7 +92,7 @@ impl Callbacks {
         let (rows, columns, stop, failure) = Default::default();
         let call = Arc::new(Call { callbacks: self.clone_ref(py), rows, columns, stop, failure });
         CALLS.with_borrow_mut(|calls| calls.push(call.clone()));
-        let _leave = Leave;
+        let _leave = Finally(|| drop(CALLS.with_borrow_mut(Vec::pop)));
         let done = py.detach(|| work(&call));
         call.failure.get().map_or(Ok(done), |failure| Err(failure.clone_ref(py)))
     }

@@ -3,7 +3,7 @@
 use std::ffi::CString;
 
 use eggplan::sql::{PrintError, SqlErrorKind};
-use eggplan_session::{Error, Session, duckdb, substrait};
+use eggplan_session::{Error, Session, duckdb, sqlite, substrait};
 use pyo3::prelude::*;
 use pyo3::{PyTypeInfo, import_exception};
 
@@ -24,6 +24,8 @@ pub(crate) fn raise(error: impl Into<Error>) -> PyErr {
             Ok(itself) => *itself,
             Err(other) => DatabaseError::new_err(other.to_string()),
         },
+        Error::Sqlite(sqlite::Error::Plan(error)) => raise(error),
+        Error::Sqlite(sqlite::Error::Print(error)) => unprintable(error),
         error @ Error::Statistics(_) => StatisticsError::new_err(error.to_string()),
         error @ (Error::Plan(_) | Error::Name(_)) => PlanError::new_err(error.to_string()),
         error => DatabaseError::new_err(error.to_string()),

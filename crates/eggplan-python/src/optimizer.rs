@@ -7,16 +7,16 @@ use std::time::{Duration, Instant};
 
 use eggplan::ir::Catalog;
 use eggplan::{Method, Options};
-use eggplan_session::{Context, Error, Hints, Session, Settings, Target};
+use eggplan_session::{Context, Error, Hints, Session, Settings, Target, declared_view};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyMapping, PyMemoryView, PyString};
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::callbacks::{Call, Callbacks};
+use crate::callbacks::{Call, Callbacks, in_session};
 use crate::errors::{raise, warn};
 use crate::keywords::{Keywords, dialect, target, texts};
-use crate::plan::{Given, Plan, Request};
+use crate::plan::{Given, Plan, Request, view_names};
 use crate::{costs, duckdb, statistics};
 
 /// The operators that an engine can be told to do without.
@@ -41,7 +41,7 @@ const METHODS: [Method; 12] = {
 /// Turns queries into their cheapest plans. Threads may share one.
 #[pyclass(frozen, module = "eggplan")]
 pub(crate) struct Optimizer {
-    session: Session,
+    pub(crate) session: Session,
     callbacks: Callbacks,
     without: Vec<Method>,
 }
@@ -137,7 +137,11 @@ impl Optimizer {
 
     /// The cheapest plan for a Substrait plan, as protobuf or as JSON.
     #[pyo3(signature = (data, **options))]
-    fn plan_substrait(this: &Bound<'_, Self>, data: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Plan> {
+    fn plan_substrait(
+        this: &Bound<'_, Self>,
+        data: &Bound<'_, PyAny>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Plan> {
         let bytes = match data.cast::<PyString>() {
             Ok(json) => json.encode_utf8()?,
             Err(_) => PyMemoryView::from(data)?.call_method0("tobytes")?.cast_into::<PyBytes>()?,
@@ -166,8 +170,8 @@ impl Optimizer {
 
     #[getter]
     fn views(&self, py: Python<'_>) -> PyResult<Vec<String>> {
-        let views = self.ask(py, Session::catalog)?.materialized_views();
-        Ok(views.iter().map(|view| view.table.name.to_string()).collect())
+        let catalog = self.ask(py, Session::catalog)?;
+        Ok(view_names(&*catalog, catalog.materialized_views().iter().map(|view| &view.table.name)))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -232,8 +236,7 @@ impl Optimizer {
         py: Python<'_>,
         question: impl FnOnce(&Session) -> Result<T, Error> + Send,
     ) -> PyResult<T> {
-        duckdb::check_not_reading()?;
-        let answer = py.detach(|| question(&self.session)).map_err(raise)?;
+        let answer = in_session(|| py.detach(|| question(&self.session)).map_err(raise))?;
         warn(py, &self.session)?;
         Ok(answer)
     }
@@ -243,7 +246,8 @@ impl Optimizer {
         options: Option<&Bound<'_, PyDict>>,
         read: impl FnOnce(&Session, Option<Target>) -> Result<(Given, Arc<Context>), Error> + Send,
     ) -> PyResult<Plan> {
-        let (py, this, mut keywords) = (this.py(), this.get(), Keywords::new(options));
+        let (py, owner, mut keywords) = (this.py(), this.clone().unbind(), Keywords::new(options));
+        let this = this.get();
         let target = keywords.get::<String>("dialect")?.as_deref().map(target).transpose()?;
         let hints = hints(&mut keywords)?;
         let (prefers, keeps_order) =
@@ -266,8 +270,9 @@ impl Optimizer {
         options = disabled.iter().fold(options, Options::disable_rule);
         options = budget.into_iter().fold(options, Options::work_budget);
         if callbacks.veto.is_some() {
-            options = options.veto_views(|view| {
-                let name = view.table.name.to_string();
+            let catalog = context.catalog().clone();
+            options = options.veto_views(move |view| {
+                let name = declared_view(&*catalog, &view.table.name).to_string();
                 Call::current()?.ask(|it| &it.veto, |veto| veto.call1((name,))?.extract())
             });
         }
@@ -275,14 +280,18 @@ impl Optimizer {
             .serve(py, |call| context.optimizer(|| this.build(&context, call)).cloned())?;
         let optimizer = optimizer.map_err(raise)?;
         let dialect = match context.target() {
-Target::Sql(dialect) => dialect,
-_ => this.session.reading(),
-};
-        Request { optimizer, callbacks, given, options, is_reported, dialect }
+            Target::Sql(dialect) => dialect,
+            _ => this.session.reading(),
+        };
+        Request { owner, optimizer, callbacks, given, options, is_reported, dialect }
             .plan(py, deadline, cancel)
     }
 
-    fn build(&self, context: &Context, call: &Call) -> Result<eggplan::Optimizer, eggplan::Error> {
+    pub(crate) fn build(
+        &self,
+        context: &Context,
+        call: &Call,
+    ) -> Result<eggplan::Optimizer, eggplan::Error> {
         let engine =
             self.without.iter().fold(context.target().engine(), |it, method| it.without(*method));
         let mut builder = context.builder();

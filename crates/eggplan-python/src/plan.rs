@@ -1,21 +1,24 @@
 //! `eggplan.Plan`.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use eggplan::ir::Query;
-use eggplan::sql::Dialect;
+use eggplan::ir::{Catalog, Query, TableName};
+use eggplan::sql::{Dialect, print};
 use eggplan::{Options, StopReason};
+use eggplan_session::declared_view;
 use eggplan_session::substrait::{Format, Imported, Writer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit};
 
-use crate::callbacks::Callbacks;
+use crate::callbacks::{Callbacks, in_session};
 use crate::errors::{PlanError, raise, unprintable};
 use crate::keywords;
 use crate::operator::Operator;
+use crate::optimizer::Optimizer;
 
 pub(crate) enum Given {
     Sql(String, Query),
@@ -40,6 +43,7 @@ impl Given {
 
 /// All that a plan was made from.
 pub(crate) struct Request {
+    pub(crate) owner: Py<Optimizer>,
     pub(crate) optimizer: eggplan::Optimizer,
     pub(crate) callbacks: Callbacks,
     pub(crate) given: Given,
@@ -105,7 +109,30 @@ fn strings(names: &[impl ToString]) -> Vec<String> {
     names.iter().map(ToString::to_string).collect()
 }
 
+pub(crate) fn view_names<'a>(
+    catalog: &dyn Catalog,
+    views: impl Iterator<Item = &'a TableName>,
+) -> Vec<String> {
+    let names: BTreeSet<_> = views.map(|view| declared_view(catalog, view).to_string()).collect();
+    names.into_iter().collect()
+}
+
 impl Plan {
+    /// Over a SQLite file, SQL that looks whether its views are fresh each time that it runs.
+    fn lasting_sql(&self, py: Python<'_>) -> PyResult<Option<String>> {
+        let Request { owner, callbacks, given, options, .. } = &self.request;
+        let session = &owner.get().session;
+        if !session.is_sqlite() || self.plan.views().is_empty() {
+            return Ok(None);
+        }
+        let sql = match given {
+            Given::Sql(text, _) => text.clone(),
+            Given::Substrait(it) => print(it.query(), session.reading()).map_err(unprintable)?,
+        };
+        let write = |call: &_| session.lasting_sql(&sql, options, |it| owner.get().build(it, call));
+        in_session(|| callbacks.serve(py, write)?.map_err(raise))
+    }
+
     /// Most plans are never looked at, so what explains one is made only when it is wanted.
     fn explained(&self, py: Python<'_>) -> PyResult<Option<&eggplan::Plan>> {
         if matches!(self.plan.stop_reason(), StopReason::Deadline | StopReason::Cancelled) {
@@ -147,7 +174,7 @@ impl Plan {
 
     #[getter]
     fn views(&self) -> Vec<String> {
-        strings(self.plan.views())
+        view_names(self.request.optimizer.catalog(), self.plan.views().iter())
     }
 
     #[getter]
@@ -202,6 +229,11 @@ impl Plan {
         if let Given::Substrait(imported) = &self.request.given {
             imported.require_sql(&self.plan.to_query()).map_err(raise)?;
         }
+        if dialect == Dialect::Sqlite
+            && let Some(sql) = self.lasting_sql(py)?
+        {
+            return Ok(sql);
+        }
         py.detach(|| self.plan.to_sql(dialect)).map_err(unprintable)
     }
 
@@ -244,6 +276,7 @@ impl Plan {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.request.owner)?;
         self.request.callbacks.traverse(&visit)
     }
 }

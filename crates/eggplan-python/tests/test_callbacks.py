@@ -32,7 +32,8 @@ class Sizes:
 def test_statistics_are_asked_once_for_each_query() -> None:
     sizes = Sizes(1000, {"distinct": 10, "nulls": 0})
     optimizer, sql = eggplan.Optimizer(DDL, statistics=sizes), "SELECT * FROM sales WHERE price = 3"
-    assert (optimizer.plan(sql).rows, sizes.asked) == (pytest.approx(100), ["sales"])
+    assert optimizer.plan(sql).rows == pytest.approx(100)
+    assert sizes.asked == ["sales"]
     sizes.answers["rows"] = 5000
     assert optimizer.plan(sql).rows == pytest.approx(500)
 
@@ -158,7 +159,12 @@ def test_a_callback_may_call_back_in() -> None:
 
 def test_planning_releases_the_interpreters_lock() -> None:
     optimizer, go, ran = shop(), threading.Lock(), threading.Event()
-    other = threading.Thread(target=lambda: go.acquire() and ran.set())
+
+    def run() -> None:
+        with go:
+            ran.set()
+
+    other = threading.Thread(target=run)
     interval = sys.getswitchinterval()
     go.acquire()
     other.start()

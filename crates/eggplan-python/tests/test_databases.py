@@ -27,11 +27,12 @@ def file(tmp_path: Path) -> Iterator[sqlite3.Connection]:
 
 def test_sqlite_is_checked_again_after_a_write(file: sqlite3.Connection, tmp_path: Path) -> None:
     optimizer = eggplan.Optimizer.from_sqlite(tmp_path / "a.db")
-    data = optimizer.plan("SELECT x FROM c JOIN p ON p.id = c.p WHERE p.id > x - 99").to_substrait()
+    keyless = eggplan.Optimizer("CREATE TABLE p (id bigint); CREATE TABLE c (p bigint, x bigint)")
+    data = keyless.plan(JOIN).to_substrait()
     assert (ops(optimizer.plan(JOIN)), optimizer.plan(JOIN).rows) == (["Sort", "TableScan"], 2)
     file.execute("INSERT INTO c VALUES (2, 30)")
+    assert file.execute(optimizer.plan_substrait(data).to_sql()).fetchall() == [(10,), (20,)]
     assert file.execute(optimizer.plan(JOIN).to_sql()).fetchall() == [(10,), (20,)]
-    assert len(file.execute(optimizer.plan_substrait(data).to_sql()).fetchall()) == 2
 
 
 def test_a_table_of_sqlite_answers_only_on_trust(file: sqlite3.Connection, tmp_path: Path) -> None:
@@ -42,6 +43,8 @@ def test_a_table_of_sqlite_answers_only_on_trust(file: sqlite3.Connection, tmp_p
         for _ in range(2):
             optimizer.add_view("v", view)
             assert optimizer.plan(view, prefer_views=True).views == ["v"] * trusts
+            sql = optimizer.plan(view, prefer_views=True).to_sql()
+            assert file.execute(sql).fetchall() == [(1, 20)]
             optimizer.drop_view("v")
             assert optimizer.plan(view, prefer_views=True).views == []
 

@@ -143,6 +143,7 @@ def test_a_misspelt_keyword_is_refused() -> None:
         shop().plan(JOIN, prefer_view=True)  # type: ignore[call-arg]
 
 
+@pytest.mark.filterwarnings("ignore::eggplan.SkippedWarning")
 def test_no_argument_panics() -> None:
     cycle: dict[str, object] = {}
     cycle["tables"] = cycle

@@ -6,6 +6,7 @@ use eggplan::ir::{Catalog, MemoryCatalog, Name, TableName};
 use eggplan::{Method, Options};
 
 use crate::error::{Error, Result};
+use crate::views::veto;
 
 /// What a plan must or must not use. A name may be in any case, with or without its schema.
 #[derive(Clone, Debug, Default)]
@@ -52,7 +53,7 @@ impl Hints {
             options = options.force_view(find_view(name, catalog)?);
         }
         for name in &self.forbid_view {
-            options = options.forbid_view(find_view(name, catalog)?);
+            options = veto(options, &find_view(name, catalog)?, "it is forbidden for this query");
         }
         for written in &self.force_index {
             options = match find_index(written, catalog)? {

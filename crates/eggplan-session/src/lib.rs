@@ -31,8 +31,9 @@ mod views;
 
 pub use context::{Context, Target};
 pub use eggplan_duckdb as duckdb;
+pub use eggplan_sqlite as sqlite;
 pub use eggplan_substrait as substrait;
 pub use error::Error;
 pub use hints::{Hints, JoinHint};
 pub use session::{Session, Settings};
-pub use views::allow_views;
+pub use views::{allow_views, declared_view};

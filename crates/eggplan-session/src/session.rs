@@ -6,15 +6,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query, TableName};
 use eggplan::sql::{Binder, Dialect, Statement, print};
-use eggplan::statistics_file;
+use eggplan::{Optimizer, Options, statistics_file};
 use eggplan_substrait::Imported;
 
-use crate::{Context, Target};
-use crate::error::{Result, within};
+use crate::error::{Error, Result, within};
 use crate::hints::find_view;
 use crate::origin::{self, Origin};
 use crate::server::Server;
-use crate::views::Change;
+use crate::views::{Change, for_elsewhere, veto};
+use crate::{Context, Target};
 
 /// Any further views are estimated from their queries.
 const MOST_SAMPLED_VIEWS: usize = 32;
@@ -173,6 +173,43 @@ impl Session {
         })
     }
 
+    /// Over a SQLite file, SQL that reads views and [stays right](eggplan_sqlite::Database::rewrite)
+    /// after later writes. A plan's own may name tables of changes that only this session has.
+    ///
+    /// `build` is called for several contexts, and must not use the session.
+    pub fn lasting_sql(
+        &self,
+        sql: &str,
+        options: &Options,
+        build: impl Fn(&Context) -> Result<Optimizer, eggplan::Error>,
+    ) -> Result<Option<String>> {
+        self.lock().in_one_reading(|Shared { origin, settings, changes, .. }| {
+            let Origin::Sqlite(database) = origin else { return Ok(None) };
+            let statement = database.bind(sql).map_err(within(sql))?;
+            let options = changes.iter().fold(options.clone(), |options, change| match change {
+                Change::Drop(view) => veto(options, view, "it was dropped"),
+                Change::Add { .. } => options,
+            });
+            let rewritten =
+                database.rewrite(sql, &statement, &options, |catalog, mut statistics| {
+                    for text in &settings.statistics {
+                        statistics_file::load(text, &*catalog, &mut statistics)?;
+                    }
+                    Ok::<_, Error>(build(&Context::new(
+                        catalog,
+                        statistics,
+                        Dialect::Sqlite.into(),
+                    ))?)
+                });
+            rewritten.map(Some)
+        })
+    }
+
+    /// Whether it is over a SQLite file.
+    pub fn is_sqlite(&self) -> bool {
+        self.dialect == Some(Dialect::Sqlite)
+    }
+
     /// The catalog as it is now.
     pub fn catalog(&self) -> Result<Arc<MemoryCatalog>> {
         let mut shared = self.lock();
@@ -264,6 +301,9 @@ impl Shared {
         let state = self.states.entry(target).or_default();
         if !Arc::ptr_eq(&state.base, &base) {
             *state = State { catalog: base.clone(), base, ..State::default() };
+            if target != Target::Sql(Dialect::Sqlite) {
+                state.catalog = for_elsewhere(state.base.clone());
+            }
         }
         let (reading, is_live) =
             (self.settings.reading.unwrap_or_default(), self.origin.dialect().is_some());

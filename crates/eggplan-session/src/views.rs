@@ -1,10 +1,13 @@
 //! Materialized views that are allowed, added or dropped.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use eggplan::Optimizer;
 use eggplan::ir::{Catalog, MaterializedView, MemoryCatalog, TableName};
 use eggplan::sql::{Binder, Dialect, allow_view};
+use eggplan::{Optimizer, Options};
+
+use eggplan_sqlite::counts_table;
 
 use crate::error::{Error, Result, within};
 use crate::hints::{find_view, meant};
@@ -17,6 +20,36 @@ pub fn allow_views(catalog: &mut MemoryCatalog, named: &[String], all: bool) -> 
     }
     allowed.iter().for_each(|name| _ = allow_view(catalog, name));
     Ok(())
+}
+
+/// The view as its user knows it. A SQLite file may keep a view's counts in a second one.
+pub fn declared_view(catalog: &dyn Catalog, view: &TableName) -> TableName {
+    let all =
+        if view.name.starts_with("eggplan_") { catalog.materialized_views() } else { Vec::new() };
+    let mut names = all.iter().map(|it| &it.table.name);
+    names.find(|name| counts_table(name) == *view).unwrap_or(view).clone()
+}
+
+/// Keeps `view` and its counts from answering. Unlike a forbidden view, they need not exist.
+pub(crate) fn veto(options: Options, view: &TableName, reason: &'static str) -> Options {
+    let names = [counts_table(view), view.clone()];
+    options.veto_views(move |it| names.contains(&it.table.name).then(|| reason.into()))
+}
+
+/// The catalog without the use of views that answer only through their changes, which no engine but
+/// the SQLite connection that read them has.
+pub(crate) fn for_elsewhere(mut catalog: Arc<MemoryCatalog>) -> Arc<MemoryCatalog> {
+    let mut behind = BTreeSet::new();
+    for view in catalog.materialized_views() {
+        let reads_one = || view.query.tables().iter().any(|it| behind.contains(&it.name));
+        if !view.changes.is_empty() || (!behind.is_empty() && reads_one()) {
+            behind.insert(view.table.name.clone());
+            let mut view = Arc::unwrap_or_clone(view);
+            view.disabled = Some("only SQLite can read its changes".into());
+            Arc::make_mut(&mut catalog).add_materialized_view(view);
+        }
+    }
+    catalog
 }
 
 /// A change to the views, which is made again whenever the catalog is read anew.
@@ -45,6 +78,7 @@ impl Change {
                 let Some(view) = catalog.materialized_view(name) else { return Ok(()) };
                 let catalog = Arc::make_mut(catalog);
                 catalog.remove(name);
+                catalog.remove(&counts_table(name));
                 if base.table(name).is_some() {
                     catalog.add_table(view.table.clone());
                 }
@@ -91,7 +125,7 @@ fn define(
     view.sql = Some(sql.to_owned());
     // The optimizer knows what else can be wrong with a view, such as to read itself through others.
     let mut trial = Optimizer::builder(MemoryCatalog::new()).build()?;
-    let (mut below, mut seen) = (view.query.tables(), std::collections::BTreeSet::new());
+    let (mut below, mut seen) = (view.query.tables(), BTreeSet::new());
     while let Some(table) = below.pop() {
         let Some(read) = catalog.materialized_view(&table.name) else { continue };
         if read.table.name != view.table.name && seen.insert(table.name.clone()) {

@@ -117,7 +117,10 @@ fn own_result(name: &str, values: &[Expr]) -> Option<DataType> {
             DataType::Int64
         }
         // A century starts with its year 0.
-        ("date_trunc", [unit, moment]) if *moment.data_type() != DataType::Interval && is_unit(unit, ["century", "millennium"]) => {
+        ("date_trunc", [unit, moment])
+            if *moment.data_type() != DataType::Interval
+                && is_unit(unit, ["century", "millennium"]) =>
+        {
             DataType::Timestamp
         }
         _ => return None,
