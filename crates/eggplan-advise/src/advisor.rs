@@ -2,12 +2,12 @@
 
 use std::cmp::Reverse;
 
-use eggplan::ir::{IndexOrigin, Table};
+use eggplan::ir::{IndexOrigin, Table, TableName};
 use eggplan::sql::{Binder, Dialect};
 use eggplan::{Error, Optimizer, Options};
 use hashbrown::HashSet;
 
-use crate::design::{Design, Setting, table_bytes};
+use crate::design::{Design, OURS, Setting, table_bytes};
 use crate::log::Shape;
 use crate::select::select;
 use crate::upkeep::Writes;
@@ -150,13 +150,16 @@ impl<'a> Advisor<'a> {
         let indexes: HashSet<_> = outcomes.flat_map(|it| &it.indexes).collect();
         for view in catalog.materialized_views() {
             let name = view.table.name.clone();
-            match views.contains(&name) {
+            let counts = format!("{OURS}counts_{}", name.name.to_ascii_lowercase());
+            match views.contains(&name) || views.contains(&TableName::from(&*counts)) {
+                _ if name.name.starts_with(OURS) => {}
                 true => advice.disabled_views.extend(view.disabled.clone().map(|why| (name, why))),
                 false => advice.unused_views.push(name),
             }
         }
         for table in catalog.names().iter().filter_map(|name| catalog.table(name)) {
-            let unused = table.indexes.iter().filter(|index| !indexes.contains(&index.name));
+            let theirs = table.indexes.iter().filter(|index| !index.name.starts_with(OURS));
+            let unused = theirs.filter(|index| !indexes.contains(&index.name));
             // One of another kind may serve operators that eggplan does not know.
             let spare = unused.filter(|index| index.is_plain() && !enforces_key(&table, index));
             advice.unused_indexes.extend(spare.map(|index| index.name.clone()));

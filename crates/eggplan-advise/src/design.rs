@@ -16,6 +16,9 @@ const ENTRY_BYTES: f64 = 12.0;
 /// The same in SQLite, net of what it saves by storing each number in as few bytes as it needs.
 const SQLITE_ENTRY_BYTES: f64 = 7.0;
 
+/// How the names start of the tables and indexes that eggplan keeps for a view, and nobody else changes.
+pub(crate) const OURS: &str = "eggplan_";
+
 /// The optimizer as things are, and what may be proposed.
 #[derive(Clone, Copy)]
 pub(crate) struct Setting<'a> {

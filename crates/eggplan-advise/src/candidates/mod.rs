@@ -16,7 +16,7 @@ use hashbrown::HashSet;
 use names::Names;
 pub(crate) use names::with_final_names;
 
-use crate::design::{Design, Item, Object, Setting, table_bytes, view_bytes};
+use crate::design::{Design, Item, OURS, Object, Setting, table_bytes, view_bytes};
 use crate::workload::{Entry, without_rules};
 
 pub(crate) struct Candidates<'a> {
@@ -43,7 +43,9 @@ impl<'a> Candidates<'a> {
                 &design.plan(query, &Options::new())?.to_query(),
                 self.setting.target,
             ) {
-                if self.indexes.insert((table.name.clone(), keys.clone())) {
+                if !table.name.name.starts_with(OURS)
+                    && self.indexes.insert((table.name.clone(), keys.clone()))
+                {
                     items.extend(self.index(&table, keys, design));
                 }
             }

@@ -138,6 +138,10 @@ fn advice_runs_as_printed_and_is_not_given_twice() {
     assert_eq!(advice["disabled_views"][0]["view"], "sales_totals");
     assert_eq!(advice["unused_views"], json!([]));
     assert!(!advice["proposals"].to_string().contains("sales_totals_2"), "{advice}");
+    shop.write("log.sql", "SELECT 1");
+    let advice = shop.json(advise, "");
+    assert_eq!(advice["unused_views"][0], "sales_totals");
+    assert!(!advice.to_string().contains("eggplan_"), "{advice}");
 }
 
 #[test]
