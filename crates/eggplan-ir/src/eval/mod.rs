@@ -30,7 +30,7 @@ pub enum EvalError {
 }
 
 type Evaluated<T = Value> = Result<T, EvalError>;
-type Leaf<'a> = &'a dyn Fn(&Expr) -> Option<Value>;
+type LeafValues<'a> = &'a dyn Fn(&Expr) -> Option<Value>;
 
 fn unsupported(what: impl Display) -> EvalError {
     EvalError::Unsupported(what.to_string())
@@ -74,7 +74,7 @@ impl Expr {
         }
     }
 
-    fn evaluate_operator(&self, leaf: Leaf<'_>) -> Evaluated {
+    fn evaluate_operator(&self, leaf: LeafValues<'_>) -> Evaluated {
         use ExprKind::*;
         let value = |part: &Expr| part.evaluate(leaf);
         let truth = |part: &Expr| as_truth(value(part)?);
@@ -168,7 +168,7 @@ fn compare(op: CompareOp, a: (&Expr, &Value), b: (&Expr, &Value)) -> Evaluated<O
     Ok(Some(op.accepts(ordering)))
 }
 
-fn call(function: &ScalarFunction, arguments: &[Expr], leaf: Leaf<'_>) -> Evaluated {
+fn call(function: &ScalarFunction, arguments: &[Expr], leaf: LeafValues<'_>) -> Evaluated {
     let mut values = arguments.iter().map(|argument| argument.evaluate(leaf));
     match function.builtin_name() {
         // Like CASE, it evaluates no more than it needs.

@@ -21,7 +21,7 @@ pub struct Pruning {
 impl Pruning {
     /// By those of `conjuncts` that can serve. It has none if they hold only constants.
     pub fn new<'e>(scan: &Scan, conjuncts: impl IntoIterator<Item = &'e Expr>) -> Self {
-        let Some(key) = Key::of(scan) else { return Self::default() };
+        let Some(key) = PartitionKey::of(scan) else { return Self::default() };
         let conditions: Vec<_> = conjuncts.into_iter().filter_map(|it| key.test(it)).collect();
         let mut is_late = |part: &Expr| key.is_known(part) && part.as_literal().is_none();
         match conditions.iter().any(|condition| condition.contains(&mut is_late)) {
@@ -40,11 +40,11 @@ impl Pruning {
         planned: &[usize],
         evaluate: &dyn Fn(&Expr) -> Option<Value>,
     ) -> Vec<usize> {
-        let Some(key) = Key::of(scan).filter(|_| !self.conditions.is_empty()) else {
+        let Some(key) = PartitionKey::of(scan).filter(|_| !self.conditions.is_empty()) else {
             return planned.to_vec();
         };
         let each = self.conditions.iter().map(|it| key.allowed(it, evaluate));
-        let wanted = each.fold(Values::all(), Values::and);
+        let wanted = each.fold(KeyValues::all(), KeyValues::and);
         let may_match = |&position: &usize| {
             let partition = key.split.partitions.get(position);
             partition.is_none_or(|it| wanted.meet(&it.bound, key.split))
@@ -54,13 +54,13 @@ impl Pruning {
 }
 
 /// The partitioning column in one use of a table.
-struct Key<'s> {
+struct PartitionKey<'s> {
     scan: &'s Scan,
     split: &'s Partitioning,
     column: Expr,
 }
 
-impl<'s> Key<'s> {
+impl<'s> PartitionKey<'s> {
     fn of(scan: &'s Scan) -> Option<Self> {
         let split = scan.table.partitioning.as_ref()?;
         let column = scan.expr(split.column)?;
@@ -110,42 +110,48 @@ impl<'s> Key<'s> {
     }
 
     /// At least the values that satisfy a [`test`](Self::test).
-    fn allowed(&self, test: &Expr, evaluate: &dyn Fn(&Expr) -> Option<Value>) -> Values {
+    fn allowed(&self, test: &Expr, evaluate: &dyn Fn(&Expr) -> Option<Value>) -> KeyValues {
         let allowed = |part| with_stack(|| self.allowed(part, evaluate));
-        let any = |each: &mut dyn Iterator<Item = Values>| each.fold(Values::NONE, Values::or);
+        let any =
+            |each: &mut dyn Iterator<Item = KeyValues>| each.fold(KeyValues::NONE, KeyValues::or);
         let equal = |value| self.compared(CompareOp::Eq, value);
         match test.kind() {
-            ExprKind::And(parts) => parts.iter().map(allowed).fold(Values::all(), Values::and),
+            ExprKind::And(parts) => {
+                parts.iter().map(allowed).fold(KeyValues::all(), KeyValues::and)
+            }
             ExprKind::Or(parts) => any(&mut parts.iter().map(allowed)),
             ExprKind::Compare(op, _, value) => self.compared(*op, evaluate(value)),
             ExprKind::InList(_, items) => any(&mut items.iter().map(evaluate).map(equal)),
             ExprKind::InArray(_, array) => match evaluate(array) {
-                Some(Value::Null) => Values::NONE,
-                array => array.and_then(|it| it.array_items()).map_or_else(Values::all, |items| {
-                    let own = self.column.data_type();
-                    let own = if own.is_exact_number() { &crate::DataType::NUMERIC } else { own };
-                    // A `real[]` and a `double precision[]` round the same text apart.
-                    let read = |item: &Value| item.cast(own).ok().filter(|_| !own.is_float());
-                    any(&mut items.iter().map(read).map(equal))
-                }),
+                Some(Value::Null) => KeyValues::NONE,
+                array => {
+                    array.and_then(|it| it.array_items()).map_or_else(KeyValues::all, |items| {
+                        let own = self.column.data_type();
+                        let own =
+                            if own.is_exact_number() { &crate::DataType::NUMERIC } else { own };
+                        // A `real[]` and a `double precision[]` round the same text apart.
+                        let read = |item: &Value| item.cast(own).ok().filter(|_| !own.is_float());
+                        any(&mut items.iter().map(read).map(equal))
+                    })
+                }
             },
-            ExprKind::IsNull(_) => Values { null: true, ..Values::NONE },
-            _ => Values::all(),
+            ExprKind::IsNull(_) => KeyValues { null: true, ..KeyValues::NONE },
+            _ => KeyValues::all(),
         }
     }
 
-    fn compared(&self, op: CompareOp, value: Option<Value>) -> Values {
+    fn compared(&self, op: CompareOp, value: Option<Value>) -> KeyValues {
         let range = match (op, value) {
-            (_, Some(Value::Null)) => return Values::NONE,
-            (_, Some(value)) if !self.is_like(&value) => return Values::all(),
+            (_, Some(Value::Null)) => return KeyValues::NONE,
+            (_, Some(value)) if !self.is_like(&value) => return KeyValues::all(),
             (CompareOp::Eq, Some(value)) => (Included(value.clone()), Included(value)),
             (CompareOp::Lt, Some(value)) => (Unbounded, Excluded(value)),
             (CompareOp::LtEq, Some(value)) => (Unbounded, Included(value)),
             (CompareOp::Gt, Some(value)) => (Excluded(value), Unbounded),
             (CompareOp::GtEq, Some(value)) => (Included(value), Unbounded),
-            _ => return Values::all(),
+            _ => return KeyValues::all(),
         };
-        Values { ranges: vec![range], null: false }
+        KeyValues { ranges: vec![range], null: false }
     }
 
     fn is_like(&self, value: &Value) -> bool {
@@ -154,12 +160,12 @@ impl<'s> Key<'s> {
 }
 
 /// Some values of the column.
-struct Values {
+struct KeyValues {
     ranges: Vec<(Bound<Value>, Bound<Value>)>,
     null: bool,
 }
 
-impl Values {
+impl KeyValues {
     const NONE: Self = Self { ranges: Vec::new(), null: false };
 
     fn all() -> Self {

@@ -90,10 +90,10 @@ fn unordered(hashes: impl IntoIterator<Item = u64>) -> u64 {
 }
 
 /// A conjunct, and the inputs that it reads.
-type Test<'a> = (&'a Expr, &'a [Rel]);
+type Conjunct<'a> = (&'a Expr, &'a [Rel]);
 
 /// The scan and all its conjuncts, if `rel` only filters and projects one table.
-fn filtered_table(mut rel: &Rel) -> Option<(&Rel, Vec<Test<'_>>)> {
+fn filtered_table(mut rel: &Rel) -> Option<(&Rel, Vec<Conjunct<'_>>)> {
     let mut conjuncts = Vec::new();
     loop {
         match rel.parts() {

@@ -2,7 +2,7 @@
 
 use eggplan::ir::{ColumnSet, EquiJoin, Expr, Join, JoinKey, JoinKind, PlanNode, Side, Value};
 
-use super::{Ran, Run, RunError, Spread, require};
+use super::{Ran, Run, RunError, WorkerRows, require};
 use crate::Row;
 use crate::row::Tuple;
 
@@ -61,7 +61,12 @@ impl Run<'_> {
     }
 
     /// A left row meets the right rows of its own worker.
-    pub(super) fn apply(&mut self, join: &Join, left: &PlanNode, right: &PlanNode) -> Ran<Spread> {
+    pub(super) fn apply(
+        &mut self,
+        join: &Join,
+        left: &PlanNode,
+        right: &PlanNode,
+    ) -> Ran<WorkerRows> {
         require(join.kind != JoinKind::Full, format_args!("an Apply cannot be a full join"))?;
         let mut spread = self.node(left)?;
         for (worker, rows) in spread.iter_mut().enumerate() {

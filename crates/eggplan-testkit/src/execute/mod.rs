@@ -153,7 +153,7 @@ pub(crate) struct Answer {
 }
 
 /// The rows on each worker.
-type Spread = Vec<Vec<Row>>;
+type WorkerRows = Vec<Vec<Row>>;
 
 struct Run<'a> {
     executor: &'a Executor,
@@ -163,7 +163,7 @@ struct Run<'a> {
     is_reference: bool,
     /// The current left row of each enclosing Apply.
     outer: Vec<Row>,
-    ctes: BTreeMap<CteId, Spread>,
+    ctes: BTreeMap<CteId, WorkerRows>,
     written: writes::Written,
     random: fastrand::Rng,
     work: usize,

@@ -5,11 +5,11 @@ use eggplan::ir::{
     Value, Values, with_stack,
 };
 
-use super::{Ran, Run, RunError, Spread, require, require_columns, require_order, workers};
+use super::{Ran, Run, RunError, WorkerRows, require, require_columns, require_order, workers};
 use crate::Row;
 
 impl Run<'_> {
-    pub(super) fn node(&mut self, node: &PlanNode) -> Ran<Spread> {
+    pub(super) fn node(&mut self, node: &PlanNode) -> Ran<WorkerRows> {
         let name = node.op.name();
         let mut spread = with_stack(|| self.spread(node))?;
         for rows in &mut spread {
@@ -24,7 +24,7 @@ impl Run<'_> {
     }
 
     /// The operators that run their inputs in a way of their own, or that span workers.
-    fn spread(&mut self, node: &PlanNode) -> Ran<Spread> {
+    fn spread(&mut self, node: &PlanNode) -> Ran<WorkerRows> {
         use PhysicalOp::*;
         match (&node.op, node.inputs.as_slice()) {
             (TableScan(scan), []) => self.table_scan(scan),
@@ -52,7 +52,7 @@ impl Run<'_> {
         }
     }
 
-    fn on_each_worker(&mut self, node: &PlanNode) -> Ran<Spread> {
+    fn on_each_worker(&mut self, node: &PlanNode) -> Ran<WorkerRows> {
         let alone = node.distribution == Distribution::Single;
         let mut inputs = vec![Vec::new(); if alone { 1 } else { self.workers }];
         for input in &node.inputs {
@@ -63,7 +63,7 @@ impl Run<'_> {
             inputs.iter_mut().zip(spread).for_each(|(local, rows)| local.push(rows));
         }
         let mut spread =
-            inputs.iter().map(|local| self.local(node, local)).collect::<Ran<Spread>>()?;
+            inputs.iter().map(|local| self.local(node, local)).collect::<Ran<WorkerRows>>()?;
         spread.resize(self.workers, Vec::new());
         Ok(spread)
     }

@@ -7,13 +7,13 @@ use eggplan::ir::{
     MultiIndexScan, Pruning, Scan, Seek, SkipScan, SortKey, TableScan, Value,
 };
 
-use super::{Ran, Run, RunError, Spread, require};
+use super::{Ran, Run, RunError, WorkerRows, require};
 use crate::Row;
 use crate::data::partition_of;
 use crate::row::sort_by;
 
 impl Run<'_> {
-    pub(super) fn table_scan(&mut self, read: &TableScan) -> Ran<Spread> {
+    pub(super) fn table_scan(&mut self, read: &TableScan) -> Ran<WorkerRows> {
         let scan = &read.scan;
         let local = |key: &SortKey| SortKey { column: scan.id(key.column.index()), ..*key };
         let (order, backward) = match read.sort.is_empty() {
@@ -25,11 +25,11 @@ impl Run<'_> {
             .map(|spread| only(spread, &scan.columns))
     }
 
-    pub(super) fn index_scan(&mut self, read: &IndexScan) -> Ran<Spread> {
+    pub(super) fn index_scan(&mut self, read: &IndexScan) -> Ran<WorkerRows> {
         Ok(only(self.index_rows(read)?, &read.scan.columns))
     }
 
-    pub(super) fn multi_index_scan(&mut self, read: &MultiIndexScan) -> Ran<Spread> {
+    pub(super) fn multi_index_scan(&mut self, read: &MultiIndexScan) -> Ran<WorkerRows> {
         let searches = || read.branches.iter().flatten();
         searches().try_for_each(verify_index)?;
         let first = searches().next();
@@ -49,7 +49,7 @@ impl Run<'_> {
         Ok(only(spread?, &read.scan.columns))
     }
 
-    pub(super) fn skip_scan(&mut self, skip: &SkipScan, at: &Distribution) -> Ran<Spread> {
+    pub(super) fn skip_scan(&mut self, skip: &SkipScan, at: &Distribution) -> Ran<WorkerRows> {
         let (read, aggregate) = (&skip.rows, &skip.aggregate);
         let keys = read.index.keys.iter().skip(read.seek.prefix.len());
         let mut keys = keys.map(|key| read.scan.localize(&key.expr));
@@ -71,7 +71,7 @@ impl Run<'_> {
     }
 
     /// The rows that an index scan finds, with all of the table's columns.
-    fn index_rows(&mut self, read: &IndexScan) -> Ran<Spread> {
+    fn index_rows(&mut self, read: &IndexScan) -> Ran<WorkerRows> {
         let IndexScan { scan, index, .. } = read;
         verify_index(read)?;
         let every = scan.table.partitioning.as_ref().map(|by| (0..by.partitions.len()).collect());
@@ -168,7 +168,7 @@ impl Run<'_> {
         partitions: Option<&[usize]>,
         backward: bool,
         mut arrange: impl FnMut(&mut Self, Vec<Row>) -> Ran,
-    ) -> Ran<Spread> {
+    ) -> Ran<WorkerRows> {
         let table = &scan.table;
         // A pinned table has each row's position for its address, and for every system column.
         let row = |(address, values): (i64, &Vec<Value>)| {
@@ -225,7 +225,7 @@ fn verify_index(read: &IndexScan) -> Ran<()> {
     require(covers, format_args!("{name} does not cover {:?}", scan.columns))
 }
 
-fn only(mut spread: Spread, columns: &ColumnSet) -> Spread {
+fn only(mut spread: WorkerRows, columns: &ColumnSet) -> WorkerRows {
     spread.iter_mut().flatten().for_each(|row| row.retain(columns));
     spread
 }

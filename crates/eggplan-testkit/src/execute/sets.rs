@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use eggplan::ir::{ColumnId, CteScan, PlanNode, Recursive, SetKind, SetOp};
 
-use super::{Ran, Run, RunError, Spread, require_columns, workers};
+use super::{Ran, Run, RunError, WorkerRows, require_columns, workers};
 use crate::Row;
 use crate::row::Tuple;
 
@@ -29,7 +29,7 @@ impl Run<'_> {
         Ok(if set.is_union_all() { rows } else { self.shuffled(rows) })
     }
 
-    pub(super) fn cte_scan(&mut self, scan: &CteScan) -> Ran<Spread> {
+    pub(super) fn cte_scan(&mut self, scan: &CteScan) -> Ran<WorkerRows> {
         let missing =
             || RunError::Broken(format!("CteScan reads {:?} outside its scope", scan.cte));
         let stored = self.ctes.get(&scan.cte).ok_or_else(missing)?;
@@ -38,7 +38,8 @@ impl Run<'_> {
             let columns = scan.columns.iter();
             columns.filter_map(|(new, old)| Some((*new, row.get(*old)?.clone()))).collect()
         };
-        let spread: Spread = stored.iter().map(|rows| rows.iter().map(renamed).collect()).collect();
+        let spread: WorkerRows =
+            stored.iter().map(|rows| rows.iter().map(renamed).collect()).collect();
         Ok(spread.into_iter().map(|rows| self.shuffled(rows)).collect())
     }
 
@@ -47,7 +48,7 @@ impl Run<'_> {
         recursive: &Recursive,
         first: &PlanNode,
         step: &PlanNode,
-    ) -> Ran<Spread> {
+    ) -> Ran<WorkerRows> {
         let union = &recursive.union;
         let (mut all, mut seen) = (Vec::new(), BTreeSet::new());
         let rounds = [first, step].into_iter().zip(&union.inputs);

@@ -4,12 +4,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use eggplan::ir::{ColumnId, DataType, Distribution, Exchange, PlanNode, Value};
 
-use super::{Ran, Run, RunError, Spread, require, require_columns, require_order};
+use super::{Ran, Run, RunError, WorkerRows, require, require_columns, require_order};
 use crate::Row;
 
 impl Run<'_> {
     /// Deals rows out, keeping their order on each worker.
-    pub(super) fn place(&self, rows: Vec<Row>, distribution: &Distribution) -> Spread {
+    pub(super) fn place(&self, rows: Vec<Row>, distribution: &Distribution) -> WorkerRows {
         if *distribution == Distribution::Broadcast {
             return vec![rows; self.workers];
         }
@@ -25,7 +25,7 @@ impl Run<'_> {
         spread
     }
 
-    pub(super) fn exchange(&mut self, exchange: &Exchange, input: &PlanNode) -> Ran<Spread> {
+    pub(super) fn exchange(&mut self, exchange: &Exchange, input: &PlanNode) -> Ran<WorkerRows> {
         require_columns("Exchange", exchange.order.iter().map(|key| key.column), &input.columns)?;
         if let Distribution::Hashed(columns) = &exchange.to {
             require_columns("Exchange", columns.iter().copied(), &input.columns)?;
@@ -43,7 +43,7 @@ impl Run<'_> {
 }
 
 /// The rows for a `reader` that runs on one worker.
-pub(super) fn on_first(reader: &str, spread: Spread, distribution: &Distribution) -> Ran {
+pub(super) fn on_first(reader: &str, spread: WorkerRows, distribution: &Distribution) -> Ran {
     let mut workers = spread.into_iter();
     let rows = workers.next().unwrap_or_default();
     let complete = *distribution == Distribution::Broadcast || workers.all(|rest| rest.is_empty());
@@ -52,7 +52,7 @@ pub(super) fn on_first(reader: &str, spread: Spread, distribution: &Distribution
 }
 
 /// Checks that the rows are where a node says they are.
-pub(super) fn verify(name: &str, spread: &Spread, distribution: &Distribution) -> Ran<()> {
+pub(super) fn verify(name: &str, spread: &WorkerRows, distribution: &Distribution) -> Ran<()> {
     let bag = |rows: &Vec<Row>| {
         let mut rows = rows.clone();
         rows.sort();

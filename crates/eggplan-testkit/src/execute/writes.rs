@@ -7,7 +7,7 @@ use eggplan::ir::{
     TableName, Value, Violation, Write,
 };
 
-use super::{Ran, Run, RunError, Spread, require_order, workers};
+use super::{Ran, Run, RunError, WorkerRows, require_order, workers};
 use crate::row::Tuple;
 use crate::{Database, Row};
 
@@ -35,7 +35,7 @@ impl Run<'_> {
         write: &Write,
         input: &PlanNode,
         conflicts: &[PlanNode],
-    ) -> Ran<Spread> {
+    ) -> Ran<WorkerRows> {
         let rows = workers::on_first(write.name(), self.node(input)?, &input.distribution)?;
         let name = &write.table.name;
         let stored = || self.data.rows(name).iter().cloned().map(Some).collect();

@@ -58,12 +58,12 @@ struct Bag {
     count: usize,
     /// The sum of the rows' hashes.
     hash: u64,
-    columns: Vec<Column>,
+    columns: Vec<ColumnSum>,
     ring: Vec<Slot>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Column {
+struct ColumnSum {
     /// The sum of the values' hashes.
     hash: u64,
     /// Whether it has a float or a decimal.
@@ -85,7 +85,7 @@ impl Bag {
         let (mut whole, mut start, mut distance) = (hash(label), hash(label), 0.0);
         for (at, value) in row.enumerate() {
             if at == self.columns.len() {
-                self.columns.push(Column::default());
+                self.columns.push(ColumnSum::default());
             }
             let (column, own) = (&mut self.columns[at], hash((at, value)));
             column.hash = column.hash.wrapping_add(own);

@@ -8,7 +8,7 @@ use crate::ir::{
     AggregateCall, AggregateFunction, DataType, Direction, Expr, ExprKind, Op, Rel, WindowFunction,
 };
 
-type Test<T> = Option<Arc<dyn Fn(&T) -> bool + Send + Sync>>;
+type Accepts<T> = Option<Arc<dyn Fn(&T) -> bool + Send + Sync>>;
 type OrderTest = Option<Arc<dyn Fn(&DataType, Direction) -> bool + Send + Sync>>;
 
 /// What another system can do with its own tables. Whatever it refuses, the engine does itself.
@@ -31,9 +31,9 @@ type OrderTest = Option<Arc<dyn Fn(&DataType, Direction) -> bool + Send + Sync>>
 pub struct Source {
     pub(crate) methods: Methods,
     pub(crate) has_lookups: bool,
-    functions: Test<str>,
-    expressions: Test<Expr>,
-    aggregates: Test<AggregateCall>,
+    functions: Accepts<str>,
+    expressions: Accepts<Expr>,
+    aggregates: Accepts<AggregateCall>,
     orders: OrderTest,
 }
 

@@ -13,7 +13,7 @@ const UNKNOWN: f64 = 1.0 / 3.0;
 const UNKNOWN_BETWEEN: f64 = 0.05;
 
 /// All that the conjuncts ask of one column or expression.
-struct Restriction<'e> {
+struct Conditions<'e> {
     subject: &'e Expr,
     estimate: ColumnEstimate,
     /// The bounds whose values are known.
@@ -59,7 +59,7 @@ impl Estimator {
         conjuncts: impl IntoIterator<Item = &'e Expr>,
         narrowed: &mut Vec<(EquivalenceId, ColumnEstimate)>,
     ) -> f64 {
-        let mut restrictions = SmallVec::<[Restriction<'_>; 4]>::new();
+        let mut restrictions = SmallVec::<[Conditions<'_>; 4]>::new();
         let mut shares = SmallVec::<[f64; 8]>::new();
         for conjunct in conjuncts {
             if self.restrict(scope, conjunct, &mut restrictions).is_none() {
@@ -112,7 +112,7 @@ impl Estimator {
         &mut self,
         scope: &[NodeId],
         test: &'e Expr,
-        restrictions: &mut SmallVec<[Restriction<'e>; 4]>,
+        restrictions: &mut SmallVec<[Conditions<'e>; 4]>,
     ) -> Option<()> {
         let subject = self.subject(scope, test)?;
         // Conjuncts are sorted, and a bounded search keeps thousands of them linear.
@@ -120,7 +120,7 @@ impl Estimator {
         if known.is_none() {
             let estimate = self.expr_estimate(scope, subject)?;
             let (bounds, unplaced) = (Range::ALL, [false; 2]);
-            restrictions.push(Restriction {
+            restrictions.push(Conditions {
                 subject,
                 estimate,
                 bounds,
@@ -169,8 +169,8 @@ impl Estimator {
     }
 
     /// The share that passes all of a restriction, and the values that are left.
-    fn settle(&self, restriction: &Restriction<'_>) -> (f64, ColumnEstimate) {
-        let Restriction { estimate, bounds, unplaced, share, values, .. } = *restriction;
+    fn settle(&self, restriction: &Conditions<'_>) -> (f64, ColumnEstimate) {
+        let Conditions { estimate, bounds, unplaced, share, values, .. } = *restriction;
         let bounded = match unplaced {
             _ if values.is_some() => 1.0,
             [true, true] => UNKNOWN_BETWEEN,
@@ -316,7 +316,7 @@ impl Estimator {
     }
 }
 
-impl Restriction<'_> {
+impl Conditions<'_> {
     fn allow(&mut self, values: usize, share: f64) {
         self.values = Some(self.values.unwrap_or(f64::INFINITY).min(values as f64));
         self.share = self.share.min(share);

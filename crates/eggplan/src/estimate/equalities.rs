@@ -88,7 +88,8 @@ impl Equalities {
             let leaves: SmallVec<[_; 8]> = buckets.keys.iter().map(|key| key.leaf).collect();
             Tie::new(&classes, buckets.classes.clone(), &leaves, Matching::Buckets(buckets))
         }));
-        // Few keys have few subsets to tilt the others by. Of two guesses, the likelier match is the safer.
+        // Keys of more columns go first. Among buckets, those that fewer tables share do, since they
+        // skew later ties in fewer ways. Among domains the smaller does, since it predicts more rows.
         ties.sort_by_key(|tie| match tie.matching {
             Matching::Buckets(_) => (Reverse(tie.classes.len()), tie.keys.len() as u64),
             Matching::Domain(domain) => (Reverse(tie.classes.len()), domain.to_bits()),
@@ -171,7 +172,8 @@ impl Equalities {
                 Matching::Domain(domain) => rows.times(1.0 / domain),
             }
         }
-        // What is still apart is divided by every domain but the smallest.
+        // The columns that no tie has covered follow the textbook: `a.x = b.x AND b.x = c.x`, with 10,
+        // 20 and 50 values, keeps one combination in 20 * 50.
         let mut start = 0;
         for class in &self.classes {
             let places = start..start + class.members.len();
@@ -214,7 +216,8 @@ impl Estimator {
         }
         let domains = || equalities.iter().map(Equality::domain);
         let product = domains().product::<f64>().min(super::MAX_ROWS);
-        // Without a key it lies between independent columns, and as many combinations as rows.
+        // In `a.x = b.x AND a.y = b.y`, independent columns have `product` combinations, and a key has
+        // as many as rows. If neither is known, take the geometric mean.
         let joint = keys.unwrap_or_else(|| (product * most_rows).sqrt());
         domains().fold(joint, f64::max).min(product)
     }

@@ -11,7 +11,7 @@ use super::column_estimate::EquivalenceId;
 #[derive(Clone, Copy)]
 pub(super) struct Equality {
     pub(super) sides: [ColumnEstimate; 2],
-    /// Each side's domain, in the light of the other.
+    /// Each side's [domain against](ColumnEstimate::domain_against) the other.
     domains: [f64; 2],
 }
 
@@ -35,7 +35,7 @@ impl Equality {
     /// Either column, in the rows that match.
     pub(super) fn merged(&self, class: EquivalenceId) -> ColumnEstimate {
         let [left, right] = self.sides;
-        // A shared pool says nothing of the next column that is joined.
+        // In `a.x = b.x AND b.x = c.x`, a pool that `a` and `b` share says nothing of `c`.
         let domains = if left.pooled_with(&right).is_some() {
             [left.domain, right.domain]
         } else {

@@ -42,7 +42,7 @@ pub(super) struct Selection {
 }
 
 /// One column's conditions, or one condition on several.
-struct Test {
+struct SampledCondition {
     /// The share of the table that passes it alone.
     share: f64,
     /// The chance of each sampled row to pass.
@@ -92,7 +92,7 @@ impl Selection {
     }
 
     /// Applies a test, and returns the share of the rows so far that pass it.
-    fn apply(&mut self, test: &Test) -> f64 {
+    fn apply(&mut self, test: &SampledCondition) -> f64 {
         let mut lanes = [[0f32; LANES]; 7];
         let mut add = |lane: usize, weight: f32, chance: f32, own: f32| {
             let open = weight * unsampled(own);
@@ -191,12 +191,17 @@ impl Estimator {
         applied
     }
 
-    fn test(&mut self, input: NodeId, sample: &RowSample, parts: &[&Expr]) -> Option<Test> {
+    fn test(
+        &mut self,
+        input: NodeId,
+        sample: &RowSample,
+        parts: &[&Expr],
+    ) -> Option<SampledCondition> {
         let first = parts.first()?;
         if first.columns().len() == 1 {
             let (share, column, chances) = self.column_test(input, sample, parts)?;
             let chances = column.codes.iter().map(|&code| chances[usize::from(code)]).collect();
-            return Some(Test { share, chances });
+            return Some(SampledCondition { share, chances });
         }
         // `a = 1 AND b = 2 OR a = 3 AND b = 4` is worked out row by row.
         let ExprKind::Or(branches) = first.kind() else { return None };
@@ -217,7 +222,7 @@ impl Estimator {
             chances.iter().zip(&sample.weights).map(|(chance, weight)| chance * weight).sum();
         let total: f32 = sample.weights.iter().sum();
         let unseen = self.share(&[input], first).min(f64::from(UNSEEN_ROWS) / chances.len() as f64);
-        Some(Test { share: f64::from(seen / total).max(unseen), chances })
+        Some(SampledCondition { share: f64::from(seen / total).max(unseen), chances })
     }
 
     /// The share of the table that passes some conditions on one column, and the chance of each bin.

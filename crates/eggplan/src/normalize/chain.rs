@@ -15,11 +15,11 @@ use crate::ir::{ColumnId, ColumnSet, Expr, Op, Rel, with_stack};
 
 /// `rel` with its runs folded, but for those in the body of a `With`.
 pub(super) fn fold(rel: &Rel, survey: &Survey) -> Rel {
-    with_stack(|| Run::of(rel, survey).finish())
+    with_stack(|| Folded::of(rel, survey).finish())
 }
 
 /// A projection over a filter over `input`.
-struct Run {
+struct Folded {
     input: Rel,
     conjuncts: Vec<Expr>,
     keep: ColumnSet,
@@ -27,7 +27,7 @@ struct Run {
     computed: Vec<(ColumnId, Expr)>,
 }
 
-impl Run {
+impl Folded {
     fn over(input: Rel) -> Self {
         Self { keep: input.columns().clone(), input, conjuncts: Vec::new(), computed: Vec::new() }
     }

@@ -15,7 +15,7 @@ use crate::rules;
 use crate::views::Views;
 use crate::{Engine, Error, Implementation, Property, Rule};
 
-type Restriction = Arc<dyn Fn(&Rel) -> bool + Send + Sync>;
+type RuleFilter = Arc<dyn Fn(&Rel) -> bool + Send + Sync>;
 
 /// The parts of an [`Optimizer`]. Only the catalog has no default.
 #[must_use]
@@ -27,7 +27,7 @@ pub struct OptimizerBuilder {
     rules: Vec<Rule>,
     rewrites: Vec<Rewrite>,
     disabled: Vec<Name>,
-    restrictions: Vec<(Name, Restriction)>,
+    restrictions: Vec<(Name, RuleFilter)>,
     index_kinds: IndexKinds,
     implementations: Vec<Implement>,
     properties: Vec<Property>,

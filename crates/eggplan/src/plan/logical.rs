@@ -45,10 +45,10 @@ struct Conversion<'a> {
 }
 
 /// The columns of a lookup join's left input, and the conjuncts of its seek that read them.
-type Lifted<'a> = Option<(&'a ColumnSet, Vec<Expr>)>;
+type LookupConditions<'a> = Option<(&'a ColumnSet, Vec<Expr>)>;
 
 impl Conversion<'_> {
-    fn convert(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
+    fn convert(&self, node: &PlanNode, lifted: &mut LookupConditions<'_>) -> Rel {
         if let Some(rel) = node.estimated_as.as_ref().filter(|_| self.as_estimated) {
             return rel.clone();
         }
@@ -114,7 +114,7 @@ impl Conversion<'_> {
         Rel::new(op, inputs)
     }
 
-    fn input(&self, node: &PlanNode, lifted: &mut Lifted<'_>) -> Rel {
+    fn input(&self, node: &PlanNode, lifted: &mut LookupConditions<'_>) -> Rel {
         node.inputs
             .first()
             .map_or_else(Rel::unit, |input| with_stack(|| self.convert(input, lifted)))
@@ -142,7 +142,7 @@ impl Conversion<'_> {
 }
 
 /// The scan under the conjuncts that it enforces. It gives their columns too.
-fn index_scan(read: &IndexScan, lifted: &mut Lifted<'_>) -> Rel {
+fn index_scan(read: &IndexScan, lifted: &mut LookupConditions<'_>) -> Rel {
     let mut scan = read.scan.clone();
     if scan.index == IndexChoice::Open {
         scan.index = IndexChoice::Named(read.index.name.clone());

@@ -31,7 +31,7 @@ pub(super) fn rule() -> Rule {
 }
 
 /// The input of an aggregate, cut where the early aggregate goes.
-struct Cut {
+struct Halves {
     early: InnerJoins,
     late: InnerJoins,
     /// The kind of join between the two: `late` is the preserved side of a left join.
@@ -53,7 +53,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<()> {
             InnerJoins::new(vec![right.clone()], Vec::new()),
             InnerJoins::new(vec![left.clone()], join.on.clone()),
         );
-        vec![Cut { early, late, kind: JoinKind::Left }]
+        vec![Halves { early, late, kind: JoinKind::Left }]
     } else {
         cuts(InnerJoins::of(input.source)?, &calls, &read_late, context)
     };
@@ -80,7 +80,7 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) -> Option<()> {
     Some(())
 }
 
-fn group_early(rel: &Rel, mut cut: Cut, keys: ColumnSet, columns: &mut Columns) -> Option<Rel> {
+fn group_early(rel: &Rel, mut cut: Halves, keys: ColumnSet, columns: &mut Columns) -> Option<Rel> {
     let (Op::Aggregate(aggregate), [input]) = rel.parts() else { return None };
     let (input, early) = (Projected::of(input), cut.early.build()?);
     let calls = Calls::of(aggregate, &input).filter(|_| !early.facts().is_key(&keys))?;
@@ -108,7 +108,7 @@ fn cuts(
     calls: &Calls,
     read_late: &ColumnSet,
     context: &mut RuleContext<'_, '_>,
-) -> Vec<Cut> {
+) -> Vec<Halves> {
     early.inputs.sort_by_cached_key(|input| rank(input, context));
     let mut needed: ColumnSet =
         calls.early_exprs().flat_map(|expr| expr.columns().iter()).collect();
@@ -129,7 +129,7 @@ fn cuts(
             && !input.columns().intersects(read_late)
             && input.facts().matches_at_most_once(&on());
         early.defer(position, &mut late);
-        cuts.extend((!is_filter).then(|| Cut {
+        cuts.extend((!is_filter).then(|| Halves {
             early: early.clone(),
             late: late.clone(),
             kind: JoinKind::Inner,

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 
 use super::block::{Block, Source, definition};
 use super::pattern::{Pattern, Shape, premises};
-use super::range_tree::{Named, RangeTree, Ranges, Wanted};
+use super::range_tree::{Demand, Named, RangeTree, Ranges};
 use super::view::{Variant, View};
 use crate::Options;
 use crate::ir::{BuiltinAggregate, ColumnSet, Expr, ExprKind, Scan, TableName, with_stack};
@@ -418,7 +418,7 @@ impl<'a> Bucket<'a> {
         for family in families.filter(|it| it.gives_key || self.columns.is_within(it.columns)) {
             let values: SmallVec<[_; 2]> =
                 family.slots.iter().map(|&slot| self.wanted(slot)).collect();
-            let wanted = Wanted { values: &values, unions };
+            let wanted = Demand { values: &values, unions };
             found.extend(family.entries.best(&wanted, &|entry| !is_forced(entry) && allows(entry)));
         }
         found

@@ -55,7 +55,7 @@ struct Extent {
 }
 
 /// What a query wants of the views.
-pub(super) struct Wanted<'a> {
+pub(super) struct Demand<'a> {
     /// For each column, where that is clear.
     pub(super) values: &'a [Option<&'a ValueSet>],
     /// Whether a view with only some of the rows is of use.
@@ -132,10 +132,10 @@ impl<T: Named> RangeTree<T> {
     }
 
     /// The allowed views that have the wanted rows and that no other dominates, the smallest first.
-    pub(super) fn best(&self, wanted: &Wanted<'_>, allows: &dyn Fn(&T) -> bool) -> Vec<&T> {
+    pub(super) fn best(&self, wanted: &Demand<'_>, allows: &dyn Fn(&T) -> bool) -> Vec<&T> {
         let Some(top) = &self.0 else { return Vec::new() };
         let is_crowded = top.subtree.views > CROWD;
-        let mut search = Search { wanted, allows, is_crowded, kept: Vec::new() };
+        let mut search = Selection { wanted, allows, is_crowded, kept: Vec::new() };
         search.visit(top);
         search.kept.sort_by(|a, b| a.compare_size(b));
         search.kept.into_iter().map(|node| &node.view).collect()
@@ -171,14 +171,14 @@ impl<T: Named> Node<T> {
     }
 }
 
-struct Search<'t, 'a, T> {
-    wanted: &'a Wanted<'a>,
+struct Selection<'t, 'a, T> {
+    wanted: &'a Demand<'a>,
     allows: &'a dyn Fn(&T) -> bool,
     is_crowded: bool,
     kept: Vec<&'t Node<T>>,
 }
 
-impl<'t, T: Named> Search<'t, '_, T> {
+impl<'t, T: Named> Selection<'t, '_, T> {
     fn visit(&mut self, node: &'t Node<T>) {
         if !self.is_promising(&node.subtree) {
             return;
@@ -281,12 +281,12 @@ mod tests {
             let mut tree = RangeTree::default();
             views.iter().chain(&views[..5]).for_each(|&it| tree.insert(it, ranges(it), rows(it)));
             views.drain(..20).for_each(|it| tree.remove(&it, &ranges(it)));
-            let all = tree.best(&Wanted { values: &[None], unions: true }, &|_| true);
+            let all = tree.best(&Demand { values: &[None], unions: true }, &|_| true);
             assert_eq!(all.into_iter().sorted().collect_vec(), views.iter().sorted().collect_vec());
 
             let query = ranges(range());
-            let wanted = Wanted { values: &[Some(&query[0])], unions: true };
-            let search = Search::<()> {
+            let wanted = Demand { values: &[Some(&query[0])], unions: true };
+            let search = Selection::<()> {
                 wanted: &wanted,
                 allows: &|_| true,
                 is_crowded: false,
@@ -310,7 +310,7 @@ mod tests {
         (1..1000).for_each(|end| tree.insert(end, [days(0, end)].into(), end as f64));
         for (query, best) in [(days(5, 700), 700), (days(0, 5000), 999)] {
             assert_eq!(
-                tree.best(&Wanted { values: &[Some(&query)], unions: true }, &|_| true),
+                tree.best(&Demand { values: &[Some(&query)], unions: true }, &|_| true),
                 [&best]
             );
         }

@@ -8,7 +8,8 @@ use super::{comparable, is_null};
 use crate::ir::{CompareOp, DataType, Expr, ExprKind};
 use crate::prove::{Cut, ValueSet};
 
-struct Test<'a> {
+/// A conjunct that compares one operand with constants, such as `a < 5` or `a IN (1, 2)`.
+struct RangeTest<'a> {
     conjunct: &'a Expr,
     operand: &'a Expr,
     constants: &'a [Expr],
@@ -24,7 +25,7 @@ enum Kind {
     NotNull,
 }
 
-impl<'a> Test<'a> {
+impl<'a> RangeTest<'a> {
     fn of(conjunct: &'a Expr) -> Option<Self> {
         use CompareOp::*;
         let listed = |negated, kind| as_list(conjunct, negated).map(|it| (it.0, it.1, kind));
@@ -78,15 +79,15 @@ fn points(constants: &[Expr]) -> ValueSet {
 }
 
 /// The values that pass all the tests, if those have one operand and their constants one order.
-fn passing<'a, 'e: 'a>(tests: impl Iterator<Item = &'a Test<'e>> + Clone) -> Option<ValueSet> {
+fn passing<'a, 'e: 'a>(tests: impl Iterator<Item = &'a RangeTest<'e>> + Clone) -> Option<ValueSet> {
     let constants = tests.clone().flat_map(|test| test.constants).filter_map(Expr::as_literal);
     let are_ordered = constants.tuple_windows().all(|(a, b)| a.compare(b).is_some());
     (are_ordered && tests.clone().map(|test| test.operand).all_equal()).then_some(())?;
-    tests.map(Test::values).reduce(|a, b| a.intersection(&b))
+    tests.map(RangeTest::values).reduce(|a, b| a.intersection(&b))
 }
 
 /// The bounds among `tests` at which `range` starts and ends.
-fn ends<'a>(tests: &[Test<'a>], range: &ValueSet) -> impl Iterator<Item = &'a Expr> {
+fn ends<'a>(tests: &[RangeTest<'a>], range: &ValueSet) -> impl Iterator<Item = &'a Expr> {
     use CompareOp::*;
     [[Gt, GtEq], [Lt, LtEq]].into_iter().filter_map(move |ops| {
         let mut bounds = tests.iter().filter(|it| ops.map(Kind::Bound).contains(&it.kind));
@@ -100,7 +101,8 @@ fn ends<'a>(tests: &[Test<'a>], range: &ValueSet) -> impl Iterator<Item = &'a Ex
 
 /// Replaces the conjuncts of a filter by fewer that are true of the same rows, where it can.
 pub(super) fn tighten(conjuncts: &mut Vec<Expr>) {
-    let mut tests: SmallVec<[Test<'_>; 6]> = conjuncts.iter().filter_map(Test::of).collect();
+    let mut tests: SmallVec<[RangeTest<'_>; 6]> =
+        conjuncts.iter().filter_map(RangeTest::of).collect();
     tests.sort_by_key(|test| test.operand);
     let (mut dropped, mut added) = (hashbrown::HashSet::new(), Vec::new());
     for same in tests.chunk_by(|a, b| a.operand == b.operand).filter(|same| same.len() > 1) {
@@ -117,7 +119,7 @@ pub(super) fn tighten(conjuncts: &mut Vec<Expr>) {
 }
 
 /// Conjuncts that say the same as these, which have one operand.
-fn merge(tests: &[Test<'_>]) -> Option<Vec<Expr>> {
+fn merge(tests: &[RangeTest<'_>]) -> Option<Vec<Expr>> {
     let all = passing(tests.iter())?;
     if all.is_empty() {
         return Some(vec![Expr::literal(false)]);
@@ -140,7 +142,7 @@ fn merge(tests: &[Test<'_>]) -> Option<Vec<Expr>> {
 /// `x BETWEEN 1 AND 5 OR x BETWEEN 3 AND 9` becomes `x BETWEEN 1 AND 9`, if all the branches are
 /// ranges that join up into one with two ends.
 pub(super) fn span(branches: &[Expr]) -> Option<Expr> {
-    let bound = |it| Test::of(it).filter(|test| matches!(test.kind, Kind::Bound(_)));
+    let bound = |it| RangeTest::of(it).filter(|test| matches!(test.kind, Kind::Bound(_)));
     branches.iter().all(|branch| branch.conjuncts().len() == 2).then_some(())?;
     let tests: Vec<_> =
         branches.iter().flat_map(Expr::conjuncts).map(bound).collect::<Option<_>>()?;

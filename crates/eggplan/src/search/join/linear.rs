@@ -72,12 +72,12 @@ fn orders(graph: &Graph) -> Vec<Vec<usize>> {
 }
 
 /// For each leaf, its neighbors in the tree, each with the factor by which it multiplies the rows.
-type Tree = Vec<Vec<(usize, f64)>>;
+type SpanningTree = Vec<Vec<(usize, f64)>>;
 
 /// Prim's algorithm, preferring the joins that give the fewest rows for their larger input, which
 /// are those along keys. An attached leaf hangs from one that it reads.
-fn spanning_tree(graph: &Graph) -> Tree {
-    let mut tree: Tree = vec![Vec::new(); graph.len()];
+fn spanning_tree(graph: &Graph) -> SpanningTree {
+    let mut tree: SpanningTree = vec![Vec::new(); graph.len()];
     let alone = |leaf: usize| (Set::of(leaf), graph.vertices[leaf].rows);
     let mut nearest: Vec<Option<(f64, usize, f64)>> = vec![None; graph.len()];
     let mut outside = graph.inner;
@@ -125,7 +125,13 @@ impl Run {
 }
 
 /// Appends all that hangs below `leaf`, as runs of ascending rank.
-fn chain(tree: &Tree, leaf: usize, parent: Option<usize>, runs: &mut Vec<Run>, next: &mut [usize]) {
+fn chain(
+    tree: &SpanningTree,
+    leaf: usize,
+    parent: Option<usize>,
+    runs: &mut Vec<Run>,
+    next: &mut [usize],
+) {
     let start = runs.len();
     for &(child, growth) in tree[leaf].iter().filter(|(child, _)| Some(*child) != parent) {
         let below = runs.len();

@@ -1,4 +1,12 @@
 //! Step 3 for a grouped view: reads each group from one row where it can, and else rolls up.
+//!
+//! ```sql
+//! -- The view: SELECT store, day, sum(price) AS total FROM sales GROUP BY store, day
+//! SELECT day, sum(price) FROM sales WHERE store = 7 GROUP BY day  -- total, from one row each
+//! SELECT day, sum(price) FROM sales GROUP BY day                  -- sum(total), rolled up
+//! ```
+//!
+//! Throughout, `own` is the view's grouping and `theirs` is the query's.
 
 use itertools::Itertools;
 
@@ -21,7 +29,8 @@ impl Compensator<'_> {
         own: &Grouping,
         columns: &mut Columns,
     ) -> Step<Block> {
-        // The row for an empty input stands for no rows, and no filter or join may take it for some.
+        // A view of `SELECT count(*) FROM sales` has a row even if `sales` has none, so it must not be
+        // filtered, joined or grouped again.
         let untouched = joined.conjuncts.is_empty() && joined.sources.is_empty();
         if own.is_scalar() && !(untouched && theirs.is_scalar()) {
             return Err(Refusal::SingleRow);
@@ -34,7 +43,8 @@ impl Compensator<'_> {
                 Err(Refusal::GroupingSets)
             };
         }
-        // A group without rows needs an aggregate to give its row.
+        // `SELECT count(*) FROM sales WHERE store = 7` gives 0 where a view by store has no row, so it
+        // needs an aggregate over that view.
         let one_row_each = theirs.sets.is_empty() && self.has_one_row_each(theirs, own);
         let nearest = match one_row_each && theirs.is_scalar() == own.is_scalar() {
             true => match self.same_groups(joined.clone(), theirs, own) {
@@ -57,7 +67,8 @@ impl Compensator<'_> {
         let classes = premises.classes();
         let keys = theirs.keys.iter().map(|(_, key)| classes.canonical(&self.translate(key)));
         let keys: Vec<_> = keys.collect();
-        // Each table with the id of its first column.
+        // The tables that may still have several rows in one group: each with the id of its first
+        // column, and whether it is joined to the view.
         let own_tables = self.pairing.view.block.sources.iter().filter_map(Source::table);
         let further = self.pairing.further_sources().filter_map(Source::table);
         let mut open: Vec<_> = own_tables.map(|scan| (scan, scan.first, false)).collect();
@@ -110,7 +121,7 @@ impl Compensator<'_> {
         let mut meanings = Vec::new();
         for (id, key) in &theirs.keys {
             let key = self.translate(key);
-            // Unless the view's row settles the key, its rows belong to several groups.
+            // A row of a view by `store` cannot be split by `day`: the view must give or group by the key.
             self.express(&key)
                 .or_else(|refusal| self.view_key(&key, own).map(|_| key.clone()).ok_or(refusal))?;
             meanings.push((*id, key));
@@ -186,7 +197,7 @@ impl Compensator<'_> {
             };
             mapping.columns.push((*id, stored.ok_or_else(|| Refusal::Aggregate(call.clone()))?));
         }
-        // Above grouping sets a key may be NULL, whatever held of it below.
+        // `WHERE store = 7 GROUP BY ROLLUP (store)` has a row whose store is NULL, so only `HAVING` counts.
         let held = premises(&own.having, &[]);
         let wanted = theirs.having.iter().map(|conjunct| mapping.translate(conjunct)).collect_vec();
         let asked = premises(&wanted, &[]);

@@ -33,7 +33,7 @@ const NESTINGS: [&[&str]; 3] = [
 
 /// `expr` over `stored`, which holds the value of `key`, if that says enough about its moment.
 pub(super) fn from_truncated(expr: &Expr, key: &Expr, stored: &Expr) -> Option<Expr> {
-    let period = Period::of(key)?;
+    let period = Truncation::of(key)?;
     if let ExprKind::Compare(op, moment, bound) = expr.kind() {
         (without_exact_casts(moment) == period.moment).then_some(())?;
         return period.compare(*op, bound.as_literal()?, stored);
@@ -41,7 +41,7 @@ pub(super) fn from_truncated(expr: &Expr, key: &Expr, stored: &Expr) -> Option<E
     if let ExprKind::IsNull(moment) = expr.kind() {
         return (without_exact_casts(moment) == period.moment).then(|| stored.clone().is_null());
     }
-    let wanted = Period::of(expr)?;
+    let wanted = Truncation::of(expr)?;
     let fits = wanted.moment == period.moment && period.is_start && nests(period.unit, wanted.unit);
     fits.then(|| {
         expr.map_children(|operand| match without_exact_casts(operand) == period.moment {
@@ -58,7 +58,7 @@ fn nests(fine: &str, coarse: &str) -> bool {
 }
 
 /// An expression that is the same for all moments within one period.
-struct Period<'a> {
+struct Truncation<'a> {
     moment: &'a Expr,
     unit: &'a str,
     /// Whether it is the period's first instant, rather than a number such as its month.
@@ -66,7 +66,7 @@ struct Period<'a> {
     is_year: bool,
 }
 
-impl<'a> Period<'a> {
+impl<'a> Truncation<'a> {
     fn of(expr: &'a Expr) -> Option<Self> {
         let (moment, unit, is_start, is_year) = match expr.kind() {
             ExprKind::Cast(moment) if *expr.data_type() == DataType::Date => {
