@@ -159,7 +159,9 @@ impl ChoiceArgs {
         }
         for name in &self.forbid_view {
             let view = find("materialized view", name, views())?;
-            options = options.forbid_view(counts_table(&view)).forbid_view(view);
+            let counts =
+                Some(counts_table(&view)).filter(|it| catalog.materialized_view(it).is_some());
+            options = counts.into_iter().chain([view]).fold(options, Options::forbid_view);
         }
         // An index may have a colon in its own name.
         let hint = |written: &str| -> Result<(Option<String>, Name)> {
