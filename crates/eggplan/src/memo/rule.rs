@@ -1,6 +1,7 @@
 //! What a rule is.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use egg::{Applier, Id, PatternAst, SearchMatches, Searcher, Subst, Symbol, Var};
@@ -36,10 +37,10 @@ type Body = dyn Fn(&Rel, &mut RuleContext<'_, '_>) + Send + Sync;
 #[derive(Clone)]
 pub struct Rule {
     name: Name,
-    /// The kinds of operator that it looks at, one bit each.
-    triggers: u64,
+    /// The kinds of operator that it looks at.
+    pub(super) triggers: Kinds,
     /// The kinds of input that it is matched again for.
-    inputs: u64,
+    inputs: Kinds,
     rewrite: Arc<Body>,
 }
 
@@ -52,9 +53,9 @@ impl Rule {
     ) -> Self {
         Self {
             name: name.into(),
-            triggers: bits(&triggers.into()),
+            triggers: triggers.into().into_iter().collect(),
             rewrite: Arc::new(rewrite),
-            inputs: u64::MAX,
+            inputs: Kinds(u64::MAX),
         }
     }
 
@@ -76,7 +77,7 @@ impl Rule {
     /// earlier one: a rule that does not look into its inputs needs none.
     #[must_use]
     pub fn looking_into(self, inputs: impl Into<Vec<Trigger>>) -> Self {
-        Self { inputs: bits(&inputs.into()), ..self }
+        Self { inputs: inputs.into().into_iter().collect(), ..self }
     }
 
     /// The same rule, shown only the plans that `allow` accepts.
@@ -97,28 +98,53 @@ impl Rule {
 }
 
 impl Rule {
-    /// The match of the binding at `position`, if this rule looks at such trees.
+    /// Whether it looks at such a tree.
     #[inline]
-    fn matches(&self, egraph: &EGraph, position: usize) -> Option<SearchMatches<'_, Node>> {
-        let Binding { member: top, kind, other_input, .. } = &egraph.analysis.bindings[position];
+    fn looks_at(&self, binding: &Binding) -> bool {
         let looks_into = |other: &OtherInput| {
             let mut below = &other.tree;
             while let (Op::Project(_) | Op::Filter(_), [input]) = below.parts() {
                 below = input;
             }
-            self.inputs & bits(&[Trigger::of(below.op())]) != 0
+            self.inputs.contains(Trigger::of(below.op()))
         };
-        let is_trigger = self.triggers & bits(&[*kind]) != 0;
-        (is_trigger && other_input.as_ref().is_none_or(looks_into)).then(|| {
+        self.triggers.contains(binding.kind) && binding.other_input.as_ref().is_none_or(looks_into)
+    }
+
+    /// Its matches among the bindings at these positions.
+    fn matches<'r>(
+        &'r self,
+        egraph: &EGraph,
+        positions: Range<usize>,
+    ) -> impl Iterator<Item = SearchMatches<'r, Node>> {
+        let bindings = &egraph.analysis.bindings;
+        positions.filter(|&at| self.looks_at(&bindings[at])).map(|at| {
             let mut subst = Subst::default();
-            subst.insert(binding_var(), position.into());
-            SearchMatches { eclass: egraph.find(*top), substs: vec![subst], ast: None }
+            subst.insert(binding_var(), at.into());
+            let eclass = egraph.find(bindings[at].member);
+            SearchMatches { eclass, substs: vec![subst], ast: None }
         })
     }
 }
 
-fn bits(kinds: &[Trigger]) -> u64 {
-    kinds.iter().fold(0, |bits, &kind| bits | 1 << kind as u32)
+/// A set of triggers.
+#[derive(Clone, Copy)]
+pub(super) struct Kinds(u64);
+
+impl Kinds {
+    fn contains(self, kind: Trigger) -> bool {
+        self.0 & 1 << kind as u32 != 0
+    }
+
+    pub(super) fn intersects(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl FromIterator<Trigger> for Kinds {
+    fn from_iter<I: IntoIterator<Item = Trigger>>(kinds: I) -> Self {
+        Self(kinds.into_iter().fold(0, |bits, kind| bits | 1 << kind as u32))
+    }
 }
 
 /// The one variable of a match. It holds the position of a binding.
@@ -129,13 +155,7 @@ fn binding_var() -> Var {
 impl Searcher<Node, Analysis> for Rule {
     /// Only what is new is searched, since an older match has fired.
     fn search_with_limit(&self, egraph: &EGraph, limit: usize) -> Vec<SearchMatches<'_, Node>> {
-        egraph
-            .analysis
-            .fresh
-            .clone()
-            .filter_map(|at| self.matches(egraph, at))
-            .take(limit)
-            .collect()
+        self.matches(egraph, egraph.analysis.fresh.clone()).take(limit).collect()
     }
 
     fn search_eclass_with_limit(
@@ -144,7 +164,7 @@ impl Searcher<Node, Analysis> for Rule {
         eclass: Id,
         limit: usize,
     ) -> Option<SearchMatches<'_, Node>> {
-        let all = (0..egraph.analysis.bindings.len()).filter_map(|at| self.matches(egraph, at));
+        let all = self.matches(egraph, 0..egraph.analysis.bindings.len());
         let own = all.filter(|it| it.eclass == egraph.find(eclass)).flat_map(|it| it.substs);
         Some(SearchMatches { eclass, substs: own.take(limit).collect(), ast: None })
             .filter(|it| !it.substs.is_empty())

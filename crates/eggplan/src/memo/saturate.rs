@@ -10,6 +10,7 @@ use egg::Id;
 use hashbrown::HashSet;
 
 use super::language::{EGraph, Rewrite};
+use super::rule::Kinds;
 use super::{
     Binding, Firing, Frozen, Member, MemberId, OtherInput, Postponed, Rule, RuleContext, Session,
 };
@@ -26,7 +27,8 @@ use crate::{Error, Options};
 #[derive(Clone)]
 pub(crate) struct RuleSet {
     rewrites: Vec<Rewrite>,
-    typed: usize,
+    /// What each typed one looks at.
+    typed: Vec<Kinds>,
     pub(crate) names: Arc<[Name]>,
 }
 
@@ -42,7 +44,7 @@ impl RuleSet {
             return Err(Error::TooMany { what: "rules", limit: u16::MAX.into() });
         }
         let names = rewrites.iter().map(|rewrite| rewrite.name.as_str().into()).collect();
-        Ok(Self { rewrites, typed: typed.len(), names })
+        Ok(Self { rewrites, typed: typed.iter().map(|rule| rule.triggers).collect(), names })
     }
 }
 
@@ -170,8 +172,13 @@ impl<'r> Memo<'r> {
         if analysis.fresh.is_empty() {
             return Ok(false);
         }
-        for at in 0..self.enabled.partition_point(|&rule| rule < self.rules.typed) {
-            self.rewrite(self.enabled[at])?;
+        let kinds: Kinds =
+            analysis.bindings[analysis.fresh.clone()].iter().map(|it| it.kind).collect();
+        for at in 0..self.enabled.len() {
+            let rule = self.enabled[at];
+            if self.rules.typed.get(rule).is_some_and(|triggers| triggers.intersects(kinds)) {
+                self.rewrite(rule)?;
+            }
         }
         Ok(true)
     }
@@ -204,8 +211,8 @@ impl<'r> Memo<'r> {
     /// Runs each plain egg rewrite once, and tells whether any added something.
     fn plain_round(&mut self) -> Result<bool, Error> {
         let (first_new, mut changed) = (self.egraph.analysis.members.len(), false);
-        for at in self.enabled.partition_point(|&rule| rule < self.rules.typed)..self.enabled.len()
-        {
+        let typed = self.rules.typed.len();
+        for at in self.enabled.partition_point(|&rule| rule < typed)..self.enabled.len() {
             // Its search reads the whole graph.
             let (rule, analysis) = (self.enabled[at], &mut self.egraph.analysis);
             if !analysis
