@@ -7,7 +7,8 @@ use substrait::proto;
 use substrait::proto::extensions::simple_extension_declaration::{ExtensionFunction, MappingType};
 use substrait::proto::extensions::{SimpleExtensionDeclaration, SimpleExtensionUrn};
 
-use crate::error::{Result, invalid};
+use crate::error::{Result, at_most, invalid};
+use crate::limits::NAME_BYTES;
 
 const STANDARD: &str = "extension:io.substrait:functions_";
 const STANDARD_FILES: [&str; 13] = [
@@ -131,6 +132,7 @@ pub(crate) fn functions_of(plan: &proto::Plan) -> Result<HashMap<u32, Function>>
     for declared in declared_functions(plan) {
         let urn = libraries.get(&declared.extension_urn_reference);
         let name = declared.name.split(':').next().unwrap_or_default().to_owned();
+        at_most(name.len(), NAME_BYTES, "bytes in the name of a function")?;
         let library = urn.map_or(Library::Undeclared, |urn| Library::of(urn));
         if functions.insert(declared.function_anchor, Function { library, name }).is_some() {
             return Err(twice("function", declared.function_anchor));

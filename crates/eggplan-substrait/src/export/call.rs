@@ -259,8 +259,10 @@ impl Exporter<'_> {
                     PLAIN.iter().find(takes).ok_or_else(refusal)?;
                 let mut arguments = arguments.to_vec();
                 arguments.resize(parameters.len(), Expr::literal(" "));
-                Call::new(*library, name, self.converted(&arguments, parameters)?)
-                    .mirroring(result.clone())
+                let call = Call::new(*library, name, self.converted(&arguments, parameters)?);
+                let value = self.scalar_call(call.mirroring(result.clone()));
+                // DataFusion gives a length as an `i32`.
+                return if *result == LONG { value.pinned() } else { Ok(value) };
             }
         };
         Ok(self.scalar_call(call))
@@ -288,15 +290,19 @@ impl Exporter<'_> {
     /// `ceil` or `floor`.
     fn whole(&mut self, name: &str, number: &Expr) -> Result<Typed> {
         let value = self.expr(number)?;
-        let (file, class) = match value.own.class {
+        let call =
+            |file, value, class| Call::new(Standard(file), name, vec![value]).mirroring(class);
+        match value.own.class.clone() {
             Class::Decimal(precision, scale) => {
-                ("rounding_decimal", Class::decimal(precision - scale + 1, 0))
+                // DataFusion has no digit of its own to carry into.
+                let whole = precision - scale + 1;
+                let value = value.cast(&Class::decimal(whole, scale).required())?;
+                self.scalar_call(call("rounding_decimal", value, Class::decimal(whole + 1, 0)))
+                    .pinned()
             }
-            Class::Float(_) => ("rounding", value.own.class.clone()),
-            _ => return Ok(value),
-        };
-        let whole = self.scalar_call(Call::new(Standard(file), name, vec![value]).mirroring(class));
-        if whole.own.digits().is_some() { whole.pinned() } else { Ok(whole) }
+            class @ Class::Float(_) => Ok(self.scalar_call(call("rounding", value, class))),
+            _ => Ok(value),
+        }
     }
 
     fn concat(&mut self, parts: &[Expr], nulls: &str) -> Result<Call> {

@@ -43,6 +43,8 @@ impl Exporter<'_> {
             (FrameUnit::Rows, _) => (BoundsType::Rows, Class::Integer(64).required()),
         };
         let Measured { call: made, own, needs_cast } = self.window_function(call)?;
+        // DataFusion reads only the number, and takes a range with one for unbounded. Without it, it refuses.
+        let as_number = bounds_type == BoundsType::Rows || self.writer.strict || !self.is_sql();
         let partitions = window.partition.iter().map(|id| Ok(self.column(id)?.expr));
         let written = expression::WindowFunction {
             function_reference: made.function_reference,
@@ -54,8 +56,8 @@ impl Exporter<'_> {
             partitions: partitions.collect::<Result<_>>()?,
             sorts: self.sort_fields(&window.order)?,
             bounds_type: bounds_type.into(),
-            lower_bound: Some(self.bound(&call.frame.start, &offsets)?.into()),
-            upper_bound: Some(self.bound(&call.frame.end, &offsets)?.into()),
+            lower_bound: Some(self.bound(&call.frame.start, &offsets, as_number)?.into()),
+            upper_bound: Some(self.bound(&call.frame.end, &offsets, as_number)?.into()),
         };
         let value = Typed::new(shape::expression(RexType::WindowFunction(written.into())), own);
         if needs_cast { value.pinned() } else { Ok(value) }
@@ -108,16 +110,18 @@ impl Exporter<'_> {
         Ok(Measured { call, own, needs_cast: is_count })
     }
 
-    /// A whole offset is written both as a number and as an expression.
+    /// An offset is an expression. A whole one may be written as a number too.
     #[expect(deprecated, reason = "most consumers still read an offset as a number")]
-    fn bound(&mut self, bound: &FrameBound, own: &Type) -> Result<Bound> {
+    fn bound(&mut self, bound: &FrameBound, own: &Type, as_number: bool) -> Result<Bound> {
         let kind = match bound {
             FrameBound::Unbounded => Kind::Unbounded(bound::Unbounded {}),
             FrameBound::CurrentRow => Kind::CurrentRow(bound::CurrentRow {}),
             FrameBound::Preceding(distance) | FrameBound::Following(distance) => {
                 let offset = match distance.as_literal() {
-                    Some(Value::Integer(0)) => return self.bound(&FrameBound::CurrentRow, own),
-                    Some(Value::Integer(n)) => *n,
+                    Some(Value::Integer(0)) => {
+                        return self.bound(&FrameBound::CurrentRow, own, as_number);
+                    }
+                    Some(Value::Integer(n)) if as_number => *n,
                     _ => 0,
                 };
                 let mut distance = self.expr(distance)?;

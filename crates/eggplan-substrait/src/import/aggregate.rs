@@ -1,8 +1,10 @@
 //! Aggregates, with their grouping sets.
 
+use std::collections::HashSet;
+
 use eggplan::ir::{
-    Aggregate, AggregateCall, AggregateFunction, BuiltinAggregate, ColumnId, ColumnSet, DataType,
-    Expr, Functions,
+    self, Aggregate, AggregateCall, AggregateFunction, BuiltinAggregate, ColumnId, ColumnSet,
+    DataType, Expr, ExprKind, Functions, Volatility,
 };
 use substrait::proto::aggregate_function::AggregationInvocation;
 use substrait::proto::aggregate_rel::Measure;
@@ -35,6 +37,9 @@ impl Importer<'_> {
         at_most(written.groupings.len(), limits::GROUPING_SETS, "grouping sets")?;
         let mut input = self.input(written.input, "input")?;
         let mut keys = self.exprs(written.grouping_expressions, &mut input).within("groupings")?;
+        if written.groupings.len() > 1 {
+            at_most(keys.len(), MOST_KEYS, "keys of grouping sets")?;
+        }
         let (mut group, mut computed) = (ColumnSet::new(), Vec::new());
         let mut ids = Vec::new();
         for Typed { expr, .. } in &mut keys {
@@ -71,8 +76,7 @@ impl Importer<'_> {
             measures.push(self.measure(measure, &mut aggregate, &mut input).within("measures")?);
         }
         let has_sets = aggregate.sets.len() > 1;
-        let marker =
-            Vec::from_iter(has_sets.then(|| self.set_marker(&mut aggregate, &ids)).transpose()?);
+        let marker = Vec::from_iter(has_sets.then(|| self.set_marker(&mut aggregate, &ids)));
         aggregate.sets.retain(|_| has_sets);
         let mut groups = Relation::new(input.rel.aggregate(aggregate), keys);
         let rest =
@@ -84,28 +88,32 @@ impl Importer<'_> {
 
     /// The field that tells the sets apart. DataFusion has a bit for each key in place of a number,
     /// and has it before the measures.
-    fn set_marker(&mut self, aggregate: &mut Aggregate, keys: &[ColumnId]) -> Result<Typed> {
-        at_most(keys.len(), MOST_KEYS, "keys of grouping sets")?;
+    fn set_marker(&mut self, aggregate: &mut Aggregate, keys: &[ColumnId]) -> Typed {
         let bits_of = |set: &ColumnSet| {
             keys.iter().fold(0, |bits, key| bits << 1 | i32::from(!set.contains(*key)))
         };
         let all: Vec<_> = aggregate.sets.iter().map(bits_of).collect();
-        if std::collections::HashSet::<_>::from_iter(&all).len() < all.len() {
-            return Err(unsupported("a grouping set that repeats"));
-        }
         let arguments = keys.iter().map(|key| self.columns.expr(*key)).collect();
         let bits = self.columns.add("grouping", DataType::Int32);
         aggregate.calls.push((bits, BuiltinAggregate::Grouping.function().call(arguments)));
         let bits = self.columns.expr(bits);
+        if HashSet::<_>::from_iter(&all).len() < all.len() {
+            // The bits do not tell repeats apart. This call cannot be written, and is seldom read.
+            let unknown =
+                ir::ScalarFunction::new("number_of_a_repeated_grouping_set", DataType::Int32);
+            let unknown = unknown.with_volatility(Volatility::Immutable).infallible();
+            let expr = Expr::new(ExprKind::Call(unknown, vec![bits]), DataType::Int32);
+            return Typed { expr, own: Class::Integer(32).required() };
+        }
         if self.carried.is_datafusion() {
             let class = Class::Integer(keys.len().next_power_of_two().max(8) as u8);
-            return Ok(Typed { expr: bits, own: Type { class, variation: 1, nullable: false } });
+            return Typed { expr: bits, own: Type { class, variation: 1, nullable: false } };
         }
         let others = all.iter().zip(0..).skip(1);
         let branches =
             others.map(|(own, n)| (bits.clone().equals(Expr::literal(*own)), Expr::literal(n)));
         let expr = Expr::case(branches.collect(), Expr::literal(0));
-        Ok(Typed { expr, own: Class::Integer(32).required() })
+        Typed { expr, own: Class::Integer(32).required() }
     }
 
     /// Adds the calls that a measure needs, and gives its value.
@@ -217,7 +225,11 @@ impl Importer<'_> {
         match call.function.library {
             Library::Foreign => return None,
             Library::Catalog => {
-                return self.catalog.functions().aggregate(name).cloned().zip(call.stated.clone());
+                let function = self.catalog.functions().aggregate(name);
+                return function
+                    .filter(|it| it.builtin().is_none())
+                    .cloned()
+                    .zip(call.stated.clone());
             }
             Library::Postgres => {
                 let function = Functions::builtin().aggregate(name).filter(|_| name != "grouping");

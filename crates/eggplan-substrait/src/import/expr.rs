@@ -104,6 +104,11 @@ impl Importer<'_> {
     pub(super) fn expr(&mut self, written: Expression, input: &mut Relation) -> Result<Typed> {
         let kind = required(self.pieces.expression(written).rex_type, "rex_type")?;
         let value = with_stack(|| self.translate(kind, input))?;
+        at_most(
+            self.name_bytes,
+            4 * limits::BYTES,
+            "bytes of carried expressions and their types",
+        )?;
         at_most(value.expr.depth(), limits::EXPRESSION_DEPTH, "levels in an expression")?;
         at_most(value.expr.size(), limits::EXPRESSION_SIZE, "nodes in an expression")?;
         Ok(value)

@@ -74,6 +74,7 @@ pub(crate) fn import(
         outer: Vec::new(),
         anchored: HashMap::new(),
         guards: Vec::new(),
+        name_bytes: 0,
         divide: None,
         tables: 0,
     };
@@ -100,6 +101,8 @@ struct Importer<'a> {
     anchored: HashMap<u32, Vec<Typed>>,
     /// The conditions under which the current expression is evaluated.
     guards: Vec<Expr>,
+    /// The length of all the texts that `names` was asked for.
+    name_bytes: usize,
     divide: Option<u32>,
     tables: usize,
 }
@@ -404,6 +407,7 @@ impl Importer<'_> {
     /// The one name for whatever has this `key`.
     fn name(&mut self, label: &str, key: String) -> Name {
         let number = self.names.len() + 1;
+        self.name_bytes += key.len();
         self.names.entry(key).or_insert_with(|| format!("{label}#{number}").into()).clone()
     }
 

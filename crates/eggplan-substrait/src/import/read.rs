@@ -93,21 +93,39 @@ impl Importer<'_> {
         if let Some(name) = stored {
             let read = Read { table, schema: written, fields: positions };
             let known = self.carried.reads.entry(name).or_default();
-            known.extend((!known.contains(&read)).then_some(read));
+            // Such as `east.public.t` and `west.public.t`, which the catalog cannot tell apart.
+            let longest = known.iter().map(|it| &it.table.names).max_by_key(|names| names.len());
+            if let Some(other) = longest
+                && !other.ends_with(&read.table.names)
+                && !read.table.names.ends_with(other)
+            {
+                let (one, other) = (read.table.names.join("."), other.join("."));
+                return Err(invalid(format_args!(
+                    "{one} and {other} are one table in the catalog"
+                )));
+            }
+            known.extend((known.last() != Some(&read)).then_some(read));
         }
         Ok(Relation::new(rel, fields))
     }
 
     /// The rows and columns of a table or a view, and the name of a table.
-    /// Calcite writes names in upper case, so lower case is tried second.
+    /// Calcite writes names in upper case, so lower case is tried second. A table without a schema
+    /// is in the default one.
     fn look_up(&mut self, names: &[String]) -> Result<(Rel, Named, Option<TableName>)> {
         let spell = |fold: fn(&str) -> String| match names {
             [] => None,
             [name] => Some(TableName::from(fold(name).as_str())),
             [.., schema, name] => Some(TableName::in_schema(fold(schema), fold(name))),
         };
-        for name in [spell(str::to_owned), spell(str::to_lowercase)].into_iter().flatten() {
-            if let Some(view) = self.catalog.view(&name) {
+        let written = [spell(str::to_owned), spell(str::to_lowercase)].into_iter().flatten();
+        let is_default =
+            |name: &TableName| matches!(name.schema.as_deref(), Some("public" | "main"));
+        let bare =
+            written.clone().filter(is_default).map(|name| (TableName::from(name.name), true));
+        for (name, needs_no_schema) in written.map(|name| (name, false)).chain(bare) {
+            let fits = |found: &TableName| !needs_no_schema || found.schema.is_none();
+            if let Some(view) = self.catalog.view(&name).filter(|it| fits(&it.name)) {
                 let (rel, renaming) = view.query.import_into(&mut self.columns);
                 self.tables += rel.walk().filter(|part| part.inputs().is_empty()).count();
                 let outputs = view.query.outputs.iter();
@@ -115,7 +133,7 @@ impl Importer<'_> {
                     .map(|it| (it.name.clone(), self.columns.expr(renaming.column(it.column))));
                 return Ok((rel, columns.collect(), None));
             }
-            if let Some(table) = self.catalog.table(&name) {
+            if let Some(table) = self.catalog.table(&name).filter(|it| fits(&it.name)) {
                 let scan = self.columns.add_scan(table.clone(), name.name);
                 let columns = table.columns.iter().zip(scan.columns.iter());
                 let columns = columns.map(|(it, id)| (it.name.clone(), self.columns.expr(id)));

@@ -107,22 +107,25 @@ fn as_json(bytes: &[u8]) -> Option<&[u8]> {
 
 /// How deep the brackets go, which must be known before the parser recurses into them.
 fn json_levels(text: &[u8]) -> Result<usize> {
-    let (mut level, mut deepest, mut objects, mut is_quoted) = (0_usize, 0, 0, false);
+    let (mut open, mut deepest, mut messages, mut is_quoted) = (Vec::new(), 0, 0, false);
     let mut bytes = text.iter();
     while let Some(byte) = bytes.next() {
         match (byte, is_quoted) {
             (b'\\', true) => drop(bytes.next()),
             (b'"', _) => is_quoted = !is_quoted,
             (b'{' | b'[', false) => {
-                level += 1;
-                deepest = deepest.max(level);
-                objects += usize::from(*byte == b'{');
+                open.push(*byte);
+                deepest = deepest.max(open.len());
+                messages += usize::from(*byte == b'{');
             }
-            (b'}' | b']', false) => level = level.saturating_sub(1),
+            (b'}' | b']', false) => drop(open.pop()),
+            (b',', false) if open.last() == Some(&b'[') => {
+                messages += usize::from(!bytes.as_slice().trim_ascii_start().starts_with(b"{"));
+            }
             _ => {}
         }
     }
-    at_most(objects, limits::MESSAGES, "messages")?;
+    at_most(messages, limits::MESSAGES, "messages")?;
     at_most(deepest, limits::NESTING, "levels of nesting").map(|()| deepest)
 }
 
@@ -147,6 +150,9 @@ fn decode_message(
     while !bytes.is_empty() {
         let (field, wire_type, mut value) = next_field(&descriptor, &mut bytes)?;
         let Kind::Message(inner) = field.kind() else {
+            let listed = if field.is_packed() { value.len() } else { usize::from(field.is_list()) };
+            *messages += listed;
+            at_most(*messages, limits::MESSAGES, "messages")?;
             let context = DecodeContext::default();
             message.merge_field(field.number(), wire_type, &mut value, context).map_err(invalid)?;
             continue;

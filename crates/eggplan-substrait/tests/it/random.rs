@@ -36,10 +36,7 @@ fn round_trips(seed: u64) -> Result<String, Box<dyn std::error::Error>> {
     let writer = Writer::new(&catalog).strict(dice.chance(50));
     let first = match writer.write(&optimizer.plan(&query)?, Format::Protobuf) {
         Err(error) if error.kind() == ErrorKind::Unsupported => return Ok(error.message().into()),
-        written => match read(&written?, &catalog) {
-            Err(error) if error.message().contains("repeats") => return Ok(error.message().into()),
-            imported => imported?,
-        },
+        written => read(&written?, &catalog)?,
     };
     let writer = writer.answering(&first).strict(dice.chance(50));
     let second = match writer.write(&optimizer.plan(first.query())?, Format::Json) {

@@ -229,11 +229,16 @@ fn what_is_wrong_is_refused_by_name_and_place() {
     let shop = Shop::new();
     let mut mistyped = table("t");
     mistyped["read"]["baseSchema"]["struct"]["types"][1] = nullable("string");
+    let in_catalog = |name| with(table("t"), "namedTable", json!({"names": [name, "public", "t"]}));
     let enhancement = json!({"enhancement": {"typeUrl": "acme.Sampled", "value": ""}});
     let mut partial = applied("sum", &[field(0)]);
     partial["phase"] = json!("AGGREGATION_PHASE_INITIAL_TO_INTERMEDIATE");
     for (rel, expected) in [
         (table("nowhere"), "root.input.read: the table nowhere is not in the catalog"),
+        (
+            join("INNER", in_catalog("east"), in_catalog("west")),
+            "west.public.t and east.public.t are one",
+        ),
         (mistyped, "t.b is text here, and integer in the catalog"),
         (
             filter(table("t"), call("lt", &[field(2), int(1)])),
