@@ -4,7 +4,7 @@
 //! Their numbers start at [`FIRST_PIECE`], which no plan of its own may reach.
 
 use prost::Message;
-use prost_reflect::{DynamicMessage, Kind, ReflectMessage, Value};
+use prost_reflect::{DynamicMessage, FieldDescriptor, Kind, ReflectMessage, Value};
 use substrait::proto::expression::RexType;
 use substrait::proto::rel::RelType;
 use substrait::proto::{self, DynamicParameter, ReferenceRel};
@@ -26,10 +26,10 @@ pub(crate) struct Pieces {
     expressions: Vec<proto::Expression>,
 }
 
-pub(super) fn cut(mut plan: DynamicMessage) -> Result<(proto::Plan, Pieces)> {
+pub(super) fn cut(plan: DynamicMessage) -> Result<(proto::Plan, Pieces)> {
     let mut pieces = Pieces::default();
-    pieces.visit(&mut plan)?;
-    Ok((plan.transcode_to().map_err(invalid)?, pieces))
+    let (bytes, _) = pieces.visit(plan)?;
+    Ok((typed(&bytes)?, pieces))
 }
 
 impl Pieces {
@@ -91,58 +91,66 @@ impl Pieces {
         take(&mut self.expressions, stand_in.parameter_reference as usize).unwrap_or(expression)
     }
 
-    /// Gives the height of what remains of the message.
-    fn visit(&mut self, message: &mut DynamicMessage) -> Result<usize> {
-        upgrade(message)?;
-        let mut height = 0;
-        for (field, value) in message.fields_mut() {
-            let values = match value {
-                Value::List(items) => items,
-                single => std::slice::from_mut(single),
+    /// Gives the bytes and the height of what remains of the message.
+    fn visit(&mut self, mut message: DynamicMessage) -> Result<(Vec<u8>, usize)> {
+        upgrade(&mut message)?;
+        let (mut bytes, mut height, mut scalars) =
+            (Vec::new(), 1, DynamicMessage::new(message.descriptor()));
+        for (field, value) in message.take_fields() {
+            check(&field, &value).within(field.name())?;
+            let inner = match value {
+                Value::List(items) if field.kind().as_message().is_some() => items,
+                Value::Message(_) => vec![value],
+                _ => {
+                    scalars.set_field(&field, value);
+                    continue;
+                }
             };
-            for value in values {
-                let below = self.value(field.name(), field.kind(), value);
-                height = height.max(below.within(field.name())?);
+            for item in inner {
+                let Value::Message(item) = item else { continue };
+                let (body, below) = self.visit(item).within(field.name())?;
+                prost::encoding::bytes::encode(field.number(), &body, &mut bytes);
+                height = height.max(below + 1);
             }
         }
-        at_most(height + 1, MOST_LEVELS, "levels in a type or a constant")?;
-        if height >= HEIGHT && self.replace(message)? { Ok(2) } else { Ok(height + 1) }
+        scalars.encode(&mut bytes).map_err(invalid)?;
+        at_most(height, MOST_LEVELS, "levels in a type or a constant")?;
+        Ok(match message.descriptor().name() {
+            "Rel" if height > HEIGHT => (self.keep_rel(typed(&bytes)?).encode_to_vec(), 2),
+            "Expression" if height > HEIGHT => {
+                (self.keep_expression(typed(&bytes)?).encode_to_vec(), 2)
+            }
+            _ => (bytes, height),
+        })
     }
+}
 
-    fn value(&mut self, name: &str, kind: Kind, value: &mut Value) -> Result<usize> {
-        match (name, kind, value) {
-            ("enhancement", _, Value::Message(any)) => {
-                let url = any.get_field_by_name("type_url");
-                let url = url.as_deref().and_then(Value::as_str).unwrap_or_default();
-                Err(unsupported(format_args!("the enhancement {url:?}")))
-            }
-            (_, _, Value::Message(message)) => self.visit(message),
-            // The generated types would take it for the default.
-            (_, Kind::Enum(known), Value::EnumNumber(n)) if known.get_value(*n).is_none() => {
-                Err(unsupported(format_args!("the unknown {} {n}", known.name())))
-            }
-            ("subtree_ordinal", _, Value::I32(n)) if *n as usize >= FIRST_PIECE => {
-                Err(invalid(format_args!("the plan has no relation {n}")))
-            }
-            ("parameter_reference", _, Value::U32(n)) if *n as usize >= FIRST_PIECE => {
-                Err(unsupported(format_args!("the parameter {n}")))
-            }
-            _ => Ok(0),
+fn check(field: &FieldDescriptor, value: &Value) -> Result<()> {
+    match (field.name(), value) {
+        ("enhancement", Value::Message(any)) => {
+            let url = any.get_field_by_name("type_url");
+            let url = url.as_deref().and_then(Value::as_str).unwrap_or_default();
+            Err(unsupported(format_args!("the enhancement {url:?}")))
         }
+        // The generated types would take it for the default.
+        (_, Value::EnumNumber(n))
+            if let Kind::Enum(known) = field.kind()
+                && known.get_value(*n).is_none() =>
+        {
+            Err(unsupported(format_args!("the unknown {} {n}", known.name())))
+        }
+        ("subtree_ordinal", Value::I32(n)) if *n as usize >= FIRST_PIECE => {
+            Err(invalid(format_args!("the plan has no relation {n}")))
+        }
+        ("parameter_reference", Value::U32(n)) if *n as usize >= FIRST_PIECE => {
+            Err(unsupported(format_args!("the parameter {n}")))
+        }
+        _ => Ok(()),
     }
+}
 
-    /// Cuts the message out, if it is a relation or an expression.
-    fn replace(&mut self, message: &mut DynamicMessage) -> Result<bool> {
-        let stand_in = match message.descriptor().name() {
-            "Rel" => self.keep_rel(message.transcode_to().map_err(invalid)?).encode_to_vec(),
-            "Expression" => {
-                self.keep_expression(message.transcode_to().map_err(invalid)?).encode_to_vec()
-            }
-            _ => return Ok(false),
-        };
-        *message = DynamicMessage::decode(message.descriptor(), &*stand_in).map_err(invalid)?;
-        Ok(true)
-    }
+fn typed<T: Message + Default>(bytes: &[u8]) -> Result<T> {
+    T::decode(bytes).map_err(invalid)
 }
 
 fn take<T: Default>(pieces: &mut [T], number: usize) -> Option<T> {

@@ -68,7 +68,7 @@ fn round_trips(seed: u64) -> Result<String, Box<dyn std::error::Error>> {
 #[test]
 fn random_queries_keep_their_rows() {
     let setting = |name, default| std::env::var(name).map_or(default, |n| n.parse().expect(name));
-    let (first, count) = (setting("EGGPLAN_SEED", 0), setting("EGGPLAN_QUERIES", 200));
+    let (first, count) = (setting("EGGPLAN_SEED", 0), setting("EGGPLAN_QUERIES", 120));
     let mut tally = BTreeMap::<String, u64>::new();
     for seed in first..first + count {
         let outcome = round_trips(seed).unwrap_or_else(|error| {

@@ -15,6 +15,8 @@ fn emit_and_projections_rearrange_fields() {
     shop.assert_means(&plan(sum.clone(), 4), "SELECT b, a, b, b + a FROM t");
     shop.assert_means(&plan(emit(sum, &[3, 1, 3]), 3), "SELECT b + a, a, b + a FROM t");
     shop.assert_means(&plan(table("POSITIVE"), 2), "SELECT * FROM t WHERE a > 1");
+    let qualified = with(table("t"), "namedTable", json!({"names": ["datafusion", "public", "t"]}));
+    shop.assert_means(&plan(qualified, 2), "SELECT * FROM t");
 }
 
 #[test]
