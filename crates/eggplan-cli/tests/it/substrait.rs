@@ -53,7 +53,7 @@ fn a_fault_is_named_with_its_file() {
     folder.assert_fails(
         "rewrite --schema t.sql --dialect duckdb --substrait plan",
         "",
-        "`divide` is carried",
+        "is carried as Substrait",
     );
     folder.assert_fails(
         "rewrite --schema t.sql --to substrait",
