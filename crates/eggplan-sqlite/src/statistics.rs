@@ -38,7 +38,8 @@ impl Store<'_> {
         {
             return Ok(probed);
         }
-        let count = format!("SELECT count(*) FROM {}", qualified(&table.name));
+        // An index may need a collation that only its program has.
+        let count = format!("SELECT count(*) FROM {} NOT INDEXED", qualified(&table.name));
         let total: f64 = self.connection.query_one(&count, [], |row| row.get(0))?;
         let (mut builder, mut random) =
             (TableBuilder::new(table.clone().into()), fastrand::Rng::with_seed(0));

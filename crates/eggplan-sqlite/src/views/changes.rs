@@ -3,23 +3,27 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use eggplan::ir::{Column, DataType, Table, TableChanges};
+use eggplan::ir::{Column, DataType, MaterializedView, Table, TableChanges};
 use itertools::Itertools;
 use rusqlite::ErrorCode;
 
-use super::key;
 use super::ledger::Ledger;
 use super::record::{Record, WEIGHT};
+use super::{key, overflow};
 use crate::error::{Error, Result};
 use crate::schema::{Findings, Reference, references, type_tests};
 use crate::text::{folded, quoted};
 use crate::{Settings, Store};
 
-const PREFIX: &str = "eggplan_changes_";
+pub(super) const PREFIX: &str = "eggplan_changes_";
 
 /// The tables whose changes have been read. An error says why no view can take them.
 #[derive(Debug, Default)]
-pub(crate) struct Changes(BTreeMap<String, Result<Counts, String>>);
+pub(crate) struct Changes {
+    tables: BTreeMap<String, Result<Counts, String>>,
+    /// Each table with the [`overflow`] conditions that its changes meet.
+    huge: BTreeMap<String, Vec<String>>,
+}
 
 /// The rows of a table of changes.
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,37 +64,45 @@ pub(super) fn discard(store: Store<'_>, table: &str) -> Result<()> {
 
 impl Changes {
     pub(super) fn get(&self, table: &str) -> Option<&Result<Counts, String>> {
-        self.0.get(table)
+        self.tables.get(table)
     }
 
     pub(super) fn set(&mut self, table: String, changes: Result<Counts, String>) {
-        self.0.insert(table, changes);
+        self.tables.insert(table, changes);
     }
 
     /// A table's changes as a plan reads them, if it has any.
     pub(super) fn of(&self, changed: &Table) -> Result<Option<TableChanges>, String> {
         let (name, rows) = (changed.name.clone(), || table(changed));
-        Ok(match self.0.get(&key(&name)).cloned().transpose()?.unwrap_or_default() {
+        Ok(match self.tables.get(&key(&name)).cloned().transpose()?.unwrap_or_default() {
             Counts { inserted: 0, deleted: 0 } => None,
             Counts { deleted: 0, .. } => Some(TableChanges::inserted(name, rows())),
             _ => Some(TableChanges::weighted(name, rows())),
         })
     }
 
+    /// Whether adding the changes to a view's sums might overflow.
+    pub(super) fn have_huge_terms(&self, view: &MaterializedView) -> bool {
+        overflow::terms(view).iter().any(|(table, columns)| {
+            let huge = self.huge.get(table).map_or(&[][..], Vec::as_slice);
+            columns.iter().any(|column| huge.contains(&overflow::is_huge(column)))
+        })
+    }
+
     /// Whether some table has changes that have not been read.
     pub(crate) fn are_due(&self, ledger: &Ledger) -> bool {
-        ledger.written().any(|(table, _)| !self.0.contains_key(table))
+        ledger.written().any(|(table, _)| !self.tables.contains_key(table))
     }
 
     /// Whether the temporary tables are still there. A rollback takes them along.
     pub(crate) fn are_kept(&self, store: Store<'_>) -> Result<bool> {
-        let mut kept = self.0.iter().filter(|(_, changes)| changes.is_ok());
+        let mut kept = self.tables.iter().filter(|(_, changes)| changes.is_ok());
         let exists = |table: &str| store.connection.table_exists(Some("temp"), &*name(table));
         Ok(kept.try_fold(true, |all, (table, _)| exists(table).map(|it| all && it))?)
     }
 
     pub(crate) fn discard(&mut self, store: Store<'_>) -> Result<()> {
-        std::mem::take(&mut self.0).keys().try_for_each(|table| discard(store, table))
+        std::mem::take(&mut self.tables).keys().try_for_each(|table| discard(store, table))
     }
 
     /// Reads the changes of the tables that are `wanted`, and says whether any were yet to be read.
@@ -105,7 +117,7 @@ impl Changes {
         settings: Settings,
     ) -> Result<bool> {
         let mut due = ledger.written().filter(|(table, _)| wanted(table)).collect_vec();
-        due.retain(|(table, _)| !self.0.contains_key(*table));
+        due.retain(|(table, _)| !self.tables.contains_key(*table));
         for &(table, record) in &due {
             let mut changes = match copy(store, table, record) {
                 Err(Error::Sqlite(e)) if e.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
@@ -118,7 +130,11 @@ impl Changes {
             {
                 changes = Err(format!("{table}.{column} holds other types of value than it did"));
             }
-            self.0.insert(table.into(), changes);
+            if changes.is_ok() {
+                let tests = record.column_names().map(|it| overflow::is_huge(&it)).collect_vec();
+                self.huge.insert(table.into(), Findings::failed(store, &name(table), &tests)?);
+            }
+            self.tables.insert(table.into(), changes);
         }
         if !due.is_empty() {
             self.follow_foreign_keys(store, ledger, findings)?;
@@ -133,7 +149,7 @@ impl Changes {
         ledger: &Ledger,
         findings: &mut Findings,
     ) -> Result<()> {
-        let counts = |table: &str| match self.0.get(table) {
+        let counts = |table: &str| match self.tables.get(table) {
             Some(changes) => changes.clone().ok(),
             None => (!ledger.is_written(table)).then(Counts::default),
         };

@@ -21,7 +21,7 @@ use itertools::Itertools;
 
 use super::blob_guards::add_read_columns;
 use super::ledger::{Ledger, seal};
-use super::{changes, in_order, is_counts, key, schema_changes, with_those_under};
+use super::{changes, in_order, is_counts, key, overflow, schema_changes, with_those_under};
 use crate::Store;
 use crate::error::{Error, Result};
 use crate::schema::{Findings, Objects, type_tests};
@@ -90,7 +90,8 @@ impl Lasting<'_> {
             let condition = self.take_changes(&later, &views, &mut tables)?;
             ways.push(Way { name: "eggplan_changed", sql, condition });
         }
-        let otherwise = match self.written {
+        let otherwise = match self.written.filter(|sql| self.store.connection.prepare(sql).is_ok())
+        {
             Some(sql) if !ways.is_empty() => {
                 let tokens = tokens(sql).into_iter().filter(|it| !is_any(it, &[";"]));
                 spanned(sql, &tokens.collect_vec()).into()
@@ -134,7 +135,7 @@ impl Lasting<'_> {
                 Some(TableChanges::weighted(table.name.clone(), changes::table(&table)))
             });
             let view = MaterializedView::clone(&view).with_changes(recorded);
-            self.ledger.add_counts(&view, &mut catalog);
+            self.ledger.counts(&view).into_iter().for_each(|it| catalog.add_materialized_view(it));
             catalog.add_materialized_view(view);
         }
         Arc::new(catalog)
@@ -167,7 +168,10 @@ impl Lasting<'_> {
             let tests = tests.filter(|(column, test)| {
                 is_read(column) && self.findings.holds(table, test) != Some(false)
             });
-            let any = tests.map(|(_, test)| test).join(" OR ");
+            let counts = views.iter().filter(|view| is_counts(view));
+            let terms = counts.flat_map(|it| overflow::terms(it).remove(table)).flatten();
+            let huge = terms.filter(|it| is_read(it)).map(|it| overflow::is_huge(&it)).unique();
+            let any = tests.map(|(_, test)| test).chain(huge).join(" OR ");
             if !any.is_empty() {
                 conditions
                     .push(format!("NOT EXISTS (SELECT 1 FROM {} WHERE {any})", quoted(&name)));

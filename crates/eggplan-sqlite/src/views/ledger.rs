@@ -310,21 +310,19 @@ impl Ledger {
             }
             if !view.changes.is_empty() || tables.iter().any(|it| behind.contains(&it.name)) {
                 behind.insert(view.table.name.clone());
-                self.add_counts(&view, catalog);
+                let counts = self.counts(&view).filter(|it| !changes.have_huge_terms(it));
+                counts.into_iter().for_each(|counts| catalog.add_materialized_view(counts));
             }
             catalog.add_materialized_view(view);
         }
     }
 
-    /// Adds the counts of a view that lacks changes. A fresh one has no use for them.
-    pub(super) fn add_counts(&self, view: &MaterializedView, catalog: &mut MemoryCatalog) {
-        if let Some(stored) = self.get(&counts_name(&view.table.name.name))
-            && (stored.stale.is_none() && view.disabled.is_none())
-            && let Some(counts) = counts_of(view)
-            && meaning(&counts).is_ok_and(|now| now == stored.meaning)
-        {
-            catalog.add_materialized_view(counts.with_changes(view.changes.clone()));
-        }
+    /// A usable view's counts, if they are stored and lack the same changes.
+    pub(super) fn counts(&self, view: &MaterializedView) -> Option<MaterializedView> {
+        let stored = self.get(&counts_name(&view.table.name.name));
+        let stored = stored.filter(|it| it.stale.is_none() && view.disabled.is_none())?;
+        let counts = counts_of(view)?.with_changes(view.changes.clone());
+        meaning(&counts).is_ok_and(|now| now == stored.meaning).then_some(counts)
     }
 
     /// The changes that a view lacks, or else why it cannot answer.

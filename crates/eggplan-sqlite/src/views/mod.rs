@@ -11,6 +11,7 @@ mod changes;
 mod drop;
 pub(crate) mod lasting;
 mod ledger;
+mod overflow;
 mod record;
 mod refresh;
 mod schema_changes;
@@ -47,8 +48,12 @@ pub(crate) fn is_own_index(name: &str) -> bool {
 
 /// Whether eggplan made this table for itself.
 pub(crate) fn is_bookkeeping(table: &Object) -> bool {
-    let has_our_name = is_watcher(&table.name) || table.name.starts_with(COUNTS_PREFIX);
-    ledger::TABLES.contains(&&*table.name) || (has_our_name && table.sql.contains(ledger::MARK))
+    ledger::TABLES.contains(&&*table.name)
+        || (is_reserved(&table.name) && table.sql.contains(ledger::MARK))
+}
+
+fn is_reserved(table: &str) -> bool {
+    [WATCH_PREFIX, COUNTS_PREFIX, changes::PREFIX].iter().any(|prefix| table.starts_with(prefix))
 }
 
 /// The name by which the ledger knows a table or view.

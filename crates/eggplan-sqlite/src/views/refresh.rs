@@ -22,7 +22,8 @@ use super::ledger::{Ledger, VERSION, findings_under, is_ours, meaning, seal};
 use super::storage::{Storage, with_lookup_index};
 use super::triggers::{self, Wanted};
 use super::{
-    blob_guards, counts_name, counts_of, in_order, is_counts, key, refusal, schema_changes,
+    blob_guards, counts_name, counts_of, in_order, is_counts, is_reserved, key, refusal,
+    schema_changes,
 };
 use crate::Effort;
 use crate::error::{Error, Result};
@@ -178,6 +179,9 @@ impl Run<'_> {
         let name = &view.table.name;
         if name.schema.as_ref().is_some_and(|schema| !schema.eq_ignore_ascii_case("main")) {
             return Err(refusal(name, "is in a schema that the file does not have".into()));
+        }
+        if is_reserved(&key(name)) {
+            return Err(refusal(name, "has a name that eggplan keeps for its own tables".into()));
         }
         for table in view.query.tables() {
             let fault = match self.objects.table(&table.name) {

@@ -7,12 +7,13 @@ use eggplan::ir::{DataType, Direction, Index, IndexOrigin, MaterializedView, Tab
 use eggplan::sql::{Dialect, print, print_index};
 use eggplan::{Plan, maintenance};
 use itertools::{Itertools, izip};
+use rusqlite::ErrorCode::ConstraintViolation;
 
 use super::additions::{self, Referrers};
 use super::changes::{self, Counts};
 use super::ledger::{MARK, is_ours};
 use super::record::{WEIGHT, rowid_name};
-use super::{COUNTS_PREFIX, LOOKUP_PREFIX, key, refusal};
+use super::{COUNTS_PREFIX, LOOKUP_PREFIX, is_own_index, key, refusal};
 use crate::Store;
 use crate::error::{Error, Result};
 use crate::schema::{Kind, Object, Objects};
@@ -45,7 +46,10 @@ pub(super) fn with_lookup_index(mut view: MaterializedView) -> MaterializedView 
     };
     if !keys.is_empty() && !view.table.indexes.iter().any(serves) {
         let ascending = Direction { descending: false, nulls_first: true };
-        let index = Index::new(lookup_name(&view), keys.into_iter().map(|key| (key, ascending)));
+        let mut index =
+            Index::new(lookup_name(&view), keys.into_iter().map(|key| (key, ascending)));
+        // So that SQL does not name it, and no one is advised to drop it.
+        index.origin = IndexOrigin::Key;
         Arc::make_mut(&mut view.table).indexes.push(Arc::new(index));
     }
     view
@@ -97,7 +101,11 @@ impl<'a> Storage<'a> {
         if self.fits() {
             db.execute(&format!("DELETE FROM {name}"), [])?;
             self.create_indexes()?;
-            return self.store.insert(&name, &table.columns, plan);
+            match self.store.insert(&name, &table.columns, plan) {
+                // The other way names the index that the rows do not fit.
+                Err(Error::Sqlite(e)) if e.sqlite_error_code() == Some(ConstraintViolation) => {}
+                filled => return filled,
+            }
         }
         let mut ddl = self.ddl();
         if table.name.name.starts_with(COUNTS_PREFIX) {
@@ -109,7 +117,9 @@ impl<'a> Storage<'a> {
             let created = db.execute_batch(&index.sql);
             created.map_err(|error| unfit_index(table, index, Error::from(error)))?;
         }
-        declared(table).try_for_each(|index| self.store.create_index(table, index))?;
+        for index in declared(table) {
+            db.execute_batch(&print_index(table, index, Dialect::Sqlite)?)?;
+        }
         for trigger in additions::of_kind(self.objects, Kind::Trigger, &table.name.name) {
             db.execute_batch(&trigger.sql)?;
         }
@@ -129,21 +139,17 @@ impl<'a> Storage<'a> {
 
     /// Creates the declared indexes, which the table lacks or has in another form.
     pub(super) fn create_indexes(&self) -> Result<()> {
-        let table = &self.view.table;
+        let (db, table) = (self.store.connection, &self.view.table);
         for index in declared(table) {
-            if let Some(known) = self.objects.get(Kind::Index, &index.name)
-                && known.table.eq_ignore_ascii_case(&table.name.name)
-            {
-                if print_index(table, index, Dialect::Sqlite)?.trim_end_matches([';', '\n'])
-                    == known.sql
-                {
-                    continue;
+            let ddl = print_index(table, index, Dialect::Sqlite)?;
+            let known = self.objects.get(Kind::Index, &index.name);
+            match known.filter(|it| it.table.eq_ignore_ascii_case(&table.name.name)) {
+                Some(known) if known.sql == ddl.trim_end_matches([';', '\n']) => {}
+                Some(known) => {
+                    db.execute_batch(&format!("DROP INDEX {}; {ddl}", quoted(&known.name)))?
                 }
-                self.store
-                    .connection
-                    .execute_batch(&format!("DROP INDEX {}", quoted(&index.name)))?;
+                None => db.execute_batch(&ddl)?,
             }
-            self.store.create_index(table, index)?;
         }
         Ok(())
     }
@@ -250,11 +256,9 @@ fn definitions(store: Store<'_>, view: &MaterializedView) -> Result<Vec<String>>
 }
 
 fn declared(table: &Table) -> impl Iterator<Item = &Index> {
-    table
-        .indexes
-        .iter()
-        .map(AsRef::as_ref)
-        .filter(|it: &&Index| it.origin == IndexOrigin::Declared && it.kind == Index::BTREE)
+    table.indexes.iter().map(AsRef::as_ref).filter(|it: &&Index| {
+        is_own_index(&it.name) || (it.origin == IndexOrigin::Declared && it.kind == Index::BTREE)
+    })
 }
 
 fn unfit_index(table: &Table, index: &Object, cause: impl Display) -> Error {

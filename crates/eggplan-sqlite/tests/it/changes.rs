@@ -307,3 +307,40 @@ fn writes_without_triggers_need_a_rebuild() {
     database.rebuild(drop).unwrap();
     assert_eq!(refresh(&mut database), "unchanged");
 }
+
+#[test]
+fn a_mean_of_huge_changes_does_not_overflow() {
+    let sql = "SELECT store, avg(units) AS units FROM sales GROUP BY store";
+    let mut database = shop(sql);
+    let lasting = rewritten(&mut database, sql);
+    write(&database, "INSERT INTO sales (store, units) VALUES (1, 9e18), (1, 9e18)");
+    assert!(answers(&mut database, sql));
+    assert_same(&database, sql, &lasting);
+}
+
+#[test]
+fn a_collation_that_only_the_writer_has_is_no_obstacle() {
+    let directory = tempfile::tempdir().unwrap();
+    let path = directory.path().join("shop.db");
+    let writer = Connection::open(&path).unwrap();
+    writer.create_collation("own", |a, b| a.len().cmp(&b.len())).unwrap();
+    let table = "CREATE TABLE t (s TEXT COLLATE own UNIQUE, n INT); INSERT INTO t VALUES ('a', 1)";
+    writer.execute_batch(table).unwrap();
+    let mut database = Database::open(&path, Settings::new().writable(true)).unwrap();
+    database.declare("CREATE MATERIALIZED VIEW v AS SELECT sum(n) AS n FROM t").unwrap();
+    refresh(&mut database);
+    writer.execute_batch("REPLACE INTO t VALUES ('b', 5)").unwrap();
+    assert!(answers(&mut database, "SELECT sum(n) FROM t"));
+    refresh(&mut database);
+}
+
+#[test]
+fn an_index_that_the_new_rows_do_not_fit_is_named() {
+    let mut database = shop("SELECT id, code FROM sales");
+    write(
+        &database,
+        "CREATE UNIQUE INDEX own ON v (id / 2); INSERT INTO sales VALUES (3, NULL, 1, 1)",
+    );
+    let error = database.refresh(drop).unwrap_err().to_string();
+    assert!(error.contains("no longer fits its index \"own\""), "{error}");
+}

@@ -143,6 +143,10 @@ impl Record {
         format!("EXISTS (SELECT 1 FROM {log} WHERE {})", self.is_entry_for(identity))
     }
 
+    pub(super) fn column_names(&self) -> impl Iterator<Item = String> {
+        self.columns.iter().map(|column| folded(&column.name))
+    }
+
     fn column_list(&self) -> String {
         self.columns.iter().map(|column| quoted(&column.name)).join(", ")
     }
@@ -194,7 +198,8 @@ impl Record {
     /// Forgets all changes. The table's rows are counted unless they are known.
     pub(super) fn restart(&self, db: &Connection, rows: Option<i64>) -> Result<()> {
         let [table, log, state] = self.names();
-        let rows = rows.map_or(format!("(SELECT count(*) FROM {table})"), |rows| rows.to_string());
+        let rows = rows
+            .map_or(format!("(SELECT count(*) FROM {table} NOT INDEXED)"), |rows| rows.to_string());
         let last = format!("(SELECT max({}) FROM {table})", self.identity_of(&table).concat());
         let mark = if self.has_rowid { &last } else { "NULL" };
         Ok(db.execute_batch(&format!(

@@ -56,10 +56,8 @@ impl Record {
         let other_names = ["rowid", "oid"].into_iter().filter(|_| self.has_rowid);
         let moves = update_of(Some(names.chain(other_names)));
         let mut triggers = vec![self.trigger("move", &moves, &is_due, &self.log(&new))];
-        if self.has_rowid {
-            // SQLite computes `VALUES (random(), …)` once for the triggers and again for the row.
-            triggers.push(self.trigger("check", "AFTER INSERT", &is_due, &give_up));
-        }
+        // SQLite may compute `VALUES (random(), …)` once for the triggers and again for the row.
+        triggers.push(self.trigger("check", "AFTER INSERT", &is_due, &give_up));
         let Conflicts { searches, surprises, racing, needs_whole_row } =
             Conflicts::of(self, objects);
         let about_new = |value: &str| format!("(SELECT (SELECT {value}) FROM {state} AS new)");
