@@ -159,9 +159,10 @@ impl ChoiceArgs {
         }
         for name in &self.forbid_view {
             let view = find("materialized view", name, views())?;
-            let counts =
-                Some(counts_table(&view)).filter(|it| catalog.materialized_view(it).is_some());
-            options = counts.into_iter().chain([view]).fold(options, Options::forbid_view);
+            let counts = counts_table(&view);
+            options = options.forbid_view(view).veto_views(move |it| {
+                (it.table.name == counts).then(|| "its view is forbidden for this query".into())
+            });
         }
         // An index may have a colon in its own name.
         let hint = |written: &str| -> Result<(Option<String>, Name)> {

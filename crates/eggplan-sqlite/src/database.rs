@@ -12,7 +12,7 @@ use rusqlite::{Connection, OpenFlags};
 use crate::error::{Error, Result};
 use crate::schema::{self, Findings, NumericText, Objects, Reader, utf16};
 use crate::store::Store;
-use crate::views::lasting::Lasting;
+use crate::views::lasting::{Lasting, Purpose};
 use crate::views::{self, Action, Changes, Ledger, Refreshed};
 
 /// Any further views are estimated from their queries.
@@ -227,12 +227,13 @@ impl Database {
             query,
             written: sql.get(statement.start..).filter(|_| is_own),
         };
-        lasting.sql(|catalog, is_foreseen| {
-            let mut statistics = self.statistics_in(query, &catalog, !is_foreseen)?;
-            if is_foreseen {
+        lasting.sql(|catalog, purpose| {
+            let mut statistics = self.statistics_in(query, &catalog, purpose != Purpose::Later)?;
+            if purpose == Purpose::Later {
                 views::lasting::guess_changes(&catalog, &mut statistics);
             }
             let query = query.rebind(&catalog).unwrap_or_else(|| query.clone());
+            let options = if purpose == Purpose::Fallback { &Options::new() } else { options };
             Ok(optimizer(catalog, statistics)?.plan_with(&query, options))
         })
     }

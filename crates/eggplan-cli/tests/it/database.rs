@@ -47,6 +47,8 @@ fn a_view_is_used_through_the_writes_since_its_refresh() {
     let rewrite =
         |dialect| shop.output(&format!("rewrite --db shop.db --dialect {dialect}"), TOTALS);
     let lasting = rewrite("sqlite");
+    let forced = "rewrite --db shop.db --dialect sqlite --force-view totals --read-as postgres";
+    assert!(shop.output(forced, "SELECT DISTINCT store FROM sales").contains("FROM totals"));
     execute(&shop, "DELETE FROM sales WHERE rowid = 2");
     assert_eq!(explain()["views"][0], "totals");
     assert_eq!(shop.json("explain --db shop.db --forbid-view totals", TOTALS)["views"], json!([]));

@@ -40,6 +40,17 @@ pub(crate) struct Lasting<'a> {
     pub(crate) written: Option<&'a str>,
 }
 
+/// What a plan is for.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Purpose {
+    /// The file as it is.
+    Now,
+    /// The file with changes that are yet to come.
+    Later,
+    /// When no view can be read, not even one that the options force.
+    Fallback,
+}
+
 /// One way to the rows.
 struct Way {
     name: &'static str,
@@ -57,23 +68,23 @@ pub(crate) fn guess_changes(catalog: &MemoryCatalog, statistics: &mut MemoryStat
 }
 
 impl Lasting<'_> {
-    /// `plan` plans the query over a catalog, and is told whether its changes are yet to come.
+    /// `plan` plans the query over a catalog.
     pub(crate) fn sql<E: From<Error>>(
         &self,
-        plan: impl Fn(Arc<MemoryCatalog>, bool) -> Result<Result<Plan, eggplan::Error>, E>,
+        plan: impl Fn(Arc<MemoryCatalog>, Purpose) -> Result<Result<Plan, eggplan::Error>, E>,
     ) -> Result<String, E> {
         let print = |plan: &Plan| plan.to_sql(Dialect::Sqlite).map_err(Error::from);
-        let without_views = || -> Result<String, E> {
-            Ok(print(&plan(self.without_views(), false)?.map_err(Error::from)?)?)
+        let without_views = |purpose| -> Result<String, E> {
+            Ok(print(&plan(self.without_views(), purpose)?.map_err(Error::from)?)?)
         };
-        let now = plan(self.catalog.clone(), false)?.map_err(Error::from)?;
+        let now = plan(self.catalog.clone(), Purpose::Now)?.map_err(Error::from)?;
         let views = self.views_of(&now, self.catalog);
         if views.is_empty() {
             return Ok(print(&now)?);
         }
         // A write cannot be one of several in a statement.
         if self.query.writes().next().is_some() {
-            return without_views();
+            return without_views(Purpose::Now);
         }
         let (mut ways, mut tables) = (Vec::new(), Vec::new());
         if now.to_query().tables().iter().all(|table| changes::changed_table(table).is_none()) {
@@ -82,7 +93,7 @@ impl Lasting<'_> {
         }
         // It may fail only for a view that is forced, and cannot answer through changes.
         let catalog = self.with_changes_to_come();
-        if let Ok(later) = plan(catalog.clone(), true)?
+        if let Ok(later) = plan(catalog.clone(), Purpose::Later)?
             && let views = self.views_of(&later, &catalog)
             && !views.is_empty()
             && let Ok(sql) = print(&later)
@@ -96,7 +107,7 @@ impl Lasting<'_> {
                 let tokens = tokens(sql).into_iter().filter(|it| !is_any(it, &[";"]));
                 spanned(sql, &tokens.collect_vec()).into()
             }
-            _ => without_views()?,
+            _ => without_views(Purpose::Fallback)?,
         };
         Ok(if ways.is_empty() { otherwise } else { self.choice(tables, &ways, &otherwise) })
     }
@@ -106,15 +117,17 @@ impl Lasting<'_> {
         let views = plan.views().iter().filter_map(|name| catalog.materialized_view(name));
         let usable = views.filter(|view| view.disabled.is_none()).collect();
         let mut views = with_those_under(usable, catalog);
-        views.retain(|view| self.ledger.get(&view.table.name.name).is_some());
+        views.retain(|view| self.ledger.vouches_for(view));
         views
     }
 
     fn without_views(&self) -> Arc<MemoryCatalog> {
         let mut catalog = MemoryCatalog::clone(self.catalog);
         for view in self.catalog.materialized_views() {
-            catalog.remove(&view.table.name);
-            catalog.add_table(view.table.clone());
+            let mut view = Arc::unwrap_or_clone(view);
+            (view.disabled, view.changes) =
+                (Some("it may be stale when the SQL runs".into()), Vec::new());
+            catalog.add_materialized_view(view);
         }
         Arc::new(catalog)
     }
@@ -129,7 +142,7 @@ impl Lasting<'_> {
         let (counts, views): (Vec<_>, Vec<_>) =
             in_order(&catalog).into_iter().partition(|it| is_counts(it));
         counts.iter().for_each(|counts| _ = catalog.remove(&counts.table.name));
-        for view in views {
+        for view in views.into_iter().filter(|view| self.ledger.vouches_for(view)) {
             let recorded = view.query.tables().into_iter().filter_map(|table| {
                 self.ledger.record(&key(&table.name))?;
                 Some(TableChanges::weighted(table.name.clone(), changes::table(&table)))

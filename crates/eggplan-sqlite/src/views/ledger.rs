@@ -225,6 +225,11 @@ impl Ledger {
         self.views.get(*self.by_name.get(&folded(name))?)
     }
 
+    /// Whether the view's rows were right at the last refresh, and all changes since are recorded.
+    pub(super) fn vouches_for(&self, view: &MaterializedView) -> bool {
+        self.get(&view.table.name.name).is_some_and(|stored| stored.stale.is_none())
+    }
+
     /// Each view's name, and the statement that declares it.
     pub(crate) fn definitions(&self) -> impl Iterator<Item = (&str, Dialect, &str)> {
         let declared = self.views.iter().filter(|view| !view.ddl.is_empty());
