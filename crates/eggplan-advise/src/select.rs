@@ -8,6 +8,7 @@
 //! A view is more trouble than an index, so it gets no credit for a query that an index serves about
 //! as well. For `SELECT max(price) FROM sales` a view reads one row, and an index a few pages.
 
+use eggplan::sql::Dialect;
 use eggplan::{Error, Options};
 use hashbrown::HashSet;
 
@@ -26,6 +27,9 @@ const LEAST_TYPICAL_SAVING: f64 = 0.01;
 const NOISE: f64 = 0.05;
 /// An index serves a query about as well as a view if it takes at most this many times as long.
 const ABOUT_EQUAL: f64 = 2.0;
+/// A view must save this many times its upkeep. One that is rebuilt for each read saves nothing, though
+/// two estimates of the same work may differ.
+const VIEW_MARGIN: f64 = 2.0;
 /// Once a query is down to this share of its cost today, it is not worth a view to go further.
 const FAST_ENOUGH: f64 = 0.001;
 
@@ -55,6 +59,12 @@ pub(crate) fn select(
         progress(round as f64 / (round + 10) as f64);
         waiting.extend(candidates.indexes(entries, &design)?.into_iter().map(unvalued));
         let Some(best) = selection.take_best(&mut waiting)? else { break };
+        // An index may spare a view's refreshes a scan, and so make the view pay after all.
+        for view in waiting.iter_mut().filter(|it| it.item.kind() == Kind::View) {
+            let is_near = best.serves.iter().any(|table| view.item.serves.contains(table));
+            let is_dear = view.saving(|_| true) < 0.0 && setting.target == Dialect::Sqlite;
+            view.value.take_if(|_| best.kind() == Kind::Index && is_near && is_dear);
+        }
         selection.taken.push(best);
         design = selection.drop_needless()?;
         if selection.taken.len() >= MOST_PROPOSALS {
@@ -181,10 +191,11 @@ impl Selection<'_> {
         Ok(Value { upkeep: self.cost_to_writes(item, &design, &gains)?, gains })
     }
 
-    /// The cost of the upkeep, which is not worked out where it cannot matter.
+    /// What the gains must make up for. It is not worked out where it cannot matter.
     fn cost_to_writes(&self, item: &Item, design: &Design, gains: &[Gain]) -> Result<f64, Error> {
         let is_moot = gains.is_empty() || self.writes.all.is_empty();
-        Ok(if is_moot { 0.0 } else { self.upkeep(item, design, gains)?.cost })
+        let margin = if item.kind() == Kind::View { VIEW_MARGIN } else { 1.0 };
+        Ok(if is_moot { 0.0 } else { margin * self.upkeep(item, design, gains)?.cost })
     }
 
     fn upkeep(&self, item: &Item, design: &Design, gains: &[Gain]) -> Result<Upkeep, Error> {

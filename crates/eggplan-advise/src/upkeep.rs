@@ -124,8 +124,9 @@ struct Traffic {
     table: Arc<Table>,
     shapes: Vec<usize>,
     calls: f64,
+    /// Those of the calls that do more than insert.
+    removals: f64,
     changes: f64,
-    only_inserts: bool,
 }
 
 /// The refreshes of one view.
@@ -162,7 +163,7 @@ impl Writes {
             shapes: Vec::new(),
             calls: 0.0,
             changes: 0.0,
-            only_inserts: true,
+            removals: 0.0,
         };
         for (shape, written) in &self.all {
             let changes = written.changes(table, columns);
@@ -170,7 +171,7 @@ impl Writes {
                 traffic.shapes.push(*shape);
                 traffic.calls += written.calls;
                 traffic.changes += changes;
-                traffic.only_inserts &= written.only_inserts;
+                traffic.removals += if written.only_inserts { 0.0 } else { written.calls };
             }
         }
         traffic.shapes.dedup();
@@ -198,10 +199,14 @@ impl Writes {
                 steps.push((maintain(view, design, (table, 1.0, false), &from_tables)?, 0.0));
             }
         } else {
-            for Traffic { table, calls, changes, only_inserts, .. } in &written {
-                let count = calls.min(reads);
-                let batch = (table, changes / count, *only_inserts);
-                steps.push((maintain(view, design, batch, &from_tables)?, count));
+            for Traffic { table, calls, removals, changes, .. } in &written {
+                let (all, mixed) = (calls.min(reads), removals.min(reads));
+                for (only_inserts, count) in [(true, all - mixed), (false, mixed)] {
+                    if count > 0.0 {
+                        let batch = (table, changes / all, only_inserts);
+                        steps.push((maintain(view, design, batch, &from_tables)?, count));
+                    }
+                }
                 // A trigger looks for the row among those that it has saved, and then saves it.
                 triggers += 2.0 * changes * Prices::of(&design.optimizer, table).row();
             }

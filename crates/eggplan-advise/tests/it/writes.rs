@@ -76,6 +76,7 @@ fn a_write_gains_from_an_index_that_finds_its_rows() {
 fn postgres_pays_a_whole_refresh_for_a_write() {
     for (write, calls, refreshes) in [
         (INSERT, 10, Some(10.0)),
+        (INSERT, 60, None),
         (INSERT, 1_000, None),
         ("UPDATE sales SET price = 1 WHERE id = 3", 1_000, None),
         ("UPDATE sales SET note = 'a' WHERE id = 3", 1_000, Some(0.0)),
@@ -103,6 +104,24 @@ fn sqlite_pays_for_triggers_and_for_applying_the_changes() {
         let flooded = advise(Dialect::Sqlite, &[(TOTALS, 1), (write, 100_000_000)]);
         assert_eq!(count(&flooded, Kind::View), 0, "{flooded}");
     }
+}
+
+#[test]
+fn only_a_delete_makes_a_view_of_extremes_read_its_table() {
+    let extremes =
+        ("SELECT store, day, max(price), count(note) FROM sales GROUP BY store, day", 100);
+    let refresh = |deletes| {
+        let mut log = QueryLog::new();
+        for (sql, calls) in [extremes, (INSERT, 1_000), ("DELETE FROM sales WHERE id = 3", deletes)]
+        {
+            log.add(sql, calls);
+        }
+        let optimizer = optimizer_for(Dialect::Sqlite, "");
+        let advisor = Advisor::new(&optimizer).targeting(Dialect::Sqlite).budget(10_000_000);
+        advisor.advise(&log).unwrap().proposals.iter().find_map(|it| it.upkeep.refresh)
+    };
+    assert!(refresh(1).is_some_and(|it| it.count == 100.0 && it.cost < 1e6));
+    assert!(refresh(1_000).is_none_or(|it| it.cost > 1e6));
 }
 
 #[test]
