@@ -5,8 +5,9 @@ use eggplan::ir::Aggregate;
 use eggplan::{Engine, Method};
 
 /// A vectorized engine that joins by hashing, on either side, and runs no subplan for each row.
+/// Its windows are carried through as operators of its own.
 pub(crate) fn engine() -> Engine {
-    [Method::Apply, Method::BackwardScan, Method::Cte]
+    [Method::Apply, Method::BackwardScan, Method::Cte, Method::Window]
         .into_iter()
         .fold(Engine::duckdb().with(Method::RightSemiHashJoin), Engine::without)
 }

@@ -18,9 +18,9 @@ use crate::planner::Planner;
 ///
 /// Tables are named as in [`SessionContext::table`], and columns exactly as in their schema.
 /// Keys, orders, indexes and views are trusted: a false one gives wrong rows. Each belongs to the
-/// table that has the name now, and goes when that table is dropped or replaced. An order, an index
-/// copy or a view also goes when the rows of one of its tables change, and is not used at all if
-/// such a table has no [version](Builder::table_versions).
+/// table that has the name now, and goes when that table is dropped or replaced. An order or an index
+/// copy also goes when the rows of one of its tables change, and so does a view unless rows were only
+/// appended. None is used at all if such a table has no [version](Builder::table_versions).
 #[derive(Clone)]
 pub struct Eggplan {
     pub(crate) context: SessionContext,
@@ -185,19 +185,22 @@ impl Eggplan {
     /// Declares that `table` holds the result of `query`, column by column, so that eggplan may
     /// read it for queries that do not name it. Add a view after any that it reads.
     ///
-    /// Any change to its rows, or to those of a table that it reads, ends its use until it is added
+    /// It stays in use when batches or files are appended to a table that it reads: a query then reads
+    /// those too. Any other change to its tables, or to its own rows, ends its use until it is added
     /// again.
     pub async fn add_view(&self, table: impl Into<TableReference>, query: DataFrame) -> Result<()> {
         let (table, storage) = self.find(table).await?;
         let mut view =
             Definition::new(table.name.clone(), &storage, query, &self.planner.tables).await?;
-        let mut stale = None;
-        for table in view.tables() {
-            if !self.watch(table).await {
-                stale = Some(format!("{table} has no version, so a change to it would go unseen"));
+        for table in view.tables().cloned().collect::<Vec<_>>() {
+            match self.planner.watch(&table, &self.context.state()).await {
+                Some(version) => view.holds_at(table, version),
+                None => {
+                    let reason = format!("{table} has no version, so a change to it would go unseen");
+                    view.stale = Some(reason);
+                }
             }
         }
-        view.stale = stale;
         self.planner.views.add(view);
         Ok(())
     }
@@ -226,7 +229,7 @@ impl Eggplan {
     }
 
     async fn watch(&self, table: &TableName) -> bool {
-        self.planner.watch(table, &self.context.state()).await
+        self.planner.watch(table, &self.context.state()).await.is_some()
     }
 
     fn declare(&self, table: &Table, change: impl FnOnce(&mut Known)) {

@@ -10,6 +10,7 @@ use datafusion::common::Result as DataFusionResult;
 use datafusion::datasource::memory::MemorySourceConfig;
 use datafusion::datasource::source_as_provider;
 use datafusion::execution::context::QueryPlanner;
+use datafusion::logical_expr::dml::InsertOp;
 use datafusion::logical_expr::{Analyze, Explain, LogicalPlan, WriteOp};
 use datafusion::physical_plan::union::UnionExec;
 use datafusion::physical_plan::{ExecutionPlan, collect};
@@ -113,7 +114,7 @@ impl Planner {
         if let LogicalPlan::Dml(write) = query
             && let Ok(provider) = source_as_provider(&write.target)
         {
-            self.distrust(&provider);
+            self.distrust(&provider, write.op == WriteOp::Insert(InsertOp::Append));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What eggplan knows about a session's tables.
 
 mod analyze;
+mod appended;
 mod provided;
 mod sorted;
 mod tables;

@@ -18,6 +18,7 @@ use eggplan::ir::{
 use parking_lot::RwLock;
 
 use super::Version;
+use super::appended::Appended;
 use super::provided::Provided;
 use super::sorted::Sorted;
 use crate::error::{Error, Result};
@@ -94,6 +95,17 @@ impl Tables {
         table.order = if known.order.is_empty() { &provided.order } else { &known.order }.clone();
         known.provided = Some(Arc::new(provided));
         table.name.clone()
+    }
+
+    /// Learns about the rows that were appended to `table`.
+    pub(super) fn meet_appended(&self, table: &Table, appended: &Appended) -> Arc<Table> {
+        let mut provided = Provided::default();
+        provided.statistics.rows = self.rows(table).map(|rows| rows * appended.share);
+        let reference = TableReference::bare(format!("{}+appended", table.name));
+        let mut state = self.0.write();
+        let known = state.find_or_add(&reference, &appended.rows);
+        known.provided = Some(Arc::new(provided));
+        known.table.clone()
     }
 
     pub(crate) fn version(&self) -> u64 {

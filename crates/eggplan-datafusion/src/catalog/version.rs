@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Weak};
 
 use chrono::{DateTime, Utc};
-use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::array::{Array, RecordBatch, RecordBatchOptions};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::Result;
 use datafusion::datasource::listing::ListingTable;
@@ -32,7 +33,7 @@ pub(crate) enum Version {
     Partitions(Vec<Vec<Batch>>),
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct File {
     path: String,
     size: u64,
@@ -110,13 +111,28 @@ async fn stored_files(table: &ListingTable, session: &dyn Session) -> Result<BTr
 }
 
 impl File {
-    fn of(file: &ObjectMeta) -> Self {
+    pub(super) fn size(&self) -> u64 {
+        self.size
+    }
+
+    pub(super) fn of(file: &ObjectMeta) -> Self {
         let (path, e_tag) = (file.location.to_string(), file.e_tag.clone());
         Self { path, size: file.size, modified: file.last_modified, e_tag }
     }
 }
 
 impl Batch {
+    pub(super) fn rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The batch itself, if something still holds its arrays.
+    pub(super) fn upgrade(&self, schema: &SchemaRef) -> Option<RecordBatch> {
+        let columns = self.columns.iter().map(Weak::upgrade).collect::<Option<_>>()?;
+        let options = RecordBatchOptions::new().with_row_count(Some(self.rows));
+        RecordBatch::try_new_with_options(schema.clone(), columns, &options).ok()
+    }
+
     fn of(batch: &RecordBatch) -> Self {
         Self {
             rows: batch.num_rows(),

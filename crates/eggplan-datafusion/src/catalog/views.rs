@@ -1,16 +1,17 @@
 //! The materialized views, and the optimizer that has analysed them.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Weak};
 
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::prelude::DataFrame;
-use eggplan::ir::{Catalog, MaterializedView, Table, TableName};
+use eggplan::ir::{Catalog, MaterializedView, Table, TableChanges, TableName};
 use eggplan::{Optimizer, OptimizerBuilder};
 use parking_lot::Mutex;
 
-use super::Tables;
+use super::appended::Appended;
+use super::{Tables, Version};
 use crate::costs::{Costs, engine};
 use crate::error::{Error, Result};
 use crate::import::{import, require_repeatable};
@@ -39,6 +40,17 @@ pub(crate) struct Definition {
     reads: Vec<TableName>,
     /// Why it must not be used.
     pub(crate) stale: Option<String>,
+    /// Its own table, and those that it reads.
+    watched: BTreeMap<TableName, Watched>,
+}
+
+/// What has become of one table of a view.
+struct Watched {
+    /// The version that the view's rows are right for.
+    declared: Arc<Version>,
+    latest: Arc<Version>,
+    /// What lies between the two.
+    appended: Option<Appended>,
 }
 
 pub(crate) struct Built {
@@ -46,6 +58,8 @@ pub(crate) struct Built {
     /// The unknown functions in the views.
     pub(crate) templates: Templates,
     tables_version: u64,
+    /// Keeps the appended rows for as long as a query is being planned with them.
+    _held: Vec<Appended>,
 }
 
 impl Definition {
@@ -69,7 +83,19 @@ impl Definition {
         }
         import(&plan, &mut Rewriter::new(&session, tables, Templates::default()))?;
         let storage = Arc::downgrade(storage);
-        Ok(Self { table, storage, plan, reads, stale: None })
+        Ok(Self { table, storage, plan, reads, stale: None, watched: BTreeMap::new() })
+    }
+
+    /// Notes the version of one of its tables for which the view's rows are right.
+    pub(crate) fn holds_at(&mut self, table: TableName, version: Arc<Version>) {
+        let watched = Watched { declared: version.clone(), latest: version, appended: None };
+        self.watched.insert(table, watched);
+    }
+
+    fn end_use(&mut self, written: &TableName) {
+        tracing::info!(view = %self.table, table = %written, "a write has made a view stale");
+        self.stale = Some(format!("it is stale since a write to {written}"));
+        self.watched.clear();
     }
 
     /// The view's own table, and those that it reads.
@@ -112,15 +138,48 @@ impl Views {
         around
     }
 
-    pub(crate) fn note_write(&self, table: &TableName) {
+    pub(crate) fn watches(&self, table: &TableName) -> bool {
+        self.state.lock().definitions.iter().any(|view| view.watched.contains_key(table))
+    }
+
+    /// Ends the use of the views that a statement is about to make stale. If it only `appends`, that is
+    /// left to the next version, where that shows the new rows.
+    pub(crate) fn note_write(&self, table: &TableName, appends: bool) {
         let State { definitions, built } = &mut *self.state.lock();
-        for view in definitions.iter_mut().filter(|view| view.stale.is_none()) {
-            if view.tables().any(|own| own == table) {
-                tracing::info!(view = %view.table, %table, "a write has made a view stale");
-                view.stale = Some(format!("it is stale since a write to {table}"));
+        for view in definitions {
+            let Some(watched) = view.watched.get(table) else { continue };
+            if !appends || view.table == *table || matches!(*watched.latest, Version::Supplied(_)) {
+                view.end_use(table);
                 *built = None;
             }
         }
+    }
+
+    /// Gives each view on a table the rows that were appended to it, or ends its use after any other
+    /// change. Says whether that was news to a view.
+    pub(crate) fn note_version(
+        &self,
+        (table, provider): (&TableName, &Arc<dyn TableProvider>),
+        now: Option<&Arc<Version>>,
+    ) -> bool {
+        let State { definitions, built } = &mut *self.state.lock();
+        let mut is_news = false;
+        for view in definitions {
+            let Some(watched) = view.watched.get_mut(table).filter(|it| Some(&it.latest) != now)
+            else {
+                continue;
+            };
+            let now = now.filter(|_| view.table != *table);
+            match now.zip(now.and_then(|now| Appended::between(provider, &watched.declared, now))) {
+                Some((now, appended)) => {
+                    watched.latest = now.clone();
+                    watched.appended = (appended.share > 0.0).then_some(appended);
+                }
+                None => view.end_use(table),
+            }
+            (*built, is_news) = (None, true);
+        }
+        is_news
     }
 
     /// The optimizer for the views and declarations of this moment.
@@ -139,12 +198,20 @@ impl Views {
         }
         *built = None;
         let mut rewriter = Rewriter::new(session, tables, Templates::default());
-        let mut views = Vec::new();
+        let (mut views, mut held) = (Vec::new(), Vec::new());
         for definition in &*definitions {
             let Some(table) = tables.table(&definition.table) else { continue };
             let (query, _) = import(&definition.plan, &mut rewriter)?;
             let mut view = MaterializedView::stored_in(table, query);
             view.disabled = definition.stale.clone();
+            for read in view.query.tables() {
+                let watched = definition.watched.get(&read.name);
+                if let Some(appended) = watched.and_then(|it| it.appended.as_ref()) {
+                    let rows = tables.meet_appended(&read, appended);
+                    view.changes.push(TableChanges::inserted(read.name.clone(), rows));
+                    held.push(appended.clone());
+                }
+            }
             views.push(Arc::new(view));
         }
         let catalog = SessionCatalog { tables: tables.clone(), views };
@@ -156,7 +223,7 @@ impl Views {
             builder = configure(builder);
         }
         let (optimizer, templates) = (builder.build()?, rewriter.templates);
-        Ok(built.insert(Arc::new(Built { optimizer, templates, tables_version })).clone())
+        Ok(built.insert(Arc::new(Built { optimizer, templates, tables_version, _held: held })).clone())
     }
 }
 

@@ -65,19 +65,19 @@ fn session(listing_cache_bytes: usize) -> SessionContext {
 }
 
 #[tokio::test]
-async fn a_write_by_another_session_ends_their_use() {
-    for write in [
-        "INSERT INTO t VALUES (1, 10)",
-        "INSERT INTO t SELECT * FROM t",
-        "UPDATE t SET id = 9, n = 1 WHERE id = 2",
-        "DELETE FROM t WHERE id = 3",
+async fn a_write_by_another_session_ends_their_use_but_for_a_view_that_takes_it() {
+    for (write, appends) in [
+        ("INSERT INTO t VALUES (1, 10)", true),
+        ("INSERT INTO t SELECT * FROM t", true),
+        ("UPDATE t SET id = 9, n = 1 WHERE id = 2", false),
+        ("DELETE FROM t WHERE id = 3", false),
     ] {
         let stock = session(0);
         text(&stock, ROWS).await;
         let shared = Shared::new(stock, Eggplan::builder()).await;
         assert_eq!(shared.in_use().await, [true; 3]);
         text(&shared.stock, write).await;
-        assert_eq!(shared.in_use().await, [false; 3], "{write}");
+        assert_eq!(shared.in_use().await, [appends, false, false], "{write}");
     }
 }
 
@@ -109,7 +109,7 @@ async fn so_does_a_file_that_is_added_or_overwritten() {
         std::fs::write(folder.path().join("notes.txt"), "").unwrap();
         assert_eq!(shared.in_use().await, [true; 3]);
         std::fs::write(folder.path().join(file), "id,n\n9,10\n1,11\n").unwrap();
-        assert_eq!(shared.in_use().await, [false; 3], "{cache} {file}");
+        assert_eq!(shared.in_use().await, [file == "b.csv", false, false], "{cache} {file}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! Runs queries on DataFusion with and without eggplan, and compares what they give.
 
+mod appends;
 mod cluster;
 mod declarations;
 mod fallback;
