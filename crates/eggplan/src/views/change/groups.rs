@@ -121,7 +121,12 @@ impl Merger<'_> {
             self.lose_on_any_delete();
         }
         let Self { definition, draft, parts, lost, .. } = self;
-        let change = if grouped.can_fail() { change.guarded(draft) } else { change };
+        // A sum that is no wider than its terms could overflow on one that was deleted again.
+        let may_overflow = parts.iter().any(|part| part.call.sums_without_widening())
+            && draft.can_net()
+            && definition.check_cancelling(grouped.input).is_ok();
+        let change =
+            if grouped.can_fail() || may_overflow { change.guarded(draft) } else { change };
         let calls = parts.iter().map(|part| (part.column, part.call.clone())).collect();
         let summary = draft.share(change.rows.aggregate(Aggregate::new(keys.clone(), calls)));
         let touched = summary.clone().project(keys.clone(), Vec::new());

@@ -62,6 +62,9 @@ fn write(db: &Connection, values: &[&str], dice: &mut Rng) {
         };
         db.execute(&sql, []).unwrap();
     }
+    let (k, huge) = (values[0], i64::MAX);
+    let mistake = format!("INSERT INTO a VALUES ({k}, {huge}); DELETE FROM a WHERE x = {huge}");
+    db.execute_batch(&mistake).unwrap();
 }
 
 /// Two tables, with triggers that fill their logs.
