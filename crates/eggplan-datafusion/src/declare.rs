@@ -196,7 +196,8 @@ impl Eggplan {
             match self.planner.watch(&table, &self.context.state()).await {
                 Some(version) => view.holds_at(table, version),
                 None => {
-                    let reason = format!("{table} has no version, so a change to it would go unseen");
+                    let reason =
+                        format!("{table} has no version, so a change to it would go unseen");
                     view.stale = Some(reason);
                 }
             }

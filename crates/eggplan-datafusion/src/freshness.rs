@@ -11,13 +11,19 @@ use crate::planner::Planner;
 
 impl Planner {
     /// Starts watching a table's rows for a new declaration. Gives their version, if they can have one.
-    pub(crate) async fn watch(&self, table: &TableName, session: &dyn Session) -> Option<Arc<Version>> {
+    pub(crate) async fn watch(
+        &self,
+        table: &TableName,
+        session: &dyn Session,
+    ) -> Option<Arc<Version>> {
         let (provider, earlier) = self.tables.last_seen(table)?;
         let now = self.version(provider.as_ref(), session).await;
         self.note_version((table, &provider), earlier, now.as_ref());
         match &now {
             Some(_) => self.tables.declare(table, |known| known.version.clone_from(&now)),
-            None => tracing::warn!(%table, "a declaration is not used, since its table has no version"),
+            None => {
+                tracing::warn!(%table, "a declaration is not used, since its table has no version")
+            }
         }
         now
     }
@@ -59,8 +65,15 @@ impl Planner {
         self.tables.note_write(provider);
     }
 
-    async fn version(&self, table: &dyn TableProvider, session: &dyn Session) -> Option<Arc<Version>> {
+    async fn version(
+        &self,
+        table: &dyn TableProvider,
+        session: &dyn Session,
+    ) -> Option<Arc<Version>> {
         let version = Version::of(table, session, self.versions.as_ref()).await;
-        version.inspect_err(|error| tracing::warn!(%error, "a table gave no version")).ok()?.map(Arc::new)
+        version
+            .inspect_err(|error| tracing::warn!(%error, "a table gave no version"))
+            .ok()?
+            .map(Arc::new)
     }
 }

@@ -33,10 +33,15 @@ impl Appended {
                 table.downcast_ref::<MemTable>()?;
                 Self::batches(table.schema(), then, now)
             }
-            (Version::Files { scanned: read, stored: kept }, Version::Files { scanned, stored }) => {
+            (
+                Version::Files { scanned: read, stored: kept },
+                Version::Files { scanned, stored },
+            ) => {
                 table.downcast_ref::<ListingTable>()?;
                 (read.is_subset(scanned) && kept.is_subset(stored)).then_some(())?;
-                let (files, bytes) = (scanned - read, |all: &BTreeSet<File>| all.iter().map(File::size).sum::<u64>());
+                let (files, bytes) = (scanned - read, |all: &BTreeSet<File>| {
+                    all.iter().map(File::size).sum::<u64>()
+                });
                 let share = bytes(&files) as f64 / bytes(scanned).max(1) as f64;
                 Some(Self { rows: Arc::new(SomeFiles { table: table.clone(), files }), share })
             }
@@ -95,7 +100,8 @@ impl TableProvider for SomeFiles {
             };
         };
         let wanted = config.file_groups.iter().map(|group| {
-            let files = group.iter().filter(|file| self.files.contains(&File::of(&file.object_meta)));
+            let files =
+                group.iter().filter(|file| self.files.contains(&File::of(&file.object_meta)));
             FileGroup::new(files.cloned().collect())
         });
         let groups: Vec<_> = wanted.filter(|group| !group.is_empty()).collect();

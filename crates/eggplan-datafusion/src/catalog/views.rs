@@ -223,7 +223,9 @@ impl Views {
             builder = configure(builder);
         }
         let (optimizer, templates) = (builder.build()?, rewriter.templates);
-        Ok(built.insert(Arc::new(Built { optimizer, templates, tables_version, _held: held })).clone())
+        Ok(built
+            .insert(Arc::new(Built { optimizer, templates, tables_version, _held: held }))
+            .clone())
     }
 }
 

@@ -9,7 +9,7 @@ use crate::fixture::{execute, reads, sessions_with, text};
 
 const MORE_SALES: &str = "
     INSERT INTO sales
-    SELECT id + 1000, nullif(store + 3, 4), product, day, sold, units, price, weight
+    SELECT id + 1000, store + 3, product, day, sold, units, price, weight
     FROM sales WHERE id % 97 = 0";
 const MORE_STORES: &str = "INSERT INTO stores VALUES (6, 'Lima', 1), (7, NULL, NULL)";
 const JOINED: &str = "FROM stores JOIN sales ON store = stores.id";
@@ -23,13 +23,15 @@ async fn each_kind_of_view_takes_appended_batches() {
     for sql in [
         "SELECT id, price, weight FROM sales WHERE units > 7",
         "SELECT count(*) AS n, sum(price) AS price, min(sold) AS first FROM sales",
-        "SELECT store, count(units) AS n, sum(units) AS units, max(day) AS last FROM sales GROUP BY 1",
+        "SELECT product, count(units) AS n, sum(units) AS units, max(day) AS last FROM sales GROUP BY 1",
         "SELECT store, sum(price / 3) AS third, max(weight) AS weight FROM sales GROUP BY 1",
-        "SELECT store, avg(units) AS mean, count(DISTINCT product) AS kinds FROM sales GROUP BY 1",
+        "SELECT product, avg(units) AS mean, count(DISTINCT store) AS kinds FROM sales GROUP BY 1",
         "SELECT store, sum(weight) AS weight FROM sales GROUP BY 1 HAVING count(*) > 2",
         "SELECT DISTINCT store, product FROM sales",
         &format!("SELECT sales.id, upper(city) AS city {JOINED} WHERE units > 7"),
-        &format!("SELECT city, count(*) AS n, sum(price) AS price, min(day) AS day {JOINED} GROUP BY 1"),
+        &format!(
+            "SELECT city, count(*) AS n, sum(price) AS price, min(day) AS day {JOINED} GROUP BY 1"
+        ),
         "SELECT s.id, count(units) AS n FROM stores s LEFT JOIN sales ON store = s.id GROUP BY 1",
     ] {
         let sessions = preferring().await;
@@ -49,12 +51,18 @@ async fn so_does_a_view_of_awkward_types() {
         "SELECT * FROM odd WHERE even",
         "SELECT coded, zoned, count(*) AS n, max(huge) AS huge, sum(tiny) AS tiny FROM odd GROUP BY 1, 2",
         "SELECT single, sum(wide) AS wide, min(long_text) AS first, max(millis) AS last FROM odd GROUP BY 1",
+        "SELECT single, count(*) AS n FROM odd GROUP BY 1",
+        "SELECT pair, count(*) AS n FROM odd GROUP BY 1",
+        "SELECT named_struct('c', coded, 'x', nullif(signed, -1)) AS held, count(*) AS n FROM odd GROUP BY 1",
         "SELECT bytes, even, sum(signed) AS signed FROM odd GROUP BY 1, 2",
     ] {
         let sessions = preferring().await;
         sessions.materialize("mv", sql).await.unwrap();
-        execute(&sessions, "INSERT INTO odd SELECT * FROM odd WHERE tiny < 150").await;
-        assert!(reads(&sessions, sql, "mv").await, "{sql}");
+        for tiny in [100, 0, 250] {
+            execute(&sessions, &format!("INSERT INTO odd SELECT * FROM odd WHERE tiny = {tiny}"))
+                .await;
+            assert!(reads(&sessions, sql, "mv").await, "{sql}");
+        }
     }
 }
 

@@ -67,7 +67,9 @@ async fn a_view_is_not_used_after_a_delete_an_update_or_a_drop() {
         execute(&sessions, change).await;
         assert!(!reads(&sessions, BY_STORE, "mv").await, "{change}");
     }
-    for change in ["DROP TABLE mv", "DELETE FROM mv WHERE store = 1", "INSERT INTO mv SELECT * FROM mv"] {
+    for change in
+        ["DROP TABLE mv", "DELETE FROM mv WHERE store = 1", "INSERT INTO mv SELECT * FROM mv"]
+    {
         let sessions = with_view(TOTALS).await;
         sessions.optimized.sql(change).await.unwrap().collect().await.unwrap();
         assert!(!reads(&sessions, BY_STORE, "mv").await, "{change}");
