@@ -33,7 +33,10 @@ fuzz_target!(|bytes: &[u8]| {
         let writer = Writer::new(&*CATALOG).answering(&imported).strict(strict);
         let Ok(written) = writer.write(&plan, format) else { continue };
         if let Err(fault) = read(&written, &*CATALOG) {
-            assert!(matches!(fault.kind(), ErrorKind::Unsupported | ErrorKind::TooLarge), "{fault}");
+            assert!(
+                matches!(fault.kind(), ErrorKind::Unsupported | ErrorKind::TooLarge),
+                "{fault}"
+            );
         }
     }
 });
