@@ -377,7 +377,8 @@ impl Database {
         if self.orders_as_utf16()? {
             utf16::hide_constants_of_views(&mut catalog);
         }
-        ledger.describe_views(&mut catalog, &objects, &self.changes, self.settings.trusted);
+        let trusted = self.settings.trusted;
+        ledger.describe_views(self.store(), &mut catalog, &objects, &self.changes, trusted)?;
         (self.catalog, self.warnings) = (Arc::new(catalog), reader.warnings);
         (self.numeric_text, self.ledger) = (reader.numeric_text, ledger);
         Ok(last)

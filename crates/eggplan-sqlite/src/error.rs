@@ -47,3 +47,9 @@ fn without_sql(error: &rusqlite::Error) -> String {
         other => other.to_string(),
     }
 }
+
+/// Whether the fault is with the file or the process, and not with the values.
+pub(crate) fn is_fatal(error: &rusqlite::Error) -> bool {
+    use rusqlite::ErrorCode::{ConstraintViolation, TooBig, Unknown};
+    !matches!(error.sqlite_error_code(), None | Some(Unknown | ConstraintViolation | TooBig))
+}

@@ -32,9 +32,30 @@ impl Store<'_> {
     ///
     /// The buckets of join keys need all the tables: see [`feed`](Self::feed).
     pub fn analyze(&self, table: &Table, effort: Effort) -> Result<TableStatistics> {
-        let select = select(table, &Vec::from_iter(0..table.columns.len()));
+        self.of_readable_columns(table, |select| self.read(table, select, effort))
+    }
+
+    /// Statistics from a query for the table's columns, or else for those that can be read.
+    fn of_readable_columns(
+        &self,
+        table: &Table,
+        gather: impl Fn(&str) -> Result<TableStatistics>,
+    ) -> Result<TableStatistics> {
+        let all = Vec::from_iter(0..table.columns.len());
+        gather(&select(table, &all, &[])).or_else(|error| {
+            let unreadable = self.unreadable_columns(&table.name.name)?;
+            if unreadable.is_empty() {
+                return Err(error);
+            }
+            let mut statistics = gather(&select(table, &all, &unreadable))?;
+            statistics.columns.retain(|name, _| !unreadable.iter().any(|it| **it == **name));
+            Ok(statistics)
+        })
+    }
+
+    fn read(&self, table: &Table, select: &str, effort: Effort) -> Result<TableStatistics> {
         if effort == Effort::Sample
-            && let Some(probed) = self.probe(table, &select, QUICK_SAMPLE)?
+            && let Some(probed) = self.probe(table, select, QUICK_SAMPLE)?
         {
             return Ok(probed);
         }
@@ -43,7 +64,7 @@ impl Store<'_> {
         let total: f64 = self.connection.query_one(&count, [], |row| row.get(0))?;
         let (mut builder, mut random) =
             (TableBuilder::new(table.clone().into()), fastrand::Rng::with_seed(0));
-        let mut statement = self.connection.prepare(&select)?;
+        let mut statement = self.connection.prepare(select)?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             if effort == Effort::Full || random.f64() * total < QUICK_SAMPLE.into() {
@@ -56,8 +77,11 @@ impl Store<'_> {
     /// The statistics of a table that has about so many rows. It never reads them all: where it cannot
     /// pick some at random, it takes the first.
     pub(crate) fn glance(&self, table: &Table, total: f64) -> Result<TableStatistics> {
-        let select = select(table, &Vec::from_iter(0..table.columns.len()));
-        if let Some(probed) = self.probe(table, &select, GLANCE)? {
+        self.of_readable_columns(table, |select| self.read_few(table, select, total))
+    }
+
+    fn read_few(&self, table: &Table, select: &str, total: f64) -> Result<TableStatistics> {
+        if let Some(probed) = self.probe(table, select, GLANCE)? {
             return Ok(probed);
         }
         let mut builder = TableBuilder::new(table.clone().into());
@@ -96,7 +120,9 @@ impl Store<'_> {
 
     /// Gives a pass of a [`StatisticsBuilder`](eggplan::statistics::StatisticsBuilder) its rows.
     pub fn feed(&self, mut pass: Pass<'_>) -> Result<()> {
-        let mut statement = self.connection.prepare(&select(pass.table(), pass.columns()))?;
+        let unreadable = self.unreadable_columns(&pass.table().name.name)?;
+        let mut statement =
+            self.connection.prepare(&select(pass.table(), pass.columns(), &unreadable))?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
             pass.add(&values(row)?);
@@ -153,11 +179,12 @@ impl Store<'_> {
     }
 }
 
-/// A query for all the table's columns, with NULL in place of those that are not `wanted`.
-fn select(table: &Table, wanted: &[usize]) -> String {
+/// A query for all the table's columns, with NULL in place of those that are `unreadable` or not `wanted`.
+fn select(table: &Table, wanted: &[usize], unreadable: &[String]) -> String {
     let columns = table.columns.iter().enumerate();
     let mut columns = columns.map(|(at, it)| {
-        if wanted.contains(&at) { quoted(&it.name).to_string() } else { "NULL".into() }
+        let is_read = wanted.contains(&at) && !unreadable.iter().any(|name| **name == *it.name);
+        if is_read { quoted(&it.name).to_string() } else { "NULL".into() }
     });
     format!("SELECT {} FROM {}", columns.join(", "), qualified(&table.name))
 }

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use rusqlite::types::{Value as Stored, ValueRef};
 use rusqlite::{Connection, Statement};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_fatal};
 use crate::text::{qualified, quoted};
 
 /// The tables and rows behind a connection.
@@ -181,6 +181,23 @@ impl<'a> Store<'a> {
 
     pub(crate) fn has_rows(&self, select: &str) -> Result<bool> {
         Ok(self.connection.prepare(select)?.exists([])?)
+    }
+
+    /// The generated columns that fail for some row, or need a function that this connection lacks.
+    /// It reads the table once for each column that is generated and not stored.
+    pub(crate) fn unreadable_columns(&self, table: &str) -> Result<Vec<String>> {
+        let sql = "SELECT name FROM pragma_table_xinfo(?, 'main') WHERE hidden = 2";
+        let (mut generated, mut unreadable) = (self.connection.prepare(sql)?, Vec::new());
+        for column in generated.query_map([table], |row| row.get::<_, String>(0))? {
+            let column = column?;
+            let sql =
+                format!("SELECT count({}) FROM {} NOT INDEXED", quoted(&column), quoted(table));
+            match self.has_rows(&sql) {
+                Err(Error::Sqlite(error)) if !is_fatal(&error) => unreadable.push(column),
+                read => _ = read?,
+            }
+        }
+        Ok(unreadable)
     }
 }
 

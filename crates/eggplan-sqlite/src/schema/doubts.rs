@@ -18,7 +18,7 @@ pub(crate) type Doubts = BTreeMap<Name, Doubt>;
 #[derive(Default)]
 pub(crate) struct Doubt {
     /// The columns whose types matter.
-    pub(super) columns: BTreeSet<String>,
+    pub(crate) columns: BTreeSet<String>,
     /// The tables to which its foreign keys matter.
     pub(super) parents: BTreeSet<String>,
 }

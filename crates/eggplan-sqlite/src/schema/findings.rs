@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::doubts::Doubts;
 use super::tables;
-use crate::error::Result;
+use crate::error::{Error, Result, is_fatal};
 use crate::text::{folded, quoted};
 use crate::{Settings, Store};
 
@@ -88,6 +88,7 @@ impl Findings {
     }
 
     /// The tests that some row fails. It reads the table once, and again only after finding one.
+    /// A generated column that cannot be computed fails its tests.
     pub(crate) fn failed(store: Store<'_>, table: &str, tests: &[String]) -> Result<Vec<String>> {
         let mut failed = Vec::new();
         // SQLite limits the depth of an expression.
@@ -95,7 +96,20 @@ impl Findings {
             while !tests.is_empty() {
                 let (each, any) = (tests.iter().join(", "), tests.iter().join(" OR "));
                 let sql = format!("SELECT {each} FROM {} WHERE {any} LIMIT 1", quoted(table));
-                let Some(row) = store.rows(&sql)?.pop() else { break };
+                let row = match store.rows(&sql) {
+                    Err(Error::Sqlite(error)) if !is_fatal(&error) && tests.len() > 1 => {
+                        for half in tests.chunks(tests.len().div_ceil(2)) {
+                            failed.extend(Self::failed(store, table, half)?);
+                        }
+                        break;
+                    }
+                    Err(Error::Sqlite(error)) if !is_fatal(&error) => {
+                        failed.append(&mut tests);
+                        break;
+                    }
+                    rows => rows?.pop(),
+                };
+                let Some(row) = row else { break };
                 let mut fell = row.iter().map(|value| value.as_f64() == Some(1.0));
                 failed.extend(tests.extract_if(.., |_| fell.next() == Some(true)));
             }

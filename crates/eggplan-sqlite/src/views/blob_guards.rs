@@ -38,7 +38,9 @@ fn keys(store: Store<'_>, table: &str, in_use: &BTreeSet<String>) -> Result<Stri
     let blobs: Vec<String> = blobs.query_map([table], |row| row.get(0))?.try_collect()?;
     Ok(match blobs.iter().all(|column| in_use.contains(&folded(column))) {
         true => "0 + 0".into(),
-        false => in_use.iter().map(|column| quoted(column)).join(", "),
+        false => {
+            in_use.iter().map(|column| format!("{} COLLATE BINARY", quoted(column))).join(", ")
+        }
     })
 }
 

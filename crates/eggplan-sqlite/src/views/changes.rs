@@ -10,7 +10,7 @@ use rusqlite::ErrorCode;
 use super::ledger::Ledger;
 use super::record::{Record, WEIGHT};
 use super::{key, overflow};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_fatal};
 use crate::schema::{Findings, Reference, references, type_tests};
 use crate::text::{folded, quoted};
 use crate::{Settings, Store};
@@ -82,11 +82,13 @@ impl Changes {
     }
 
     /// Whether adding the changes to a view's sums might overflow.
-    pub(super) fn have_huge_terms(&self, view: &MaterializedView) -> bool {
-        overflow::terms(view).iter().any(|(table, columns)| {
+    pub(super) fn may_overflow(&self, store: Store<'_>, view: &MaterializedView) -> Result<bool> {
+        let has_huge_terms = overflow::terms(view).iter().any(|(table, columns)| {
             let huge = self.huge.get(table).map_or(&[][..], Vec::as_slice);
             columns.iter().any(|column| huge.contains(&overflow::is_huge(column)))
-        })
+        });
+        Ok(has_huge_terms
+            || overflow::huge_sums(view).map_or(Ok(false), |it| store.has_rows(&it))?)
     }
 
     /// Whether some table has changes that have not been read.
@@ -122,6 +124,9 @@ impl Changes {
             let mut changes = match copy(store, table, record) {
                 Err(Error::Sqlite(e)) if e.sqlite_error_code() == Some(ErrorCode::ReadOnly) => {
                     Err(format!("{table} has changed, and no temporary table can hold its changes"))
+                }
+                Err(Error::Sqlite(error)) if !is_fatal(&error) => {
+                    Err(format!("the changes of {table} cannot be read ({error})"))
                 }
                 copied => copied?,
             };

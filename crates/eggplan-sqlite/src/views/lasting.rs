@@ -19,12 +19,13 @@ use eggplan::ir::{
 use eggplan::sql::Dialect;
 use itertools::Itertools;
 
+use super::assumptions::{without_foreign_keys, without_index_names};
 use super::blob_guards::add_read_columns;
 use super::ledger::{Ledger, seal};
 use super::{changes, in_order, is_counts, key, overflow, schema_changes, with_those_under};
 use crate::Store;
 use crate::error::{Error, Result};
-use crate::schema::{Findings, Objects, type_tests};
+use crate::schema::{Findings, Kind, Objects, type_tests};
 use crate::text::{folded, is_any, quoted, spanned, string, tokens};
 
 /// The changed rows that a table is taken to have when the SQL runs.
@@ -67,6 +68,17 @@ pub(crate) fn guess_changes(catalog: &MemoryCatalog, statistics: &mut MemoryStat
     }
 }
 
+fn without_views(catalog: &MemoryCatalog) -> Arc<MemoryCatalog> {
+    let mut catalog = catalog.clone();
+    for view in catalog.materialized_views() {
+        let mut view = Arc::unwrap_or_clone(view);
+        (view.disabled, view.changes) =
+            (Some("it may be stale when the SQL runs".into()), Vec::new());
+        catalog.add_materialized_view(view);
+    }
+    Arc::new(catalog)
+}
+
 impl Lasting<'_> {
     /// `plan` plans the query over a catalog.
     pub(crate) fn sql<E: From<Error>>(
@@ -74,18 +86,26 @@ impl Lasting<'_> {
         plan: impl Fn(Arc<MemoryCatalog>, Purpose) -> Result<Result<Plan, eggplan::Error>, E>,
     ) -> Result<String, E> {
         let print = |plan: &Plan| plan.to_sql(Dialect::Sqlite).map_err(Error::from);
-        let without_views = |purpose| -> Result<String, E> {
-            Ok(print(&plan(self.without_views(), purpose)?.map_err(Error::from)?)?)
+        let must_plan = |catalog, purpose| -> Result<Plan, E> {
+            Ok(plan(catalog, purpose)?.map_err(Error::from)?)
         };
-        let now = plan(self.catalog.clone(), Purpose::Now)?.map_err(Error::from)?;
-        let views = self.views_of(&now, self.catalog);
-        if views.is_empty() {
-            return Ok(print(&now)?);
-        }
+        let mut catalog = self.catalog.clone();
+        let (now, views) = loop {
+            let now = must_plan(catalog.clone(), Purpose::Now)?;
+            let views = self.views_of(&now, &catalog);
+            if views.is_empty() {
+                return Ok(print(&now)?);
+            }
+            match self.without_unchecked_keys(&catalog, &views) {
+                Some(fewer) => catalog = Arc::new(fewer),
+                None => break (now, views),
+            }
+        };
         // A write cannot be one of several in a statement.
         if self.query.writes().next().is_some() {
-            return without_views(Purpose::Now);
+            return Ok(print(&must_plan(without_views(self.catalog), Purpose::Now)?)?);
         }
+        let print = |plan: &Plan| print(plan).map(|sql| without_index_names(&sql));
         let (mut ways, mut tables) = (Vec::new(), Vec::new());
         if now.to_query().tables().iter().all(|table| changes::changed_table(table).is_none()) {
             let condition = self.are_sound(&views, &BTreeSet::new())?;
@@ -107,7 +127,7 @@ impl Lasting<'_> {
                 let tokens = tokens(sql).into_iter().filter(|it| !is_any(it, &[";"]));
                 spanned(sql, &tokens.collect_vec()).into()
             }
-            _ => without_views(Purpose::Fallback)?,
+            _ => print(&must_plan(without_views(&self.enforced()?), Purpose::Fallback)?)?,
         };
         Ok(if ways.is_empty() { otherwise } else { self.choice(tables, &ways, &otherwise) })
     }
@@ -121,24 +141,30 @@ impl Lasting<'_> {
         views
     }
 
-    fn without_views(&self) -> Arc<MemoryCatalog> {
-        let mut catalog = MemoryCatalog::clone(self.catalog);
-        for view in self.catalog.materialized_views() {
-            let mut view = Arc::unwrap_or_clone(view);
-            (view.disabled, view.changes) =
-                (Some("it may be stale when the SQL runs".into()), Vec::new());
-            catalog.add_materialized_view(view);
+    /// The catalog for SQL that checks nothing: without foreign keys, or keys that `DROP INDEX` can end.
+    fn enforced(&self) -> Result<MemoryCatalog> {
+        let (mut catalog, objects) =
+            (self.without_any_foreign_keys(), Objects::read(self.store.connection)?);
+        for mut table in
+            self.query.tables().iter().filter_map(|it| catalog.table(&it.name)).collect_vec()
+        {
+            let mut indexes = objects.on(Kind::Index, &table.name.name);
+            if indexes.any(|index| index.sql.starts_with("CREATE UNIQUE")) {
+                Arc::make_mut(&mut table).keys.clear();
+                catalog.add_table(table);
+            }
         }
-        Arc::new(catalog)
+        Ok(catalog)
+    }
+
+    fn without_any_foreign_keys(&self) -> MemoryCatalog {
+        without_foreign_keys(self.catalog, |_, _| true)
+            .unwrap_or_else(|| MemoryCatalog::clone(self.catalog))
     }
 
     /// The catalog as it may be after any writes: with changes, and without foreign keys.
     fn with_changes_to_come(&self) -> Arc<MemoryCatalog> {
-        let mut catalog = MemoryCatalog::clone(self.catalog);
-        for mut table in catalog.tables().into_iter().filter(|it| !it.foreign_keys.is_empty()) {
-            Arc::make_mut(&mut table).foreign_keys.clear();
-            catalog.add_table(table);
-        }
+        let mut catalog = self.without_any_foreign_keys();
         let (counts, views): (Vec<_>, Vec<_>) =
             in_order(&catalog).into_iter().partition(|it| is_counts(it));
         counts.iter().for_each(|counts| _ = catalog.remove(&counts.table.name));
@@ -181,8 +207,7 @@ impl Lasting<'_> {
             let tests = tests.filter(|(column, test)| {
                 is_read(column) && self.findings.holds(table, test) != Some(false)
             });
-            let counts = views.iter().filter(|view| is_counts(view));
-            let terms = counts.flat_map(|it| overflow::terms(it).remove(table)).flatten();
+            let terms = views.iter().flat_map(|it| overflow::terms(it).remove(table)).flatten();
             let huge = terms.filter(|it| is_read(it)).map(|it| overflow::is_huge(&it)).unique();
             let any = tests.map(|(_, test)| test).chain(huge).join(" OR ");
             if !any.is_empty() {
@@ -190,11 +215,14 @@ impl Lasting<'_> {
                     .push(format!("NOT EXISTS (SELECT 1 FROM {} WHERE {any})", quoted(&name)));
             }
         }
+        let huge_sums = views.iter().filter_map(|view| overflow::huge_sums(view));
+        conditions.extend(huge_sums.map(|query| format!("NOT EXISTS ({query})")));
         Ok(conditions.join("\n  AND "))
     }
 
     /// The condition that the views are as they are defined now, and lack no changes but those of the
-    /// `changed` tables. Any change of the schema ends that until the next refresh.
+    /// `changed` tables. Any change of the schema ends that until the next refresh. With it come the checks
+    /// of the plan's other [assumptions](super::assumptions).
     fn are_sound(
         &self,
         views: &[Arc<MaterializedView>],
@@ -218,7 +246,10 @@ impl Lasting<'_> {
                 tables.len(),
             ))
         });
-        conditions.process_results(|mut conditions| conditions.join("\n  AND "))
+        let mut conditions = conditions.collect::<Result<Vec<_>>>()?;
+        conditions.push(self.is_declared_alike(&objects, views)?);
+        conditions.extend(self.have_their_types(views)?);
+        Ok(conditions.join("\n  AND "))
     }
 
     /// The query as written comes first, so that its parameters keep their numbers.

@@ -293,11 +293,12 @@ impl Ledger {
     /// Tells the catalog which changes each view lacks, and which views cannot be used.
     pub(crate) fn describe_views(
         &self,
+        store: Store<'_>,
         catalog: &mut MemoryCatalog,
         objects: &Objects,
         changes: &Changes,
         trusted: bool,
-    ) {
+    ) -> Result<()> {
         let mut behind = BTreeSet::new();
         for view in super::in_order(catalog) {
             let mut view = Arc::unwrap_or_clone(view);
@@ -315,11 +316,19 @@ impl Ledger {
             }
             if !view.changes.is_empty() || tables.iter().any(|it| behind.contains(&it.name)) {
                 behind.insert(view.table.name.clone());
-                let counts = self.counts(&view).filter(|it| !changes.have_huge_terms(it));
-                counts.into_iter().for_each(|counts| catalog.add_materialized_view(counts));
+                if let Some(counts) = self.counts(&view)
+                    && !changes.may_overflow(store, &counts)?
+                {
+                    catalog.add_materialized_view(counts);
+                }
+                if view.disabled.is_none() && changes.may_overflow(store, &view)? {
+                    view.disabled =
+                        Some("its sums may overflow with its changes; refresh it".into());
+                }
             }
             catalog.add_materialized_view(view);
         }
+        Ok(())
     }
 
     /// A usable view's counts, if they are stored and lack the same changes.

@@ -6,6 +6,7 @@
 //! them. [`schema_changes`] and [`blob_guards`] cover the ways to change rows that fire no trigger.
 
 mod additions;
+mod assumptions;
 mod blob_guards;
 mod changes;
 mod drop;

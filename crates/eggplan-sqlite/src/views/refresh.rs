@@ -14,7 +14,7 @@ use eggplan::sql::{Dialect, print};
 use eggplan::{Engine, Optimizer, Options};
 use itertools::Itertools;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_TRIGGER;
-use rusqlite::{ErrorCode, params};
+use rusqlite::params;
 
 use super::additions::Referrers;
 use super::changes::{self, Changes, Counts};
@@ -26,7 +26,7 @@ use super::{
     schema_changes,
 };
 use crate::Effort;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, is_fatal};
 use crate::schema::{Findings, Objects};
 use crate::store::Store;
 use crate::text::quoted;
@@ -388,12 +388,6 @@ impl Run<'_> {
         }
         schema_changes::record(store, self.stored.iter().map(|view| key(&view.table.name)))
     }
-}
-
-/// Whether the fault is with the file or the process, and not with the values.
-fn is_fatal(error: &rusqlite::Error) -> bool {
-    use ErrorCode::{ConstraintViolation, TooBig, Unknown};
-    !matches!(error.sqlite_error_code(), None | Some(Unknown | ConstraintViolation | TooBig))
 }
 
 /// The statement that declares the view to later readers of the file.

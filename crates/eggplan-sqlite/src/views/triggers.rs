@@ -114,7 +114,12 @@ pub(super) fn watch(store: Store<'_>, tables: &BTreeMap<String, Wanted>) -> Resu
             Wanted::Noticed => None,
             Wanted::Recorded(rows) => Record::of(db, table)?.map(|record| (record, *rows)),
         };
-        match (Watch::of(store, &objects, table)?, record) {
+        let watch = Watch::of(store, &objects, table)?;
+        // To log a row is to read all of it, which must not make a write fail.
+        let is_loggable = record.is_none()
+            || matches!(watch, Watch::Recorded(..))
+            || store.unreadable_columns(table)?.is_empty();
+        match (watch, record.filter(|_| is_loggable)) {
             (Watch::Noticed, None) => {}
             (Watch::Recorded(..), Some((record, rows)))
                 if is_current(&record, &objects, table)
@@ -130,16 +135,20 @@ pub(super) fn watch(store: Store<'_>, tables: &BTreeMap<String, Wanted>) -> Resu
         }
         kept.insert(table);
     }
+    let unrecorded = fresh.iter().filter(|(_, record)| record.is_none());
+    let unrecorded = Vec::from_iter(unrecorded.map(|(table, _)| table.as_str()));
     drop_watchers(store, &objects, |kind, table| match kind {
         Kind::Index => tables.contains_key(table),
+        // SQL that was rewritten earlier may name a record that is no longer kept.
+        Kind::Table if unrecorded.contains(&table) => true,
         _ => kept.contains(&table.to_owned()),
     })?;
-    let mut unrecorded = Vec::new();
-    for (table, record) in fresh {
-        let Some((record, rows)) = record else {
-            unrecorded.push(&**table);
-            continue;
-        };
+    for table in unrecorded.iter().filter(|table| has_record(&objects, table)) {
+        for name in record::table_names(table) {
+            db.execute(&format!("DELETE FROM main.{}", quoted(&name)), [])?;
+        }
+    }
+    for (record, rows) in fresh.into_iter().filter_map(|(_, record)| record) {
         record.create_tables(db)?;
         record.restart(db, rows)?;
         let triggers = [record.noticing_triggers(), record.replacing_triggers(&objects)];

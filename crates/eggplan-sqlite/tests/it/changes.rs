@@ -344,3 +344,119 @@ fn an_index_that_the_new_rows_do_not_fit_is_named() {
     let error = database.refresh(drop).unwrap_err().to_string();
     assert!(error.contains("no longer fits its index \"own\""), "{error}");
 }
+
+#[test]
+fn rewritten_sql_assumes_nothing_that_a_write_can_undo() {
+    let tags = "CREATE TABLE tags (store INT NOT NULL, n INT); CREATE UNIQUE INDEX one ON tags (store);
+        INSERT INTO tags SELECT id, id FROM stores; CREATE VIEW few AS SELECT * FROM sales WHERE store < 9";
+    let joined =
+        "SELECT store, sum(units) FROM sales JOIN stores ON stores.id = store GROUP BY store";
+    let tagged = "SELECT store, sum(units) FROM sales LEFT JOIN tags USING (store) GROUP BY store";
+    let typed =
+        &format!("SELECT * FROM ({TOTALS}) JOIN tags USING (store) WHERE n > 1 AND n < 2 OR n = 5");
+    let codes = "SELECT id, code FROM sales WHERE store = 1";
+    let greatest = "SELECT store, max(units) AS units FROM sales GROUP BY store";
+    for (view, sql, change) in [
+        (TOTALS, joined, "DELETE FROM stores WHERE id = 3"),
+        (TOTALS, joined, "INSERT INTO sales VALUES (1, NULL, 99, 1)"),
+        (TOTALS, tagged, "DROP INDEX one; INSERT INTO tags VALUES (1, 1)"),
+        (TOTALS, typed, "UPDATE tags SET n = 1.5 WHERE store = 2"),
+        (
+            "SELECT * FROM tags WHERE store < 3",
+            "SELECT DISTINCT * FROM tags WHERE store < 3",
+            "DROP INDEX one; INSERT INTO tags VALUES (1, 1)",
+        ),
+        (
+            TOTALS,
+            &TOTALS.replace("sales", "few"),
+            "DROP VIEW few; CREATE VIEW few AS SELECT * FROM sales",
+        ),
+        (codes, codes, "DROP INDEX sales_store"),
+        (greatest, greatest, "DROP INDEX sales_store"),
+    ] {
+        let mut database = database(&format!("{SHOP} {tags}"));
+        database.declare(&format!("CREATE MATERIALIZED VIEW v AS {view}")).unwrap();
+        refresh(&mut database);
+        let lasting = rewritten(&mut database, sql);
+        assert!(lasting.contains("eggplan_fresh"), "{lasting}");
+        write(&database, change);
+        assert_same(&database, sql, &lasting);
+        refresh(&mut database);
+        assert_same(&database, sql, &lasting);
+    }
+}
+
+#[test]
+fn sums_near_the_greatest_integer_do_not_overflow() {
+    let mean = "SELECT store, avg(units) AS units FROM sales GROUP BY store";
+    for (sql, change) in [
+        (TOTALS, "UPDATE sales SET units = units - 1 WHERE id = 1"),
+        (TOTALS, "UPDATE sales SET units = 99 WHERE id = 3"),
+        (mean, "INSERT INTO sales VALUES (5, NULL, 50, 1000)"),
+    ] {
+        let mut database = shop(sql);
+        let early = rewritten(&mut database, sql);
+        write(
+            &database,
+            "INSERT INTO sales VALUES (1, NULL, 50, 9223372036854775700), (3, NULL, 50, 100)",
+        );
+        refresh(&mut database);
+        let late = rewritten(&mut database, sql);
+        write(&database, change);
+        check(&mut database, sql);
+        assert_same(&database, sql, &early);
+        assert_same(&database, sql, &late);
+        refresh(&mut database);
+    }
+}
+
+#[test]
+fn what_only_the_application_has_hinders_neither_writers_nor_views() {
+    let (insert, update, delete) = (
+        "INSERT INTO t (id, n, e) VALUES (3, 3, 'c');",
+        "UPDATE t SET n = 7 WHERE id = 1;",
+        "DELETE FROM t WHERE id = 2;",
+    );
+    for (addition, writes) in [
+        ("ALTER TABLE t ADD s TEXT COLLATE app", &[insert, update, delete][..]),
+        ("CREATE UNIQUE INDEX i ON t (app(e))", &[update]),
+        ("ALTER TABLE t ADD g INT AS (app(e))", &[delete]),
+        ("ALTER TABLE t ADD g INT AS (json_extract(e, '$.a'))", &[delete]),
+    ] {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("shop.db");
+        let app = Connection::open(&path).unwrap();
+        app.create_collation("app", |a, b| a.cmp(b)).unwrap();
+        let pure = rusqlite::functions::FunctionFlags::SQLITE_DETERMINISTIC;
+        app.create_scalar_function("app", 1, pure, |call| call.get::<String>(0)).unwrap();
+        app.execute_batch(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT, e TEXT);
+             INSERT INTO t VALUES (1, 1, 'a'), (2, 2, 'b')",
+        )
+        .unwrap();
+        let mut database = Database::open(&path, Settings::new().writable(true)).unwrap();
+        let sql = "SELECT sum(n) AS n FROM t";
+        database.declare(&format!("CREATE MATERIALIZED VIEW v AS {sql}")).unwrap();
+        refresh(&mut database);
+        let lasting = rewritten(&mut database, sql);
+        app.execute_batch(addition).unwrap();
+        for change in writes {
+            refresh(&mut database);
+            assert!(answers(&mut database, sql), "{addition}");
+            write(&database, change);
+            check(&mut database, sql);
+            assert_same(&database, sql, &lasting);
+        }
+        refresh(&mut database);
+    }
+}
+
+#[test]
+fn a_bare_column_is_named_as_the_reason_to_rebuild() {
+    let mut database = shop("SELECT store, code, max(id) AS id FROM sales GROUP BY store");
+    let view = database.catalog().materialized_views().remove(0);
+    let reason = eggplan::maintenance::check(&view).unwrap_err().to_string();
+    assert!(reason.contains("neither grouped nor aggregated"), "{reason}");
+    write(&database, "DELETE FROM sales WHERE id > 5990");
+    assert!(refresh(&mut database).starts_with("rebuilt"));
+}

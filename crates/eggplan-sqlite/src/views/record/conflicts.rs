@@ -110,7 +110,13 @@ impl Conflicts {
             let (table, is_in) = (quoted(&record.table), predicate.as_deref().unwrap_or(ALWAYS));
             format!("({key}) {collate} = (SELECT {key} FROM ({new}) AS {table} WHERE {is_in})")
         });
-        let is_plain = !(is_generated || has_expressions || index.is_partial);
+        // Other updates must not need the index's functions, which their writer may lack.
+        let is_named = |name: &str| written.iter().any(|token| spells(token, name));
+        let read = record.columns.iter().filter(|it| is_input(it) || is_named(&it.name));
+        let read = read.collect_vec();
+        let mut rowids = ["rowid", "oid", "_rowid_"].into_iter().chain(record.alias.as_deref());
+        let is_known =
+            !(read.is_empty() || read.iter().any(|it| it.is_generated) || rowids.any(is_named));
         self.searches.push(Search {
             conflict: keys.chain(predicate.clone()).join(" AND "),
             is_indexed: declared.map(|Object { row, sql, .. }| {
@@ -118,7 +124,7 @@ impl Conflicts {
                     format!("EXISTS (SELECT 1 FROM sqlite_master WHERE sql = {}", string(sql));
                 format!("({exists}{ROW_HINT}{row}) OR {exists}))")
             }),
-            columns: is_plain.then(|| inputs.iter().map(|it| it.name.clone()).collect()),
+            columns: is_known.then(|| read.iter().map(|it| it.name.clone()).collect()),
         });
     }
 

@@ -41,7 +41,7 @@ pub(super) struct Record {
     identity: Vec<Field>,
     has_rowid: bool,
     /// The column that is the rowid under another name.
-    alias: Option<String>,
+    pub(super) alias: Option<String>,
     indexes: Vec<Listed>,
 }
 

@@ -124,16 +124,23 @@ impl Record {
             rowid = row.concat(),
         );
         // Behind `SELECT *` a column keeps its old name when it is renamed, and can still be dropped.
+        // But such a subquery needs every column's collation, and a writer may have only SQLite's own.
+        let is_built_in = |name: &str| {
+            ["BINARY", "NOCASE", "RTRIM"].iter().any(|it| it.eq_ignore_ascii_case(name))
+        };
+        let mut source = format!("{table} WHERE {}", self.is_entry_for(&row));
+        if self.columns.iter().all(|column| is_built_in(&column.collation)) {
+            source = format!("(SELECT * FROM {source})");
+        }
         format!(
             "INSERT INTO {log} ({}) VALUES ({}); \
              UPDATE {log} SET (eggplan_existed, {columns}) = \
-             (SELECT 1, {columns} FROM (SELECT * FROM {table} WHERE {})) WHERE {}; \
+             (SELECT 1, {columns} FROM {source}) WHERE {}; \
              UPDATE {state} SET eggplan_room = eggplan_room - 1, \
              eggplan_state = CASE WHEN eggplan_room > 0 THEN 'recorded' ELSE 'overflowed' END{} \
              WHERE eggplan_id = 1;",
             self.keys().join(", "),
             identity.join(", "),
-            self.is_entry_for(&row),
             self.is_entry_for(identity),
             if self.has_rowid { &lower_mark } else { "" },
         )

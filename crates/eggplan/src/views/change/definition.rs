@@ -169,6 +169,12 @@ impl<'a> Definition<'a> {
             (Op::Aggregate(_), _) => operator("grouping sets"),
             (Op::Apply(_), _) => operator("a correlated subquery"),
             (Op::Limit(_), _) => operator("a limit, or an order that matters"),
+            // This is also how SQLite's `SELECT name, max(score)` is bound.
+            (Op::Window(window), _)
+                if window.calls.iter().all(|(_, call)| call.function.name() == "first_value") =>
+            {
+                operator("a column that is neither grouped nor aggregated, or a first_value")
+            }
             (Op::Window(_), _) => operator("a window function"),
             (Op::SetOp(_), _) => operator("INTERSECT or EXCEPT"),
             (Op::With(_) | Op::CteScan(_), _) => operator("a shared common table expression"),
