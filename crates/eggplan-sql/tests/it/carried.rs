@@ -60,3 +60,12 @@ fn what_comes_with_postgres_is_not_written_for_another_engine() {
         }
     }
 }
+
+#[test]
+fn a_truncated_time_is_an_interval_until_it_is_cast() {
+    let catalog = crate::catalog("CREATE TABLE shifts (opens time)");
+    let query = Binder::new(&catalog).bind("SELECT date_trunc('hour', opens)::time FROM shifts");
+    let printed = print(&query.unwrap(), Dialect::Postgres).unwrap();
+    let expected = "CAST(date_trunc('hour', CAST(shifts.opens AS INTERVAL)) AS TIME)";
+    assert!(printed.contains(expected), "{printed}");
+}

@@ -119,6 +119,10 @@ impl Context<'_> {
             }
             ("date_trunc", [unit, moment]) => {
                 spell_unit(unit)?;
+                // PostgreSQL takes a time as an interval, and gives one.
+                if *moment.data_type() == DataType::Time {
+                    *moment = moment.clone().convert(&DataType::Interval)?;
+                }
                 let Some(date) = date_in(moment) else {
                     return self.granted_function(name, values);
                 };
