@@ -102,6 +102,11 @@ impl SqlError {
         self
     }
 
+    /// The same, with this help if it has none.
+    pub(crate) fn or_help(self, help: &str) -> Self {
+        if self.0.help.is_some() { self } else { self.with_help(help) }
+    }
+
     /// Turns the parser's lines and columns into bytes of `sql`.
     pub(crate) fn locate(mut self, sql: &Source<'_>) -> Self {
         self.0.bytes = self.0.place.map(|place| sql.bytes(place));

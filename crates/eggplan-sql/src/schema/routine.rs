@@ -12,7 +12,7 @@ use super::script::{
 };
 use crate::error::Result;
 use crate::parse::Parsed;
-use crate::types;
+use crate::{Dialect, types};
 
 /// The types of a parameter that takes every type.
 const ANY: [&str; 5] =
@@ -64,7 +64,7 @@ impl Loader<'_> {
                 }
                 Ok(())
             })?;
-        } else {
+        } else if self.dialect != Dialect::Sqlite {
             // The old syntax has one list, with the parameter among the settings.
             (overload.parameters, overload.defaults) = (vec![DataType::Unknown], 1);
         }

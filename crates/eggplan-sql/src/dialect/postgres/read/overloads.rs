@@ -19,7 +19,7 @@ pub(crate) struct Callee {
     /// The name in the server's catalog, such as `~~`.
     pub(super) name: Name,
     /// How it is written, such as `LIKE`.
-    pub(super) sql: Name,
+    pub(crate) sql: Name,
     is_operator: bool,
     pub(super) notation: Notation,
 }

@@ -142,7 +142,9 @@ impl Context<'_> {
         let Some((_, result)) =
             lists.into_iter().find(|(names, _)| names.split(' ').any(|each| each == name))
         else {
-            return Err(self.unknown_function(name, "function of SQLite's named"));
+            let help = "if the application registers it, declare it in a schema \
+                with CREATE FUNCTION or CREATE AGGREGATE";
+            return Err(self.unknown_function(name, "function of SQLite's named").or_help(help));
         };
         let may_be_infinite = result.is_float()
             && name != "julianday"

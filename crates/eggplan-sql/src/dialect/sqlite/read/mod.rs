@@ -11,6 +11,7 @@ mod collation;
 mod comparison;
 mod compound;
 mod constants;
+mod declared;
 mod functions;
 mod glob;
 mod names;
@@ -18,7 +19,7 @@ mod values;
 
 use eggplan_ir::{
     AggregateCall, AggregateFunction, ArithmeticOp, ColumnId, CompareOp, DataType, Expr, ExprKind,
-    LetterCase, LikeOptions, Output, Rel,
+    LetterCase, LikeOptions, Output, OverloadKind, Rel,
 };
 use sqlparser::ast::{self, BinaryOperator, Ident, UnaryOperator};
 
@@ -137,6 +138,9 @@ impl Reader for Sqlite {
     }
 
     fn function(&self, cx: &mut Context, callee: &Callee, values: Vec<Expr>) -> Result<Expr> {
+        if cx.is_declared(callee, values.len(), OverloadKind::Scalar) {
+            return cx.declared_call(callee, values);
+        }
         cx.sqlite_function(&callee.folded(), values)
     }
 
@@ -147,6 +151,10 @@ impl Reader for Sqlite {
         count: usize,
     ) -> Option<AggregateFunction> {
         match callee.folded().as_str() {
+            _ if cx.is_declared(callee, count, OverloadKind::Aggregate) => {
+                Some(declared::aggregate(callee))
+            }
+            _ if cx.is_declared(callee, count, OverloadKind::Scalar) => None,
             "min" | "max" if count > 1 => None,
             own @ ("total" | "group_concat" | "json_group_array" | "json_group_object") => {
                 Some(functions::own_aggregate(own))
