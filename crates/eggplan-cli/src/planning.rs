@@ -1,16 +1,15 @@
 //! The flags that `explain`, `rewrite` and `run` share, and the planning that they ask for.
 
-use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
-use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Name, TableName};
+use eggplan::ir::{MemoryCatalog, MemoryStatistics};
 use eggplan::sql::{Binder, Dialect, Statement};
-use eggplan::{Engine, Method, Optimizer, Options, Plan};
-use eggplan_sqlite::counts_table;
+use eggplan::{Engine, Optimizer, Options, Plan};
+use eggplan_session::{Hints, JoinHint, Target, declared_views, views_behind};
 
 use crate::source::{Source, SourceArgs};
 use crate::substrait::Given;
@@ -70,8 +69,8 @@ struct ChoiceArgs {
     forbid_index: Vec<String>,
 
     /// Join these aliases by hash, merge, loop, lookup or apply, as in `hash:o,c` (may repeat)
-    #[arg(long, value_name = "METHOD:ALIASES", value_parser = join_hint)]
-    force_join: Vec<(Method, Vec<String>)>,
+    #[arg(long, value_name = "METHOD:ALIASES")]
+    force_join: Vec<JoinHint>,
 
     /// Switch a rule off (may repeat)
     #[arg(long, value_name = "RULE")]
@@ -147,87 +146,19 @@ impl QueryArgs {
 
 impl ChoiceArgs {
     fn options(&self, catalog: &MemoryCatalog) -> Result<Options> {
-        let mut options =
-            Options::new().prefer_views(self.prefer_views).keep_join_order(self.keep_join_order);
-        let views = || catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
-        let indexes = || {
-            let indexes = catalog.tables().into_iter().flat_map(|table| table.indexes.clone());
-            indexes.map(|index| TableName::from(index.name.clone()))
-        };
-        for name in &self.force_view {
-            options = options.force_view(find("materialized view", name, views())?);
-        }
-        for name in &self.forbid_view {
-            let view = find("materialized view", name, views())?;
-            let counts = counts_table(&view);
-            options = options.forbid_view(view).veto_views(move |it| {
-                (it.table.name == counts).then(|| "its view is forbidden for this query".into())
-            });
-        }
-        // An index may have a colon in its own name.
-        let hint = |written: &str| -> Result<(Option<String>, Name)> {
-            match (find("index", written, indexes()), written.split_once(':')) {
-                (Err(_), Some((alias, index))) => {
-                    Ok((Some(alias.into()), find("index", index, indexes())?.name))
-                }
-                (index, _) => Ok((None, index?.name)),
-            }
-        };
-        for written in &self.force_index {
-            options = match hint(written)? {
-                (Some(alias), index) => options.force_index_on(alias, index),
-                (None, index) => options.force_index(index),
-            };
-        }
-        for written in &self.forbid_index {
-            options = match hint(written)? {
-                (Some(alias), index) => options.forbid_index_on(alias, index),
-                (None, index) => options.forbid_index(index),
-            };
-        }
-        for (method, aliases) in &self.force_join {
-            options = options.force_join(aliases, *method);
-        }
-        if let Some(budget) = self.work_budget {
-            options = options.work_budget(budget);
-        }
-        Ok(options)
+        let mut hints = Hints::default();
+        (hints.force_view, hints.forbid_view) = (self.force_view.clone(), self.forbid_view.clone());
+        (hints.force_index, hints.forbid_index) =
+            (self.force_index.clone(), self.forbid_index.clone());
+        hints.force_join = self.force_join.clone();
+        let options =
+            self.work_budget.into_iter().fold(hints.options(catalog)?, Options::work_budget);
+        Ok(options.prefer_views(self.prefer_views).keep_join_order(self.keep_join_order))
     }
 }
 
-fn join_hint(written: &str) -> Result<(Method, Vec<String>), &'static str> {
-    let (method, aliases) = written.split_once(':').ok_or("write it as hash:o,c")?;
-    let method = match method {
-        "hash" => Method::HashJoin,
-        "merge" => Method::MergeJoin,
-        "loop" => Method::NestedLoopJoin,
-        "lookup" => Method::IndexLookupJoin,
-        "apply" => Method::Apply,
-        _ => return Err("the methods are hash, merge, loop, lookup and apply"),
-    };
-    Ok((method, aliases.split(',').map(|alias| alias.trim().into()).collect()))
-}
-
-/// The name that `written` means, whatever its case and with or without its schema.
-pub(crate) fn find(
-    kind: &str,
-    written: &str,
-    known: impl Iterator<Item = TableName>,
-) -> Result<TableName> {
-    let known: Vec<_> = known.collect();
-    let exact = known.iter().find(|name| name.to_string() == written);
-    let is_like = |name: &&TableName| {
-        name.name.eq_ignore_ascii_case(written) || name.to_string().eq_ignore_ascii_case(written)
-    };
-    exact.or_else(|| known.iter().find(is_like)).cloned().with_context(|| {
-        let some: Vec<_> = known.iter().take(20).map(ToString::to_string).collect();
-        format!("there is no {kind} {written}; the catalog has [{}]", some.join(", "))
-    })
-}
-
 pub(crate) fn engine(dialect: Option<Dialect>) -> Engine {
-    let later = [Method::IndexUnion, Method::IndexIntersection, Method::LateralJoin];
-    dialect.map_or_else(|| later.into_iter().fold(Engine::default(), Engine::with), Engine::of)
+    dialect.map_or(Target::Any, Target::Sql).engine()
 }
 
 impl Planner {
@@ -269,14 +200,7 @@ impl Planner {
 
     /// Keeps plans from reading a SQLite file's pending changes, which no other engine has.
     pub(crate) fn for_elsewhere(self) -> Self {
-        let mut behind = BTreeSet::new();
-        for view in self.source.catalog().materialized_views() {
-            if !view.changes.is_empty()
-                || view.query.tables().iter().any(|it| behind.contains(&it.name))
-            {
-                behind.insert(view.table.name.clone());
-            }
-        }
+        let behind = views_behind(&self.source.catalog());
         let options = self.options.veto_views(move |view| {
             behind.contains(&view.table.name).then(|| "only SQLite can read its changes".into())
         });
@@ -285,11 +209,7 @@ impl Planner {
 
     /// The views that a plan reads, and those whose counts it reads.
     pub(crate) fn views(&self, plan: &Plan) -> Vec<String> {
-        let all =
-            self.source.catalog().materialized_views().into_iter().map(|it| it.table.name.clone());
-        let counted =
-            all.filter(|it| !plan.views().contains(it) && plan.views().contains(&counts_table(it)));
-        counted.chain(plan.views().iter().cloned()).map(|view| view.to_string()).collect()
+        declared_views(&*self.source.catalog(), plan.views())
     }
 
     /// The least time, in `repeat` tries, from the query's text to its plan.

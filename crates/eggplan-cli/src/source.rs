@@ -6,14 +6,14 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, ValueEnum};
 use eggplan::ir::{Catalog, MemoryCatalog, MemoryStatistics, Query};
-use eggplan::sql::{Binder, Declarations, Dialect, SchemaReader, Statement, allow_view};
+use eggplan::sql::{Binder, Declarations, Dialect, SchemaReader, Statement};
 use eggplan::statistics_file;
+use eggplan_session::allow_views;
 use eggplan_sqlite::rusqlite::Connection;
 use eggplan_sqlite::{Database, Settings, Store};
 
 use crate::diagnostic::{locate, locate_stored, warn, warn_at};
 use crate::model::Model;
-use crate::planning::find;
 use crate::server::{Server, ServerArgs};
 use crate::text::{Text, is_same_file};
 
@@ -132,26 +132,6 @@ impl SourceArgs {
         Ok(database)
     }
 
-    fn allow_views(&self, catalog: &mut MemoryCatalog) -> Result<()> {
-        let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
-        let mut named = Vec::new();
-        for written in &self.server.allow_view {
-            let name = find("materialized view", written, views.clone())?;
-            let others = views.clone().filter(|other| *other != name);
-            if let Ok(other) = find("materialized view", written, others) {
-                ensure!(
-                    name.to_string() == *written,
-                    "{written} is ambiguous: write {name} or {other}"
-                );
-            }
-            named.push(name);
-        }
-        for name in views.filter(|name| self.server.allow_views || named.contains(name)) {
-            allow_view(catalog, &name);
-        }
-        Ok(())
-    }
-
     fn declared(&self, target: Option<Dialect>) -> Result<Origin> {
         let (reading, mut catalog) = (self.reading(), MemoryCatalog::new());
         let model = self.model.as_ref().map(|path| Model::read(path, reading, &mut catalog));
@@ -166,7 +146,7 @@ impl SourceArgs {
             let loaded = reader.load_part(&ddl.content, &mut catalog, &mut known);
             loaded.map_err(|e| locate(&e, &ddl))?.iter().for_each(|w| warn_at(w, &ddl));
         }
-        self.allow_views(&mut catalog)?;
+        allow_views(&mut catalog, &self.server.allow_view, self.server.allow_views)?;
         Ok(match model.map(|model| model.load(&mut catalog)).transpose()? {
             Some(connection) => Origin::Model(Arc::new(catalog), connection),
             None => Origin::Declared(Arc::new(catalog)),

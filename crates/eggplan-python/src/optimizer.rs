@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use eggplan::ir::Catalog;
 use eggplan::{Method, Options};
-use eggplan_session::{Context, Error, Hints, Session, Settings, Target, declared_view};
+use eggplan_session::{
+    Context, Error, Hints, Session, Settings, Target, declared_view, declared_views,
+};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyMapping, PyMemoryView, PyString};
@@ -16,7 +18,7 @@ use pyo3::{PyTraverseError, PyVisit};
 use crate::callbacks::{Call, Callbacks, in_session};
 use crate::errors::{raise, warn};
 use crate::keywords::{Keywords, dialect, target, texts};
-use crate::plan::{Given, Plan, Request, view_names};
+use crate::plan::{Given, Plan, Request};
 use crate::{costs, duckdb, statistics};
 
 /// The operators that an engine can be told to do without.
@@ -171,7 +173,8 @@ impl Optimizer {
     #[getter]
     fn views(&self, py: Python<'_>) -> PyResult<Vec<String>> {
         let catalog = self.ask(py, Session::catalog)?;
-        Ok(view_names(&*catalog, catalog.materialized_views().iter().map(|view| &view.table.name)))
+        let views = catalog.materialized_views().into_iter().map(|view| view.table.name.clone());
+        Ok(declared_views(&*catalog, &Vec::from_iter(views)))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -1,14 +1,13 @@
 //! `eggplan.Plan`.
 
-use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
-use eggplan::ir::{Catalog, Query, TableName};
+use eggplan::ir::Query;
 use eggplan::sql::{Dialect, print};
 use eggplan::{Options, StopReason};
-use eggplan_session::declared_view;
+use eggplan_session::declared_views;
 use eggplan_session::substrait::{Format, Imported, Writer};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -109,14 +108,6 @@ fn strings(names: &[impl ToString]) -> Vec<String> {
     names.iter().map(ToString::to_string).collect()
 }
 
-pub(crate) fn view_names<'a>(
-    catalog: &dyn Catalog,
-    views: impl Iterator<Item = &'a TableName>,
-) -> Vec<String> {
-    let names: BTreeSet<_> = views.map(|view| declared_view(catalog, view).to_string()).collect();
-    names.into_iter().collect()
-}
-
 impl Plan {
     /// Over a SQLite file, SQL that looks whether its views are fresh each time that it runs.
     fn lasting_sql(&self, py: Python<'_>) -> PyResult<Option<String>> {
@@ -174,7 +165,7 @@ impl Plan {
 
     #[getter]
     fn views(&self) -> Vec<String> {
-        view_names(self.request.optimizer.catalog(), self.plan.views().iter())
+        declared_views(self.request.optimizer.catalog(), self.plan.views())
     }
 
     #[getter]

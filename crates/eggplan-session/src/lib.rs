@@ -36,4 +36,4 @@ pub use eggplan_substrait as substrait;
 pub use error::Error;
 pub use hints::{Hints, JoinHint};
 pub use session::{Session, Settings};
-pub use views::{allow_views, declared_view};
+pub use views::{allow_views, declared_view, declared_views, views_behind};

@@ -30,24 +30,38 @@ pub fn declared_view(catalog: &dyn Catalog, view: &TableName) -> TableName {
     names.find(|name| counts_table(name) == *view).unwrap_or(view).clone()
 }
 
+/// The same for several, in order and each once.
+pub fn declared_views(catalog: &dyn Catalog, views: &[TableName]) -> Vec<String> {
+    let names: BTreeSet<_> = views.iter().map(|view| declared_view(catalog, view)).collect();
+    names.iter().map(ToString::to_string).collect()
+}
+
 /// Keeps `view` and its counts from answering. Unlike a forbidden view, they need not exist.
 pub(crate) fn veto(options: Options, view: &TableName, reason: &'static str) -> Options {
     let names = [counts_table(view), view.clone()];
     options.veto_views(move |it| names.contains(&it.table.name).then(|| reason.into()))
 }
 
-/// The catalog without the use of views that answer only through their changes, which no engine but
-/// the SQLite connection that read them has.
-pub(crate) fn for_elsewhere(mut catalog: Arc<MemoryCatalog>) -> Arc<MemoryCatalog> {
+/// The views that answer only through changes, which no engine has but the SQLite connection that read them.
+pub fn views_behind(catalog: &MemoryCatalog) -> BTreeSet<TableName> {
     let mut behind = BTreeSet::new();
     for view in catalog.materialized_views() {
         let reads_one = || view.query.tables().iter().any(|it| behind.contains(&it.name));
         if !view.changes.is_empty() || (!behind.is_empty() && reads_one()) {
             behind.insert(view.table.name.clone());
-            let mut view = Arc::unwrap_or_clone(view);
-            view.disabled = Some("only SQLite can read its changes".into());
-            Arc::make_mut(&mut catalog).add_materialized_view(view);
         }
+    }
+    behind
+}
+
+/// The catalog with those views disabled.
+pub(crate) fn for_elsewhere(mut catalog: Arc<MemoryCatalog>) -> Arc<MemoryCatalog> {
+    for name in views_behind(&catalog) {
+        let Some(mut view) = catalog.materialized_view(&name).map(Arc::unwrap_or_clone) else {
+            continue;
+        };
+        view.disabled = Some("only SQLite can read its changes".into());
+        Arc::make_mut(&mut catalog).add_materialized_view(view);
     }
     catalog
 }
