@@ -26,7 +26,7 @@ random count="100000":
 view-pairs count="100000":
     EGGPLAN_PAIRS={{count}} cargo test --release -p eggplan --test it every_rewrite -- --nocapture
 
-# Fuzz one target: sql, ddl, statistics or substrait. Needs cargo-fuzz
+# Fuzz one target: sql, ddl, log, statistics or substrait. Needs cargo-fuzz
 [working-directory: 'crates/eggplan-fuzz']
 fuzz target seconds="600":
     mkdir -p corpus/{{target}}
