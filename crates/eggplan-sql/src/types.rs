@@ -44,6 +44,19 @@ pub(crate) fn data_type(written: &ast::DataType) -> Result<DataType> {
     })
 }
 
+/// The type as PostgreSQL spells it, where `dialect` has another default for its size.
+pub(crate) fn with_default_size(written: &ast::DataType, dialect: Dialect) -> &ast::DataType {
+    use ExactNumberInfo::{None, PrecisionAndScale};
+    use ast::DataType::*;
+    match (dialect, written) {
+        (Dialect::DuckDb, Numeric(None) | Decimal(None) | Dec(None)) => {
+            &Numeric(PrecisionAndScale(18, 3))
+        }
+        (Dialect::DuckDb, Float(None)) => &Real,
+        _ => written,
+    }
+}
+
 pub(crate) fn other(written: &ast::DataType) -> DataType {
     let name = written.to_string();
     DataType::other(if name.contains(['"', '\'']) { name } else { name.to_ascii_lowercase() })

@@ -262,7 +262,8 @@ impl Loader<'_> {
                         .iter()
                         .any(|word| sees(parser, word)))
             {
-                let data_type = types::stored(parsed, self.server());
+                let data_type =
+                    types::stored(types::with_default_size(parsed, self.dialect), self.server());
                 let data_type = data_type.unwrap_or_else(|_| self.unknown_type(declared));
                 let is_padded = data_type.is_text() && self.dialect == Dialect::Postgres;
                 let padding = padding(parsed).filter(|_| is_padded);

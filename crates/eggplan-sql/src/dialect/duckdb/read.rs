@@ -51,6 +51,7 @@ impl Reader for DuckDb {
 
     /// The length of a type of text means nothing.
     fn cast(&self, cx: &mut Context, value: Expr, target: &ast::DataType) -> Result<Expr> {
+        let target = types::with_default_size(target, crate::Dialect::DuckDb);
         cx.postgres_cast(
             value,
             types::length_limit(target).map_or(target, |_| &ast::DataType::Text),
