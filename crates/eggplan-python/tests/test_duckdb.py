@@ -66,6 +66,7 @@ def shared() -> tuple[duckdb.DuckDBPyConnection, eggplan.Optimizer]:
         "SELECT substr('abc', -n + 3), substr('abc', 3, -2), split_part('abc', '', id) FROM p",
         "SELECT plain ~ 'a*b?', 'ab' ~ 'a', 'ab' !~ 'a', concat(t > 1), 'abc'::char(2) FROM odd",
         "SELECT extract(second FROM TIME '10:11:12.5'), date_trunc('century', DATE '2000-03-05')",
+        "SELECT (x / 7)::numeric, 1.23456::decimal, (x / 7)::float, 0.1::float = 0.1::double FROM c",
         "SELECT DISTINCT a, count(a) OVER () FROM main.hidden",
     ],
 )
@@ -149,6 +150,20 @@ def test_a_view_answers_from_its_table() -> None:
         assert connection.execute(plan.to_sql()).fetchall() == [(3,)]
     with pytest.raises(eggplan.PlanError, match="needs a table"):
         added.add_view("absent", view)
+
+
+def test_a_view_can_be_dropped_after_its_table() -> None:
+    connection = duckdb.connect()
+    query = "SELECT max(i) AS most FROM t"
+    connection.execute(f"CREATE TABLE t AS FROM range(9000) t(i); CREATE TABLE top AS {query}")
+    optimizer = eggplan.Optimizer.from_duckdb(connection)
+    optimizer.add_view("top", query)
+    connection.execute("DROP TABLE top")
+    with pytest.warns(UserWarning, match="skipped the materialized view top"):
+        assert optimizer.plan(query).views == []
+    optimizer.drop_view("top")
+    connection.execute("CREATE TABLE top AS SELECT 1::bigint AS most")
+    assert connection.execute(optimizer.plan(query).to_sql()).fetchall() == [(8999,)]
 
 
 @pytest.mark.parametrize("call", ["lower('A')", "total(1)", "max(1)", "one()"])

@@ -247,8 +247,18 @@ impl Session {
     pub fn drop_view(&self, name: &str) -> Result<()> {
         let mut shared = self.lock();
         shared.catch_up()?;
-        let name = find_view(name, &shared.state(self.own_or(Target::Any))?.catalog)?;
-        shared.change(Change::Drop(name))
+        let missing = match find_view(name, &shared.state(self.own_or(Target::Any))?.catalog) {
+            Ok(name) => return shared.change(Change::Drop(name)),
+            Err(missing) => missing,
+        };
+        // A view whose table is gone is in no catalog, and would return with any table of that name.
+        let is_about = |change: &Change| change.view().eq_ignore_ascii_case(name);
+        if !matches!(shared.changes.iter().rfind(|it| is_about(it)), Some(Change::Add { .. })) {
+            return Err(missing);
+        }
+        shared.changes.retain(|it| matches!(it, Change::Drop(_)) || !is_about(it));
+        shared.states.clear();
+        Ok(())
     }
 }
 

@@ -74,6 +74,14 @@ pub(crate) enum Change {
 }
 
 impl Change {
+    /// The view's name, as it was added or as the catalog has it.
+    pub(crate) fn view(&self) -> String {
+        match self {
+            Self::Add { name, .. } => name.clone(),
+            Self::Drop(name) => name.to_string(),
+        }
+    }
+
     /// Changes `catalog`, which an error leaves as it was. `base` is the catalog before any change,
     /// and with `is_live` it has every table that there is.
     pub(crate) fn apply(
