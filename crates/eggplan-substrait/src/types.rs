@@ -335,7 +335,8 @@ impl Types {
             header(&mut kind).ok_or_else(|| unsupported("a function type or an unbound type"))?;
         let nullable = is_nullable(nullability);
         let is_plain = |class: &Class| {
-            let is_encoding = matches!(class, Class::Integer(_) | Class::String | Class::Binary);
+            let is_encoding =
+                matches!(class, Class::Integer(_) | Class::String | Class::Binary | Class::Time(_));
             variation == 0 || (is_encoding && !self.variations.contains(&variation))
         };
         if let Some(class) = class_of(&kind).filter(is_plain) {

@@ -58,6 +58,12 @@ impl Typed {
 }
 
 impl Exporter<'_> {
+    /// DataFusion takes a time without a variation to have 32 bits, too few for microseconds.
+    pub(super) fn encoded(&self, class: Class) -> Type {
+        let is_wide = matches!(class, Class::Time(4..)) && !self.writer.strict;
+        Type { variation: is_wide.into(), ..class.required() }
+    }
+
     /// The value with the type that it has in SQL. Text keeps its own.
     pub(super) fn declared(&self, value: Typed, data_type: &DataType) -> Result<Typed> {
         match Class::of(data_type) {
@@ -81,7 +87,7 @@ impl Exporter<'_> {
         if *target == DataType::NUMERIC {
             return value.into_decimal();
         }
-        let own = Class::of(target).ok_or_else(refusal)?.required();
+        let own = self.encoded(Class::of(target).ok_or_else(refusal)?);
         let value = match (&value.own.class, &own.class) {
             (from, String) if from.is_text() => return Ok(value),
             (Decimal(_, from), _)

@@ -165,7 +165,8 @@ impl Exporter<'_> {
     fn literal(&self, value: &Value, data_type: &DataType) -> Result<Typed> {
         let natural = literal::natural_type(value, data_type)
             .filter(|_| !self.carried.types.contains_key(data_type));
-        let own = natural.map_or_else(|| self.type_for(data_type), |class| Ok(class.required()))?;
+        let own =
+            natural.map_or_else(|| self.type_for(data_type), |class| Ok(self.encoded(class)))?;
         let value = match (value, &own.class) {
             (Value::Float(n), Class::Float(32)) => &f64::from(n.0 as f32).into(),
             _ => value,

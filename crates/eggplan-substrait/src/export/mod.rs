@@ -150,13 +150,15 @@ impl<'a> Exporter<'a> {
             for (position, output) in query.outputs.iter().enumerate() {
                 let value = this.column(output.column)?;
                 let own = value.own.clone();
+                let data_type = this.columns.get(output.column).data_type.clone();
+                // An engine may derive another precision, and again another if a view answers.
+                let is_derived = this.is_sql() && data_type == eggplan::ir::DataType::NUMERIC;
                 let value = match this.carried.outputs.get(position) {
                     Some(promised) => value.cast(promised)?,
-                    None => {
-                        this.declared(value, &this.columns.get(output.column).data_type.clone())?
-                    }
+                    None if is_derived => value.into_decimal()?.pinned()?,
+                    None => this.declared(value, &data_type)?,
                 };
-                let is_same = value.own.is_like(&own);
+                let is_same = !is_derived && value.own.is_like(&own);
                 ids.push(if is_same {
                     output.column
                 } else {

@@ -48,8 +48,8 @@ impl Exporter<'_> {
         Ok(Written::new(RelType::Read(read.into()), fields))
     }
 
-    /// The whole table, for consumers that go by position. Every column is said to be nullable: an
-    /// engine that does not record a `NOT NULL` would refuse a plan that states it.
+    /// The table without gaps, for consumers that go by position. Every column is said to be nullable:
+    /// an engine that does not record a `NOT NULL` would refuse a plan that states it.
     fn describe(&mut self, scan: &Scan) -> Result<Read> {
         let (table, mut fields) = (&scan.table, Vec::new());
         if table.pin.is_some() {
@@ -68,6 +68,14 @@ impl Exporter<'_> {
                 let why = if *data_type == DataType::NUMERIC { " without a precision" } else { "" };
                 return Err(unsupported(format_args!("{table}.{name}, of type {data_type}{why},")));
             }
+            // DataFusion refuses a type that it does not know, even if nothing reads it.
+            if own.is_none()
+                && !self.writer.strict
+                && position > 0
+                && (position..table.columns.len()).all(|at| !scan.columns.contains(scan.id(at)))
+            {
+                break;
+            }
             let own = own.unwrap_or_else(|| {
                 let type_reference = self.declarations.sql_type(column.data_type.to_string());
                 Class::other(Kind::UserDefined(kinds::UserDefined {
@@ -75,9 +83,9 @@ impl Exporter<'_> {
                     ..Default::default()
                 }))
             });
-            fields.push((position, own.nullable()));
+            fields.push((position, self.encoded(own).null_if(true)));
         }
-        let names = table.columns.iter().map(|column| column.name.to_string()).collect();
+        let names = fields.iter().map(|(at, _)| table.columns[*at].name.to_string()).collect();
         let schema = named_struct(names, fields.iter().map(|(_, own)| own))?;
         let TableName { schema: owner, name, .. } = &table.name;
         let names = owner.iter().chain([name]).map(ToString::to_string).collect();

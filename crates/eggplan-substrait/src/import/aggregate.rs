@@ -116,6 +116,22 @@ impl Importer<'_> {
         Typed { expr, own: Class::Integer(32).required() }
     }
 
+    /// `grouping(…)`, which DataFusion has as a measure until it optimizes a plan.
+    fn grouping(&mut self, keys: Vec<Expr>, aggregate: &mut Aggregate) -> Result<Typed> {
+        at_most(keys.len(), MOST_KEYS, "arguments of `grouping`")?;
+        let is_key = |key: &Expr| key.as_column().is_some_and(|id| aggregate.group.contains(id));
+        if keys.is_empty() || !keys.iter().all(is_key) {
+            return Err(unsupported("`grouping` of anything but grouped fields"));
+        }
+        let own = Class::Integer(32).required();
+        if aggregate.sets.len() == 1 {
+            return Ok(Typed { expr: Expr::literal(0), own });
+        }
+        let (id, field) = self.add_column("grouping", DataType::Int32, own);
+        aggregate.calls.push((id, BuiltinAggregate::Grouping.function().call(keys)));
+        Ok(field)
+    }
+
     /// Adds the calls that a measure needs, and gives its value.
     fn measure(
         &mut self,
@@ -133,6 +149,9 @@ impl Importer<'_> {
             output_type: written.output_type,
         };
         let call = self.read_call(shape, input)?;
+        if call.function.name == "grouping" && self.carried.is_datafusion() {
+            return self.grouping(call.exprs(), aggregate);
+        }
         let filter = self.conjuncts(measure.filter.map(Box::new), input).within("filter")?;
         let filter = (!filter.is_empty()).then(|| Expr::all(filter));
         let order = self.sort_keys(written.sorts, input)?.into_iter();

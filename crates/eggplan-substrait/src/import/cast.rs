@@ -49,7 +49,7 @@ impl Importer<'_> {
         let expr = match (&from.class, &to.class) {
             (String | VarChar(_), String) => expr,
             (VarChar(a), VarChar(b)) if a <= b => expr,
-            (Timestamp(a), Timestamp(b)) if a <= b => expr,
+            (Time(a), Time(b)) | (Timestamp(a), Timestamp(b)) if a <= b => expr,
             (Integer(_) | Float(32), Float(64))
             | (Integer(_), String)
             | (Date, Timestamp(_))

@@ -83,7 +83,7 @@ impl Shop {
         for query in &queries {
             let is_ordered = !expected.order.is_empty();
             let [expected, found] =
-                [&expected, query].map(|it| rows(it, &self.data, is_ordered).unwrap());
+                [&expected, query].map(|it| rows(it, &self.data, is_ordered).expect(sql));
             assert_eq!(found, expected, "{sql}\n{:?}", query.root);
         }
     }
