@@ -178,3 +178,23 @@ fn semi_join_reduction() {
     ];
     check(Engine::duckdb(), "semi-join-reduction", &fires, &refuses);
 }
+
+#[test]
+fn drop_implied_filter() {
+    let either = "(tag = 1 AND day = 2 OR tag = 2 AND day IS NULL)";
+    let fires = [
+        format!("SELECT id, day FROM sales JOIN visits USING (store) WHERE {either}"),
+        format!(
+            "SELECT city FROM sales JOIN visits USING (store) JOIN stores ON size = units
+             WHERE {either} AND price > 1"
+        ),
+    ];
+    let refuses = [
+        format!("SELECT id FROM sales JOIN visits USING (store) WHERE {either} AND 6 / tag > day"),
+        format!("SELECT id, day FROM visits LEFT JOIN sales s ON s.store = day AND {either}"),
+        "SELECT id FROM sales JOIN visits USING (store) WHERE tag = 1 AND (units = 1 OR day = 2)"
+            .into(),
+    ];
+    let (fires, refuses) = (fires.each_ref().map(|s| &**s), refuses.each_ref().map(|s| &**s));
+    check(Engine::duckdb(), "drop-implied-filter", &fires, &refuses);
+}

@@ -52,6 +52,13 @@ pub enum LowerBound {
         /// The share.
         share: f64,
     },
+    /// It does all that the matched plan does, but for testing `conjuncts` on the rows of `input`.
+    Unfiltered {
+        /// A part of the matched plan.
+        input: Rel,
+        /// The conditions.
+        conjuncts: Vec<Expr>,
+    },
 }
 
 type Continuation = Box<dyn FnOnce(&mut RuleContext<'_, '_>)>;

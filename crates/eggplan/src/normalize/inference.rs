@@ -117,7 +117,7 @@ fn restrictions(rel: &Rel, column: ColumnId) -> impl Iterator<Item = &Expr> {
 }
 
 /// What an `OR` implies that is made of `usable` parts: `a OR c`, from `(a AND b) OR (c AND d)`.
-pub(super) fn implied_by_or(conjunct: &Expr, usable: &impl Fn(&Expr) -> bool) -> Option<Expr> {
+pub fn implied_by_or(conjunct: &Expr, usable: &impl Fn(&Expr) -> bool) -> Option<Expr> {
     fn weaken(expr: &Expr, usable: &impl Fn(&Expr) -> bool) -> Option<Expr> {
         let weaker = |part| with_stack(|| weaken(part, usable));
         match expr.kind() {

@@ -28,6 +28,7 @@ pub use correlation::hoist;
 pub use cte::{can_copy, copies_fit, inline};
 pub use guards::{drops_rows, inspected_columns};
 use hashbrown::HashMap;
+pub use inference::implied_by_or;
 pub use repeatable::is_repeatable;
 pub use scalar::respects_equality_of;
 pub(crate) use scalar::simplify;

@@ -5,6 +5,7 @@ mod aggregate_below_union;
 mod anti_join_to_left;
 mod correlate;
 mod decorrelate;
+mod drop_implied_filter;
 mod first_rows_by_lookup;
 mod inline_cte;
 mod join_order;
@@ -59,5 +60,6 @@ pub(crate) fn builtin() -> Vec<Rule> {
         sort_key_below_join::rule(),
         subquery_first::rule(),
         or_to_union::rule(),
+        drop_implied_filter::rule(),
     ]
 }

@@ -160,6 +160,7 @@ fn can_copy(source: &Rel) -> bool {
         && source.walk().all(is_plain)
 }
 
-fn replace(rel: &Rel, old: &Rel, new: &Rel) -> Rel {
+/// `rel` with `new` in the place of its part `old`.
+pub(super) fn replace(rel: &Rel, old: &Rel, new: &Rel) -> Rel {
     if rel.ptr_eq(old) { new.clone() } else { rel.map_inputs(|input| replace(input, old, new)) }
 }

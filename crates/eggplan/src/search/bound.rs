@@ -91,6 +91,11 @@ impl Search<'_> {
                 let cost = self.floor(class.into(), &Goal::default(), 1.0).cost;
                 Some(Work { cost, remaining: *share, ..Work::default() })
             }
+            LowerBound::Unfiltered { input, conjuncts } => {
+                let size = self.size(self.memo.class_of(self.memo.member_of(input)?)?);
+                let replaced = self.cost.filter(size, conjuncts);
+                Some(Work { replaced, remaining: 1.0, ..Work::default() })
+            }
         }
     }
 
