@@ -186,3 +186,15 @@ def test_a_macro_is_refused(call: str) -> None:
 def test_a_setting_that_changes_meaning_is_refused(name: str, value: str) -> None:
     with pytest.raises(eggplan.DatabaseError, match=name):
         eggplan.Optimizer.from_duckdb(duckdb.connect().execute(f"SET {name} = '{value}'"))
+
+
+def test_a_date_that_is_not_in_iso_form_is_never_misread() -> None:
+    def read(kind: str, text: str) -> object:
+        plan = eggplan.Optimizer().plan(f"SELECT $1::text::{kind}::text", dialect="duckdb")
+        return duckdb.connect().execute(plan.to_sql(), [text]).fetchall()
+
+    for kind, text in [("date", "2024-03-15"), ("time", "10:00:00")]:
+        assert read(kind, text) == [(text,)]
+    for kind, text in [("date", "0044-03-15 BC"), ("date", "01-02-03"), ("time", "10:00:00 PM")]:
+        with pytest.raises(duckdb.Error, match="ISO form"):
+            read(kind, text)

@@ -77,3 +77,21 @@ fn lengths_paddings_and_filters_are_those_of_postgres() {
         assert_eq!(found.as_deref().ok(), expected, "{printed}");
     }
 }
+
+#[test]
+fn a_date_that_is_not_in_iso_form_is_never_misread() {
+    let connection = Connection::open_in_memory().unwrap();
+    for (cast, text, expected) in [
+        ("date", "2024-03-15 10:00", Some("2024-03-15")),
+        ("date", "0044-03-15 BC", None),
+        ("date", "01-02-03", None),
+        ("time", "10:00:00", Some("10:00:00")),
+        ("time", "10:00:00 PM", None),
+        ("timestamp", "2024-03-15 12:00:00 am", None),
+    ] {
+        let query = bind(&format!("SELECT $1::text::{cast}"), &MemoryCatalog::new()).unwrap();
+        let sql = print(&query, Dialect::Sqlite).unwrap();
+        let found = connection.query_row(&sql, [text], |row| row.get::<_, String>(0));
+        assert_eq!(found.ok().as_deref(), expected, "{text}");
+    }
+}

@@ -47,10 +47,11 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
             DuckDb.error("'bytes written with escapes cannot be read'")
         ),
         // It would drop a seventh digit of the seconds, and not round.
-        (Text | Collated(_), Time | Timestamp) => &format!(
+        (Text | Collated(_), Time | Timestamp) => &if_iso(&format!(
             "(CAST({{0}} AS {type_name}) \
              + to_microseconds(CAST(regexp_matches({{0}}, '[.][0-9][0-9][0-9][0-9][0-9][0-9][5-9]') AS BIGINT)))"
-        ),
+        )),
+        (Text | Collated(_), Date) => &if_iso("CAST({0} AS DATE)"),
         (Time, Interval) => "(DATE '2000-01-01' + {0} - TIMESTAMP '2000-01-01')",
         (Interval, Time) => "(TIME '00:00:00' + {0})",
         _ => {
@@ -60,6 +61,13 @@ pub(super) fn cast(p: &mut Printer, operand: &Expr, target: &DataType) -> Result
     };
     let sql = p.typed_expr(operand)?;
     p.template(template, &[sql])
+}
+
+/// It would ignore `BC` and `PM`, and take the first number of `01-02-03` for the year.
+fn if_iso(value: &str) -> String {
+    let error = DuckDb.error("'DuckDB cannot convert a date or time that is not in ISO form'");
+    let is_other = r"regexp_matches({0}, '(?i)bc|[ap]m|^\s*[0-9][0-9]?[-/ \\]')";
+    format!("CASE WHEN {is_other} THEN {error} ELSE {value} END")
 }
 
 /// Whether DuckDB may compute this decimal as a float, as it does a quotient or an average.

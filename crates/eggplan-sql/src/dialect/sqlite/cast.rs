@@ -158,7 +158,10 @@ fn checked(condition: &str, value: &str, what: &str) -> String {
 fn moment(function: &str, shape: &str, length: usize) -> String {
     let (text, what) = ("trim({0})", "a date or time that is not in ISO form");
     let whole = format!("substr({text}, 1, {length})");
-    let is_iso = format!("{text} GLOB '{shape}' AND {function}({whole}) IS NOT NULL");
+    let is_iso = format!(
+        "{text} GLOB '{shape}' AND {function}({whole}) IS NOT NULL \
+         AND {text} NOT GLOB '*[Bb][Cc]*' AND {text} NOT GLOB '*[AaPp][Mm]*'"
+    );
     if function == "date" {
         return checked(&is_iso, &whole, what);
     }
