@@ -162,8 +162,8 @@ pub(crate) fn engine(dialect: Option<Dialect>) -> Engine {
 }
 
 impl Planner {
-    /// Refuses a statement that would write or lock, on behalf of `what`.
-    pub(crate) fn require_read_only(&self, what: &str) -> Result<()> {
+    /// Refuses a statement that would write or lock, or has parameters, on behalf of `what`.
+    pub(crate) fn require_runnable(&self, what: &str) -> Result<()> {
         let query = &self.statement.query;
         let locks = query.root.walk().any(|rel| matches!(rel.op(), eggplan::ir::Op::Lock(_)));
         let write = query.writes().next().map(|write| write.name().to_uppercase());
@@ -171,7 +171,8 @@ impl Planner {
             Some(clause) => {
                 anyhow::bail!("{what} only reads, and refuses {clause}: use explain or rewrite")
             }
-            None => Ok(()),
+            None if query.parameters.is_empty() => Ok(()),
+            None => anyhow::bail!("{what} has no values for parameters: write them as constants"),
         }
     }
 

@@ -73,7 +73,7 @@ impl Display {
         ensure!(!(analyzes && is_picture), "an analysis is shown only as text or JSON");
         if analyzes {
             ensure!(planner.given.is_none(), "an analysis needs the query as SQL");
-            planner.require_read_only("an analysis")?;
+            planner.require_runnable("an analysis")?;
         }
         let keeps_memo = self.memo || self.format == Format::Html;
         let plan =

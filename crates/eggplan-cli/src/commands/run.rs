@@ -25,7 +25,7 @@ impl Run {
         if planner.statement.explain || planner.statement.analyze {
             return Display::plain(matches!(self.format, Format::Json)).write(&planner, out);
         }
-        planner.require_read_only("run")?;
+        planner.require_runnable("run")?;
         let dialect = planner
             .source
             .dialect()

@@ -167,3 +167,9 @@ fn a_write_is_explained_and_rewritten_and_never_run() {
     }
     assert_eq!(shop.json("run --db shop.db", "SELECT 1 FROM sales WHERE units <> twin"), json!([]));
 }
+
+#[test]
+fn run_refuses_parameters_by_name() {
+    let sql = "SELECT * FROM sales WHERE store = ?";
+    shop().assert_fails("run --db shop.db", sql, "no values for parameters");
+}

@@ -90,6 +90,7 @@ impl<'a> Shown<'a> {
             InArray(value, array) => write!(f, "{} = ANY ({})", tight(value), free(array)),
             Arithmetic(op, a, b) => write!(f, "{} {} {}", self.part(a, own), op.symbol(), tight(b)),
             Negate(value) => write!(f, "-{}", tight(value)),
+            Case(branches, otherwise) if branches.is_empty() => write!(f, "{}", tight(otherwise)),
             Case(branches, otherwise) => {
                 f.write_str("CASE")?;
                 for (when, then) in branches {
