@@ -55,6 +55,8 @@ impl Exporter<'_> {
         if table.pin.is_some() {
             return Err(unsupported("a read of rows to write or lock"));
         }
+        let is_read = |position: &usize| scan.columns.contains(scan.id(*position));
+        let last_read = (0..table.columns.len()).rfind(is_read).unwrap_or(0);
         for (position, column) in table.columns.iter().enumerate() {
             let own = match Class::of(&column.data_type) {
                 Some(class) => Some(class),
@@ -63,17 +65,13 @@ impl Exporter<'_> {
                 }
                 None => None,
             };
-            if own.is_none() && scan.columns.contains(scan.id(position)) {
+            if own.is_none() && is_read(&position) {
                 let (table, name, data_type) = (&table.name, &column.name, &column.data_type);
                 let why = if *data_type == DataType::NUMERIC { " without a precision" } else { "" };
                 return Err(unsupported(format_args!("{table}.{name}, of type {data_type}{why},")));
             }
             // DataFusion refuses a type that it does not know, even if nothing reads it.
-            if own.is_none()
-                && !self.writer.strict
-                && position > 0
-                && (position..table.columns.len()).all(|at| !scan.columns.contains(scan.id(at)))
-            {
+            if own.is_none() && !self.writer.strict && position > last_read {
                 break;
             }
             let own = own.unwrap_or_else(|| {

@@ -9,8 +9,8 @@
 //! Valid because the `OR` drops each row that the filter did. Invalid if a condition could fail on
 //! such a row.
 
-use super::semi_join_reduction::replace;
-use crate::ir::{Expr, ExprKind, JoinKind, Op, Rel, with_stack};
+use super::semi_join_reduction::{is_inner, replace};
+use crate::ir::{Expr, ExprKind, Op, Rel, with_stack};
 use crate::rewriting::{InnerJoins, LowerBound, implied_by_or};
 use crate::{Rule, RuleContext, Trigger};
 
@@ -47,10 +47,6 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
             context.offer_later(bound, move |it| it.offer_as_is(replace(&rel, &filter, &rest)));
         }
     }
-}
-
-fn is_inner(rel: &Rel) -> bool {
-    matches!(rel.op(), Op::Join(join) if join.kind == JoinKind::Inner)
 }
 
 /// Whether one of the inner joins at the top of `rel` has an `OR`.

@@ -32,7 +32,6 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
         return;
     }
     if join.kind == JoinKind::Inner {
-        let is_inner = |rel: &Rel| matches!(rel.op(), Op::Join(it) if it.kind == JoinKind::Inner);
         let is_top = !context.parent().is_some_and(is_inner) && joins_aggregate(rel);
         let inputs =
             is_top.then(|| InnerJoins::of(rel)).flatten().into_iter().flat_map(|it| it.inputs);
@@ -55,6 +54,10 @@ fn rewrite(rel: &Rel, context: &mut RuleContext<'_, '_>) {
         let pairs: Vec<_> = pairs.map(|(key, other)| (key, left.facts().equal_to(other))).collect();
         reduce(rel, right, left, &pairs, context);
     }
+}
+
+pub(super) fn is_inner(rel: &Rel) -> bool {
+    matches!(rel.op(), Op::Join(join) if join.kind == JoinKind::Inner)
 }
 
 fn joins_aggregate(mut rel: &Rel) -> bool {
